@@ -1,0 +1,27 @@
+"""What went wrong with a write, and how to say so over HTTP."""
+
+from fault._faults import (
+    BadRequest,
+    Conflict,
+    Fault,
+    Forbidden,
+    Internal,
+    Invalid,
+    NotFound,
+    PayloadTooLarge,
+    Unauthorized,
+    Unavailable,
+)
+
+__all__ = [
+    "BadRequest",
+    "Conflict",
+    "Fault",
+    "Forbidden",
+    "Internal",
+    "Invalid",
+    "NotFound",
+    "PayloadTooLarge",
+    "Unauthorized",
+    "Unavailable",
+]

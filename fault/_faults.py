@@ -1,0 +1,133 @@
+from collections.abc import Iterable
+from http import HTTPStatus
+from typing import Any, ClassVar, Self
+
+
+class Fault(Exception):
+    """A refusal, or a failure to decide.
+
+    `message` is for people and may be reworded; `code` is for programs and is stable. `field` is the smallest path
+    that holds everything the fault depends on. The library fills in `admission`, and `resource` when a set is refused.
+    """
+
+    status: ClassVar[int] = 500
+    _reason: ClassVar[str] = "InternalError"
+    code: str = "internal"
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        field: str | None = None,
+        admission: str | None = None,
+        resource: str | None = None,
+        causes: Iterable["Fault"] = (),
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.code = code or self.code
+        self.field = field
+        self.admission = admission
+        self.resource = resource
+        self.causes = tuple(causes)
+
+    @staticmethod
+    def combine(faults: Iterable["Fault"]) -> "Fault":
+        """The first of one or more faults, carrying them all as `causes` when there are several."""
+        leaves = [leaf for fault in faults for leaf in fault.leaves()]
+        return leaves[0] if len(leaves) == 1 else leaves[0].replace(causes=tuple(leaves))
+
+    def leaves(self) -> list["Fault"]:
+        """Every single fault that this one stands for: its causes, or else itself."""
+        return [leaf for cause in self.causes for leaf in cause.leaves()] or [self]
+
+    def replace(self, **attributes: object) -> Self:
+        """A copy with some attributes changed and the same chained exception."""
+        copy = Exception.__new__(type(self))
+        vars(copy).update(vars(self), **attributes)
+        copy.args, copy.__cause__ = (copy.message,), self.__cause__
+        return copy
+
+    def __str__(self) -> str:
+        headline = ": ".join(filter(None, (self.resource, self.field, self.message)))
+        return "; ".join(dict.fromkeys((headline, *map(str, self.causes))))
+
+    def to_problem(self) -> dict[str, Any]:
+        """RFC 9457 problem details, to send as `application/problem+json`."""
+        problem = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
+        errors = [leaf._members(leaf.message) for leaf in self.leaves()]
+        return problem | self._members(str(self)) | {"errors": errors}
+
+    def to_status(self) -> dict[str, Any]:
+        """A Kubernetes `Status`. Even a lone fault is listed as a cause: for a 422, kubectl prints nothing else."""
+        causes = [
+            {"reason": leaf.code, "message": leaf.message} | ({"field": leaf.field} if leaf.field else {})
+            for leaf in self.leaves()
+        ]
+        return {
+            "apiVersion": "v1",
+            "kind": "Status",
+            "metadata": {},
+            "status": "Failure",
+            "message": str(self),
+            "reason": self._reason,
+            "details": {"causes": causes},
+            "code": self.status,
+        }
+
+    def _members(self, detail: str) -> dict[str, Any]:
+        place = {"field": self.field, "admission": self.admission, "resource": self.resource}
+        return {"detail": detail, "code": self.code} | {key: value for key, value in place.items() if value}
+
+
+class BadRequest(Fault):
+    """The request contradicts itself or cannot be read."""
+
+    status, _reason, code = 400, "BadRequest", "bad-request"
+
+
+class Unauthorized(Fault):
+    """The caller is not known."""
+
+    status, _reason, code = 401, "Unauthorized", "unauthorized"
+
+
+class Forbidden(Fault):
+    """The object may be fine, but this write is not permitted."""
+
+    status, _reason, code = 403, "Forbidden", "forbidden"
+
+
+class NotFound(Fault):
+    """The object does not exist."""
+
+    status, _reason, code = 404, "NotFound", "not-found"
+
+
+class Conflict(Fault):
+    """The write is at odds with what is stored."""
+
+    status, _reason, code = 409, "Conflict", "conflict"
+
+
+class PayloadTooLarge(Fault):
+    """The input is past a size limit."""
+
+    status, _reason, code = 413, "RequestEntityTooLarge", "payload-too-large"
+
+
+class Invalid(Fault):
+    """The object breaks a rule."""
+
+    status, _reason, code = 422, "Invalid", "invalid"
+
+
+class Internal(Fault):
+    """The write could not be checked. This is no verdict on the object."""
+
+
+class Unavailable(Fault):
+    """The write could not be done just now; a retry may work."""
+
+    status, _reason, code = 503, "ServiceUnavailable", "unavailable"
