@@ -1,0 +1,27 @@
+"""Resources: how to declare a kind, and the strict codec between documents and frozen objects."""
+
+from api_types._constraints import AtMostOne, Constraint, Distinct, DnsLabel, ExactlyOne, Length, Pattern, Range
+from api_types._fields import secret
+from api_types._metadata import Metadata
+from api_types._reference import Reference
+from api_types._resource import GVK, Resource
+from api_types._schema import json_schema
+from api_types._shapes import Json
+
+__all__ = [
+    "GVK",
+    "AtMostOne",
+    "Constraint",
+    "Distinct",
+    "DnsLabel",
+    "ExactlyOne",
+    "Json",
+    "Length",
+    "Metadata",
+    "Pattern",
+    "Range",
+    "Reference",
+    "Resource",
+    "json_schema",
+    "secret",
+]

@@ -1,0 +1,255 @@
+"""Documents to frozen objects: cattrs with a strict hook for each shape, reporting every problem at once."""
+
+import functools
+import itertools
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn, override
+
+from api_types import _scalars as scalars
+from api_types._encode import encode
+from api_types._frozen import EMPTY, FrozenDict, FrozenList
+from api_types._once import once
+from api_types._scalars import Hook, Mismatch, Problem, json_type_of, mismatch, wrong_type
+from api_types._shapes import (
+    Choice,
+    Constrained,
+    Either,
+    FreeJson,
+    Items,
+    Map,
+    Nullable,
+    Record,
+    Row,
+    Scalar,
+    Shape,
+    Variants,
+)
+from fault._wording import closest, hint, quote
+
+_MOST_HINTS = 50  # for one mapping: guessing is slow
+_converter = cattrs.BaseConverter()
+
+
+@once
+def hook_for(shape: Shape, strict: bool) -> Hook:
+    """The decoder of `shape`, which raises Mismatch. Unless `strict`, it ignores unknown fields."""
+    match shape:
+        case Scalar():
+            return scalars.HOOKS[shape.cls]
+        case Constrained():
+            return hook_for(shape.inner, strict)
+        case Nullable():
+            inner = hook_for(shape.inner, strict)
+            return lambda value, _: None if value is None else inner(value, None)
+        case Choice():
+            return functools.partial(_choice, shape)
+        case Items() | Row():
+            return functools.partial(_sequence, shape, strict)
+        case Map():
+            return functools.partial(_map, shape, strict)
+        case Record():
+            return _RecordDecoder(shape, strict).decode
+        case Variants():
+            return functools.partial(_variant, shape, strict)
+        case Either():
+            return functools.partial(_either, shape, strict)
+    return _free_json
+
+
+def stand_in(shape: Shape) -> Any:
+    """Some document that decodes as `shape`, to take the place of one that does not."""
+    match shape:
+        case Scalar():
+            return "1970-01-01T00:00:00Z" if shape.cls is datetime else shape.cls()
+        case Constrained():
+            return stand_in(shape.inner)
+        case Choice():
+            return next(iter(shape.members))
+        case Items():
+            return []
+        case Row():
+            return [stand_in(item) for item in shape.items]
+        case Map():
+            return {}
+        case Record():
+            return {key: stand_in(field.shape) for key, field in shape.fields.items() if field.required}
+        case Variants():
+            tag, record = next(iter(shape.by_tag.items()))
+            return stand_in(record) | {shape.tag: tag}
+        case Either():
+            return stand_in(next(iter(shape.options.values())))
+    return None
+
+
+class _Damage:
+    """Collects the mismatches inside one list or mapping."""
+
+    def __init__(self, value: Any) -> None:
+        self.problems: list[Problem] = []
+        self.salvage: Any = dict(value) if isinstance(value, dict) else list(value)
+
+    def add(self, key: str | int, shape: Shape, found: Mismatch) -> None:
+        self.problems += [problem._replace(path=(key, *problem.path)) for problem in found.problems]
+        self.salvage[key] = stand_in(shape) if found.salvage is None else found.salvage
+
+    def drop(self, key: Any, code: str, message: str, meant: str | None = None) -> None:
+        self.problems.append(Problem((str(key),), code, message, meant))
+        del self.salvage[key]
+
+    def mismatch(self) -> Mismatch:
+        return Mismatch(*self.problems, salvage=self.salvage)
+
+
+def _choice(shape: Choice, value: Any, _: Any) -> Any:
+    if json_type_of(value).replace("number", "integer") == shape.json_type and value in shape.members:
+        return shape.members[value]
+    options = ("one of " if len(shape.members) > 1 else "") + ", ".join(map(quote, shape.members))
+    unquoted = isinstance(value, int | float) and str(value) in shape.members
+    raise mismatch("not-an-option", f"must be {options}{'; quote it' if unquoted else ''}")
+
+
+def _sequence(shape: Items | Row, strict: bool, value: Any, _: Any) -> Any:
+    if not isinstance(value, (list, tuple)):
+        raise wrong_type(value, "array")
+    if isinstance(shape, Items):
+        shapes: Iterable[Shape] = itertools.repeat(shape.item)
+    elif len(value) != len(shapes := shape.items):
+        raise mismatch("wrong-length", f"must have exactly {len(shape.items)} items")
+    items, damage = [], None
+    for index, (item, item_shape) in enumerate(zip(value, shapes, strict=False)):
+        try:
+            items.append(hook_for(item_shape, strict)(item, None))
+        except Mismatch as found:
+            (damage := damage or _Damage(value)).add(index, item_shape, found)
+    if damage:
+        raise damage.mismatch()
+    return shape.container(items) if isinstance(shape, Items) else tuple(items)
+
+
+def _map(shape: Map, strict: bool, value: Any, _: Any) -> Any:
+    if not isinstance(value, dict):
+        raise wrong_type(value, "object")
+    decode_key, decode_item = hook_for(shape.key, strict), hook_for(shape.value, strict)
+    entries, damage = {}, None
+    for key, item in value.items():
+        try:
+            decoded_key = decode_key(key, None)
+        except Mismatch as found:
+            (damage := damage or _Damage(value)).drop(key, "invalid-key", f"this key {found.problems[0].message}")
+            continue
+        try:
+            entries[decoded_key] = decode_item(item, None)
+        except Mismatch as found:
+            (damage := damage or _Damage(value)).add(key, shape.value, found)
+    if damage:
+        raise damage.mismatch()
+    return FrozenDict(entries)
+
+
+_JSON_OBJECT, _JSON_ARRAY = Map(Scalar(str), FreeJson()), Items(FreeJson(), FrozenList)
+
+
+def _free_json(value: Any, _: Any) -> Any:
+    if isinstance(value, str):
+        return scalars.string(value)
+    if isinstance(value, dict):
+        return _map(_JSON_OBJECT, True, value, None)
+    if isinstance(value, (list, tuple)):
+        return _sequence(_JSON_ARRAY, True, value, None)
+    if isinstance(value, (int, float)):
+        return scalars.finite(value)
+    if value is None:
+        return None
+    raise wrong_type(value, "any")
+
+
+def _either(shape: Either, strict: bool, value: Any, _: Any) -> Any:
+    given = json_type_of(value)
+    if given not in shape.options:
+        given = {"integer": "number", "number": "integer"}.get(given, given)
+    if given not in shape.options:
+        raise wrong_type(value, *shape.options)
+    return hook_for(shape.options[given], strict)(value, None)
+
+
+def _variant(shape: Variants, strict: bool, value: Any, _: Any) -> Any:
+    if not isinstance(value, dict):
+        raise wrong_type(value, "object")
+    if isinstance(tag := value.get(shape.tag), str) and tag in shape.by_tag:
+        return hook_for(shape.by_tag[tag], strict)(value, None)
+    code, need = ("required", "is required, as") if tag is None else ("not-an-option", "must be")
+    raise Mismatch(Problem((shape.tag,), code, f"{need} one of {', '.join(map(quote, shape.by_tag))}"))
+
+
+class _RecordDecoder:
+    def __init__(self, record: Record, strict: bool) -> None:
+        self._record, self._strict = record, strict
+
+    @functools.cached_property
+    def _structure(self) -> Hook:
+        """Generated on first use: a class may contain itself, and most runs meet few of the classes."""
+        overrides: dict[str, Any] = {field.name: override(omit=True) for field in attrs.fields(self._record.cls)}
+        for key, field in self._record.fields.items():
+            overrides[field.name] = override(rename=key, struct_hook=hook_for(field.shape, self._strict))
+        return make_dict_structure_fn(self._record.cls, _converter, _cattrs_forbid_extra_keys=self._strict, **overrides)
+
+    @functools.cached_property
+    def _unfrozen(self) -> list[tuple[str, Hook]]:
+        """The fields whose value may come from a default or a converter, and so may be mutable."""
+        declared = attrs.fields_dict(self._record.cls)
+        return [
+            (field.name, hook_for(field.shape, self._strict))
+            for field in self._record.fields.values()
+            if declared[field.name].converter or not _is_atom(field.default)
+        ]
+
+    def decode(self, value: Any, _: Any) -> Any:
+        if not isinstance(value, dict):
+            raise wrong_type(value, "object")
+        if None in value.values():
+            fields = self._record.fields
+            value = {k: v for k, v in value.items() if v is not None or k not in fields or fields[k].keeps_null}
+        try:
+            decoded = self._structure(value, None)
+        except cattrs.ClassValidationError as error:
+            raise self._explain(value, error) from None
+        for name, freeze in self._unfrozen:
+            object.__setattr__(decoded, name, freeze(encode(getattr(decoded, name)), None))
+        return decoded
+
+    def _explain(self, value: dict[Any, Any], error: cattrs.ClassValidationError) -> Mismatch:
+        fields, damage = self._record.fields, _Damage(value)
+        failed = {note.name: cause for cause, note in error.group_exceptions()[0]}
+        absent = [key for key in fields if key not in value]
+        for key in value:
+            if key in fields and isinstance(cause := failed.get(fields[key].name), Mismatch):
+                damage.add(key, fields[key].shape, cause)
+            elif key not in fields and self._strict and len(damage.problems) < _MOST_HINTS:
+                damage.drop(key, "unknown-field", f"unknown field{hint(str(key), fields)}", closest(str(key), absent))
+            elif key not in fields and self._strict:
+                damage.drop(key, "unknown-field", "unknown field")
+        misspelt = {problem.meant for problem in damage.problems if len(problem.path) == 1}
+        for key in absent:
+            if fields[key].required:
+                found = Mismatch() if key in misspelt else mismatch("required", "is required")
+                damage.add(key, fields[key].shape, found)
+        if damage.problems:
+            return damage.mismatch()
+        # The class's own code raised. Its text is left out, because attrs' validators print the value.
+        raised = type(error.exceptions[0]).__name__
+        return mismatch("invalid", f"was refused by a validator or converter of {self._record.cls.__name__} ({raised})")
+
+
+def _is_atom(default: Any) -> bool:
+    return (
+        default is None
+        or default is EMPTY
+        or default is attrs.NOTHING
+        or default == ()
+        or type(default) in (str, bool, int)
+    )

@@ -1,0 +1,27 @@
+from collections.abc import Mapping
+from datetime import datetime
+
+import attrs
+
+from api_types._constraints import DnsLabel
+from api_types._frozen import EMPTY
+
+DEFAULT_NAMESPACE = "default"
+SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp")
+
+
+@attrs.frozen(kw_only=True)
+class Metadata:
+    """What identifies and describes an object. The control plane sets the last four fields."""
+
+    name: str = ""
+    generate_name: str | None = None
+    namespace: DnsLabel | None = None
+    resource_group: DnsLabel | None = None
+    labels: Mapping[str, str] = EMPTY
+    annotations: Mapping[str, str] = EMPTY
+    tags: Mapping[str, str] = EMPTY
+    uid: str | None = None
+    resource_version: str | None = None
+    generation: int | None = None
+    creation_timestamp: datetime | None = None

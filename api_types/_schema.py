@@ -1,0 +1,175 @@
+"""JSON Schema from the declarations that drive decoding and validation."""
+
+import inspect
+import sys
+from datetime import datetime
+from typing import Any
+
+import attrs
+
+from api_types._constraints import Constraint
+from api_types._decode import hook_for
+from api_types._encode import encode
+from api_types._envelope import envelope_of
+from api_types._resource import Resource
+from api_types._scalars import INTEGERS, TIMESTAMP, Mismatch
+from api_types._shapes import (
+    Choice,
+    Constrained,
+    Either,
+    Field,
+    Items,
+    Map,
+    Nullable,
+    Record,
+    Row,
+    Scalar,
+    Shape,
+    Variants,
+)
+from api_types._validation import check_for
+
+Schema = dict[str, Any]
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_BOUNDS: dict[type, Schema] = {
+    int: {"minimum": INTEGERS[0], "maximum": INTEGERS[-1]},
+    float: {"minimum": -sys.float_info.max, "maximum": sys.float_info.max},
+    datetime: {"format": "date-time", "pattern": f"^{TIMESTAMP.pattern}$(?!\\n)"},
+}
+
+
+def json_schema(*kinds: type[Resource]) -> Schema:
+    """A JSON Schema (2020-12) for the documents of one kind, or of any of several.
+
+    It holds every type and declared constraint, but not `Distinct(by=...)` or what `check()` methods do.
+    """
+    writer = SchemaWriter("#/$defs/")
+    schemas = [writer.kind(kind) for kind in kinds]
+    if len(kinds) == 1:
+        schema = schemas[0]
+    else:
+        identities = [{"apiVersion": {"const": kind.api_version}, "kind": {"const": kind.kind}} for kind in kinds]
+        schema = {
+            "type": "object",
+            "required": ["apiVersion", "kind"],
+            "anyOf": [{"properties": identity} for identity in identities],
+            "allOf": [_when(identity, then) for identity, then in zip(identities, schemas, strict=True)],
+        }
+    return {"$schema": DIALECT} | schema | ({"$defs": writer.definitions} if writer.definitions else {})
+
+
+class SchemaWriter:
+    """Writes schemas in line. Only a class that contains itself goes to `definitions`, under `prefix`."""
+
+    def __init__(self, prefix: str) -> None:
+        self.definitions: dict[str, Schema] = {}
+        self._prefix = prefix
+        self._open: set[Record] = set()
+        self._recursive: dict[Record, str] = {}
+
+    def kind(self, kind: type[Resource]) -> Schema:
+        envelope = envelope_of(kind)
+        schema: Schema = {"title": kind.kind} | self._record(envelope) | _description(kind)
+        metadata = schema["properties"]["metadata"]
+        name = {"type": "string", "minLength": 1}
+        named = {"required": ["name"], "properties": {"name": _constrain(name, [kind.name_rule], "string")}}
+        unnamed = {"required": ["generateName"], "properties": {"generateName": name, "name": {"enum": ["", None]}}}
+        metadata["anyOf"] = [named, unnamed]
+        if not kind.namespaced:
+            metadata["properties"]["namespace"] = {"type": "null"}
+        if _may_be_empty(envelope.fields["spec"].shape):
+            schema["required"] = [key for key in schema["required"] if key != "spec"]
+            schema["properties"]["spec"] = _or_null(schema["properties"]["spec"])
+        return schema
+
+    def _write(self, shape: Shape) -> Schema:
+        typed = {"type": shape.json_type}
+        match shape:
+            case Scalar():
+                return typed | _BOUNDS.get(shape.cls, {})
+            case Choice():
+                return typed | {"enum": list(shape.members)}
+            case Nullable():
+                return _or_null(self._write(shape.inner))
+            case Constrained():
+                return _constrain(self._write(shape.inner), shape.constraints, shape.json_type)
+            case Items():
+                return typed | {"items": self._write(shape.item)}
+            case Row():
+                size = len(shape.items)
+                return typed | {"prefixItems": list(map(self._write, shape.items)), "minItems": size, "maxItems": size}
+            case Map():
+                keys = {} if isinstance(shape.key, Scalar) else {"propertyNames": self._write(shape.key)}
+                return typed | keys | {"additionalProperties": self._write(shape.value)}
+            case Record():
+                return self._nested(shape)
+            case Variants():
+                cases = [_when({shape.tag: {"const": tag}}, self._write(each)) for tag, each in shape.by_tag.items()]
+                tags = {shape.tag: {"type": "string", "enum": list(shape.by_tag)}}
+                return typed | {"required": [shape.tag], "properties": tags, "allOf": cases}
+            case Either():
+                return {"anyOf": list(map(self._write, shape.options.values()))}
+        return {}
+
+    def _nested(self, record: Record) -> Schema:
+        if record in self._open:
+            self._recursive.setdefault(record, f"{record.cls.__name__}{len(self._recursive) or ''}")
+        elif record not in self._recursive:
+            self._open.add(record)
+            schema = self._record(record) | _description(record.cls)
+            self._open.remove(record)
+            if record not in self._recursive:
+                return schema
+            self.definitions[self._recursive[record]] = schema
+        return {"$ref": self._prefix + self._recursive[record]}
+
+    def _record(self, record: Record) -> Schema:
+        schema = {
+            "type": "object",
+            "properties": {key: self._field(field) for key, field in record.fields.items()},
+            "required": [key for key, field in record.fields.items() if field.required],
+            "additionalProperties": False,
+        }
+        return _constrain(schema, record.constraints, "object")
+
+    def _field(self, field: Field) -> Schema:
+        schema = self._write(field.shape)
+        if field.required or (field.default is None and field.keeps_null):
+            return schema
+        schema = schema if field.keeps_null else _or_null(schema)
+        return schema if isinstance(field.default, attrs.Factory) else schema | {"default": encode(field.default)}  # type: ignore[arg-type]
+
+
+def _when(properties: Schema, then: Schema) -> Schema:
+    return {"if": {"type": "object", "properties": properties, "required": list(properties)}, "then": then}
+
+
+def _description(cls: type) -> Schema:
+    return {"description": inspect.cleandoc(cls.__doc__)} if cls.__doc__ else {}
+
+
+def _constrain(schema: Schema, constraints: "list[Constraint] | tuple[Constraint, ...]", json_type: str) -> Schema:
+    for constraint in constraints:
+        for keyword, value in constraint.schema(json_type).items():
+            if keyword in schema and keyword in ("minimum", "maximum"):
+                schema = schema | {keyword: (max if keyword == "minimum" else min)(value, schema[keyword])}
+            elif keyword in schema:
+                schema = schema | {"allOf": [*schema.get("allOf", ()), {keyword: value}]}
+            else:
+                schema = schema | {keyword: value}
+    return schema
+
+
+def _or_null(schema: Schema) -> Schema:
+    if not isinstance(schema.get("type"), str) or schema.keys() & {"oneOf", "anyOf", "allOf", "not"}:
+        return {"anyOf": [schema, {"type": "null"}]}
+    return schema | {"type": [schema["type"], "null"]} | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
+
+
+def _may_be_empty(spec: Shape) -> bool:
+    try:
+        empty = hook_for(spec, True)({}, None)
+    except Mismatch:
+        return False
+    return not (check := check_for(spec)) or not check(empty)

@@ -1,0 +1,106 @@
+"""Checking a decoded value against its constraints."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from api_types._encode import encode
+from api_types._once import once
+from api_types._paths import render
+from api_types._scalars import json_type_of
+from api_types._shapes import Constrained, Either, Items, Map, Nullable, Record, Row, Shape, Variants
+from fault import Fault
+
+Check: TypeAlias = Callable[[Any], Sequence[Fault]]
+
+
+@once
+def check_for(shape: Shape) -> Check | None:
+    """What finds the faults of a value that is not null, or None if `shape` has no constraint anywhere."""
+    match shape:
+        case Nullable():
+            return check_for(shape.inner)
+        case Constrained():
+            return _all_of([*(constraint.check for constraint in shape.constraints), check_for(shape.inner)])
+        case Items() if item := check_for(shape.item):
+            return lambda value: _members((index, each, item) for index, each in enumerate(value))
+        case Row():
+            checks = [check_for(item) for item in shape.items]
+            return lambda value: _members(zip(range(len(value)), value, checks, strict=True))
+        case Map():
+            return _map(check_for(shape.key), check_for(shape.value))
+        case Record():
+            return _RecordCheck(shape).check
+        case Variants():
+            by_class = {record.cls: check_for(record) for record in shape.records}
+            return lambda value: check(value) if (check := by_class[type(value)]) else ()
+        case Either():
+            return functools.partial(_either, shape)
+    return None
+
+
+def _under(key: str | int, faults: Iterable[Fault]) -> list[Fault]:
+    prefix = render((key,))
+    return [
+        fault.replace(field=prefix + ("" if not fault.field or fault.field[0] == "[" else ".") + (fault.field or ""))
+        for fault in faults
+    ]
+
+
+def _all_of(checks: list[Check | None]) -> Check | None:
+    needed = [check for check in checks if check]
+    if len(needed) <= 1:
+        return needed[0] if needed else None
+    return lambda value: [fault for check in needed for fault in check(value)]
+
+
+def _members(members: Iterable[tuple[str | int, Any, Check | None]]) -> list[Fault]:
+    faults = []
+    for key, value, check in members:
+        if check and value is not None and (found := check(value)):
+            faults += _under(key, found)
+    return faults
+
+
+def _map(check_key: Check | None, check_value: Check | None) -> Check | None:
+    def keys(key: str) -> list[Fault]:
+        found = check_key(key) if check_key else ()
+        return [fault.replace(code="invalid-key", message=f"this key {fault.message}") for fault in found]
+
+    return _all_of(
+        [
+            (lambda value: _members((encode(key), key, keys) for key in value)) if check_key else None,
+            (lambda value: _members((encode(key), each, check_value) for key, each in value.items()))
+            if check_value
+            else None,
+        ]
+    )
+
+
+def _either(shape: Either, value: Any) -> Sequence[Fault]:
+    check = check_for(shape.options[json_type_of(encode(value))])
+    return check(value) if check else ()
+
+
+class _RecordCheck:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    @functools.cached_property
+    def _fields(self) -> list[tuple[str, str, Check]]:
+        fields = self._record.fields
+        return [(key, field.name, check) for key, field in fields.items() if (check := check_for(field.shape))]
+
+    @functools.cached_property
+    def _whole(self) -> list[Callable[[Any], Iterable[Fault] | None]]:
+        own = getattr(self._record.cls, "check", None)
+        return [*(constraint.check for constraint in self._record.constraints), *([own] if callable(own) else [])]
+
+    def check(self, record: Any) -> list[Fault]:
+        faults = []
+        for key, name, check in self._fields:
+            if (value := getattr(record, name)) is not None and (found := check(value)):
+                faults += _under(key, found)
+        for check_whole in self._whole:
+            faults += check_whole(record) or ()
+        return faults

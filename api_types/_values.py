@@ -1,0 +1,112 @@
+"""Reading decoded objects by the keys of their documents."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from api_types._encode import encode
+from api_types._fields import attributes, secret
+from api_types._frozen import same
+from api_types._paths import EACH, Path
+
+
+def child(value: Any, key: str | int) -> Any:
+    """One step down, or None where there is nothing."""
+    if field := attributes(value.__class__).get(key):
+        return getattr(value, field.name)
+    if isinstance(value, dict):
+        return value.get(key)
+    if isinstance(value, (tuple, list)) and isinstance(key, int) and 0 <= key < len(value):
+        return value[key]
+    return None
+
+
+def at(value: Any, path: Path) -> Any:
+    for key in path:
+        value = child(value, key)
+    return value
+
+
+def find(root: Any, pattern: Path) -> list[tuple[Path, Any]]:
+    """Every value that `pattern` reaches, with its own path. Nulls are skipped."""
+    found: list[tuple[Path, Any]] = [((), root)]
+    for step in pattern:
+        parents, found = found, []
+        for path, parent in parents:
+            for key, value in _members(parent) if step == EACH else ((step, child(parent, step)),):
+                if value is not None:
+                    found.append(((*path, key), value))
+    return found
+
+
+def _members(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, (tuple, list)) else ()
+
+
+def term(value: Any) -> str:
+    """A value as the text under which it is indexed: a string is itself, anything else its canonical JSON."""
+    if type(value) is str:
+        return value
+    plain = encode(value)
+    if isinstance(plain, str):
+        return plain
+    return json.dumps(json.loads(json.dumps(plain), parse_float=_whole), sort_keys=True, separators=(",", ":"))
+
+
+def _whole(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def unchanged(old: Any, new: Any, path: Path) -> bool:
+    """Whether both hold the same at `path`. Where the path stops making sense, all that is left must be the same."""
+    for depth, key in enumerate(path, 1):
+        below = child(old, key), child(new, key)
+        nothing_there = below[0] is None and below[1] is None
+        could_be_there = key in attributes(new.__class__) or (isinstance(new, dict) and depth == len(path))
+        if nothing_there and not could_be_there:
+            break
+        old, new = below
+    return same(old, new)
+
+
+def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
+    """The paths at which two values differ. It does not look inside a field that is kept out of `repr`."""
+    if old is new:
+        return
+    if type(old) is type(new) and (fields := attributes(old.__class__)):
+        for key, field in fields.items():
+            if field.repr is True:
+                yield from differences(child(old, key), child(new, key), (*path, key))
+            elif not same(child(old, key), child(new, key)):
+                yield (*path, key)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            if key in old and key in new:
+                yield from differences(old[key], new[key], (*path, key))
+            else:
+                yield (*path, key)
+    elif not same(old, new):
+        yield path
+
+
+def is_hidden(root: Any, path: Path) -> bool:
+    """Whether `path` leads into a field that is kept out of `repr`, and so out of messages."""
+    for key in path:
+        if (field := attributes(root.__class__).get(key)) and field.repr is not True:
+            return True
+        root = child(root, key)
+    return False
+
+
+def drop_secrets(value: Any, document: Any) -> None:
+    """Remove the secret fields of `value` from its encoded `document`."""
+    for key, field in attributes(value.__class__).items():
+        if field.repr is secret:
+            document.pop(key, None)
+        elif key in document:
+            drop_secrets(getattr(value, field.name), document[key])
+    for key, member in _members(value):
+        drop_secrets(member, document[key])
