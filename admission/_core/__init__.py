@@ -1,0 +1,1 @@
+"""The pipeline and what it runs on. It knows no concrete kind."""

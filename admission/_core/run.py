@@ -1,0 +1,80 @@
+"""Taking one request through the admissions that apply to it."""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from admission._core.admission import Admission
+from admission._core.attempt import attempt, is_failure, unexcused
+from admission._core.request import Request
+from admission._core.review import Outcome, Review, changed_fields
+from admission._core.rollout import Mode, Rollout
+from admission._core.waiting import Cancelled
+from api_types import Resource
+from fault import Fault, Invalid
+from fault._wording import some
+
+
+class Entry(NamedTuple):
+    name: str
+    admission: Admission
+    mutating: bool
+    rollout: Rollout | None
+
+
+def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool = False) -> None:
+    """Run each admission in turn, noting what it does in `review`."""
+    reads = review._request.store._set.reads
+    for entry in entries:
+        if reads.waiter.cancelled:
+            raise Cancelled
+        if reads.failure or (stop_at_denial and review._denials):
+            return
+        request, rollout = review._request, entry.rollout
+        mode = rollout.mode if rollout else Mode.ENFORCE
+        if rollout and (exemption := rollout._exemption(request)):
+            review._records[entry.name] = Outcome.SKIPPED, 0.0, mode, (), exemption, None
+            continue
+
+        started, reason = perf_counter(), None
+        result, faults = attempt(entry.admission, entry.mutating, request)
+        if faults and rollout and rollout.ratchet and (left := unexcused(entry.admission, request, faults)) != faults:
+            faults, reason = left, "a ratchet excused what the stored object breaks too"
+        if reads.failure:
+            result, faults, mode = request.object, (reads.failure.replace(admission=entry.name),), Mode.ENFORCE
+        change = (request.object, result) if result is not request.object and result != request.object else None
+
+        outcome = _settle(review, entry.name, mode, faults, change) if faults or change else Outcome.ALLOWED
+        review._records[entry.name] = outcome, perf_counter() - started, mode, faults, reason, change
+
+
+def _settle(
+    review: Review[Any], name: str, mode: Mode, faults: tuple[Fault, ...], change: tuple[Resource, Resource] | None
+) -> Outcome:
+    """Give faults or a change the effect that the mode allows them."""
+    if mode is Mode.ENFORCE and change:
+        review._request = review._request._with(object=change[1])
+        return Outcome.MUTATED
+    if mode is Mode.ENFORCE:
+        review._denials += faults
+    elif mode is Mode.WARN and change:
+        message = f"would change {some(changed_fields(*change))}"
+        review._warnings += (Invalid(message, code="would-mutate", admission=name),)
+    elif mode is Mode.WARN:
+        review._warnings += faults
+    if any(map(is_failure, faults)):
+        return Outcome.ERRORED
+    return Outcome.DENIED if mode is Mode.ENFORCE else Outcome.WARNED
+
+
+def contradiction(request: Request[Any]) -> str | None:
+    """How the request disagrees with itself, if it does."""
+    obj, old, operation = request.object, request.old, request.operation
+    if (obj is None) != (operation == "delete") or (old is None) != (operation == "create"):
+        return "a create has only an object, a delete only the old one, and an update both"
+    for each in (obj, old):
+        if each is not None and each.gvk != request.gvk:
+            return f"this request is for a {request.gvk.kind}, but its object is a {each.api_version} {each.kind}"
+    if obj and old and (obj.metadata.namespace, obj.metadata.name) != (old.metadata.namespace, old.metadata.name):
+        return "an update cannot change an object's name or namespace"
+    return None

@@ -1,0 +1,90 @@
+"""How plain functions wait for async stores: they run on a thread, and hand each awaitable to the caller's task."""
+
+import contextlib
+import contextvars
+import inspect
+import queue
+import threading
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar, cast
+
+from fault import Internal
+
+T = TypeVar("T")
+
+
+class Cancelled(BaseException):
+    """Unwinds the rules once their caller has gone. `except Exception` in a rule does not stop it."""
+
+
+def is_awaitable(value: object) -> bool:
+    return hasattr(value, "__await__")
+
+
+def discard(awaitable: object) -> None:
+    if inspect.iscoroutine(awaitable):
+        awaitable.close()
+
+
+class Waiter:
+    """The waiter of a plain `admit`, which has no loop to wait on."""
+
+    cancelled = False
+
+    def wait(self, value: T | Awaitable[T]) -> T:
+        return cast(T, self._await(value) if is_awaitable(value) else value)
+
+    def _await(self, awaitable: Any) -> Any:
+        discard(awaitable)
+        raise Internal("met an awaitable; use admit_async or review_async", code="needs-async")
+
+
+NO_LOOP = Waiter()
+
+
+class LoopWaiter(Waiter):
+    """Serves one call. Awaiting in the caller's own task means that its cancellation reaches the read in flight."""
+
+    def __init__(self) -> None:
+        import asyncio  # slow to import, and most users of the command never need it
+
+        self._loop = asyncio.get_running_loop()
+        self._questions: asyncio.Queue[tuple[str, Any]] = asyncio.Queue()
+        self._answers: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+
+    async def run(self, work: Callable[[], T]) -> T:
+        # A thread of its own: in a bounded pool, waiting rules could starve the very reads that they wait for.
+        threading.Thread(target=contextvars.copy_context().run, args=(self._work, work), daemon=True).start()
+        try:
+            while (question := await self._questions.get())[0] == "await":
+                try:
+                    self._answers.put((await question[1], None))
+                except Exception as error:
+                    self._answers.put((None, error))
+        finally:
+            self.cancelled = True
+            self._answers.put((None, Cancelled()))
+        if question[0] == "raise":
+            raise question[1]
+        return cast(T, question[1])
+
+    def _work(self, work: Callable[[], object]) -> None:
+        try:
+            self._ask("return", work())
+        except BaseException as error:
+            self._ask("raise", error)
+
+    def _ask(self, verb: str, value: object) -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has closed, so the call was cancelled
+            self._loop.call_soon_threadsafe(self._questions.put_nowait, (verb, value))
+
+    def _await(self, awaitable: Any) -> Any:
+        value, error = None, cast("BaseException | None", Cancelled())
+        if not self.cancelled:
+            self._ask("await", awaitable)
+            value, error = self._answers.get()
+        if isinstance(error, Cancelled):
+            discard(awaitable)
+        if error:
+            raise error
+        return value

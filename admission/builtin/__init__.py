@@ -1,0 +1,57 @@
+"""The admissions of the platform kinds: named uses of `admission.rules`."""
+
+from admission._core.admission import Admission
+from admission._core.ports import BlobProber, KVProber
+from admission.builtin._cedar import DEFAULT_SCHEMA, PolicyValidity
+from admission.builtin._functions import LinkDeletionProtection, LinkValidity
+from admission.builtin._objects import DefaultResourceGroup, Validate
+from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
+from admission.builtin._storage import (
+    BucketDeletionProtection,
+    BucketQuota,
+    KVStoreDeletionProtection,
+    KVStoreQuota,
+    SitePrefixImmutable,
+)
+
+__all__ = [
+    "BucketDeletionProtection",
+    "BucketQuota",
+    "DefaultResourceGroup",
+    "KVStoreDeletionProtection",
+    "KVStoreQuota",
+    "LinkDeletionProtection",
+    "LinkValidity",
+    "PolicyValidity",
+    "SitePrefixImmutable",
+    "Validate",
+    "WorkflowRunContract",
+    "WorkflowRunPayload",
+    "admissions",
+]
+
+
+def admissions(
+    max_kv_stores: int = 100,
+    max_buckets: int = 100,
+    max_run_input: int = 1 << 20,
+    kv_prober: KVProber | None = None,
+    blob_prober: BlobProber | None = None,
+    *,
+    cedar_schema: str = DEFAULT_SCHEMA,
+) -> list[Admission]:
+    """All twelve, in order. Without a prober, stored data does not block a delete, but bindings still do."""
+    return [
+        DefaultResourceGroup(),
+        Validate(),
+        LinkValidity(),
+        LinkDeletionProtection(),
+        KVStoreQuota(max_kv_stores),
+        KVStoreDeletionProtection(kv_prober),
+        BucketQuota(max_buckets),
+        BucketDeletionProtection(blob_prober),
+        SitePrefixImmutable(),
+        PolicyValidity(cedar_schema),
+        WorkflowRunPayload(max_run_input),
+        WorkflowRunContract(),
+    ]

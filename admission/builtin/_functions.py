@@ -1,0 +1,24 @@
+from admission.rules._protection import DeletionProtection
+from admission.rules._relation import Relation, relations
+from admission.rules._validity import ReferenceValidity
+from api_types import Resource
+from api_types.v1alpha1 import KINDS, Function
+
+
+def bindings_to(target: type[Resource]) -> list[Relation]:
+    """The ways in which a Function names a `target`."""
+    return [each for each in relations(KINDS) if each.source is Function and each.target is target]
+
+
+class LinkValidity(ReferenceValidity):
+    """Every link's target exists in the namespace, and links make no cycle."""
+
+    def __init__(self) -> None:
+        super().__init__("link-validity", Function, bindings_to(Function))
+
+
+class LinkDeletionProtection(DeletionProtection):
+    """A Function that another links to cannot be deleted."""
+
+    def __init__(self) -> None:
+        super().__init__("link-deletion-protection", bindings_to(Function))

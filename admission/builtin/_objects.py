@@ -1,0 +1,33 @@
+"""The admissions that see objects of many kinds."""
+
+import attrs
+
+from admission._core.admission import Mutating, Validating
+from admission._core.request import Operation, Request
+from api_types import Resource
+from api_types._resource import assemble
+from api_types.v1alpha1 import KINDS
+
+
+class DefaultResourceGroup(Mutating):
+    """A missing `metadata.resourceGroup` keeps its old value, or else becomes `default`."""
+
+    name = "default-resource-group"
+    kinds = tuple(kind for kind in KINDS if kind.namespaced)
+
+    def mutate(self, request: Request[Resource]) -> Resource:
+        obj, old = request.object, request.old
+        if obj.metadata.resource_group is not None:
+            return obj
+        group = (old and old.metadata.resource_group) or "default"
+        return assemble(obj, attrs.evolve(obj.metadata, resource_group=group), obj.status)
+
+
+class Validate(Validating):
+    """Refuses what `obj.validate()` finds. It suits every kind: a pipeline without it checks no constraint."""
+
+    name = "validate"
+    operations = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
+
+    def validate(self, request: Request[Resource]) -> None:
+        request.object.validate()

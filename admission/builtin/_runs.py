@@ -1,0 +1,63 @@
+"""The checks on a WorkflowRun's input."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from admission._core.admission import Validating
+from admission._core.request import Request
+from admission.builtin._mismatches import mismatches
+from admission.rules import MaxSize
+from api_types import Resource
+from api_types._frozen import EMPTY, same
+from api_types.v1alpha1 import Workflow, WorkflowRun
+from api_types.v1alpha1._contract import validator_for
+from fault import Fault, Internal, Invalid
+from fault._wording import quote
+
+
+def _asks_anew(request: Request[Any]) -> bool:
+    """An update that leaves input and workflow alone passes, so that a run can always be paused or cancelled."""
+    old, new = request.old and request.old.spec, request.object.spec
+    return not old or old.workflow != new.workflow or not same(old.input, new.input)
+
+
+class WorkflowRunPayload(MaxSize):
+    """`spec.input`, as compact UTF-8 JSON, is at most `limit` bytes. 0 or less turns it off."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(WorkflowRun, "spec.input", limit, name="workflowrun-payload")
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        if _asks_anew(request):
+            yield from super().validate(request)
+
+
+class WorkflowRunContract(Validating):
+    """`spec.input` meets the JSON Schema that a controller cached in the Workflow's `status.contract.input`."""
+
+    name = "workflowrun-contract"
+    kinds = (WorkflowRun,)
+
+    def validate(self, request: Request[WorkflowRun]) -> list[Fault]:
+        spec = request.object.spec
+        if spec.replay or not _asks_anew(request):
+            return []
+        parent = request.store.get(Workflow, request.namespace, spec.workflow)
+        schema = parent.status.contract.input if parent and parent.status and parent.status.contract else None
+        if schema is None:
+            return []
+        from referencing.exceptions import Unresolvable
+
+        # What jsonschema raises may print the input, so none of it is chained.
+        try:
+            return mismatches(validator_for(schema), EMPTY if spec.input is None else spec.input, ("spec", "input"))
+        except Invalid as fault:
+            reason = str(fault)
+        except Unresolvable:
+            reason = "a $ref points to nothing inside the schema"
+        except RecursionError:
+            reason = "it refers to itself without end"
+        except Exception as error:
+            reason = f"checking against it raised {type(error).__name__}"
+        message = f"the contract of Workflow {quote(spec.workflow)} is unusable: {reason}"
+        raise Internal(message, code="unusable-contract", field="spec.workflow")

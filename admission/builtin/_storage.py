@@ -1,0 +1,100 @@
+"""The admissions that guard stored data: key-value stores, buckets and sites."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from admission._core.ports import BlobProber, KVProber
+from admission._core.request import Operation, Request
+from admission._core.waiting import Cancelled
+from admission.builtin._functions import bindings_to
+from admission.rules import Immutable, Quota
+from admission.rules._protection import DeletionProtection
+from api_types import Resource
+from api_types.v1alpha1 import Bucket, KVStore, Site
+from fault import Conflict, Fault, Internal, Unavailable
+from fault._wording import quote
+
+
+class KVStoreQuota(Quota):
+    """At most so many KVStores in a namespace. 0 or less turns it off."""
+
+    def __init__(self, max_per_namespace: int) -> None:
+        super().__init__(KVStore, max_per_namespace)
+
+
+class BucketQuota(Quota):
+    """At most so many Buckets in a namespace. 0 or less turns it off."""
+
+    def __init__(self, max_per_namespace: int) -> None:
+        super().__init__(Bucket, max_per_namespace)
+
+
+class SitePrefixImmutable(Immutable):
+    """A Site keeps its prefix."""
+
+    def __init__(self) -> None:
+        super().__init__(Site, "spec.prefix", reason="a change would orphan the objects under it")
+
+
+class _DataProtection(DeletionProtection):
+    """Protects what Functions are bound to, and also what a prober finds data in."""
+
+    def __init__(self, kind: type[Resource], prober: KVProber | BlobProber | None) -> None:
+        super().__init__(f"{kind.kind.lower()}-deletion-protection", bindings_to(kind))
+        self._prober = prober
+
+    @abstractmethod
+    def _at_risk(self, request: Request[Any], old: Any) -> Iterator[tuple[str, Fault]]:
+        """Each place that the write would orphan, relative to the object, and what to say if it holds data."""
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        yield from super().validate(request)
+        if self._prober is None or request.old is None:
+            return
+        for place, refusal in self._at_risk(request, request.old):
+            prefix = f"{request.namespace}/{request.old.metadata.name}/{place}"
+            if _holds_data(request, self._prober, prefix):
+                yield refusal
+
+
+def _holds_data(request: Request[Any], prober: KVProber | BlobProber, prefix: str) -> bool:
+    if request.store._set.reads.waiter.cancelled:
+        raise Cancelled
+    try:
+        answer = request.wait(prober.has_any(prefix))
+        if answer is None:
+            raise TypeError("has_any() must return True or False")
+    except (Internal, Unavailable):
+        raise
+    except Exception as error:
+        raise Internal("the prober failed", code="prober-failed") from error
+    return bool(answer)
+
+
+class KVStoreDeletionProtection(_DataProtection):
+    """A KVStore that is bound or holds keys cannot be deleted, and a bound table cannot be dropped."""
+
+    def __init__(self, prober: KVProber | None = None) -> None:
+        super().__init__(KVStore, prober)
+
+    def _at_risk(self, request: Request[KVStore], old: KVStore) -> Iterator[tuple[str, Fault]]:
+        if request.operation is Operation.DELETE:
+            yield (
+                "",
+                Conflict(f"KVStore {quote(old.metadata.name)} still holds keys; empty it first", code="holds-data"),
+            )
+
+
+class BucketDeletionProtection(_DataProtection):
+    """A Bucket cannot be deleted, nor a prefix of it dropped, while that is bound or holds objects."""
+
+    def __init__(self, prober: BlobProber | None = None) -> None:
+        super().__init__(Bucket, prober)
+
+    def _at_risk(self, request: Request[Bucket], old: Bucket) -> Iterator[tuple[str, Fault]]:
+        kept = {prefix.name for prefix in request.object.spec.prefixes} if request.object else set()
+        for prefix in old.spec.prefixes:
+            if prefix.name not in kept:
+                message = f"prefix {quote(prefix.name)} still holds objects; empty it first"
+                yield f"{prefix.name}/", Conflict(message, code="holds-data", field="spec.prefixes")

@@ -1,0 +1,46 @@
+"""Rules on one field of one object."""
+
+from collections.abc import Iterator
+
+from admission._core.admission import Validating
+from admission._core.request import Operation, Request
+from admission.rules._naming import rule_name
+from api_types import Resource
+from api_types._encode import encode
+from api_types._frozen import same
+from api_types._kinds import field_path
+from api_types._limits import json_size
+from api_types._paths import render
+from api_types._values import find
+from fault import Fault, Invalid
+
+
+class Immutable(Validating):
+    """An update may not set, change or remove the value at `path`. `reason` is told to whoever tries."""
+
+    operations = (Operation.UPDATE,)
+
+    def __init__(self, kind: type[Resource], path: str, *, reason: str = "", name: str | None = None) -> None:
+        self._path, self._reason = field_path(kind, path), reason and f" ({reason})"
+        self.name, self.kinds = name or rule_name(kind, "immutable", path), (kind,)
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        old, new = dict(find(request.old, self._path)), dict(find(request.object, self._path))
+        for path in old | new:
+            if not same(old.get(path), new.get(path)):
+                message = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
+                yield Invalid(message, code="immutable", field=render(path))
+
+
+class MaxSize(Validating):
+    """The value at `path`, as compact UTF-8 JSON, is at most `limit` bytes. 0 or less turns it off."""
+
+    def __init__(self, kind: type[Resource], path: str, limit: int, *, name: str | None = None) -> None:
+        self._path, self._limit = field_path(kind, path), limit
+        self.name, self.kinds = name or rule_name(kind, "size", path), (kind,)
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        for path, value in find(request.object, self._path) if self._limit > 0 else ():
+            if (size := json_size(encode(value))) > self._limit:
+                message = f"is {size} bytes as JSON, and may be at most {self._limit}; pass large data by reference"
+                yield Invalid(message, code="too-large", field=render(path))

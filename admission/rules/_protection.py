@@ -1,0 +1,63 @@
+from collections.abc import Iterable, Iterator
+
+from admission._core.admission import Validating
+from admission._core.ports import Reader
+from admission._core.request import Operation, Request
+from admission.rules._relation import Relation
+from api_types import GVK, Resource
+from api_types._resource import Key, describe, key_of
+from fault import Conflict, Fault
+from fault._wording import quote, some
+
+_MOST_COUNTED = 100  # so that refusing a delete costs the same however many objects are in its way
+
+
+class DeletionProtection(Validating):
+    """What is named through `relations` cannot be deleted, nor can an update drop an item of it that is named."""
+
+    operations = (Operation.DELETE, Operation.UPDATE)
+
+    def __init__(self, name: str, relations: Iterable[Relation]) -> None:
+        self.relations = [each for each in relations if each.reference.protects]
+        self.name, self.kinds = name, tuple(dict.fromkeys(each.target for each in self.relations))
+
+    def handles(self, gvk: GVK, operation: Operation) -> bool:
+        return any(
+            operation is Operation.DELETE or (operation is Operation.UPDATE and each.reference.item)
+            for each in self.relations
+            if each.target.gvk == gvk
+        )
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        old, others = request.old, request.store._set.others
+        assert old is not None
+        relations = [each for each in self.relations if each.target is type(old)]
+        if request.operation is Operation.DELETE:
+            if blockers := _few(key for each in relations for key, _ in each.referrers(others, old)):
+                message = f"{describe(key_of(old))} is still used by {blockers}; change or delete those first"
+                yield Conflict(message, code="still-referenced")
+            return
+        for relation in relations:
+            yield from _dropped_items(relation, others, old, request.object)
+
+
+def _dropped_items(relation: Relation, others: Reader, old: Resource, new: Resource) -> Iterator[Fault]:
+    if not relation.reference.item or not (dropped := relation.items(old) - relation.items(new)):
+        return
+    noun, path = relation.reference.item
+    users: dict[str, list[Key]] = {}
+    for key, mentions in relation.referrers(others, old):
+        for item in dropped.intersection(mention.item for mention in mentions):
+            users.setdefault(item, []).append(key)
+    for item in sorted(users):
+        message = f"{noun} {quote(item)} is still used by {_few(users[item])}; keep it, or change those first"
+        yield Conflict(message, code="still-referenced", field=path.partition("[]")[0])
+
+
+def _few(blockers: Iterable[Key]) -> str:
+    names = set()
+    for key in blockers:
+        names.add(describe(key))
+        if len(names) > _MOST_COUNTED:
+            break
+    return some(sorted(names), complete=len(names) <= _MOST_COUNTED)

@@ -1,0 +1,48 @@
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from admission._core.ports import Reader
+from api_types import Reference, Resource
+from api_types._kinds import UID, Kinds, terms
+from api_types._reference import Mention
+from api_types._resource import Key, key_of
+
+
+class Relation(NamedTuple):
+    """A reference with the kinds at both of its ends."""
+
+    source: type[Resource]
+    reference: Reference
+    target: type[Resource]
+
+    def handle(self, target: Resource) -> str | None:
+        """What a referrer writes to name `target`."""
+        return target.metadata.uid if self.reference.by_uid else target.metadata.name
+
+    def resolve(self, reader: Reader, referrer: Resource, value: str) -> Resource | None:
+        """The object that `referrer` names by `value`. That may be itself, stored or not."""
+        if type(referrer) is self.target and value == self.handle(referrer):
+            return referrer
+        namespace = referrer.metadata.namespace if self.target.namespaced else None
+        if self.reference.by_uid:
+            return next(iter(reader.referrers(self.target, namespace, UID, value)), None)
+        return reader.get(self.target, namespace, value)
+
+    def referrers(self, reader: Reader, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
+        """The other objects that name `target`, each with the places where it does."""
+        if (handle := self.handle(target)) is None:
+            return
+        for referrer in reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle):
+            mentions = [mention for mention in self.reference.mentions(referrer) if mention.value == handle]
+            if mentions and key_of(referrer) != key_of(target):
+                yield key_of(referrer), mentions
+
+    def items(self, target: Resource) -> set[str]:
+        """The names of the items inside `target` that a referrer may name."""
+        return terms(target, self.reference.item[1]) if self.reference.item else set()
+
+
+def relations(kinds: Iterable[type[Resource]]) -> list[Relation]:
+    """Every reference that `kinds` declare. Raises ValueError for one that cannot work."""
+    known = Kinds(kinds)
+    return [Relation(kind, each, known.target(kind, each)) for kind in known for each in kind.references]

@@ -1,0 +1,89 @@
+from collections.abc import Iterator, Sequence
+
+from admission._core.admission import Validating
+from admission._core.ports import Reader
+from admission._core.request import Request
+from admission.rules._relation import Relation
+from api_types import Resource
+from api_types._graph import Graph, spell_cycle
+from api_types._paths import render
+from api_types._reference import Mention
+from api_types._resource import Key, key_of
+from fault import Fault, Invalid
+from fault._wording import printable, quote
+
+
+class ReferenceValidity(Validating):
+    """What an object of `kind` names exists, and leads to no cycle. A cycle may pass through any of `relations`."""
+
+    def __init__(self, name: str, kind: type[Resource], relations: Sequence[Relation]) -> None:
+        self.name, self.kinds = name, (kind,)
+        self.relations = [each for each in relations if each.source is kind and needs_checking(each)]
+        self._acyclic = [each for each in relations if each.reference.acyclic]
+
+    def validate(self, request: Request[Resource]) -> Iterator[Fault]:
+        obj, others = request.object, request.store._set.others
+        new_edges = []
+        for relation in self.relations:
+            reference = relation.reference
+            before = {each.value for each in reference.mentions(request.old)} if request.old else ()
+            for mention in reference.mentions(obj):
+                target = relation.resolve(others, obj, mention.value)
+                if not reference.may_dangle and (fault := _absence(relation, obj, mention, target)):
+                    yield fault
+                elif reference.acyclic and target is obj:
+                    yield _cycle(mention, [key_of(obj)] * 2)
+                elif reference.acyclic and target and mention.value not in before:
+                    new_edges.append((mention, target))
+        # A new cycle needs a new edge out of this object, and some edge into it.
+        if new_edges and self._is_named(others, obj):
+            yield from self._cycles(request, new_edges)
+
+    def _is_named(self, others: Reader, obj: Resource) -> bool:
+        return any(next(each.referrers(others, obj), None) for each in self._acyclic if each.target is type(obj))
+
+    def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
+        own, changes = key_of(request.object), request.store._set
+        graph = changes.shared((self, Graph), lambda: self._graph(changes.others, request.object))
+        for mention, target in edges:
+            if (tangle := graph.component(own)) == graph.component(key_of(target)):
+                # One report for each tangle: in a set, every object on a cycle would tell of the same one.
+                if changes.shared((Graph, tangle), lambda: own) == own:
+                    yield _cycle(mention, graph.cycle(own, key_of(target)))
+                return
+
+    def _graph(self, others: Reader, obj: Resource) -> Graph[Key]:
+        reached = {key_of(obj): obj}
+
+        def successors(key: Key) -> Iterator[Key]:
+            node = reached[key]
+            for relation in self._acyclic:
+                for mention in relation.reference.mentions(node) if relation.source is key[0] else ():
+                    if target := relation.resolve(others, node, mention.value):
+                        reached.setdefault(found := key_of(target), target)
+                        yield found
+
+        return Graph(successors)
+
+
+def needs_checking(relation: Relation) -> bool:
+    return relation.reference.acyclic or not relation.reference.may_dangle
+
+
+def _absence(relation: Relation, obj: Resource, mention: Mention, target: Resource | None) -> Fault | None:
+    kind = relation.target.kind
+    if target is None:
+        named = f"with uid {quote(mention.value)}" if relation.reference.by_uid else quote(mention.value)
+        place = f" in namespace {quote(obj.metadata.namespace)}" if relation.target.namespaced else ""
+        message = f"there is no {kind} {named}{place}; create it, or name one that exists"
+        return Invalid(message, code="reference-not-found", field=render(mention.path))
+    if mention.item is not None and mention.item not in relation.items(target):
+        message = f"{kind} {quote(target.metadata.name)} has no {quote(mention.item)}; add it there first"
+        return Invalid(message, code="item-not-found", field=render(mention.path[:-1]))
+    return None
+
+
+def _cycle(mention: Mention, keys: list[Key]) -> Fault:
+    mixed = len({kind for kind, _, _ in keys}) > 1
+    path = spell_cycle([printable(f"{kind.kind} {name}" if mixed else name) for kind, _, name in keys])
+    return Invalid(f"makes a cycle: {path}; remove one of these", code="reference-cycle", field=render(mention.path))
