@@ -1,0 +1,54 @@
+"""Admitting changes as one set: mutate them all, then judge each against the end state."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import attrs
+
+from admission._core.pipeline import Pipeline
+from admission._core.reads import Reads
+from admission._core.request import Identity, Request
+from admission._core.review import Review
+from admission._core.run import run
+from admission._core.view import ChangeSet, StoreView
+from admission.control_plane._lifecycle import Change, versioned
+from api_types import Resource
+
+
+@attrs.frozen(kw_only=True)
+class Terms:
+    """On whose behalf a write is made, and how."""
+
+    identity: Identity | None = None
+    dry_run: bool = False
+    on_judged: Callable[[], object] | None = None
+
+
+def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], terms: Terms) -> list[Review[Any]]:
+    """One review for each change. If the store fails, one of them says so and the rest go unchecked."""
+    proposed = _set_of(reads, changes, (change.new for change in changes))
+    reviews, plans = [], []
+    for operation, key, old, new in changes:
+        request = Request(operation, key[0].gvk, new, old, terms.identity, terms.dry_run, StoreView(proposed, key))
+        review, plan = pipeline._begin(request)
+        run(plan.mutators, review)
+        reviews.append(review)
+        plans.append(plan)
+
+    results = [versioned(review.request.old, review.object) for review in reviews]
+    end = _set_of(reads, changes, results)
+    for change, review, plan, result in zip(changes, reviews, plans, results, strict=True):
+        review._request = review.request._with(object=result, store=StoreView(end, change.key))
+        run(plan.validators, review)
+        if reads.failure and review.allowed:
+            review._denials = (reads.failure,)
+        pipeline._publish(review)
+        if terms.on_judged:
+            terms.on_judged()
+    return reviews
+
+
+def _set_of(reads: Reads, changes: Sequence[Change], results: Iterable[Resource | None]) -> ChangeSet:
+    if len(changes) == 1:
+        return ChangeSet(reads)
+    return ChangeSet(reads, [(change.key, change.old, new) for change, new in zip(changes, results, strict=True)])

@@ -1,0 +1,55 @@
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Self
+
+from admission.control_plane import Transaction
+from admission.control_plane._listing import Position
+from api_types import Resource
+from api_types._kinds import Kinds
+from api_types._resource import R
+from fault import Internal, Unavailable
+
+
+class BuiltinStore(ABC):
+    """A store with every indexed read. It is safe across threads. Close it, or use it in a `with` block."""
+
+    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float) -> None:
+        self._kinds = frozenset(Kinds(kinds))
+        self._lock_timeout = lock_timeout
+
+    @abstractmethod
+    def transaction(self, namespaces: Collection[str | None]) -> AbstractContextManager[Transaction]: ...
+
+    @abstractmethod
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None: ...
+
+    @abstractmethod
+    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]: ...
+
+    @abstractmethod
+    def count(self, kind: type[R], namespace: str | None) -> int: ...
+
+    @abstractmethod
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
+
+    @abstractmethod
+    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _known(self, kind: type[R]) -> type[R]:
+        if kind not in self._kinds:
+            raise Internal(f"the store was not opened with the kind {kind.kind}", code="unknown-kind")
+        return kind
+
+
+def lock_timed_out() -> Unavailable:
+    return Unavailable("another write held the lock for too long; try again", code="lock-timeout")

@@ -1,0 +1,76 @@
+import contextlib
+import heapq
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from admission._core.overlay import Overlay
+from admission._core.table import Table
+from admission.control_plane import Transaction
+from admission.control_plane._listing import Position, position
+from admission.stores._base import BuiltinStore, lock_timed_out
+from api_types import Resource
+from api_types._kinds import indexed_paths
+from api_types._resource import R, key_of
+
+
+class MemoryStore(BuiltinStore):
+    """Writers take turns. Readers wait only while a commit is copied in."""
+
+    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float) -> None:
+        super().__init__(kinds, lock_timeout)
+        self._table = Table()
+        self._writer, self._committing = threading.Lock(), threading.Lock()
+        for kind in self._kinds:
+            for path in indexed_paths(kind):
+                self._table.index(kind, path)
+
+    @contextlib.contextmanager
+    def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
+        if not self._writer.acquire(timeout=self._lock_timeout):
+            raise lock_timed_out()
+        try:
+            yield (transaction := _Transaction(self))
+            with self._committing:
+                for key, obj in transaction.changed.items():
+                    if obj is not None:
+                        self._table.put(obj)
+                    elif stored := self._table.get(*key):
+                        self._table.delete(stored)
+        finally:
+            self._writer.release()
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        with self._committing:
+            return self._table.get(self._known(kind), namespace, name)
+
+    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
+        with self._committing:
+            return [*self._table.list(self._known(kind), namespace)]
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        with self._committing:
+            return self._table.count(self._known(kind), namespace)
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Sequence[R]:
+        with self._committing:
+            return [*self._table.referrers(self._known(kind), namespace, path, value)]
+
+    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+        rest = (obj for obj in self.list(kind, namespace) if after is None or position(obj) > after)
+        return heapq.nsmallest(limit, rest, key=position)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class _Transaction(Overlay):
+    def __init__(self, store: MemoryStore) -> None:
+        super().__init__(store._table)
+        self._store = store
+
+    def put(self, obj: Resource) -> None:
+        self._store._known(type(obj))
+        self.change(key_of(obj), self.get(*key_of(obj)), obj)
+
+    def delete(self, obj: Resource) -> None:
+        self.change(key_of(obj), self.get(*key_of(obj)), None)
