@@ -1,0 +1,61 @@
+"""A plugin is a module with `kinds` and `admissions`."""
+
+import contextlib
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+import traceback
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from admission.cli._errors import CannotRun
+
+
+def import_module(name: str) -> ModuleType:
+    """Import by dotted name, also from the working directory, or by the path of a file."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # stdout is for the report
+            if name.endswith(".py") or len(Path(name).parts) > 1:
+                return _import_file(Path(name).resolve())
+            _search_also(Path.cwd())
+            return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
+        frames = [each for each in traceback.extract_tb(error.__traceback__) if each.name == "<module>"]
+        place = f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""
+        raise CannotRun(f"cannot import {name}: {type(error).__name__}: {error}{place}") from None
+
+
+def _search_also(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))  # last, so that a file such as queue.py shadows nothing
+
+
+def _import_file(path: Path) -> ModuleType:
+    _search_also(path.parent)
+    # Under its own name if that leads to it, so that another plugin which imports it gets the same classes.
+    found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+    if found and found.origin and Path(found.origin).resolve() == path:
+        return importlib.import_module(path.stem)
+    if (name := str(path)) not in sys.modules:
+        loader = importlib.machinery.SourceFileLoader(name, name)
+        sys.modules[name] = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=name))
+        sys.modules[name].__file__ = name
+        loader.exec_module(sys.modules[name])
+    return sys.modules[name]
+
+
+def load_plugins(names: Iterable[str]) -> tuple[list[Any], list[Any]]:
+    """All their kinds, and all their admissions."""
+    declared: dict[str, list[Any]] = {"kinds": [], "admissions": []}
+    for module, name in {import_module(name): name for name in names}.items():
+        if not declared.keys() & vars(module).keys():
+            raise CannotRun(f"the plugin {name} has neither kinds nor admissions")
+        for attribute, collected in declared.items():
+            members = getattr(module, attribute, ())
+            if not isinstance(members, list | tuple):
+                raise CannotRun(f"the {attribute} of the plugin {name} must be a tuple or a list")
+            collected += members
+    return declared["kinds"], declared["admissions"]

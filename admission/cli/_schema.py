@@ -1,0 +1,31 @@
+import json
+
+import click
+
+from admission.cli._errors import CannotRun
+from admission.cli._wiring import plugin_option, wire
+from api_types import Resource, json_schema
+from fault._wording import hint, quote
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[KIND]...")
+@plugin_option
+def schema(names: tuple[str, ...], plugins: tuple[str, ...]) -> None:
+    """Print the JSON Schema of some kinds, or of all, for an editor.
+
+    Where two groups have a kind of the same name, write it as Queue.example.com.
+    """
+    kinds = wire(plugins).kinds
+    chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds
+    click.echo(json.dumps(json_schema(*chosen), indent=2))
+
+
+def _find(name: str, kinds: tuple[type[Resource], ...]) -> type[Resource]:
+    word, _, group = name.lower().partition(".")
+    found = [kind for kind in kinds if word in (kind.kind.lower(), kind.plural) and group in ("", kind.gvk.group)]
+    if not found:
+        raise CannotRun(f"unknown kind {quote(name)}{hint(name, (kind.kind for kind in kinds))}")
+    if len(found) > 1:
+        raise CannotRun(f"say which: {' or '.join(f'{kind.kind}.{kind.gvk.group}' for kind in found)}")
+    return found[0]

@@ -1,0 +1,153 @@
+"""YAML events to plain data. PyYAML's own composer has no limits, and recurses until the process dies."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
+
+from admission.files import _scalars as scalars
+from admission.files._chunks import Chunk
+from admission.files._sources import MAX_FILE_BYTES, Unreadable, file_too_large
+from api_types._limits import MAX_BYTES, MAX_DEPTH, too_deep, too_large
+from api_types._paths import Path
+from fault import Fault
+
+_WRAPPER_DEPTH = 2  # a resource may be an item of a list under a top-level key
+
+
+class Flaw(NamedTuple):
+    """A mistake that reading can go on from. Line and column count from 0, within the chunk."""
+
+    path: Path
+    code: str
+    message: str
+    line: int
+    column: int
+
+
+class Builder:
+    """Reads the chunks of one file. An alias shares its anchor's value, but counts against the limits in full."""
+
+    def __init__(self) -> None:
+        self._size = 0
+
+    @property
+    def exhausted(self) -> bool:
+        return self._size > MAX_FILE_BYTES
+
+    def documents(self, chunk: Chunk) -> Iterator[tuple[Any, list[Flaw]]]:
+        """Raises Unreadable."""
+        self._next, self._first_line = chunk.events(), chunk.first_line
+        try:
+            while event := self._next():
+                if isinstance(event, yaml.DocumentStartEvent):
+                    self._anchors: dict[str, tuple[Any, int]] = {}
+                    self._path: list[str | int] = []
+                    self._flaws: list[Flaw] = []
+                    self._start_resource()
+                    yield self._value(self._next()), self._flaws
+        except yaml.YAMLError as error:
+            raise chunk.explain(error) from None
+
+    def _start_resource(self) -> None:
+        if self.exhausted:
+            raise file_too_large()
+        self._ceiling = self._size + MAX_BYTES
+
+    def _value(self, event: Any) -> Any:
+        before, kind = self._size, event.__class__
+        if kind is ScalarEvent:
+            value = event.value
+            self._size += len(value) + 1
+            try:
+                if event.tag:
+                    value = scalars.tagged(value, event.tag)
+                elif not event.style:
+                    value = scalars.plain(value)
+            except ValueError as error:
+                self._flaw(event, "invalid-scalar", str(error))
+        elif kind is AliasEvent:
+            if event.anchor not in self._anchors:
+                raise _at(event, "this alias has no anchor before it in the document; if it is text, quote it")
+            value, size = self._anchors[event.anchor]
+            self._size += size
+        else:
+            value = self._collection(event)
+        if self._size > self._ceiling:
+            raise _past_limit(event, too_large())
+        if event.anchor:
+            self._anchors[event.anchor] = value, self._size - before
+        return value
+
+    def _collection(self, event: Any) -> Any:
+        if len(self._path) >= MAX_DEPTH + _WRAPPER_DEPTH:
+            raise _past_limit(event, too_deep())
+        is_mapping = event.__class__ is MappingStartEvent
+        if event.tag and event.tag not in ("!", scalars.STANDARD_TAG + ("map" if is_mapping else "seq")):
+            self._flaw(event, "invalid-scalar", str(scalars.custom_tag()))
+        self._size += 1
+        self._path.append(0)
+        value = self._mapping() if is_mapping else self._sequence()
+        self._path.pop()
+        return value
+
+    def _sequence(self) -> list[Any]:
+        items: list[Any] = []
+        while (event := self._next()).__class__ is not SequenceEndEvent:
+            self._path[-1] = len(items)
+            if len(self._path) == _WRAPPER_DEPTH and isinstance(self._path[0], str):
+                self._start_resource()
+            items.append(self._value(event))
+        return items
+
+    def _mapping(self) -> dict[str, Any]:
+        entries: dict[str, Any] = {}
+        first: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while (event := self._next()).__class__ is not MappingEndEvent:
+            self._path[-1] = key = self._key(event)
+            value = self._value(self._next())
+            if (earlier := first.setdefault(key, event)) is not event:
+                lines = (self._first_line + each.start_mark.line + 1 for each in (earlier, event))
+                self._flaw(
+                    event, "repeated-key", "this key is on line {} and again on line {}; keep one".format(*lines)
+                )
+            elif key == "<<" and is_merge(event):
+                merged = self._merged(event, value)
+            elif value is None and ":" in key and not getattr(event, "style", None):
+                self._path[-1] = key.partition(":")[0]  # the rest is a value, which may be secret
+                self._flaw(event, "invalid-syntax", "needs a space after the colon")
+            else:
+                entries[key] = value
+        return merged | entries if merged else entries
+
+    def _key(self, event: Any) -> str:
+        if event.__class__ is ScalarEvent and not event.anchor and not event.tag:
+            self._size += len(event.value)
+            key: str = event.value
+            return key
+        if event.__class__ in (ScalarEvent, AliasEvent) and isinstance(value := self._value(event), str):
+            return value
+        raise _at(event, "a key must be text; if this is a template, render it first")
+
+    def _merged(self, event: Any, value: Any) -> dict[str, Any]:
+        sources = value if isinstance(value, list) else [value]
+        if not all(isinstance(source, dict) for source in sources):
+            raise _at(event, "<< needs a mapping, or a list of them")
+        return {key: item for source in reversed(sources) for key, item in source.items()}
+
+    def _flaw(self, event: Any, code: str, message: str) -> None:
+        self._flaws.append(Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column))
+
+
+def is_merge(key: Any) -> bool:
+    return isinstance(key, ScalarEvent) and key.value == "<<" and not key.style
+
+
+def _at(event: Any, message: str) -> Unreadable:
+    return Unreadable("invalid-syntax", message, event.start_mark.line, event.start_mark.column)
+
+
+def _past_limit(event: Any, fault: Fault) -> Unreadable:
+    return Unreadable(fault.code, fault.message, event.start_mark.line, event.start_mark.column)

@@ -1,0 +1,66 @@
+"""The manifest layout: documents with `apiVersion`, `kind`, `metadata` and `spec`."""
+
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from api_types import Resource
+from api_types._kinds import Kinds
+from api_types._metadata import DEFAULT_NAMESPACE, SERVER_SET
+from api_types._paths import Path
+from api_types._scalars import wrong_type
+from fault import Invalid
+
+_ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
+_EXPORTED = {*SERVER_SET, "managedFields", "selfLink"}
+
+
+def derived_uid(kind: type[Resource], namespace: str | None, name: str) -> str:
+    path = f"{kind.plural}/{namespace}/{name}" if kind.namespaced else f"{kind.plural}/{name}"
+    return str(uuid.uuid5(_ID_NAMESPACE, path.encode(errors="replace").decode()))
+
+
+def manifests(document: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """The document, or the items of a `kind: List`, each with its place."""
+    if not prefix and isinstance(document, dict) and document.get("kind") == "List" and "items" in document:
+        items = [] if document["items"] is None else document["items"]
+        if isinstance(items, list):
+            yield from ((("items", index), item) for index, item in enumerate(items))
+            return
+    yield prefix, document
+
+
+def identity(manifest: Any) -> tuple[str | None, str | None, str | None]:
+    """The kind, namespace and name that a manifest claims, as far as it does."""
+    top = manifest if isinstance(manifest, dict) else {}
+    metadata = top["metadata"] if isinstance(top.get("metadata"), dict) else {}
+    kind, namespace, name = (
+        value if isinstance(value, str) else None
+        for value in (top.get("kind"), metadata.get("namespace"), metadata.get("name"))
+    )
+    return kind, namespace, name
+
+
+def kind_of(manifest: Any, kinds: Kinds) -> type[Resource]:
+    """Raises Invalid."""
+    if not isinstance(manifest, dict):
+        advice = "; put several resources under the items of a kind: List" if isinstance(manifest, list) else ""
+        raise Invalid(f"a document {wrong_type(manifest, 'object').problems[0].message}{advice}", code="wrong-type")
+    if "apiVersion" not in manifest:
+        raise Invalid("a document needs apiVersion, or _format_version if it holds collections", code="required")
+    for key in ("apiVersion", "kind"):
+        if not isinstance(manifest.get(key), str):
+            raise Invalid("is required, as a string", code="required", field=key)
+    if manifest["kind"] == "List":
+        raise Invalid("a List needs a list of items, none of them a List", code="wrong-type", field="items")
+    return kinds.find(manifest["apiVersion"], manifest["kind"])
+
+
+def with_derived_uid(kind: type[Resource], manifest: dict[str, Any]) -> dict[str, Any]:
+    """What a server once set, as in the output of `kubectl get`, is ignored."""
+    if not isinstance(manifest.get("metadata"), dict):
+        return manifest
+    metadata = {key: value for key, value in manifest["metadata"].items() if key not in _EXPORTED}
+    if isinstance(name := metadata.get("name"), str) and name:
+        metadata["uid"] = derived_uid(kind, metadata.get("namespace") or DEFAULT_NAMESPACE, name)
+    return {**manifest, "metadata": metadata}

@@ -1,0 +1,81 @@
+"""Where in a file a field stands. Only a document with a finding is parsed a second time, to learn that."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import yaml
+
+from admission.files._builder import is_merge
+from admission.files._chunks import Chunk
+from api_types._paths import Path
+
+
+class Position(NamedTuple):
+    """As an editor counts, from 1."""
+
+    file: str
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+def position_in(chunk: Chunk, line: int, column: int) -> Position:
+    return Position(chunk.file, chunk.first_line + line + 1, column + 1)
+
+
+class _Node(NamedTuple):
+    mark: Any
+    children: dict[str | int, tuple[Any, "_Node"]]
+    """Each with the mark of its key."""
+
+
+class Locator:
+    """Finds fields in the documents of a chunk that the builder has read."""
+
+    __slots__ = ("_parsed", "chunk")
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk = chunk
+        self._parsed: tuple[Callable[[], Any], list[_Node]] | None = None
+
+    def find(self, document: int, path: Path, at_key: bool = False) -> Position:
+        """The value at `path` or its key, or else the nearest enclosing thing that exists."""
+        next_event, roots = self._parsed = self._parsed or (self.chunk.events(), [])
+        while len(roots) <= document:  # no further: what follows may not parse
+            if isinstance(next_event(), yaml.DocumentStartEvent):
+                roots.append(_node(next_event(), next_event, {}))
+        node = roots[document]
+        mark = node.mark
+        for step in path:
+            if step not in node.children:
+                mark = node.mark
+                break
+            key_mark, node = node.children[step]
+            mark = key_mark if at_key else node.mark
+        return position_in(self.chunk, mark.line, mark.column)
+
+
+def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) -> _Node:
+    if isinstance(event, yaml.AliasEvent):
+        return _Node(event.start_mark, anchors[str(event.anchor)].children)
+    node = _Node(event.start_mark, {})
+    if isinstance(event, yaml.SequenceStartEvent):
+        while not isinstance(item := next_event(), yaml.SequenceEndEvent):
+            node.children[len(node.children)] = item.start_mark, _node(item, next_event, anchors)
+    elif isinstance(event, yaml.MappingStartEvent):
+        merged: list[_Node] = []
+        while not isinstance(key := next_event(), yaml.MappingEndEvent):
+            _node(key, next_event, anchors)
+            value = _node(next_event(), next_event, anchors)
+            if is_merge(key):
+                merged += [each for _, each in value.children.values()] if 0 in value.children else [value]
+            else:
+                node.children.setdefault(getattr(key, "value", ""), (key.start_mark, value))
+        for source in merged:
+            for name, child in source.children.items():
+                node.children.setdefault(name, child)
+    if event.anchor:
+        anchors[event.anchor] = node
+    return node

@@ -1,0 +1,56 @@
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import attrs
+
+from admission._core.review import Review
+from api_types import Resource
+from fault._wording import printable
+
+
+@attrs.frozen(kw_only=True)
+class Finding:
+    """One error or warning, with its place. What does not apply is None."""
+
+    severity: Literal["error", "warning"] = "error"
+    admission: str | None = None
+    code: str
+    kind: str | None = None
+    namespace: str | None = None
+    name: str | None = None
+    field: str | None = None
+    message: str
+    file: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+        severity = "warning" if self.severity == "warning" else None
+        return printable(": ".join(filter(None, (place, severity, self.summary))))
+
+    @property
+    def summary(self) -> str:
+        """All of it but the place and the severity."""
+        subject = " ".join(filter(None, (self.kind, self.name)))
+        text = ": ".join(filter(None, (subject, self.field, self.message)))
+        return printable(f"{text} [{self.admission}]" if self.admission else text)
+
+
+@attrs.frozen(kw_only=True)
+class Report:
+    """The verdict on some files, as one set."""
+
+    checked: int
+    findings: Sequence[Finding]
+    resources: Sequence[Resource] = attrs.field(repr=False)
+    """The admitted objects, after mutation. There are none unless the whole set is accepted."""
+    reviews: Sequence[Review[Any]] = attrs.field(repr=False)
+    """What each admission did to each object that was judged."""
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))

@@ -1,0 +1,139 @@
+"""Each takes a pipeline, an admission or several, and a request. None passes because nothing ran."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from admission._core.admission import Admission
+from admission._core.attempt import is_failure
+from admission._core.pipeline import Pipeline
+from admission._core.ports import StoreReader
+from admission._core.request import Request
+from admission._core.review import Outcome, Review, Step, changed_fields
+from admission._core.table import Table
+from api_types import Resource
+from api_types._resource import R
+from fault import Fault
+from fault._wording import hint, quote
+
+Rules: TypeAlias = Pipeline | Admission | Iterable[Admission]
+
+__tracebackhide__ = True
+
+
+def stored(*objects: Resource) -> StoreReader:
+    """A store that holds these objects, for a request's `store=`."""
+    return Table(objects)
+
+
+def assert_allowed(rules: Rules, request: Request[R], *, by: str | None = None) -> R:
+    """The write passes without a warning, and `by`, or else some admission, looked at it. Returns the object."""
+    review, _ = _review(rules, request, by)
+    if review.denials or review.warnings:
+        raise _failure("expected the write to be allowed", review)
+    return review.object
+
+
+def assert_denied(
+    rules: Rules,
+    request: Request[Any],
+    *,
+    by: str | None = None,
+    field: str | None = None,
+    code: str | None = None,
+    match: str | None = None,
+) -> Fault:
+    """Some denial fits all that is given; `match` is searched for in its message. A crash is no denial."""
+    review, _ = _review(rules, request, by)
+    return _pick("a denial", review, review.denials, by, field, code, match)
+
+
+def assert_warned(
+    rules: Rules,
+    request: Request[Any],
+    *,
+    by: str | None = None,
+    field: str | None = None,
+    code: str | None = None,
+    match: str | None = None,
+) -> Fault:
+    """The write passes, with a warning that fits all that is given."""
+    review, _ = _review(rules, request, by)
+    if review.denials:
+        raise _failure("expected a warning, but the write was refused", review)
+    return _pick("a warning", review, review.warnings, by, field, code, match)
+
+
+def assert_mutated(rules: Rules, request: Request[R], *, to: R | Mapping[str, Any], by: str | None = None) -> R:
+    """The write passes, changed to exactly `to`: an object, or a merge patch on the request's."""
+    review, steps = _review(rules, request, by)
+    if review.denials or not any(step.outcome is Outcome.MUTATED for step in steps):
+        raise _failure(f"expected {by or 'some admission'} to mutate the object", review)
+    expected = request.object.patch(to) if isinstance(to, Mapping) else to
+    if review.object != expected:
+        raise _failure(f"the result is not as expected at {', '.join(changed_fields(expected, review.object))}", review)
+    return review.object
+
+
+def assert_idempotent(rules: Rules, request: Request[R]) -> R:
+    """The write passes, and admitting its result again changes nothing more."""
+    first, _ = _review(rules := _pipeline(rules), request, None)
+    if first.denials or not any(step.outcome is Outcome.MUTATED for step in first.steps):
+        raise _failure("expected a write that is mutated and allowed, or else there is nothing to repeat", first)
+    second, _ = _review(rules, request._with(object=first.object), None)
+    if second.denials or second.object != first.object:
+        raise _failure("a second run did not give the result of the first", second)
+    return first.object
+
+
+def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None) -> None:
+    """`by`, or else every admission, leaves the request alone: it does not match, or a rollout exempts it."""
+    review = _pipeline(rules).review(request)
+    if not review.steps or any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by)):
+        raise _failure(f"expected {by or 'every admission'} to be skipped", review)
+
+
+def _pipeline(rules: Rules) -> Pipeline:
+    if isinstance(rules, Pipeline):
+        return rules
+    return Pipeline(rules if isinstance(rules, Iterable) else [rules])
+
+
+def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:
+    review = _pipeline(rules).review(request)
+    if all(step.outcome is Outcome.SKIPPED for step in _steps(review, by)):
+        raise _failure(f"{by or 'every admission'} was skipped, so nothing was checked", review)
+    if any(step.outcome is Outcome.ERRORED for step in review.steps):
+        raise _failure("an admission could not check the write", review)
+    return review, _steps(review, by)
+
+
+def _steps(review: Review[Any], by: str | None) -> Sequence[Step]:
+    steps = [step for step in review.steps if by in (None, step.admission)]
+    if by is not None and not steps:
+        raise AssertionError(f"there is no admission {quote(by)}{hint(by, (step.admission for step in review.steps))}")
+    return steps
+
+
+def _pick(what: str, review: Review[Any], faults: Sequence[Fault], *wanted: str | None) -> Fault:
+    by, field, code, match = wanted
+    for fault in faults:
+        fits = by in (None, fault.admission) and field in (None, fault.field) and code in (None, fault.code)
+        if fits and re.search(match or "", fault.message):
+            return fault
+    terms = (
+        f" {name}={value!r}" for name, value in zip(("by", "field", "code", "match"), wanted, strict=True) if value
+    )
+    raise _failure(f"expected {what}{''.join(terms)}", review)
+
+
+def _failure(headline: str, review: Review[Any]) -> AssertionError:
+    lines = [headline]
+    for step in review.steps:
+        lines.append(f"  {step.admission}: {step.outcome} {', '.join(step.changes) or step.reason or ''}".rstrip())
+        lines += [f"    {fault} [{fault.code}]" for fault in step.faults]
+    lines += [f"  {fault}" for fault in review.denials if not fault.admission]
+    failures = (fault for step in review.steps for fault in step.faults if is_failure(fault))
+    error = AssertionError("\n".join(lines))
+    error.__cause__ = next(failures, None)
+    return error
