@@ -1,16 +1,33 @@
-"""The stores that come with the library."""
+"""The stores that come with the library, and the locks for a store of your own on PostgreSQL."""
 
 from collections.abc import Iterable
 
 from admission.stores._base import BuiltinStore
+from admission.stores._locks import lock_postgres, lock_postgres_async
 from admission.stores._memory import MemoryStore
 from api_types import Resource
 
-__all__ = ["open_store"]
+__all__ = ["BuiltinStore", "lock_postgres", "lock_postgres_async", "open_store"]
 
 
-def open_store(url: str, kinds: Iterable[type[Resource]], *, lock_timeout: float = 10.0) -> BuiltinStore:
-    """Open `memory:` for `kinds`. A write that waits longer than `lock_timeout` seconds is Unavailable."""
+def open_store(
+    url: str, kinds: Iterable[type[Resource]], *, lock_timeout: float = 10.0, read_only: bool = False
+) -> BuiltinStore:
+    """Open `memory:`, `sqlite:///relative.db`, `sqlite:////absolute.db` or `postgresql://...` for `kinds`.
+
+    It is created, migrated and indexed as needed, unless it is `read_only`. A write that waits longer than
+    `lock_timeout` seconds is Unavailable. A bad URL raises ValueError, and a store that cannot be used a Fault.
+    """
     if url == "memory:":
-        return MemoryStore(kinds, lock_timeout)
-    raise ValueError("a store's URL must be memory:")
+        return MemoryStore(kinds, lock_timeout, read_only)
+    if url.startswith("sqlite:///"):
+        from admission.stores._sqlite import SqliteStore
+
+        return SqliteStore(url.removeprefix("sqlite:///"), kinds, lock_timeout, read_only)
+    if url.startswith(("postgresql://", "postgres://")):
+        try:
+            from admission.stores._postgres import PostgresStore
+        except ImportError as error:
+            raise ValueError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from error
+        return PostgresStore(url, kinds, lock_timeout, read_only)
+    raise ValueError("a store's URL must be memory:, sqlite:///PATH or postgresql://...")

@@ -1,5 +1,7 @@
+import contextlib
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
@@ -14,9 +16,9 @@ from fault import Internal, Unavailable
 class BuiltinStore(ABC):
     """A store with every indexed read. It is safe across threads. Close it, or use it in a `with` block."""
 
-    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float) -> None:
+    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
         self._kinds = frozenset(Kinds(kinds))
-        self._lock_timeout = lock_timeout
+        self._lock_timeout, self._read_only = lock_timeout, read_only
 
     @abstractmethod
     def transaction(self, namespaces: Collection[str | None]) -> AbstractContextManager[Transaction]: ...
@@ -45,10 +47,24 @@ class BuiltinStore(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _refuse_if_read_only(self) -> None:
+        if self._read_only:
+            raise Internal("the store was opened read-only", code="read-only")
+
     def _known(self, kind: type[R]) -> type[R]:
         if kind not in self._kinds:
             raise Internal(f"the store was not opened with the kind {kind.kind}", code="unknown-kind")
         return kind
+
+
+@contextlib.contextmanager
+def holding(lock: threading.Lock, timeout: float) -> Iterator[None]:
+    if not lock.acquire(timeout=timeout):
+        raise lock_timed_out()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def lock_timed_out() -> Unavailable:

@@ -7,7 +7,7 @@ from admission._core.overlay import Overlay
 from admission._core.table import Table
 from admission.control_plane import Transaction
 from admission.control_plane._listing import Position, position
-from admission.stores._base import BuiltinStore, lock_timed_out
+from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
 from api_types._kinds import indexed_paths
 from api_types._resource import R, key_of
@@ -16,8 +16,8 @@ from api_types._resource import R, key_of
 class MemoryStore(BuiltinStore):
     """Writers take turns. Readers wait only while a commit is copied in."""
 
-    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float) -> None:
-        super().__init__(kinds, lock_timeout)
+    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
+        super().__init__(kinds, lock_timeout, read_only)
         self._table = Table()
         self._writer, self._committing = threading.Lock(), threading.Lock()
         for kind in self._kinds:
@@ -26,9 +26,8 @@ class MemoryStore(BuiltinStore):
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
-        if not self._writer.acquire(timeout=self._lock_timeout):
-            raise lock_timed_out()
-        try:
+        self._refuse_if_read_only()
+        with holding(self._writer, self._lock_timeout):
             yield (transaction := _Transaction(self))
             with self._committing:
                 for key, obj in transaction.changed.items():
@@ -36,8 +35,6 @@ class MemoryStore(BuiltinStore):
                         self._table.put(obj)
                     elif stored := self._table.get(*key):
                         self._table.delete(stored)
-        finally:
-            self._writer.release()
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         with self._committing:

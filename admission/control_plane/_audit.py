@@ -1,0 +1,49 @@
+"""Judging what is stored already, a page at a time and without a lock."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from admission._core.overlay import Overlay
+from admission._core.pipeline import Pipeline
+from admission._core.reads import Reads
+from admission._core.request import Operation
+from admission._core.review import Review
+from admission.control_plane._judge import Terms, judge
+from admission.control_plane._lifecycle import Change
+from admission.control_plane._listing import scan
+from admission.control_plane._store import Store
+from api_types import Resource
+from api_types._resource import R, key_of
+
+_PAGE = 1000
+
+
+def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
+    """A review of each stored object, as if it were being created among the others."""
+    for kind in kinds:
+        objects, earlier = scan(store, kind, None), Counter[str | None]()
+        while page := list(itertools.islice(objects, _PAGE)):
+            reads = Reads(_Without(store, page, earlier))
+            creates = [Change(Operation.CREATE, key_of(obj), None, obj) for obj in page]
+            reviews = judge(pipeline, reads, creates, Terms(dry_run=True))
+            if reads.failure:
+                raise reads.failure
+            yield from reviews
+            earlier.update(obj.metadata.namespace for obj in page)
+
+
+class _Without(Overlay):
+    """The store without one page. It counts only the pages before, so that a quota blames just the excess."""
+
+    def __init__(self, store: Store, page: Sequence[Resource], earlier: Counter[str | None]) -> None:
+        super().__init__(Reads(store))
+        self._kind, self._earlier = type(page[0]), earlier
+        for obj in page:
+            self.change(key_of(obj), obj, None)
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        if kind is not self._kind:
+            return super().count(kind, namespace)
+        return self._earlier.total() if namespace is None else self._earlier[namespace]

@@ -1,0 +1,102 @@
+"""What a store on any SQL database does: opening, migrating, reindexing, and refusing to write when out of date."""
+
+import contextlib
+import json
+from abc import abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import ClassVar
+
+from admission._core.table import Table
+from admission.control_plane import Transaction
+from admission.control_plane._listing import Position, position
+from admission.stores._base import BuiltinStore
+from admission.stores._format import MIGRATIONS, READ_META, Dialect, declarations, outdates, read_meta, upgrade
+from admission.stores._rows import RowReader, RowWriter, Sql, SqlTransaction, kind_name
+from api_types import Resource
+from api_types._kinds import indexed_paths
+from api_types._resource import R
+from fault import Internal, Unavailable
+
+_REINDEX_BATCH = 1000
+
+
+class SqlStore(BuiltinStore):
+    _dialect: ClassVar[Dialect]
+
+    @abstractmethod
+    def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
+        """A transaction that holds the locks. The driver's errors leave it as faults."""
+
+    def _open(self, sql: Sql) -> None:
+        """`sql` runs each statement on its own."""
+        self._sql, self._rows, self._own = sql, RowReader(sql), declarations(self._kinds)
+        self._unindexed: dict[type[Resource], Table] = {}
+        try:
+            version, self._recorded = read_meta(sql, self._dialect)
+            if self._read_only and version < len(MIGRATIONS):
+                problem = f"has format {version}; open it for writing once, to migrate it" if version else "is empty"
+                raise Internal(f"the store {problem}", code="older-format")
+            if not self._read_only and (version < len(MIGRATIONS) or self._outdated_kinds()):
+                self._bring_up_to_date()
+            self._outdated = self._outdated_kinds()
+        except BaseException:
+            self.close()
+            raise
+
+    def _outdated_kinds(self) -> Sequence[type[Resource]]:
+        recorded = json.loads(self._recorded)
+        return [kind for kind in self._kinds if recorded.get(kind_name(kind)) != self._own[kind_name(kind)]]
+
+    def _bring_up_to_date(self) -> None:
+        with self._locked({None}) as sql:
+            version, self._recorded = read_meta(sql, self._dialect)  # another process may have come first
+            for statement in upgrade(self._dialect, version):
+                sql.query(statement)
+            rows = RowWriter(sql, self._kinds)
+            for kind in self._outdated_kinds():
+                after = None
+                while objects := rows.page(kind, None, after, _REINDEX_BATCH):
+                    rows.reindex(objects)
+                    after = position(objects[-1])
+            # Other kinds keep their record: a process that does not know them never writes them.
+            self._recorded = json.dumps(json.loads(self._recorded) | self._own, sort_keys=True)
+            sql.query("UPDATE admission_meta SET declarations = ?", (self._recorded,))
+
+    def _require_current(self, sql: Sql) -> None:
+        version, *rest = sql.query(READ_META)[0]
+        if version != len(MIGRATIONS) or (
+            rest[0] != self._recorded and outdates(json.loads(rest[0]), json.loads(self._recorded), self._own)
+        ):
+            message = "the store has since been opened with other declarations or a newer format; restart with those"
+            raise Unavailable(message, code="outdated-process")
+
+    @contextlib.contextmanager
+    def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
+        self._refuse_if_read_only()
+        with self._locked(namespaces) as sql:
+            self._require_current(sql)
+            yield (rows := RowWriter(sql, self._kinds))
+            rows.flush()
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        return self._rows.get(self._known(kind), namespace, name)
+
+    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
+        return self._rows.list(self._known(kind), namespace)
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        return self._rows.count(self._known(kind), namespace)
+
+    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+        return self._rows.page(self._known(kind), namespace, after, limit)
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
+        if path not in indexed_paths(self._known(kind)):
+            return Table(self.list(kind, namespace)).referrers(kind, namespace, path, value)
+        if kind in self._outdated:  # only when read-only, as for an audit of declarations not yet rolled out
+            if kind not in self._unindexed:
+                self._unindexed[kind] = Table(self.list(kind, None))
+            return self._unindexed[kind].referrers(kind, namespace, path, value)
+        self._require_current(self._sql)
+        return self._rows.referrers(kind, namespace, path, value)

@@ -1,0 +1,154 @@
+import contextlib
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from admission.stores._base import holding, lock_timed_out
+from admission.stores._format import SQLITE
+from admission.stores._rows import SqlTransaction
+from admission.stores._sql import SqlStore
+from api_types import Resource
+from fault import Fault, Internal, Unavailable
+
+_POLL_SECONDS = 0.002
+
+
+class SqliteStore(SqlStore):
+    """One file, for any number of threads and processes on one machine. Writers take turns; readers never wait."""
+
+    _dialect = SQLITE
+
+    def __init__(self, path: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool) -> None:
+        super().__init__(kinds, lock_timeout, read_only)
+        if path in ("", ":memory:"):
+            raise ValueError("a SQLite store needs the path of a file; for none, use memory:")
+        file = Path(path).absolute()
+        try:
+            if not read_only:
+                with contextlib.suppress(FileExistsError):
+                    file.touch(0o600, exist_ok=False)  # it will hold secrets
+            file.stat()
+        except OSError as error:
+            raise Unavailable(f"cannot open {path}: {error.strerror}", code="store-unavailable") from error
+        self._connections = _Connections(f"{file.as_uri()}?mode={'ro' if read_only else 'rw'}", lock_timeout)
+        self._writer = threading.Lock()
+        self._open(self._connections)
+
+    @contextlib.contextmanager
+    def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
+        deadline = time.monotonic() + self._lock_timeout
+        with holding(self._writer, self._lock_timeout), self._connections.borrow() as connection:
+            connection.begin(deadline)
+            try:
+                yield connection
+                connection.query("COMMIT")
+            finally:
+                connection.roll_back()
+
+    def close(self) -> None:
+        self._connections.close()
+
+
+class _Connection:
+    def __init__(self, uri: str, lock_timeout: float) -> None:
+        self.broken = self._writes = False
+        self._lock_timeout = lock_timeout
+        try:
+            self._raw = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise _as_fault(error) from error
+
+    def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
+        return self._patiently(statement, parameters, None)
+
+    def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
+        try:
+            self._raw.executemany(statement, rows)
+        except sqlite3.Error as error:
+            self.broken = True
+            raise _as_fault(error) from error
+
+    def begin(self, deadline: float) -> None:
+        if not self._writes:  # not before, so that a file that is refused stays untouched
+            for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+                self._patiently(f"PRAGMA {setting}", (), deadline)
+            self._writes = True
+        self._patiently("BEGIN IMMEDIATE", (), deadline)
+
+    def roll_back(self) -> None:
+        if self._raw.in_transaction and not self.broken:
+            self.query("ROLLBACK")
+
+    def close(self) -> None:
+        self._raw.close()
+
+    def _patiently(self, statement: str, parameters: Sequence[object], deadline: float | None) -> Sequence[Any]:
+        """SQLite's own waiting backs off to 100 ms, so busy processes would starve the longest waiter."""
+        while True:
+            try:
+                return self._raw.execute(statement, parameters).fetchall()
+            except sqlite3.Error as error:
+                deadline = deadline or time.monotonic() + self._lock_timeout
+                if not _is_busy(error) or time.monotonic() >= deadline:
+                    self.broken = True
+                    raise _as_fault(error) from error
+            time.sleep(_POLL_SECONDS)
+
+
+class _Connections:
+    """Idle connections. One that has failed is closed, so the next use finds the file as it is then."""
+
+    def __init__(self, uri: str, lock_timeout: float) -> None:
+        self._uri, self._lock_timeout = uri, lock_timeout
+        self._idle: list[_Connection] = []
+        self._closed = False
+
+    @contextlib.contextmanager
+    def borrow(self) -> Iterator[_Connection]:
+        if self._closed:
+            raise Unavailable("the store is closed", code="store-unavailable")
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            connection = _Connection(self._uri, self._lock_timeout)
+        try:
+            yield connection
+        finally:
+            if connection.broken or self._closed:
+                connection.close()
+                self._close_idle()
+            else:
+                self._idle.append(connection)
+
+    def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
+        with self.borrow() as connection:
+            return connection.query(statement, parameters)
+
+    def close(self) -> None:
+        self._closed = True
+        self._close_idle()
+
+    def _close_idle(self) -> None:
+        with contextlib.suppress(IndexError):
+            while True:
+                self._idle.pop().close()
+
+
+def _primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return _primary_code(error) == sqlite3.SQLITE_BUSY
+
+
+def _as_fault(error: sqlite3.Error) -> Fault:
+    if _is_busy(error):
+        return lock_timed_out()
+    passing = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+    if _primary_code(error) in passing:
+        return Unavailable(f"the store cannot be used: {error}", code="store-unavailable")
+    return Internal(f"the store failed: {error}", code="store-failed")
