@@ -1,0 +1,158 @@
+"""The examples in README.md and docs/*.md are true. A new page is picked up by itself.
+
+Examples run in a temporary folder that holds a copy of docs/examples, so paths read as from the top of a clone.
+
+- The `python` blocks of a page run in order, as one module, and then so do its `test_*` functions. They pass
+  mypy --strict, as do the Python files in docs/examples. Line numbers in a failure are those of the page.
+- A comment `# raises Class: message` says that the unindented one-line statement above it raises just that.
+- In a `console` block, each command is `$ admission ...` on one line, and the lines below it are its output, stdout
+  and stderr together. No shell runs it, but it may end in `> FILE`, and `$ echo $?` shows its exit status.
+  The commands of a page share one folder.
+- In a message or an output, `...` stands for any text, and alone on a line for any number of lines.
+- A block opts out with `notest` after its language, as in ```python notest. Other languages, such as `sh`, never run.
+- Relative links lead to a file, and to a heading in it if they name one.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(?P<info>.*)\n(?P<body>(?:.*\n)*?)```$", re.MULTILINE)
+CALL_TESTS = "\nfor _name in [each for each in globals() if each.startswith('test_')]: globals()[_name]()\n"
+
+
+def read(path):
+    return path.read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return [match for match in FENCE.finditer(read(page)) if match["info"].strip() == language]
+
+
+def pages_with(language):
+    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+
+
+def module_of(page):
+    source = ""
+    for block in blocks(page, "python"):
+        source += "\n" * (block.string.count("\n", 0, block.start("body")) - source.count("\n")) + block["body"]
+    return source
+
+
+def module_name(page):
+    return f"page_{page.stem.replace('-', '_')}.py"
+
+
+def pattern_of(expected):
+    lines = (
+        r"(?:.*\n)*" if line.strip() == "..." else ".*".join(map(re.escape, line.split("..."))) + r"\n"
+        for line in expected.splitlines()
+    )
+    return "".join(lines)
+
+
+def expecting_errors(source):
+    def rewrite(match):
+        fits = f"__import__('re').fullmatch({pattern_of(match[2])!r}, f'{{_e.typename}}: {{_e.value}}\\n')"
+        return f"with __import__('pytest').raises(Exception) as _e: {match[1]}\nassert {fits}, repr(_e.value)"
+
+    return re.sub(r"^(\S.*)\n# raises (.*)$", rewrite, source, flags=re.MULTILINE)
+
+
+def python(folder, *arguments, stdout=subprocess.PIPE):
+    """What it printed is in `stdout`, or in `stderr` if stdout is sent elsewhere."""
+    return subprocess.run(
+        [sys.executable, *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(ROOT), "MYPYPATH": str(ROOT), "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=stdout,
+        stderr=subprocess.STDOUT if stdout == subprocess.PIPE else subprocess.PIPE,
+        encoding="utf-8",
+        timeout=300,
+    )
+
+
+def admission(folder, words):
+    """The exit status and what a terminal would show."""
+    if words[-2:-1] == [">"]:
+        with (folder / words[-1]).open("w") as file:
+            result = python(folder, "-m", *words[:-2], stdout=file)
+        return result.returncode, result.stderr
+    result = python(folder, "-m", *words)
+    return result.returncode, result.stdout
+
+
+@pytest.fixture
+def clone(tmp_path):
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    return tmp_path
+
+
+@pytest.mark.parametrize("page", pages_with("python"))
+def test_python_examples_run(page, clone):
+    (clone / module_name(page)).write_text(expecting_errors(module_of(page)) + CALL_TESTS, encoding="utf-8")
+    result = python(clone, module_name(page))
+    assert result.returncode == 0, result.stdout
+
+
+def test_python_examples_pass_strict_type_checking(clone):
+    for page in PAGES:
+        (clone / module_name(page)).write_text(module_of(page), encoding="utf-8")
+    files = [str(file.relative_to(clone)) for file in clone.rglob("*.py")]
+    result = python(clone, "-m", "mypy", "--strict", "--config-file=", "--follow-imports=silent", *files)
+    assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("page", pages_with("console"))
+def test_commands_print_what_the_page_shows(page, clone):
+    status = None
+    for block in blocks(page, "console"):
+        before, *commands = re.split(r"^\$ ", block["body"], flags=re.MULTILINE)
+        assert not before, "a console block starts with a command"
+        for command, _, expected in (each.partition("\n") for each in commands):
+            if command == "echo $?":
+                output = f"{status}\n"
+            else:
+                assert command.startswith("admission "), "only admission runs; use an sh block, or notest"
+                status, output = admission(clone, shlex.split(command))
+            assert re.fullmatch(pattern_of(expected), output), f"$ {command}\n{output}"
+
+
+def prose(page):
+    return FENCE.sub("", read(page))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read(PAGES[0])] == []
+
+
+def test_every_code_that_the_source_spells_out_is_in_the_table():
+    source = "".join(read(file) for package in ("admission", "api_types") for file in (ROOT / package).rglob("*.py"))
+    codes = set(re.findall(r'(?:\bcode=|\bmismatch\(|\bUnreadable\()\s*"([a-z-]+)"', source))
+    listed = set(re.findall(r"^\| `([a-z-]+)` \|", read(ROOT / "docs/concepts.md"), flags=re.MULTILINE))
+    assert codes
+    assert codes - listed == set()
