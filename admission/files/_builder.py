@@ -1,5 +1,6 @@
 """YAML events to plain data. PyYAML's own composer has no limits, and recurses until the process dies."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from api_types._paths import Path
 from fault import Fault
 
 _WRAPPER_DEPTH = 2  # a resource may be an item of a list under a top-level key
+_RUN_TOGETHER = re.compile(r"[:=\s]")
 
 
 class Flaw(NamedTuple):
@@ -40,15 +42,20 @@ class Builder:
         """Raises Unreadable."""
         self._next, self._first_line = chunk.events(), chunk.first_line
         try:
+            finished: list[tuple[Any, list[Flaw]]] = []
             while event := self._next():
+                if isinstance(event, yaml.DocumentStartEvent | yaml.StreamEndEvent):
+                    yield from finished  # only now: a syntax error can make a document seem to end early
                 if isinstance(event, yaml.DocumentStartEvent):
                     self._anchors: dict[str, tuple[Any, int]] = {}
                     self._path: list[str | int] = []
                     self._flaws: list[Flaw] = []
                     self._start_resource()
-                    yield self._value(self._next()), self._flaws
+                    finished = [(self._value(self._next()), self._flaws)]
         except yaml.YAMLError as error:
             raise chunk.explain(error) from None
+        except UnicodeDecodeError:  # libyaml lets some through, and PyYAML then tells no position
+            raise Unreadable("invalid-syntax", "is not valid YAML: a tag has a % escape that is not UTF-8") from None
 
     def _start_resource(self) -> None:
         if self.exhausted:
@@ -88,7 +95,7 @@ class Builder:
             self._flaw(event, "invalid-scalar", str(scalars.custom_tag()))
         self._size += 1
         self._path.append(0)
-        value = self._mapping() if is_mapping else self._sequence()
+        value = self._mapping(event.flow_style) if is_mapping else self._sequence()
         self._path.pop()
         return value
 
@@ -101,31 +108,32 @@ class Builder:
             items.append(self._value(event))
         return items
 
-    def _mapping(self) -> dict[str, Any]:
+    def _mapping(self, in_braces: bool) -> dict[str, Any]:
         entries: dict[str, Any] = {}
         first: dict[str, Any] = {}
         merged: dict[str, Any] = {}
         while (event := self._next()).__class__ is not MappingEndEvent:
             self._path[-1] = key = self._key(event)
-            value = self._value(self._next())
-            if (earlier := first.setdefault(key, event)) is not event:
-                lines = (self._first_line + each.start_mark.line + 1 for each in (earlier, event))
-                self._flaw(
-                    event, "repeated-key", "this key is on line {} and again on line {}; keep one".format(*lines)
-                )
+            flaws_before = len(self._flaws)
+            value = self._value(value_event := self._next())
+            if value is None and in_braces and _lacks_separator(event, value_event):
+                self._path[-1] = _RUN_TOGETHER.split(key, 1)[0]  # the rest is a value, which may be secret
+                self._flaw(event, "invalid-syntax", "needs a colon and a space before its value")
+            elif (earlier := first.setdefault(key, event)) is not event:
+                self._repeated(earlier, event)
             elif key == "<<" and is_merge(event):
                 merged = self._merged(event, value)
-            elif value is None and ":" in key and not getattr(event, "style", None):
-                self._path[-1] = key.partition(":")[0]  # the rest is a value, which may be secret
-                self._flaw(event, "invalid-syntax", "needs a space after the colon")
+                self._lift_flaws(flaws_before, 2 if isinstance(value, list) else 1)
             else:
                 entries[key] = value
         return merged | entries if merged else entries
 
     def _key(self, event: Any) -> str:
-        if event.__class__ is ScalarEvent and not event.anchor and not event.tag:
-            self._size += len(event.value)
+        if event.__class__ is ScalarEvent and not event.tag:
             key: str = event.value
+            self._size += len(key)
+            if event.anchor:
+                self._anchors[event.anchor] = key, len(key)
             return key
         if event.__class__ in (ScalarEvent, AliasEvent) and isinstance(value := self._value(event), str):
             return value
@@ -137,12 +145,30 @@ class Builder:
             raise _at(event, "<< needs a mapping, or a list of them")
         return {key: item for source in reversed(sources) for key, item in source.items()}
 
+    def _lift_flaws(self, start: int, steps: int) -> None:
+        """What is written under `<<` belongs to the mapping that takes it in."""
+        depth = len(self._path) - 1
+        self._flaws[start:] = [
+            flaw._replace(path=flaw.path[:depth] + flaw.path[depth + steps :]) for flaw in self._flaws[start:]
+        ]
+
+    def _repeated(self, *keys: Any) -> None:
+        first, second = (self._first_line + key.start_mark.line + 1 for key in keys)
+        advice = "put --- between two resources" if self._path == ["apiVersion"] else "keep one"
+        self._flaw(keys[1], "repeated-key", f"this key is on line {first} and again on line {second}; {advice}")
+
     def _flaw(self, event: Any, code: str, message: str) -> None:
         self._flaws.append(Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column))
 
 
 def is_merge(key: Any) -> bool:
     return isinstance(key, ScalarEvent) and key.value == "<<" and not key.style
+
+
+def _lacks_separator(key: Any, value: Any) -> bool:
+    """YAML reads `{a:b}` and `{a=b}` as one key with no value."""
+    is_bare = isinstance(key, ScalarEvent) and not key.style and getattr(value, "value", None) == ""
+    return is_bare and _RUN_TOGETHER.search(key.value) is not None
 
 
 def _at(event: Any, message: str) -> Unreadable:

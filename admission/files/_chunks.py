@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import yaml
 
 from admission.files._json_events import json_events
-from admission.files._sources import STDIN, Unreadable, end_of
+from admission.files._sources import Unreadable, end_of
+from api_types._limits import too_deep
 
 # At the start of a line this is a document marker wherever it stands. Directives belong to the document after them.
 _DOCUMENT_START = re.compile(r"^(?:%.*\n(?:[ \t]*(?:#.*)?\n){0,20}){0,20}---(?=\s|\Z)", re.MULTILINE)
+_ODD_SPACE = re.compile(r"(?:^ *+-?|:)[^\S \t]")
 
 
 class Chunk(NamedTuple):
@@ -34,20 +36,35 @@ class Chunk(NamedTuple):
             return Unreadable("invalid-syntax", f"is not valid YAML: {error.reason}", *end_of(before))
         assert isinstance(error, yaml.MarkedYAMLError) and error.problem_mark
         mark, message = error.problem_mark, " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in message:  # some builds of libyaml have a limit, and meet it while they look ahead
+            return Unreadable("too-deep", too_deep().message, mark.line, mark.column)
         line = "".join(self.text.split("\n", mark.line + 1)[mark.line : mark.line + 1])
-        if "\t" in line[: mark.column + 1]:
+        if line.startswith("```"):
+            message += "; remove the Markdown fence"
+        elif odd := self._odd_space_near(mark.line):
+            message += odd
+        elif "\t" in line[: mark.column + 1]:
             message += "; indent with spaces, not tabs"
         elif "Unicode character escape" in message:
-            message += r"; YAML has no surrogate pairs, so write \U0001F600, or name the file .json"
+            message += r"; YAML has no surrogate pairs, so write the character itself, or as in \U0001F600"
         elif error.context_mark and error.context_mark.line != mark.line:
             message += f" that starts on line {self.first_line + error.context_mark.line + 1}"
         return Unreadable("invalid-syntax", f"is not valid YAML: {message}", mark.line, mark.column)
 
+    def _odd_space_near(self, line: int) -> str:
+        """One that stands for a separator is part of a word to YAML, and the error may show only on the next line."""
+        start = max(line - 1, 0)
+        for number, text in enumerate(self.text.split("\n", line + 1)[start : line + 1], self.first_line + start + 1):
+            if _ODD_SPACE.search(text):
+                return f"; line {number} has a no-break or other special space where a plain one belongs"
+        return ""
+
 
 def chunks(file: str, text: str) -> Iterator[Chunk]:
-    if file.lower().endswith(".json") or (file == STDIN and _is_json(text)):
+    if file.lower().endswith(".json") or _is_json(text):
         yield Chunk(file, text, 0, True)
         return
+    text = text.replace("\n\ufeff", "\n")  # each of several files that were joined may have brought its BOM
     start = line = 0
     for end in (*(match.start() for match in _DOCUMENT_START.finditer(text)), len(text)):
         if piece := text[start:end]:
@@ -57,7 +74,7 @@ def chunks(file: str, text: str) -> Iterator[Chunk]:
 
 def _is_json(text: str) -> bool:
     try:
-        json.loads(text)
+        json.loads(text, object_pairs_hook=len, parse_int=len)
     except (ValueError, RecursionError):
         return False
     return True

@@ -33,6 +33,7 @@ def json_events(text: str) -> Iterator[Any]:
             yield yaml.MappingEndEvent() if token == "}" else yaml.SequenceEndEvent()
         else:
             yield yaml.ScalarEvent(None, None, (True, False), ".nan" if token[-1] in "Ny" else token, mark)
+    yield yaml.StreamEndEvent()
 
 
 def _check_syntax(text: str) -> None:
@@ -40,6 +41,20 @@ def _check_syntax(text: str) -> None:
         json.loads(text, object_pairs_hook=len, parse_int=len)
     except json.JSONDecodeError as error:
         message = f"is not valid JSON: {error.msg.removesuffix(' at').removesuffix(' starting')}"
+        message += _cause(text[: error.pos].rstrip()[-1:], text[error.pos :])
         raise Unreadable("invalid-syntax", message, error.lineno - 1, error.colno - 1) from None
     except RecursionError:
         raise Unreadable("too-deep", too_deep().message) from None
+
+
+def _cause(before: str, rest: str) -> str:
+    """What people write that JSON lacks. The parser says only what it expected."""
+    if before == "," and rest.startswith(("]", "}")):
+        return "; remove the trailing comma"
+    if rest.startswith(("//", "/*", "#")):
+        return "; JSON has no comments"
+    if rest.startswith("```"):
+        return "; remove the Markdown fence"
+    if rest[:1].isspace() and not rest[0].isascii():
+        return "; this is a no-break or other special space"
+    return ""

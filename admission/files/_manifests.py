@@ -12,7 +12,7 @@ from api_types._scalars import wrong_type
 from fault import Invalid
 
 _ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
-_EXPORTED = {*SERVER_SET, "managedFields", "selfLink"}
+_EXPORTED = {*SERVER_SET, "deletionGracePeriodSeconds", "deletionTimestamp", "managedFields", "selfLink"}
 
 
 def derived_uid(kind: type[Resource], namespace: str | None, name: str) -> str:
@@ -61,6 +61,7 @@ def with_derived_uid(kind: type[Resource], manifest: dict[str, Any]) -> dict[str
     if not isinstance(manifest.get("metadata"), dict):
         return manifest
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _EXPORTED}
-    if isinstance(name := metadata.get("name"), str) and name:
-        metadata["uid"] = derived_uid(kind, metadata.get("namespace") or DEFAULT_NAMESPACE, name)
+    _, namespace, name = identity(manifest)
+    if name:
+        metadata["uid"] = derived_uid(kind, namespace or DEFAULT_NAMESPACE, name)
     return {**manifest, "metadata": metadata}

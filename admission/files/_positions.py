@@ -29,6 +29,7 @@ class _Node(NamedTuple):
     mark: Any
     children: dict[str | int, tuple[Any, "_Node"]]
     """Each with the mark of its key."""
+    text: str = ""
 
 
 class Locator:
@@ -59,20 +60,20 @@ class Locator:
 
 def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) -> _Node:
     if isinstance(event, yaml.AliasEvent):
-        return _Node(event.start_mark, anchors[str(event.anchor)].children)
-    node = _Node(event.start_mark, {})
+        return anchors[str(event.anchor)]._replace(mark=event.start_mark)
+    node = _Node(event.start_mark, {}, getattr(event, "value", ""))
     if isinstance(event, yaml.SequenceStartEvent):
         while not isinstance(item := next_event(), yaml.SequenceEndEvent):
             node.children[len(node.children)] = item.start_mark, _node(item, next_event, anchors)
     elif isinstance(event, yaml.MappingStartEvent):
         merged: list[_Node] = []
         while not isinstance(key := next_event(), yaml.MappingEndEvent):
-            _node(key, next_event, anchors)
+            text = _node(key, next_event, anchors).text
             value = _node(next_event(), next_event, anchors)
             if is_merge(key):
                 merged += [each for _, each in value.children.values()] if 0 in value.children else [value]
             else:
-                node.children.setdefault(getattr(key, "value", ""), (key.start_mark, value))
+                node.children.setdefault(text, (key.start_mark, value))
         for source in merged:
             for name, child in source.children.items():
                 node.children.setdefault(name, child)

@@ -1,7 +1,7 @@
 """Files to decoded objects, with everything that is wrong on the way."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from admission.files import _manifests as manifests
@@ -14,6 +14,7 @@ from admission.files._sources import Paths, Unreadable, files_in, read_text
 from api_types import Resource
 from api_types._envelope import as_fault
 from api_types._kinds import Kinds
+from api_types._metadata import DEFAULT_NAMESPACE
 from api_types._paths import Path, render
 from api_types._resource import Key, describe, key_of, salvage
 from api_types._values import at
@@ -44,7 +45,7 @@ class Reading:
         try:
             text = read_text(file)
         except Unreadable as error:
-            self._unreadable(Chunk(file, "", 0, False), error)
+            self._unreadable(Chunk(file, error.legible, 0, False), error)
             return
         builder = Builder()
         for chunk in chunks(file, text):
@@ -65,6 +66,8 @@ class Reading:
         self.unread.update(_NAME_IN_TEXT.findall(chunk.text))
 
     def _read_document(self, locator: Locator, index: int, document: Any, flaws: list[Flaw]) -> None:
+        if any(flaw.path[-1:] in (("metadata",), ("name",), ("items",)) for flaw in flaws):
+            self.unread.update(_NAME_IN_TEXT.findall(locator.chunk.text))
         by_prefix: dict[Path, list[Flaw]] = {}
         for flaw in flaws:
             by_prefix.setdefault(flaw.path[:2], []).append(flaw)
@@ -88,11 +91,17 @@ class Reading:
     def _read_manifest(self, entry: Entry, manifest: Any, flaws: list[Flaw]) -> None:
         try:
             kind = manifests.kind_of(manifest, self._kinds)
-            entry.namespace = (entry.namespace or "default") if kind.namespaced else None
-            self._report_flaws(entry, flaws)
-            self._decode(entry, kind, manifests.with_derived_uid(kind, manifest))
         except Fault as fault:
-            self.findings.append(entry.finding(fault))
+            self._report_flaws(entry, flaws)
+            if not entry.is_broken((fault.field or "apiVersion",)):
+                self.findings.append(entry.finding(fault))
+        else:
+            entry.namespace = (entry.namespace or DEFAULT_NAMESPACE) if kind.namespaced else None
+            self._report_flaws(entry, flaws)
+            try:
+                self._decode(entry, kind, manifests.with_derived_uid(kind, manifest))
+            except Fault as fault:
+                self.findings.append(entry.finding(fault))
         if entry.obj is None:
             self.unread.add(entry.name or "")
 
@@ -103,8 +112,7 @@ class Reading:
             entry.mark_broken(path)
             if meant:
                 entry.mark_broken((*path[:-1], meant))
-            if isinstance(value := at(manifest, path), str | int | float):
-                self.unread.add(str(value))
+            self.unread.update(_words_in(at(manifest, path)))
         if obj is None or any(map(entry.is_broken, _IDENTITY)):
             return
         if obj.metadata.name and (first := self._by_key.setdefault(key_of(obj), entry)) is not entry:
@@ -112,3 +120,12 @@ class Reading:
             raise Conflict(f"{message}; keep one", code="defined-twice")
         entry.obj = obj
         self.entries.append(entry)
+
+
+def _words_in(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        if isinstance(item := pending.pop(), dict | list):
+            pending += item.values() if isinstance(item, dict) else item
+        elif isinstance(item, str | int | float):
+            yield str(item).lower() if isinstance(item, bool) else str(item)

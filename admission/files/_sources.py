@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -18,8 +19,10 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 class Unreadable(Exception):
     """Text that cannot become a document. Line and column count from 0."""
 
-    def __init__(self, code: str, message: str, line: int = 0, column: int = 0) -> None:
+    def __init__(self, code: str, message: str, line: int = 0, column: int = 0, legible: str = "") -> None:
         self.code, self.message, self.line, self.column = code, message, line, column
+        self.legible = legible
+        """What can still be made out of a file that is not text."""
 
 
 def file_too_large() -> Unreadable:
@@ -36,20 +39,20 @@ def files_in(paths: Paths) -> list[str]:
     """Each file once, however many links lead to it. Raises OSError for a path that is not there."""
     seen: set[tuple[int, int]] = set()
     given = dict.fromkeys(as_list(paths))
-    return [file for path in given for file in ([STDIN] if path == STDIN else _walk(Path(path), seen))]
+    return [file for path in given for file in ([STDIN] if path == STDIN else _walk(path, seen))]
 
 
-def _walk(path: Path, seen: set[tuple[int, int]]) -> Iterator[str]:
-    status = path.stat()
+def _walk(path: str, seen: set[tuple[int, int]]) -> Iterator[str]:
+    status = os.stat(path)  # noqa: PTH116 - pathlib takes "" for the working directory, and "./-" for "-"
     if (identity := (status.st_dev, status.st_ino)) in seen:
         return
     seen.add(identity)
-    if not path.is_dir():
-        yield str(path)
+    if not stat.S_ISDIR(status.st_mode):
+        yield path
         return
-    for entry in sorted(path.iterdir()):
+    for entry in sorted(Path(path).iterdir()):
         if not entry.name.startswith(".") and (entry.is_dir() or entry.suffix.lower() in _SUFFIXES):
-            yield from _walk(entry, seen)
+            yield from _walk(str(entry), seen)
 
 
 def read_text(file: str) -> str:
@@ -67,7 +70,8 @@ def read_text(file: str) -> str:
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line, column = end_of(error.object[: error.start].decode(error.encoding, "replace"))
-        raise Unreadable("invalid-encoding", "this is not UTF-8 text; save the file as UTF-8", line, column) from None
+        message = "this is not UTF-8 text; save the file as UTF-8"
+        raise Unreadable("invalid-encoding", message, line, column, data.decode(error.encoding, "ignore")) from None
 
 
 def end_of(text: str) -> tuple[int, int]:
