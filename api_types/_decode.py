@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 import attrs
@@ -12,13 +11,15 @@ from cattrs.gen import make_dict_structure_fn, override
 
 from api_types import _scalars as scalars
 from api_types._encode import encode
-from api_types._frozen import EMPTY, FrozenDict, FrozenList
+from api_types._frozen import EMPTY, FrozenDict, FrozenList, same
 from api_types._once import once
+from api_types._paths import blamed
 from api_types._scalars import Hook, Mismatch, Problem, json_type_of, mismatch, wrong_type
 from api_types._shapes import (
     Choice,
     Constrained,
     Either,
+    Field,
     FreeJson,
     Items,
     Map,
@@ -29,6 +30,8 @@ from api_types._shapes import (
     Shape,
     Variants,
 )
+from api_types._stand_in import stand_in
+from fault import Fault
 from fault._wording import closest, hint, quote
 
 _MOST_HINTS = 50  # for one mapping: guessing is slow
@@ -61,31 +64,6 @@ def hook_for(shape: Shape, strict: bool) -> Hook:
     return _free_json
 
 
-def stand_in(shape: Shape) -> Any:
-    """Some document that decodes as `shape`, to take the place of one that does not."""
-    match shape:
-        case Scalar():
-            return "1970-01-01T00:00:00Z" if shape.cls is datetime else shape.cls()
-        case Constrained():
-            return stand_in(shape.inner)
-        case Choice():
-            return next(iter(shape.members))
-        case Items():
-            return []
-        case Row():
-            return [stand_in(item) for item in shape.items]
-        case Map():
-            return {}
-        case Record():
-            return {key: stand_in(field.shape) for key, field in shape.fields.items() if field.required}
-        case Variants():
-            tag, record = next(iter(shape.by_tag.items()))
-            return stand_in(record) | {shape.tag: tag}
-        case Either():
-            return stand_in(next(iter(shape.options.values())))
-    return None
-
-
 class _Damage:
     """Collects the mismatches inside one list or mapping."""
 
@@ -109,7 +87,7 @@ def _choice(shape: Choice, value: Any, _: Any) -> Any:
     if json_type_of(value).replace("number", "integer") == shape.json_type and value in shape.members:
         return shape.members[value]
     options = ("one of " if len(shape.members) > 1 else "") + ", ".join(map(quote, shape.members))
-    unquoted = isinstance(value, int | float) and str(value) in shape.members
+    unquoted = isinstance(value, int | float) and abs(value) < 1e100 and str(value) in shape.members
     raise mismatch("not-an-option", f"must be {options}{'; quote it' if unquoted else ''}")
 
 
@@ -169,12 +147,9 @@ def _free_json(value: Any, _: Any) -> Any:
 
 
 def _either(shape: Either, strict: bool, value: Any, _: Any) -> Any:
-    given = json_type_of(value)
-    if given not in shape.options:
-        given = {"integer": "number", "number": "integer"}.get(given, given)
-    if given not in shape.options:
+    if not (option := shape.option_for(json_type_of(value))):
         raise wrong_type(value, *shape.options)
-    return hook_for(shape.options[given], strict)(value, None)
+    return hook_for(option, strict)(value, None)
 
 
 def _variant(shape: Variants, strict: bool, value: Any, _: Any) -> Any:
@@ -186,6 +161,17 @@ def _variant(shape: Variants, strict: bool, value: Any, _: Any) -> Any:
     raise Mismatch(Problem((shape.tag,), code, f"{need} one of {', '.join(map(quote, shape.by_tag))}"))
 
 
+class _Given:
+    """A field on its way to a converter. It keeps what the converter was given."""
+
+    def __init__(self, decode: Hook, value: Any) -> None:
+        self._decode, self._value = decode, value
+
+    def hook(self, _: Any) -> Any:
+        self.decoded = self._decode(self._value, None)
+        return self.decoded
+
+
 class _RecordDecoder:
     def __init__(self, record: Record, strict: bool) -> None:
         self._record, self._strict = record, strict
@@ -195,18 +181,19 @@ class _RecordDecoder:
         """Generated on first use: a class may contain itself, and most runs meet few of the classes."""
         overrides: dict[str, Any] = {field.name: override(omit=True) for field in attrs.fields(self._record.cls)}
         for key, field in self._record.fields.items():
-            overrides[field.name] = override(rename=key, struct_hook=hook_for(field.shape, self._strict))
+            hook = hook_for(field.shape, self._strict)
+            overrides[field.name] = override(rename=key, struct_hook=_Given.hook if key in self._converted else hook)
         return make_dict_structure_fn(self._record.cls, _converter, _cattrs_forbid_extra_keys=self._strict, **overrides)
 
     @functools.cached_property
-    def _unfrozen(self) -> list[tuple[str, Hook]]:
+    def _converted(self) -> dict[str, Hook]:
+        declared, fields = attrs.fields_dict(self._record.cls), self._record.fields
+        return {key: hook_for(f.shape, self._strict) for key, f in fields.items() if declared[f.name].converter}
+
+    @functools.cached_property
+    def _unfrozen(self) -> list[tuple[str, Field]]:
         """The fields whose value may come from a default or a converter, and so may be mutable."""
-        declared = attrs.fields_dict(self._record.cls)
-        return [
-            (field.name, hook_for(field.shape, self._strict))
-            for field in self._record.fields.values()
-            if declared[field.name].converter or not _is_atom(field.default)
-        ]
+        return [(key, f) for key, f in self._record.fields.items() if key in self._converted or not _is_atom(f.default)]
 
     def decode(self, value: Any, _: Any) -> Any:
         if not isinstance(value, dict):
@@ -214,13 +201,26 @@ class _RecordDecoder:
         if None in value.values():
             fields = self._record.fields
             value = {k: v for k, v in value.items() if v is not None or k not in fields or fields[k].keeps_null}
+        given = {key: _Given(hook, value[key]) for key, hook in self._converted.items() if key in value}
         try:
-            decoded = self._structure(value, None)
+            decoded = self._structure(value | given if given else value, None)
         except cattrs.ClassValidationError as error:
             raise self._explain(value, error) from None
-        for name, freeze in self._unfrozen:
-            object.__setattr__(decoded, name, freeze(encode(getattr(decoded, name)), None))
+        # Only what the class itself supplied is decoded again, or each level of nesting would double the work.
+        for key, field in self._unfrozen:
+            held = getattr(decoded, field.name)
+            if key in given and same(held, given[key].decoded):
+                object.__setattr__(decoded, field.name, given[key].decoded)
+            elif key in given or key not in value:
+                object.__setattr__(decoded, field.name, self._freeze(key, field, held))
         return decoded
+
+    def _freeze(self, key: str, field: Field, held: Any) -> Any:
+        try:
+            return hook_for(field.shape, self._strict)(encode(held), None)
+        except Mismatch:
+            message = f"got a value of the wrong type from a default or converter of {self._record.cls.__name__}"
+        raise Mismatch(Problem((key,), "wrong-type", message))
 
     def _explain(self, value: dict[Any, Any], error: cattrs.ClassValidationError) -> Mismatch:
         fields, damage = self._record.fields, _Damage(value)
@@ -240,8 +240,10 @@ class _RecordDecoder:
                 damage.add(key, fields[key].shape, found)
         if damage.problems:
             return damage.mismatch()
-        # The class's own code raised. Its text is left out, because attrs' validators print the value.
-        raised = type(error.exceptions[0]).__name__
+        # The class's own code raised. Only a fault's text is kept, because attrs' validators print the value.
+        if isinstance(own := error.exceptions[0], Fault):
+            return Mismatch(*(Problem(blamed(f.field) if f.field else (), f.code, f.message) for f in own.leaves()))
+        raised = type(own).__name__
         return mismatch("invalid", f"was refused by a validator or converter of {self._record.cls.__name__} ({raised})")
 
 

@@ -30,18 +30,24 @@ def _record(cls: type) -> Callable[[Any], dict[str, Any]]:
     return make_dict_unstructure_fn(cls, _converter, **fields)
 
 
+def _key(key: Any) -> Any:
+    return encode(key) if isinstance(key, (enum.Enum, datetime)) else key
+
+
 def _is(*classes: type) -> Callable[[Any], bool]:
     return lambda cls: isinstance(cls, type) and issubclass(cls, classes)
 
 
 _converter = cattrs.BaseConverter()
 _converter.register_unstructure_hook_factory(attrs.has, _record)
-_converter.register_unstructure_hook_func(_is(Mapping), lambda value: {k: encode(v) for k, v in value.items()})
+_converter.register_unstructure_hook_func(_is(Mapping), lambda value: {_key(k): encode(v) for k, v in value.items()})
 _converter.register_unstructure_hook_func(_is(list, tuple), lambda value: [encode(item) for item in value])
-_converter.register_unstructure_hook(enum.Enum, lambda member: member.value)
 _converter.register_unstructure_hook(datetime, lambda time: time.isoformat().replace("+00:00", "Z"))
 
 
 def encode(value: Any) -> Any:
     """A fresh, mutable JSON value."""
-    return value if type(value) is str else _converter.unstructure(value)
+    if type(value) is str:
+        return value
+    # Not a hook: cattrs would take an enum that is also a `str` for a plain one.
+    return value.value if isinstance(value, enum.Enum) else _converter.unstructure(value)

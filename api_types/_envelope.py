@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from api_types._decode import hook_for
+from api_types._fields import declared
 from api_types._metadata import DEFAULT_NAMESPACE
 from api_types._once import once
 from api_types._paths import parse, render
+from api_types._reference import Reference
 from api_types._scalars import Mismatch, Problem
-from api_types._shapes import Choice, Field, FreeJson, Record, record_of, shapes_at, verify
+from api_types._shapes import Choice, Field, FreeJson, Nullable, Record, record_of, shapes_at
+from api_types._verify import verify
 from fault import Fault, Invalid
+from fault._wording import closest
 
 if TYPE_CHECKING:
     from api_types._resource import Resource
@@ -33,15 +37,16 @@ def envelope_of(kind: "type[Resource]") -> Record:
         raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
     if "__attrs_attrs__" not in vars(kind):
         raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True)")
-    if inspect.isgeneratorfunction(kind.validate) or "__attrs_post_init__" in vars(kind):
+    initialisers = [base for base in kind.__mro__ if "__attrs_post_init__" in vars(base)]
+    if inspect.isgeneratorfunction(kind.validate) or len(initialisers) > 1:
         raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")
     record = record_of(kind)
     if extra := record.fields.keys() - {"metadata", "spec", "status"}:
         raise TypeError(f"{kind.kind} may have only metadata, spec and status; move {', '.join(sorted(extra))} to spec")
     verify(record, kind.kind, set())
-    for reference in kind.references:
+    for reference in declared(kind, "references", Reference):
         reference._verify(record, kind.kind)
-    for path in kind.indexes:
+    for path in declared(kind, "indexes", str):
         shapes_at(record, parse(path), kind.kind)
 
     envelope = Record(Envelope)
@@ -58,12 +63,16 @@ def envelope_of(kind: "type[Resource]") -> Record:
 def open_envelope(kind: "type[Resource]", document: Any, strict: bool) -> Envelope:
     """Decode the parts of a document. Raises Mismatch."""
     problems: list[Problem] = []
+    given = document
     if isinstance(document, dict):
         document = _complete(kind, document, problems)
     try:
         envelope: Envelope = hook_for(envelope_of(kind), strict)(document, None)
     except Mismatch as found:
         misspelt = {(*problem.path[:-1], problem.meant) for problem in found.problems}
+        if isinstance(given, dict) and "spec" not in given:
+            unknown = [str(p.path[0]) for p in found.problems if p.code == "unknown-field" and len(p.path) == 1]
+            misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
         problems = [problem for problem in problems if problem.path not in misspelt]
         rest = [problem for problem in found.problems if problem.code != "required" or problem.path[:1] not in misspelt]
         raise Mismatch(*problems, *rest, salvage=found.salvage) from None
@@ -72,9 +81,14 @@ def open_envelope(kind: "type[Resource]", document: Any, strict: bool) -> Envelo
     return envelope
 
 
+def is_implied(spec: Field) -> bool:
+    """Whether a document with no spec has an empty one. Otherwise the kind itself says what that means."""
+    return spec.required and not isinstance(spec.shape, Nullable)
+
+
 def _complete(kind: "type[Resource]", document: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
     """Fill in what a document may leave out, and check that it says which object it is."""
-    if document.get("spec") is None:
+    if document.get("spec") is None and is_implied(envelope_of(kind).fields["spec"]):
         document = {**document, "spec": {}}
     if not isinstance(metadata := document.get("metadata"), dict):
         return document

@@ -1,6 +1,7 @@
 """How the attributes of a class are spelled and shown in documents."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import attrs
 
@@ -22,6 +23,14 @@ def attributes(cls: type) -> Mapping[str | int, "attrs.Attribute[object]"]:
     if len(by_key) < len(attrs.fields(cls)):
         raise TypeError(f"two fields of {cls.__name__} have the same key in documents")
     return by_key
+
+
+def declared(cls: type, name: str, item: type) -> tuple[Any, ...]:
+    """A class variable that lists things. Raises TypeError for the likes of a forgotten comma."""
+    items = getattr(cls, name, ())
+    if not isinstance(items, tuple | list) or not all(isinstance(each, item) for each in items):
+        raise TypeError(f"{cls.__name__}.{name} must be a tuple of {item.__name__}; a lone one needs a comma after it")
+    return tuple(items)
 
 
 def _spell(name: str, snake_case: bool) -> str:

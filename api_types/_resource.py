@@ -52,6 +52,8 @@ class Resource:
             if name not in vars(cls):
                 setattr(cls, name, getattr(Resource, name))
         if hasattr(cls, "api_version"):
+            if not isinstance(cls.api_version, str):
+                raise TypeError(f'{cls.__name__} must set api_version = "<group>/<version>", with no annotation')
             group, _, version = cls.api_version.rpartition("/")
             cls.kind = vars(cls).get("kind", cls.__name__)
             cls.plural = vars(cls).get("plural", _plural(cls.kind))
@@ -70,7 +72,7 @@ class Resource:
 
         A `stored` document was admitted once: fields from a newer release are ignored, and so are the limits.
         """
-        if not stored and isinstance(document, dict):
+        if not stored:
             check_limits(document)
         try:
             parts = open_envelope(cls, document, not stored)

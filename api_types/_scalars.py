@@ -71,6 +71,8 @@ def wrong_type(value: object, *expected: str) -> Mismatch:
 def string(value: Any, _: Any = None) -> str:
     if not isinstance(value, str):
         raise wrong_type(value, "string")
+    if type(value) is not str:
+        return string(str.__str__(value))  # a subclass could carry state, and YAML could not write it
     if not value.isascii():
         try:
             value.encode()

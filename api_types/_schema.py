@@ -7,10 +7,10 @@ from typing import Any
 
 import attrs
 
-from api_types._constraints import Constraint
+from api_types._constraints import DNS_LABEL, Constraint, Pattern
 from api_types._decode import hook_for
 from api_types._encode import encode
-from api_types._envelope import envelope_of
+from api_types._envelope import envelope_of, is_implied
 from api_types._resource import Resource
 from api_types._scalars import INTEGERS, TIMESTAMP, Mismatch
 from api_types._shapes import (
@@ -32,6 +32,7 @@ from api_types._validation import check_for
 Schema = dict[str, Any]
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_DNS_LABEL_START = Pattern(r"[a-z0-9][a-z0-9-]{0,61}")
 _BOUNDS: dict[type, Schema] = {
     int: {"minimum": INTEGERS[0], "maximum": INTEGERS[-1]},
     float: {"minimum": -sys.float_info.max, "maximum": sys.float_info.max},
@@ -74,11 +75,12 @@ class SchemaWriter:
         metadata = schema["properties"]["metadata"]
         name = {"type": "string", "minLength": 1}
         named = {"required": ["name"], "properties": {"name": _constrain(name, [kind.name_rule], "string")}}
-        unnamed = {"required": ["generateName"], "properties": {"generateName": name, "name": {"enum": ["", None]}}}
+        start = _constrain(name, [_DNS_LABEL_START] if kind.name_rule == DNS_LABEL else [], "string")
+        unnamed = {"required": ["generateName"], "properties": {"generateName": start, "name": {"enum": ["", None]}}}
         metadata["anyOf"] = [named, unnamed]
         if not kind.namespaced:
             metadata["properties"]["namespace"] = {"type": "null"}
-        if _may_be_empty(envelope.fields["spec"].shape):
+        if is_implied(spec := envelope.fields["spec"]) and _is_valid(spec.shape, {}):
             schema["required"] = [key for key in schema["required"] if key != "spec"]
             schema["properties"]["spec"] = _or_null(schema["properties"]["spec"])
         return schema
@@ -100,7 +102,7 @@ class SchemaWriter:
                 size = len(shape.items)
                 return typed | {"prefixItems": list(map(self._write, shape.items)), "minItems": size, "maxItems": size}
             case Map():
-                keys = {} if isinstance(shape.key, Scalar) else {"propertyNames": self._write(shape.key)}
+                keys = {} if (key := self._write(shape.key)) == {"type": "string"} else {"propertyNames": key}
                 return typed | keys | {"additionalProperties": self._write(shape.value)}
             case Record():
                 return self._nested(shape)
@@ -128,14 +130,14 @@ class SchemaWriter:
         schema = {
             "type": "object",
             "properties": {key: self._field(field) for key, field in record.fields.items()},
-            "required": [key for key, field in record.fields.items() if field.required],
+            "required": [key for key, field in record.fields.items() if _must_be_given(field)],
             "additionalProperties": False,
         }
         return _constrain(schema, record.constraints, "object")
 
     def _field(self, field: Field) -> Schema:
         schema = self._write(field.shape)
-        if field.required or (field.default is None and field.keeps_null):
+        if _must_be_given(field) or (field.default is None and field.keeps_null):
             return schema
         schema = schema if field.keeps_null else _or_null(schema)
         return schema if isinstance(field.default, attrs.Factory) else schema | {"default": encode(field.default)}  # type: ignore[arg-type]
@@ -167,9 +169,17 @@ def _or_null(schema: Schema) -> Schema:
     return schema | {"type": [schema["type"], "null"]} | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
 
 
-def _may_be_empty(spec: Shape) -> bool:
+def _must_be_given(field: Field) -> bool:
+    """Whether the field has no default, or one that its constraints refuse, such as no items where one is needed."""
+    default = field.default
+    if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
+        default = None if default.takes_self else default.factory()
+    return field.required or (default is not None and not _is_valid(field.shape, encode(default)))
+
+
+def _is_valid(shape: Shape, document: Any) -> bool:
     try:
-        empty = hook_for(spec, True)({}, None)
+        value = hook_for(shape, True)(document, None)
     except Mismatch:
         return False
-    return not (check := check_for(spec)) or not check(empty)
+    return not (check := check_for(shape)) or not check(value)

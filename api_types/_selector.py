@@ -10,7 +10,8 @@ _REQUIREMENT = re.compile(
     r"""\s*+(?:
         !\s*+(?P<absent>[\w./-]++)
       | (?P<key>[\w./-]++) (?: \s*+(?P<sign>==|=|!=)\s*+(?P<value>[^\s,()=!]*+)
-                             | \s++(?P<word>in|notin)\s*+\((?P<values>[^()]++)\) )?
+                             | \s++(?P<word>in|notin)\s*+\((?!\s*+\))
+                               (?P<values>\s*+[^\s,()=!]*+\s*+(?:,\s*+[^\s,()=!]*+\s*+)*+)\) )?
     )\s*+(?:,(?!\s*+\Z)|\Z)""",
     re.VERBOSE,
 )

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal, TypeAlias
 
 import attrs
 
-from api_types._constraints import Constraint
-from api_types._fields import attributes
+from api_types._constraints import Constraint, Length, Pattern, Range
+from api_types._fields import attributes, declared
 from api_types._frozen import FrozenList
 from api_types._once import once
 from api_types._paths import EACH, Path, render
@@ -77,8 +77,15 @@ class Constrained(Shape):
     def __init__(self, inner: Shape, constraints: abc.Iterable[Constraint]) -> None:
         self.inner, self.json_type, self.constraints = inner, inner.json_type, tuple(constraints)
         for constraint in self.constraints:
+            name = type(constraint).__name__
             if self.json_type not in constraint.applies_to and constraint.applies_to != Constraint.applies_to:
-                raise TypeError(f"{type(constraint).__name__} does not apply to a value of type {self.json_type}")
+                raise TypeError(f"{name} does not apply to a value of type {self.json_type}")
+            plain = bare(inner)
+            is_time = isinstance(plain, Scalar) and plain.cls is datetime
+            if isinstance(constraint, Length | Pattern | Range) and (
+                is_time or isinstance(plain, Choice | Record | Variants)
+            ):
+                raise TypeError(f"{name} does not apply to a time, an enum, a literal or a class")
 
 
 class Field(typing.NamedTuple):
@@ -105,13 +112,16 @@ class Record(Shape):
         if getattr(cls.__setattr__, "__name__", "") != "_frozen_setattrs":
             raise TypeError(f"{cls.__name__} must be declared with @attrs.frozen")
         self.cls = cls
-        declared = () if "constraints" in attrs.fields_dict(cls) else getattr(cls, "constraints", ())
-        self.constraints: tuple[Constraint, ...] = tuple(declared)
+        is_field = "constraints" in attrs.fields_dict(cls)
+        self.constraints = () if is_field else declared(cls, "constraints", Constraint)
 
     @functools.cached_property
     def fields(self) -> dict[str, Field]:
+        nested = {name: each for name in dir(self.cls) if isinstance(each := getattr(self.cls, name, None), type)}
+        names = nested | {self.cls.__name__: self.cls}
         try:
-            hints = typing.get_type_hints(self.cls, localns={self.cls.__name__: self.cls}, include_extras=True)
+            hints = typing.get_type_hints(self.cls, localns=names, include_extras=True)
+            attrs.resolve_types(self.cls, localns=names)  # or cattrs would try, without these names
         except NameError as error:
             raise TypeError(f"{self.cls.__name__} has an annotation that cannot be resolved: {error}") from None
         fields = {}
@@ -122,6 +132,8 @@ class Record(Shape):
                 fields[str(key)] = Field(attribute.name, shape_of(hints[attribute.name]), attribute.default)
             except TypeError as error:
                 raise TypeError(f"{self.cls.__name__}.{attribute.name}: {error}") from None
+            except RecursionError:
+                raise TypeError(f"{self.cls.__name__}.{attribute.name}: only a class may contain itself") from None
         return fields
 
 
@@ -161,6 +173,10 @@ class Either(Shape):
         if len(self.options) < len(options) or "any" in self.options:
             raise TypeError("the members of a union must differ in JSON type, or be classes with a tag")
 
+    def option_for(self, json_type: str) -> Shape | None:
+        other = {"integer": "number", "number": "integer"}.get(json_type, json_type)
+        return self.options.get(json_type) or self.options.get(other)
+
 
 Json: TypeAlias = Any
 """Any JSON value, frozen."""
@@ -172,6 +188,9 @@ record_of = once(Record)
 def shape_of(annotation: Any) -> Shape:
     origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
     if origin is Annotated:
+        for each in arguments[1:]:
+            if isinstance(each, type) and issubclass(each, Constraint):
+                raise TypeError(f"write {each.__name__}(...), with its parentheses")
         return _constrain(shape_of(arguments[0]), [each for each in arguments[1:] if isinstance(each, Constraint)])
     if origin in (Any, object):
         return _FREE_JSON
@@ -263,19 +282,3 @@ def _step(shape: Shape, key: str | int) -> Shape | None:
         return shape
     any_key_fits = isinstance(shape, Items if isinstance(key, int) else Map)
     return parts(shape).get(EACH if any_key_fits else key)
-
-
-def verify(shape: Shape, owner: str, seen: set[Shape]) -> None:
-    """Work out everything inside `shape` now, so that a mistake in a declaration shows at start-up."""
-    if shape in seen:
-        return
-    seen.add(shape)
-    for constraint in getattr(shape, "constraints", ()):
-        for key in getattr(constraint, "fields", ()):
-            shapes_at(shape, (EACH, key) if shape.json_type == "array" else (key,), owner)
-    if isinstance(shape, Nullable | Constrained):
-        inside: abc.Iterable[Shape] = [shape.inner]
-    else:
-        inside = [*alternatives(shape), *parts(shape).values()]
-    for part in inside:
-        verify(part, owner, seen)

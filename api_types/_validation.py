@@ -78,7 +78,8 @@ def _map(check_key: Check | None, check_value: Check | None) -> Check | None:
 
 
 def _either(shape: Either, value: Any) -> Sequence[Fault]:
-    check = check_for(shape.options[json_type_of(encode(value))])
+    option = shape.option_for(json_type_of(encode(value)))
+    check = check_for(option) if option else None
     return check(value) if check else ()
 
 

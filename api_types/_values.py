@@ -15,10 +15,15 @@ def child(value: Any, key: str | int) -> Any:
     if field := attributes(value.__class__).get(key):
         return getattr(value, field.name)
     if isinstance(value, dict):
-        return value.get(key)
+        return _by_text(value).get(key)
     if isinstance(value, (tuple, list)) and isinstance(key, int) and 0 <= key < len(value):
         return value[key]
     return None
+
+
+def _by_text(mapping: dict[Any, Any]) -> dict[Any, Any]:
+    """A map under the keys of its document: decoded, they may be enums or times."""
+    return mapping if type(next(iter(mapping), "")) is str else {encode(key): each for key, each in mapping.items()}
 
 
 def at(value: Any, path: Path) -> Any:
@@ -41,7 +46,7 @@ def find(root: Any, pattern: Path) -> list[tuple[Path, Any]]:
 
 def _members(value: Any) -> Any:
     if isinstance(value, dict):
-        return value.items()
+        return _by_text(value).items()
     return enumerate(value) if isinstance(value, (tuple, list)) else ()
 
 
@@ -83,6 +88,7 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
             elif not same(child(old, key), child(new, key)):
                 yield (*path, key)
     elif isinstance(old, dict) and isinstance(new, dict):
+        old, new = _by_text(old), _by_text(new)
         for key in {**old, **new}:
             if key in old and key in new:
                 yield from differences(old[key], new[key], (*path, key))
@@ -90,15 +96,6 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
                 yield (*path, key)
     elif not same(old, new):
         yield path
-
-
-def is_hidden(root: Any, path: Path) -> bool:
-    """Whether `path` leads into a field that is kept out of `repr`, and so out of messages."""
-    for key in path:
-        if (field := attributes(root.__class__).get(key)) and field.repr is not True:
-            return True
-        root = child(root, key)
-    return False
 
 
 def drop_secrets(value: Any, document: Any) -> None:

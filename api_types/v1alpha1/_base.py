@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import attrs
 
 from api_types import Length, Pattern, Range
+from api_types._frozen import same
 
 API_VERSION = "funcd.io/v1alpha1"
 
@@ -13,6 +14,9 @@ API_VERSION = "funcd.io/v1alpha1"
 MINUTE = 60 * 10**9
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+
+AS_JSON = attrs.cmp_using(eq=same, require_same_type=False)
+"""Compares a field of free JSON, in which `true` is not `1`."""
 
 Replicas: TypeAlias = Annotated[int, Range(0, 15)]
 ByteCount: TypeAlias = Annotated[int, Range(min=0)]

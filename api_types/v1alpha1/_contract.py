@@ -1,5 +1,6 @@
 """A workflow's contract: JSON Schemas for its input and output."""
 
+import contextlib
 import functools
 import json
 from collections.abc import Mapping, Sequence
@@ -28,7 +29,10 @@ def _compile(text: str) -> "Validator":
     schema = json.loads(text)
     dialect: Any = jsonschema.Draft202012Validator
     if isinstance(schema, dict) and "$schema" in schema:
-        dialect = isinstance(schema["$schema"], str) and jsonschema.validators.validator_for(schema, default=None)  # type: ignore[arg-type]
+        dialect = None
+        if isinstance(schema["$schema"], str):
+            with contextlib.suppress(ValueError):  # it is no URL
+                dialect = jsonschema.validators.validator_for(schema, default=None)  # type: ignore[arg-type]
     if not dialect:
         raise Invalid("names no known dialect of JSON Schema", code="invalid-schema", field="$schema")
     try:

@@ -56,7 +56,6 @@ class Workload:
     """What a Function and a workflow's function step both have."""
 
     image: str | None = None
-    pooling: Pooling | None = None
     kv: Annotated[tuple[KVBinding, ...], Distinct("alias")] = ()
     blob: Annotated[tuple[BlobBinding, ...], Distinct("alias")] = ()
     catalogs: Annotated[tuple[CatalogBinding, ...], Distinct("alias")] = ()
@@ -73,6 +72,7 @@ class FunctionSpec(Workload):
     image_digest: Annotated[str, Pattern(r"sha256:[0-9a-fA-F]{64}", "sha256: and 64 hex digits")] | None = None
     replicas: Replicas | None = None
     scaling: Scaling | None = None
+    pooling: Pooling | None = None
     links: Annotated[tuple[Link, ...], Distinct("alias")] = ()
 
 

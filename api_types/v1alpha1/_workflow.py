@@ -5,7 +5,7 @@ import attrs
 
 from api_types import Distinct, DnsLabel, ExactlyOne, Json, Length, Range, Resource
 from api_types._graph import Graph, spell_cycle
-from api_types.v1alpha1._base import API_VERSION, DAY, HOUR, NonEmpty, Replicas, Status
+from api_types.v1alpha1._base import API_VERSION, AS_JSON, DAY, HOUR, NonEmpty, Replicas, Status
 from api_types.v1alpha1._contract import Contract
 from api_types.v1alpha1._function import Workload
 from api_types.v1alpha1._kv_store import Table
@@ -33,6 +33,7 @@ class FunctionStep(Workload):
     image: NonEmpty | None = None
     ref: DnsLabel | None = None
     retry: Retry | None = None
+    pooling: WorkflowPooling | None = None
     timeout: Annotated[int, Range(0, DAY)] | None = None
 
 
@@ -65,7 +66,7 @@ class Step:
     depends_on: tuple[str, ...] = ()
     join: Literal["all", "any"] | None = None
     when: When | None = None
-    params: Json = None
+    params: Json = attrs.field(default=None, eq=AS_JSON, hash=False)
 
 
 @attrs.frozen(kw_only=True)
@@ -90,7 +91,7 @@ class WorkflowSpec:
             if name not in steps:
                 yield Invalid(f"there is no step {quote(name)}", code="step-not-found", field=field)
         yield from self._cycles(steps)
-        if handler := steps.get(self.on_failure or ""):
+        if self.on_failure and (handler := steps.get(self.on_failure)):
             awaited = any(handler.name in step.depends_on for step in self.steps)
             if handler.depends_on or handler.when or awaited:
                 yield Invalid("must name a step with no dependsOn, no when and no dependants", field="onFailure")

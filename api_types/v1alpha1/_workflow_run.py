@@ -1,8 +1,7 @@
 import attrs
 
 from api_types import AtMostOne, DnsLabel, Json, Reference, Resource
-from api_types._frozen import same
-from api_types.v1alpha1._base import API_VERSION, Status
+from api_types.v1alpha1._base import API_VERSION, AS_JSON, Status
 
 
 @attrs.frozen(kw_only=True)
@@ -17,9 +16,7 @@ class WorkflowRunSpec:
     constraints = (AtMostOne("input", "replay"),)
 
     workflow: DnsLabel
-    input: Json = attrs.field(
-        default=None, repr=False, eq=attrs.cmp_using(eq=same, require_same_type=False), hash=False
-    )
+    input: Json = attrs.field(default=None, repr=False, eq=AS_JSON, hash=False)
     paused: bool = False
     cancel: bool = False
     replay: Replay | None = None
