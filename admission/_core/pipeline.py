@@ -11,7 +11,7 @@ from admission._core.rollout import Mode, Rollout
 from admission._core.run import Entry, contradiction, run
 from admission._core.view import ChangeSet, StoreView
 from admission._core.waiting import NO_LOOP, LoopWaiter, Waiter
-from admission._core.wiring import check_wiring
+from admission._core.wiring import check_observer, check_wiring
 from api_types import GVK
 from api_types._resource import R
 from fault import BadRequest, Fault
@@ -51,11 +51,13 @@ class Pipeline:
         self._entries = tuple(sorted(entries, key=lambda entry: not entry.mutating))
         self._names = tuple(entry.name for entry in self._entries)
         self._observers = tuple(observers)
+        for observer in self._observers:
+            check_observer(observer)
         self._plans: dict[tuple[GVK, Operation], Plan] = {}
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         """Whether any admission that is not switched off applies."""
-        entries = self._plan(gvk, operation).by_name.values()
+        entries = self._plan(gvk, Operation(operation)).by_name.values()
         return any(not entry.rollout or entry.rollout.mode is not Mode.OFF for entry in entries)
 
     def admit(self, request: Request[R]) -> R:

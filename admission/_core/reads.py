@@ -30,8 +30,8 @@ class Reads:
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if not hasattr(self.store, "get"):
             return self._table(kind, namespace).get(kind, namespace, name)
-        found: R | None = self._ask("get", kind, namespace, name)
-        return found
+        found = self._ask("get", kind, namespace, name)
+        return None if found is None else next(self._each(kind, [found]))
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
         return self._table(kind, namespace).list(kind, namespace)
@@ -39,7 +39,10 @@ class Reads:
     def count(self, kind: type[R], namespace: str | None) -> int:
         if not hasattr(self.store, "count"):
             return self._table(kind, namespace).count(kind, namespace)
-        return int(self._ask("count", kind, namespace))
+        if isinstance(count := self._ask("count", kind, namespace), int):
+            return count
+        self.failure = store_failure(TypeError(f"asked for a count, the store gave a {type(count).__name__}"))
+        raise self.failure
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         if not hasattr(self.store, "referrers") or path not in indexed_paths(kind):

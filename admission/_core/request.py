@@ -65,9 +65,10 @@ class Request(Generic[R]):
         subject = old if object is None else object
         if not isinstance(subject, Resource):
             raise TypeError("a request needs a resource; decode a document with its kind's from_dict()")
-        if not isinstance(store, StoreView):
-            store = StoreView(ChangeSet(Reads(store)), key_of(subject))
-        identity = identity or ANONYMOUS
+        key = key_of(subject)
+        if not (isinstance(store, StoreView) and store._key == key):
+            store = StoreView(ChangeSet(Reads(store)), key)
+        operation, identity = Operation(operation), identity or ANONYMOUS
         vars(self).update(
             operation=operation, gvk=gvk, object=object, old=old, identity=identity, dry_run=dry_run, store=store
         )

@@ -30,6 +30,13 @@ def check_wiring(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout
             raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
 
 
+def check_observer(observer: object) -> None:
+    if isinstance(observer, type):
+        raise TypeError(f"{observer.__name__} is a class; pass an instance, {observer.__name__}()")
+    if not callable(observer) or inspect.iscoroutinefunction(observer):
+        raise TypeError(f"the observer {observer!r} must be a plain function of a review")
+
+
 def _check_protocol(admission: object) -> None:
     if isinstance(admission, type):
         raise TypeError(f"{admission.__name__} is a class; pass an instance, {admission.__name__}()")
