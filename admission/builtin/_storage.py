@@ -42,6 +42,8 @@ class _DataProtection(DeletionProtection):
 
     def __init__(self, kind: type[Resource], prober: KVProber | BlobProber | None) -> None:
         super().__init__(f"{kind.kind.lower()}-deletion-protection", bindings_to(kind))
+        if prober is not None and not hasattr(prober, "has_any"):
+            raise TypeError(f"the prober of {self.name} must have a method has_any(prefix)")
         self._prober = prober
 
     @abstractmethod
@@ -80,10 +82,8 @@ class KVStoreDeletionProtection(_DataProtection):
 
     def _at_risk(self, request: Request[KVStore], old: KVStore) -> Iterator[tuple[str, Fault]]:
         if request.operation is Operation.DELETE:
-            yield (
-                "",
-                Conflict(f"KVStore {quote(old.metadata.name)} still holds keys; empty it first", code="holds-data"),
-            )
+            message = f"KVStore {quote(old.metadata.name)} still holds keys; empty it first"
+            yield "", Conflict(message, code="holds-data")
 
 
 class BucketDeletionProtection(_DataProtection):
