@@ -1,4 +1,4 @@
-"""Assertions for admissions. They need no test framework."""
+"""Assertions for admissions, and the contract suite for stores. They need no test framework."""
 
 from admission.testing._assertions import (
     assert_allowed,
@@ -9,8 +9,10 @@ from admission.testing._assertions import (
     assert_warned,
     stored,
 )
+from admission.testing._contract import StoreContract
 
 __all__ = [
+    "StoreContract",
     "assert_allowed",
     "assert_denied",
     "assert_idempotent",
