@@ -28,13 +28,17 @@ class Relation(NamedTuple):
             return next(iter(reader.referrers(self.target, namespace, UID, value)), None)
         return reader.get(self.target, namespace, value)
 
+    def candidates(self, reader: Reader, target: Resource) -> Iterator[Resource]:
+        """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
+        if (handle := self.handle(target)) is not None:
+            holders = reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle)
+            yield from (holder for holder in holders if key_of(holder) != key_of(target))
+
     def referrers(self, reader: Reader, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
         """The other objects that name `target`, each with the places where it does."""
-        if (handle := self.handle(target)) is None:
-            return
-        for referrer in reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle):
-            mentions = [mention for mention in self.reference.mentions(referrer) if mention.value == handle]
-            if mentions and key_of(referrer) != key_of(target):
+        handle = self.handle(target)
+        for referrer in self.candidates(reader, target):
+            if mentions := [mention for mention in self.reference.mentions(referrer) if mention.value == handle]:
                 yield key_of(referrer), mentions
 
     def items(self, target: Resource) -> set[str]:

@@ -1,19 +1,31 @@
 import functools
 import heapq
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from admission._core.admission import Validating
 from admission._core.request import Request
 from admission._core.view import ChangeSet
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._kinds import field_path, terms
+from api_types._encode import encode
+from api_types._kinds import field_path
 from api_types._paths import render
 from api_types._resource import Key, describe, key_of
 from api_types._values import find, term
 from fault import Conflict, Fault
 
 _STORED = -1
+
+
+class _Value(NamedTuple):
+    text: str
+    is_string: bool
+    """An index keeps `"1"` and `1` under one text."""
+
+    @classmethod
+    def of(cls, value: object) -> "_Value":
+        return cls(term(value), isinstance(encode(value), str))
 
 
 class Unique(Validating):
@@ -28,24 +40,32 @@ class Unique(Validating):
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         own, changes = key_of(request.object), request.store._set
-        for path, value in find(request.object, self._path):
-            text = term(value)
-            first_two = functools.partial(self._first_two, changes, own, text)
-            for since, name in changes.shared((self, own[1], text), first_two):
-                if name != own[2] and since <= self._since(changes, own, text):
+        for path, found in find(request.object, self._path):
+            value = _Value.of(found)
+            first_two = functools.partial(self._first_two, changes, own, value)
+            for since, name in changes.shared((self, own[1], value), first_two):
+                if name != own[2] and since <= self._since(changes, own, value):
                     other = describe((own[0], own[1], name))
                     message = f"must be unique, but {describe(own)} has the same value as {other}"
                     yield Conflict(message, code="not-unique", field=render(path))
                     break
 
-    def _first_two(self, changes: ChangeSet, own: Key, text: str) -> list[tuple[int, str]]:
+    def _first_two(self, changes: ChangeSet, own: Key, value: _Value) -> list[tuple[int, str]]:
         """Two are enough: for any object, one of them is another."""
-        holders = map(key_of, changes.others.referrers(own[0], own[1], self._text, text))
-        return heapq.nsmallest(2, ((self._since(changes, key, text), key[2]) for key in holders))
+        candidates = changes.others.referrers(own[0], own[1], self._text, value.text)
+        holders = (key_of(obj) for obj in candidates if value in self._values(changes, obj))
+        return heapq.nsmallest(2, ((self._since(changes, key, value), key[2]) for key in holders))
 
-    def _since(self, changes: ChangeSet, key: Key, text: str) -> int:
+    def _since(self, changes: ChangeSet, key: Key, value: _Value) -> int:
         """Where in the set an object takes the value. Only those that come later than another are to blame."""
         member = changes.members.get(key)
-        if member is None or (member.old and text in terms(member.old, self._text)):
+        if member is None or (member.old and value in self._values(changes, member.old)):
             return _STORED
         return member.rank
+
+    def _values(self, changes: ChangeSet, obj: Resource) -> set[_Value]:
+        """Worked out once for an object, or one with a long list would take quadratic time."""
+        known: dict[Resource, set[_Value]] = changes.shared((self, _Value), dict)
+        if obj not in known:
+            known[obj] = {_Value.of(value) for _, value in find(obj, self._path)}
+        return known[obj]

@@ -1,6 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from admission._core.admission import Validating
+from admission._core.overlay import Overlay
 from admission._core.ports import Reader
 from admission._core.request import Request
 from admission.rules._relation import Relation
@@ -40,27 +41,31 @@ class ReferenceValidity(Validating):
             yield from self._cycles(request, new_edges)
 
     def _is_named(self, others: Reader, obj: Resource) -> bool:
-        return any(next(each.referrers(others, obj), None) for each in self._acyclic if each.target is type(obj))
+        return any(next(each.candidates(others, obj), None) for each in self._acyclic if each.target is type(obj))
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, changes = key_of(request.object), request.store._set
-        graph = changes.shared((self, Graph), lambda: self._graph(changes.others, request.object))
+        graph = changes.shared((self, Graph), lambda: self._graph(request))
         for mention, target in edges:
             if (tangle := graph.component(own)) == graph.component(key_of(target)):
                 # One report for each tangle: in a set, every object on a cycle would tell of the same one.
-                if changes.shared((Graph, tangle), lambda: own) == own:
+                if changes.shared((self, tangle), lambda: own) == own:
                     yield _cycle(mention, graph.cycle(own, key_of(target)))
                 return
 
-    def _graph(self, others: Reader, obj: Resource) -> Graph[Key]:
-        reached = {key_of(obj): obj}
+    def _graph(self, request: Request[Resource]) -> Graph[Key]:
+        """The end state, this object included: others may name it before it is created."""
+        end = Overlay(request.store._set.others)
+        end.change(own := key_of(request.object), request.store._set.others.get(*own), request.object)
+        reached: dict[Key, Resource] = {}
 
         def successors(key: Key) -> Iterator[Key]:
-            node = reached[key]
+            node = reached.get(key) or end.get(*key)  # in a set, a walk may start at any member
+            assert node is not None
             for relation in self._acyclic:
                 for mention in relation.reference.mentions(node) if relation.source is key[0] else ():
-                    if target := relation.resolve(others, node, mention.value):
-                        reached.setdefault(found := key_of(target), target)
+                    if target := relation.resolve(end, node, mention.value):
+                        reached[found := key_of(target)] = target
                         yield found
 
         return Graph(successors)
