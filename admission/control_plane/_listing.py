@@ -29,11 +29,11 @@ def position(obj: Resource) -> Position:
 
 
 def scan(
-    store: Store, kind: type[R], namespace: str | None, after: Position | None = None, batch: int = _BATCH
+    store: Store, kind: type[R], namespace: str | None, after: Position | None = None, batch: int | None = _BATCH
 ) -> Iterator[R]:
-    """Every object past `after`, in order. If the store can page, only one batch is in memory at a time."""
+    """Every object past `after`, in order. If the store can page, `batch` are read at a time; None reads all."""
     try:
-        if not hasattr(store, "page"):
+        if batch is None or not hasattr(store, "page"):
             ordered = sorted(store.list(kind, namespace), key=position)
             yield from (obj for obj in ordered if after is None or position(obj) > after)
             return
@@ -58,7 +58,7 @@ def page(
     if limit is not None and limit < 1:
         raise BadRequest("a limit must be at least 1")
     selector = LabelSelector(labels)
-    batch = min(limit + 1, _BATCH) if limit and not labels else _BATCH
+    batch = limit and (_BATCH if labels else min(limit + 1, _BATCH))
     everything = scan(store, kind, namespace, _read_token(after) if after else None, batch)
     matching: Iterable[R] = (obj for obj in everything if selector.matches(obj.metadata.labels))
     found = Page(itertools.islice(matching, limit and min(limit, 1 << 62)))
