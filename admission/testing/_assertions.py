@@ -89,7 +89,9 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
 def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None) -> None:
     """`by`, or else every admission, leaves the request alone: it does not match, or a rollout exempts it."""
     review = _pipeline(rules).review(request)
-    if not review.steps or any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by)):
+    ran = any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by))
+    never_began = review.denials and not any(step.faults for step in review.steps)
+    if ran or never_began or not review.steps:
         raise _failure(f"expected {by or 'every admission'} to be skipped", review)
 
 
