@@ -21,7 +21,10 @@ _PAGE = 1000
 
 
 def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
-    """A review of each stored object, as if it were being created among the others."""
+    """A review of each stored object, as if it were being created among the others.
+
+    A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
+    """
     for kind in kinds:
         objects, earlier = scan(store, kind, None), Counter[str | None]()
         while page := list(itertools.islice(objects, _PAGE)):
@@ -31,7 +34,8 @@ def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> 
             if reads.failure:
                 raise reads.failure
             yield from reviews
-            earlier.update(obj.metadata.namespace for obj in page)
+            last = page[-1].metadata.namespace  # the only one that a later page can have too
+            earlier = Counter({last: earlier[last] + sum(obj.metadata.namespace == last for obj in page)})
 
 
 class _Without(Overlay):
@@ -46,4 +50,4 @@ class _Without(Overlay):
     def count(self, kind: type[R], namespace: str | None) -> int:
         if kind is not self._kind:
             return super().count(kind, namespace)
-        return self._earlier.total() if namespace is None else self._earlier[namespace]
+        return self._earlier[namespace]

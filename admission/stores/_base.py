@@ -12,11 +12,15 @@ from api_types._kinds import Kinds
 from api_types._resource import R
 from fault import Internal, Unavailable
 
+_LONGEST_WAIT = 86_400
+
 
 class BuiltinStore(ABC):
     """A store with every indexed read. It is safe across threads. Close it, or use it in a `with` block."""
 
     def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
+        if not 0 <= lock_timeout <= _LONGEST_WAIT:
+            raise ValueError(f"lock_timeout must be from 0 to {_LONGEST_WAIT} seconds")
         self._kinds = frozenset(Kinds(kinds))
         self._lock_timeout, self._read_only = lock_timeout, read_only
 

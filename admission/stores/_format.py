@@ -29,8 +29,8 @@ MIGRATIONS: list[list[str]] = [
     ],
 ]
 
-READ_META = "SELECT * FROM admission_meta"
-"""The first column is the format, in this format and in every later one."""
+READ_META = "SELECT format, declarations FROM admission_meta"
+"""Every later format keeps these two columns, so that an earlier release can tell what it has found."""
 
 
 class Dialect(NamedTuple):
@@ -53,11 +53,11 @@ def read_meta(sql: Sql, dialect: Dialect) -> tuple[int, str]:
     """The format, and the declarations as JSON. Raises Internal for a format from a newer release."""
     if not sql.query(dialect.find_meta):
         return 0, "{}"
-    version, *rest = sql.query(READ_META)[0]
+    version, declared = sql.query(READ_META)[0]
     if version > len(MIGRATIONS):
         message = f"the store has format {version}, but this release knows only up to {len(MIGRATIONS)}"
         raise Internal(f"{message}; upgrade admission", code="newer-format")
-    return version, rest[0]
+    return version, declared
 
 
 def declarations(kinds: Iterable[type[Resource]]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
+import bisect
 import contextlib
-import heapq
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from admission._core.overlay import Overlay
 from admission._core.table import Table
@@ -19,6 +20,8 @@ class MemoryStore(BuiltinStore):
     def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
         super().__init__(kinds, lock_timeout, read_only)
         self._table = Table()
+        self._ordered: dict[type, dict[str | None, Sequence[Any]]] = {}
+        """For paging. It is kept until the kind is next written."""
         self._writer, self._committing = threading.Lock(), threading.Lock()
         for kind in self._kinds:
             for path in indexed_paths(kind):
@@ -31,6 +34,7 @@ class MemoryStore(BuiltinStore):
             yield (transaction := _Transaction(self))
             with self._committing:
                 for key, obj in transaction.changed.items():
+                    self._ordered.pop(key[0], None)
                     if obj is not None:
                         self._table.put(obj)
                     elif stored := self._table.get(*key):
@@ -53,8 +57,12 @@ class MemoryStore(BuiltinStore):
             return [*self._table.referrers(self._known(kind), namespace, path, value)]
 
     def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
-        rest = (obj for obj in self.list(kind, namespace) if after is None or position(obj) > after)
-        return heapq.nsmallest(limit, rest, key=position)
+        with self._committing:
+            known = self._ordered.setdefault(self._known(kind), {})
+            if ordered := known.get(namespace) or sorted(self._table.list(kind, namespace), key=position):
+                known[namespace] = ordered
+        start = bisect.bisect_right(ordered, after, key=position) if after else 0
+        return ordered[start : start + limit]
 
     def close(self) -> None:
         """There is nothing to release."""

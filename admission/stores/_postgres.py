@@ -1,4 +1,5 @@
 import contextlib
+import re
 import threading
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -6,7 +7,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
 from admission.stores._base import holding, lock_timed_out
 from admission.stores._format import POSTGRES
@@ -18,6 +19,10 @@ from fault import Fault, Internal, Unavailable
 
 _MOST_CONNECTIONS = 16
 _CONNECTION_WAIT = 3.0
+_POOL_TROUBLES: dict[type, str] = {
+    PoolClosed: "it is closed",
+    PoolTimeout: "PostgreSQL cannot be reached, or every connection to it is busy",
+}
 # A server that has gone silent is noticed within half a minute. The URL may set these otherwise.
 _DEFAULTS = {
     "application_name": "admission",
@@ -57,9 +62,9 @@ class PostgresStore(SqlStore):
 
 def _settings(url: str) -> dict[str, Any]:
     """libpq quotes what it cannot parse, which may be the password, so its words are not passed on."""
-    authority = url.partition("://")[2].partition("/")[0]
+    authority = re.split("[/?]", url.partition("://")[2])[0]
     with contextlib.suppress(psycopg.Error, UnicodeError):
-        if url.count("@") == authority.count("@") <= 1:
+        if url.count("@") == authority.count("@") <= 1 and "\0" not in url:
             settings = conninfo_to_dict(url)
             if all(port.isdecimal() for port in str(settings.get("port", "")).split(",") if port):
                 return _DEFAULTS | settings
@@ -93,8 +98,10 @@ class _Connection:
 class _Pool:
     def __init__(self, settings: dict[str, Any], lock_timeout: float) -> None:
         # Every statement is a lookup by key. A scan that was planned while a table was small would outlive that.
+        # A scan that cannot be avoided then looks so costly that the server would compile it, on every write.
         self._setup = (
-            f"SET lock_timeout = {milliseconds(lock_timeout)}; SET enable_seqscan = off; SET enable_bitmapscan = off"
+            f"SET lock_timeout = {milliseconds(lock_timeout)};"
+            " SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off"
         )
         try:
             psycopg.connect(**settings).close()  # a pool would only time out, and not say why
@@ -153,7 +160,7 @@ def _as_faults() -> Iterator[None]:
 def _as_fault(error: psycopg.Error) -> Fault:
     if isinstance(error, psycopg.errors.LockNotAvailable):
         return lock_timed_out()
-    reason = error.diag.message_primary or "the connection to PostgreSQL is lost"
+    reason = error.diag.message_primary or _POOL_TROUBLES.get(type(error), "the connection to PostgreSQL is lost")
     if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
         return Unavailable(f"the store cannot be used: {reason}", code="store-unavailable")
     return Internal(f"the store failed: {reason}", code="store-failed")

@@ -72,8 +72,9 @@ def _past(namespace: str | None, after: tuple[bytes, bytes]) -> tuple[str, tuple
 
 
 class RowReader:
-    def __init__(self, sql: Sql) -> None:
-        self._sql = sql
+    def __init__(self, sql: Sql, kinds: frozenset[type[Resource]]) -> None:
+        """Only the indexes of `kinds` are known to follow their declarations."""
+        self._sql, self._kinds = sql, kinds
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self._row(_row_key(kind, namespace, name))
@@ -93,6 +94,11 @@ class RowReader:
         return int(self._query(statement, (kind_name(kind), *bounds))[0][0] or 0)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if kind in self._kinds and path in indexed_paths(kind):
+            return self._holders(kind, namespace, _term(path, value))
+        return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
+
+    def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
         after, limit = (b"", b""), _FIRST_BATCH
         while True:
@@ -101,7 +107,7 @@ class RowReader:
                 "SELECT namespace, name, (SELECT document FROM admission_objects AS o"
                 "  WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name)"
                 f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?",
-                (kind_name(kind), _term(path, value), *bounds, limit),
+                (kind_name(kind), term, *bounds, limit),
             )
             yield from (_decode(kind, row[2]) for row in rows)
             if len(rows) < limit:
@@ -120,8 +126,8 @@ class RowWriter(RowReader):
     """A transaction. Writes wait for `flush` or the next read, so that a large set goes out in a few batches."""
 
     def __init__(self, sql: SqlTransaction, kinds: frozenset[type[Resource]]) -> None:
-        super().__init__(sql)
-        self._transaction, self._kinds = sql, kinds
+        super().__init__(sql, kinds)
+        self._transaction = sql
         self._pending: dict[RowKey, Resource | None] = {}
         self._stored_terms: dict[RowKey, bytes | None] = {}
         """Of each row that was read; None if there is no such row."""

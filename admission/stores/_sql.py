@@ -14,7 +14,6 @@ from admission.stores._base import BuiltinStore
 from admission.stores._format import MIGRATIONS, READ_META, Dialect, declarations, outdates, read_meta, upgrade
 from admission.stores._rows import RowReader, RowWriter, Sql, SqlTransaction, kind_name
 from api_types import Resource
-from api_types._kinds import indexed_paths
 from api_types._resource import R
 from fault import Internal, Unavailable
 
@@ -30,7 +29,7 @@ class SqlStore(BuiltinStore):
 
     def _open(self, sql: Sql) -> None:
         """`sql` runs each statement on its own."""
-        self._sql, self._rows, self._own = sql, RowReader(sql), declarations(self._kinds)
+        self._sql, self._rows, self._own = sql, RowReader(sql, self._kinds), declarations(self._kinds)
         self._unindexed: dict[type[Resource], Table] = {}
         try:
             version, self._recorded = read_meta(sql, self._dialect)
@@ -64,9 +63,9 @@ class SqlStore(BuiltinStore):
             sql.query("UPDATE admission_meta SET declarations = ?", (self._recorded,))
 
     def _require_current(self, sql: Sql) -> None:
-        version, *rest = sql.query(READ_META)[0]
+        version, declared = sql.query(READ_META)[0]
         if version != len(MIGRATIONS) or (
-            rest[0] != self._recorded and outdates(json.loads(rest[0]), json.loads(self._recorded), self._own)
+            declared != self._recorded and outdates(json.loads(declared), json.loads(self._recorded), self._own)
         ):
             message = "the store has since been opened with other declarations or a newer format; restart with those"
             raise Unavailable(message, code="outdated-process")
@@ -92,9 +91,9 @@ class SqlStore(BuiltinStore):
         return self._rows.page(self._known(kind), namespace, after, limit)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
-        if path not in indexed_paths(self._known(kind)):
-            return Table(self.list(kind, namespace)).referrers(kind, namespace, path, value)
-        if kind in self._outdated:  # only when read-only, as for an audit of declarations not yet rolled out
+        if (
+            self._known(kind) in self._outdated
+        ):  # only when read-only, as for an audit of declarations not yet rolled out
             if kind not in self._unindexed:
                 self._unindexed[kind] = Table(self.list(kind, None))
             return self._unindexed[kind].referrers(kind, namespace, path, value)

@@ -1,5 +1,7 @@
 import contextlib
+import os
 import sqlite3
+import stat
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,6 +16,8 @@ from api_types import Resource
 from fault import Fault, Internal, Unavailable
 
 _POLL_SECONDS = 0.002
+# Closing a new file would drop the POSIX locks that another thread's connection had taken on it meanwhile.
+_CREATING = threading.Lock()
 
 
 class SqliteStore(SqlStore):
@@ -28,12 +32,12 @@ class SqliteStore(SqlStore):
         file = Path(path).absolute()
         try:
             if not read_only:
-                with contextlib.suppress(FileExistsError):
+                with _CREATING, contextlib.suppress(FileExistsError):
                     file.touch(0o600, exist_ok=False)  # it will hold secrets
             file.stat()
         except OSError as error:
             raise Unavailable(f"cannot open {path}: {error.strerror}", code="store-unavailable") from error
-        self._connections = _Connections(f"{file.as_uri()}?mode={'ro' if read_only else 'rw'}", lock_timeout)
+        self._connections = _Connections(file, read_only, lock_timeout)
         self._writer = threading.Lock()
         self._open(self._connections)
 
@@ -53,23 +57,34 @@ class SqliteStore(SqlStore):
 
 
 class _Connection:
-    def __init__(self, uri: str, lock_timeout: float) -> None:
-        self.broken = self._writes = False
-        self._lock_timeout = lock_timeout
+    """After one failure it refuses everything: SQLite may have rolled back, and would commit the rest piecemeal."""
+
+    def __init__(self, file: Path, read_only: bool, lock_timeout: float) -> None:
+        self._failure: sqlite3.Error | None = None
+        self._lock_timeout, self._writes = lock_timeout, False
+        # Where SQLite may not write, it opens for reading without a word, and stays so.
+        self._degraded = not (read_only or _make_ready_for_writing(file))
+        uri = f"{file.as_uri()}?mode={'ro' if read_only else 'rw'}"
         try:
             self._raw = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
         except sqlite3.Error as error:
             raise _as_fault(error) from error
 
+    @property
+    def reusable(self) -> bool:
+        return not (self._failure or self._degraded)
+
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
         return self._patiently(statement, parameters, None)
 
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
-        try:
-            self._raw.executemany(statement, rows)
-        except sqlite3.Error as error:
-            self.broken = True
-            raise _as_fault(error) from error
+        if not self._failure:
+            try:
+                self._raw.executemany(statement, rows)
+                return
+            except sqlite3.Error as error:
+                self._failure = error
+        raise _as_fault(self._failure) from self._failure
 
     def begin(self, deadline: float) -> None:
         if not self._writes:  # not before, so that a file that is refused stays untouched
@@ -79,7 +94,7 @@ class _Connection:
         self._patiently("BEGIN IMMEDIATE", (), deadline)
 
     def roll_back(self) -> None:
-        if self._raw.in_transaction and not self.broken:
+        if self._raw.in_transaction and not self._failure:
             self.query("ROLLBACK")
 
     def close(self) -> None:
@@ -87,22 +102,23 @@ class _Connection:
 
     def _patiently(self, statement: str, parameters: Sequence[object], deadline: float | None) -> Sequence[Any]:
         """SQLite's own waiting backs off to 100 ms, so busy processes would starve the longest waiter."""
-        while True:
+        while not self._failure:
             try:
                 return self._raw.execute(statement, parameters).fetchall()
             except sqlite3.Error as error:
                 deadline = deadline or time.monotonic() + self._lock_timeout
-                if not _is_busy(error) or time.monotonic() >= deadline:
-                    self.broken = True
-                    raise _as_fault(error) from error
-            time.sleep(_POLL_SECONDS)
+                if _is_busy(error) and time.monotonic() < deadline:
+                    time.sleep(_POLL_SECONDS)
+                else:
+                    self._failure = error
+        raise _as_fault(self._failure) from self._failure
 
 
 class _Connections:
     """Idle connections. One that has failed is closed, so the next use finds the file as it is then."""
 
-    def __init__(self, uri: str, lock_timeout: float) -> None:
-        self._uri, self._lock_timeout = uri, lock_timeout
+    def __init__(self, file: Path, read_only: bool, lock_timeout: float) -> None:
+        self._file, self._read_only, self._lock_timeout = file, read_only, lock_timeout
         self._idle: list[_Connection] = []
         self._closed = False
 
@@ -113,11 +129,11 @@ class _Connections:
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = _Connection(self._uri, self._lock_timeout)
+            connection = _Connection(self._file, self._read_only, self._lock_timeout)
         try:
             yield connection
         finally:
-            if connection.broken or self._closed:
+            if self._closed or not connection.reusable:
                 connection.close()
                 self._close_idle()
             else:
@@ -135,6 +151,17 @@ class _Connections:
         with contextlib.suppress(IndexError):
             while True:
                 self._idle.pop().close()
+
+
+def _make_ready_for_writing(file: Path) -> bool:
+    """Whether it may be written. Reading a read-only file leaves side files of its mode, which would outlast it."""
+    if not os.access(file, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
+        return False
+    for side in (Path(f"{file.resolve()}-{suffix}") for suffix in ("wal", "shm")):
+        with contextlib.suppress(OSError):
+            if not side.stat().st_mode & stat.S_IWUSR:
+                side.chmod(stat.S_IMODE(file.stat().st_mode))
+    return True
 
 
 def _primary_code(error: sqlite3.Error) -> int:

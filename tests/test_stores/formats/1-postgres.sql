@@ -1,0 +1,56 @@
+-- A store as format 1 wrote it. Every later release must open it, so it is never regenerated.
+CREATE TABLE public.admission_counts (
+    kind text NOT NULL,
+    namespace bytea NOT NULL,
+    objects bigint NOT NULL
+);
+CREATE TABLE public.admission_meta (
+    format integer NOT NULL,
+    declarations text NOT NULL
+);
+CREATE TABLE public.admission_objects (
+    kind text NOT NULL,
+    namespace bytea NOT NULL,
+    name bytea NOT NULL,
+    document text NOT NULL,
+    terms bytea NOT NULL
+);
+CREATE TABLE public.admission_terms (
+    kind text NOT NULL,
+    term bytea NOT NULL,
+    namespace bytea NOT NULL,
+    name bytea NOT NULL
+);
+INSERT INTO public.admission_counts VALUES ('example.com/Zone', '\x', 1);
+INSERT INTO public.admission_counts VALUES ('example.com/Task', '\x7465616d', 3);
+INSERT INTO public.admission_counts VALUES ('example.com/Task', '\x6f74686572', 1);
+INSERT INTO public.admission_counts VALUES ('example.com/Seat', '\x7465616d', 3);
+INSERT INTO public.admission_meta VALUES (1, '{"example.com/Seat": {"indexes": [], "references": []}, "example.com/Task": {"indexes": ["spec.note"], "references": [{"acyclic": true, "path": "spec.links[]", "to": "Task"}, {"path": "spec.zone", "to": "Zone"}]}, "example.com/Zone": {"indexes": [], "references": []}}');
+INSERT INTO public.admission_objects VALUES ('example.com/Zone', '\x', '\x6e6f727468', '{"apiVersion":"example.com/v1","kind":"Zone","metadata":{"name":"north","uid":"4e3ba76f-17b5-405c-af14-9e30a828e91c","resourceVersion":"1798205094819997","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{}}', '\x1e7521a837b663119adaa372e0b26c7d');
+INSERT INTO public.admission_objects VALUES ('example.com/Task', '\x7465616d', '\x62617365', '{"apiVersion":"example.com/v1","kind":"Task","metadata":{"name":"base","namespace":"team","labels":{"tier":"gold"},"uid":"0deec939-178b-410a-89f5-09c9f0befb1e","resourceVersion":"1798205094820529","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{"zone":"north","note":"\u0000\ud83d\ude00''"}}', '\x4a076fdc3005dbe730ef0dbe237657949b20a90db24ab7a8491b44f3356669cf3e1e81e006f2880b0806e5cb0f914450');
+INSERT INTO public.admission_objects VALUES ('example.com/Task', '\x7465616d', '\x6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6edb74fd9bb22568fc21f1bb5efc5040813b1fff5ee0d77da1ad7198d19206f444', '{"apiVersion":"example.com/v1","kind":"Task","metadata":{"name":"nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn","namespace":"team","uid":"3eb03c50-358a-4483-88ef-d778f3047062","resourceVersion":"1798205094821525","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{"links":["base"]}}', '\xf6d02e2b7bb8ca4ac927a1a6ff757013712f2ff4212f78af372bfdb7830afe8e');
+INSERT INTO public.admission_objects VALUES ('example.com/Task', '\x6f74686572', '\x62617365', '{"apiVersion":"example.com/v1","kind":"Task","metadata":{"name":"base","namespace":"other","uid":"5e9b5e97-419e-48de-a620-73d6dd4fce72","resourceVersion":"1798205094821907","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{"zone":"north"}}', '\x4f741d93ce52f7950f3cc9a1a6268faa3e1e81e006f2880b0806e5cb0f914450');
+INSERT INTO public.admission_objects VALUES ('example.com/Seat', '\x7465616d', '\x7330', '{"apiVersion":"example.com/v1","kind":"Seat","metadata":{"name":"s0","namespace":"team","uid":"c043702f-3d91-44be-9838-4cea4a559425","resourceVersion":"1798205094822249","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{}}', '\x775b8480ae820afdbd0a1b52f370a376');
+INSERT INTO public.admission_objects VALUES ('example.com/Seat', '\x7465616d', '\x7331', '{"apiVersion":"example.com/v1","kind":"Seat","metadata":{"name":"s1","namespace":"team","uid":"f7b63445-59b4-4600-bf68-606e347da857","resourceVersion":"1798205094822518","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{}}', '\xe46d74afe90088c65dbf267a48d38b45');
+INSERT INTO public.admission_objects VALUES ('example.com/Seat', '\x7465616d', '\x7332', '{"apiVersion":"example.com/v1","kind":"Seat","metadata":{"name":"s2","namespace":"team","uid":"596e7b03-31a9-4728-a8d4-b8c23afbe51d","resourceVersion":"1798205094822804","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{}}', '\x844238e60d9d1b765a11083d2f0a8252');
+INSERT INTO public.admission_objects VALUES ('example.com/Task', '\x7465616d', '\x746f70', '{"apiVersion":"example.com/v1","kind":"Task","metadata":{"name":"top","namespace":"team","uid":"4264a1a5-0082-4801-a773-b5bed9fc7a31","resourceVersion":"1798205094830374","generation":1,"creationTimestamp":"2026-12-25T13:24:54Z"},"spec":{"links":["base","nnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnnn"],"extra":{"all":[1,1.5,true,null,"\u00e9"]}},"status":{"ready":true}}', '\xba8206a518206500a2cf9b0998336670c48a05c6e26b39b54f4b7b4aa42736d3712f2ff4212f78af372bfdb7830afe8e');
+INSERT INTO public.admission_terms VALUES ('example.com/Zone', '\x1e7521a837b663119adaa372e0b26c7d', '\x', '\x6e6f727468');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x3e1e81e006f2880b0806e5cb0f914450', '\x7465616d', '\x62617365');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x9b20a90db24ab7a8491b44f3356669cf', '\x7465616d', '\x62617365');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x4a076fdc3005dbe730ef0dbe23765794', '\x7465616d', '\x62617365');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\xc48a05c6e26b39b54f4b7b4aa42736d3', '\x7465616d', '\x746f70');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\xba8206a518206500a2cf9b0998336670', '\x7465616d', '\x746f70');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x712f2ff4212f78af372bfdb7830afe8e', '\x7465616d', '\x746f70');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\xf6d02e2b7bb8ca4ac927a1a6ff757013', '\x7465616d', '\x6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6edb74fd9bb22568fc21f1bb5efc5040813b1fff5ee0d77da1ad7198d19206f444');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x712f2ff4212f78af372bfdb7830afe8e', '\x7465616d', '\x6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6e6edb74fd9bb22568fc21f1bb5efc5040813b1fff5ee0d77da1ad7198d19206f444');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x4f741d93ce52f7950f3cc9a1a6268faa', '\x6f74686572', '\x62617365');
+INSERT INTO public.admission_terms VALUES ('example.com/Task', '\x3e1e81e006f2880b0806e5cb0f914450', '\x6f74686572', '\x62617365');
+INSERT INTO public.admission_terms VALUES ('example.com/Seat', '\x775b8480ae820afdbd0a1b52f370a376', '\x7465616d', '\x7330');
+INSERT INTO public.admission_terms VALUES ('example.com/Seat', '\xe46d74afe90088c65dbf267a48d38b45', '\x7465616d', '\x7331');
+INSERT INTO public.admission_terms VALUES ('example.com/Seat', '\x844238e60d9d1b765a11083d2f0a8252', '\x7465616d', '\x7332');
+ALTER TABLE ONLY public.admission_counts
+    ADD CONSTRAINT admission_counts_pkey PRIMARY KEY (kind, namespace);
+ALTER TABLE ONLY public.admission_objects
+    ADD CONSTRAINT admission_objects_pkey PRIMARY KEY (kind, namespace, name);
+ALTER TABLE ONLY public.admission_terms
+    ADD CONSTRAINT admission_terms_pkey PRIMARY KEY (kind, term, namespace, name);

@@ -1,0 +1,112 @@
+"""The cost of a write, and the memory of an audit, do not grow with the store."""
+
+import functools
+import gc
+import re
+import tracemalloc
+from collections import Counter
+
+import pytest
+
+import fault
+from admission import ControlPlane, Pipeline
+from admission.control_plane import _audit, _listing
+from admission.stores import _memory, _postgres, _sqlite, open_store
+from tests.objects import make
+from tests.test_stores.kinds import KINDS, Seat, Task, pipeline, plane_on, task
+
+
+def fill(store, start, stop):
+    with store.transaction({"team"}) as transaction:
+        transaction.put(task("hub"))
+        for number in range(start, stop):
+            transaction.put(task(f"t{number}", "hub", note=str(number)))
+            transaction.put(make(Seat, f"s{number}"))
+
+
+def three_writes(plane):
+    plane.create(task("linked", "t1", note="new"))
+    with pytest.raises(fault.Conflict):
+        plane.delete(Task, "team", "hub")
+    with pytest.raises(fault.Forbidden):
+        plane.create(make(Seat, "excess"))
+    plane.delete(Task, "team", "linked")
+
+
+def work_of(sql, query, statement, parameters):
+    """What the database goes through for a statement: SQLite's instructions, or the rows of PostgreSQL's plan."""
+    if isinstance(sql, _sqlite._Connection):
+        steps = []
+        sql._raw.set_progress_handler(lambda: steps.append(1), 1)
+        query(sql, statement, parameters)
+        sql._raw.set_progress_handler(None, 1)
+        return len(steps)
+    plan = str(query(sql, f"EXPLAIN (ANALYZE, COSTS OFF, TIMING OFF) {statement}", parameters))
+    return sum(map(int, re.findall(r"(?:rows=|Removed by Filter: )(\d+)", plan)))
+
+
+def test_a_write_costs_the_same_statements_rows_and_work_in_a_larger_store(database_url, monkeypatch):
+    connection = (_sqlite if database_url.startswith("sqlite") else _postgres)._Connection
+    query, costs = connection.query, []
+
+    def counting(sql, statement, parameters=()):
+        rows = query(sql, statement, parameters)
+        costs[-1].update(statements=1, rows=len(rows))
+        if statement.startswith("SELECT"):
+            costs[-1].update(work=work_of(sql, query, statement, parameters))
+        return rows
+
+    with open_store(database_url, KINDS) as store:
+        for start, stop in ((0, 150), (150, 1000)):
+            fill(store, start, stop)
+            costs.append(Counter())
+            with monkeypatch.context() as patch:
+                patch.setattr(connection, "query", counting)
+                three_writes(plane_on(store))
+    small, large = costs
+    assert (large["statements"], large["rows"]) == (small["statements"], small["rows"])
+    assert 0 < large["work"] <= small["work"] * 1.1
+
+
+def test_paging_through_a_memory_store_does_not_read_it_all_for_each_page(monkeypatch):
+    fill(store := open_store("memory:", KINDS), 0, 1000)
+    looks = []
+    monkeypatch.setattr(_memory, "position", lambda obj: looks.append(1) or _listing.position(obj))
+    assert len([*_listing.scan(store, Seat, "team", batch=20)]) == 1000
+    assert len(looks) < 4000
+
+
+@pytest.mark.parametrize("page", [1, 2, 3, 1000])
+def test_an_audit_finds_every_fault_whatever_the_page(store, page, monkeypatch):
+    monkeypatch.setattr(_audit, "_PAGE", page)
+    seats = [make(Seat, f"s{number}", namespace=space) for space in ("other", "team") for number in range(5)]
+    tasks = [task("a", "z"), task("b", "gone"), task("c", "b"), task("m", "y"), task("y", "m"), task("z", note="1")]
+    twins = [task("d", note="2"), task("x", note="2")]
+    ControlPlane(store, Pipeline([])).apply([*seats, *tasks, *twins])
+    reviews = [*_audit.audit(store, pipeline(), KINDS)]
+    refused = [review.object.metadata.name for review in reviews if not review.allowed]
+    assert len(reviews) == 18
+    assert [name for name in refused if name not in ("d", "y")] == ["b", "m", "x", "s3", "s4", "s3", "s4"]
+
+
+@pytest.mark.parametrize("shape", ["one namespace", "a namespace each"])
+def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
+    monkeypatch.setattr(_audit, "_PAGE", 20)
+    monkeypatch.setattr(_audit, "scan", functools.partial(_listing.scan, batch=20))
+
+    def peak(size):
+        with open_store(f"sqlite:///{tmp_path}/{size}.db", KINDS) as store:
+            with store.transaction({None}) as transaction:
+                for number in range(size // 2):
+                    namespace = "team" if shape == "one namespace" else f"n{number}"
+                    transaction.put(task(f"a{number}", namespace=namespace, note=str(number)))
+                    transaction.put(task(f"b{number}", f"a{number}", namespace=namespace))
+            gc.collect()
+            tracemalloc.start()
+            try:
+                assert sum(review.allowed for review in _audit.audit(store, pipeline(), KINDS)) == size
+                return tracemalloc.get_traced_memory()[1]
+            finally:
+                tracemalloc.stop()
+
+    assert peak(400) * 1.3 > peak(1600)

@@ -1,0 +1,211 @@
+"""Format versions, migrations, and indexes that follow the declarations."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import attrs
+import pytest
+
+import fault
+from admission import ControlPlane, Pipeline, rules
+from admission.stores import _format, _sql, open_store
+from api_types import Resource
+from tests.objects import make
+from tests.test_stores.kinds import KINDS, Seat, Spec, Task, Zone, connection_to, names, plane_on, run_script, task
+
+SAVED = [
+    make(Zone, "north"),
+    task("base", zone="north", note="\0😀'", metadata={"labels": {"tier": "gold"}}),
+    task("top", "base", "n" * 600, extra={"all": [1, 1.5, True, None, "é"]}, status={"ready": True}),
+    task("n" * 600, "base"),
+    task("base", namespace="other", zone="north"),
+    *(make(Seat, f"s{number}") for number in range(3)),
+]
+
+
+@attrs.frozen(kw_only=True)
+class PlainTask(Resource):
+    """Task, as it was before it declared anything."""
+
+    api_version, kind = "example.com/v1", "Task"
+    spec: Spec
+
+
+def load_format_1(url):
+    dialect = "sqlite" if url.startswith("sqlite") else "postgres"
+    run_script(url, (Path(__file__).parent / "formats" / f"1-{dialect}.sql").read_text())
+
+
+def everything_in(url):
+    if url.startswith("sqlite"):
+        return {file.name: file.read_bytes() for file in Path(url.removeprefix("sqlite:///")).parent.iterdir()}
+    with connection_to(url) as connection:
+        tables = ("meta", "objects", "terms", "counts")
+        return [connection.execute(f"SELECT xmin, * FROM admission_{table}").fetchall() for table in tables]
+
+
+def format_of(url):
+    with connection_to(url) as connection:
+        return connection.execute("SELECT format FROM admission_meta").fetchone()[0]
+
+
+def assert_whole(store):
+    for obj in SAVED:
+        stored = store.get(type(obj), obj.metadata.namespace, obj.metadata.name)
+        assert (stored.spec, stored.status, stored.metadata.labels) == (obj.spec, obj.status, obj.metadata.labels)
+        assert [*store.referrers(type(obj), None, "metadata.uid", stored.metadata.uid)] == [stored]
+    assert [len(store.list(kind, None)) for kind in KINDS] == [store.count(kind, None) for kind in KINDS] == [1, 4, 3]
+    plane = plane_on(store)
+    for write, code in (
+        (lambda: plane.delete(Zone, None, "north"), "still-referenced"),
+        (lambda: plane.delete(Task, "team", "n" * 600), "still-referenced"),
+        (lambda: plane.create(task("twin", note="\0😀'")), "not-unique"),
+        (lambda: plane.create(make(Seat, "s3")), "quota-exceeded"),
+    ):
+        with pytest.raises(fault.Fault) as refusal:
+            write()
+        assert refusal.value.code == code
+    plane.delete(Task, "team", "top")
+    plane.delete(Task, "team", "n" * 600)
+    assert (store.count(Task, "team"), [*store.referrers(Task, None, "spec.links[]", "base")]) == (1, [])
+
+
+def test_a_store_saved_in_format_1_opens_whole(database_url):
+    load_format_1(database_url)
+    with open_store(database_url, KINDS) as store:
+        assert_whole(store)
+
+
+def test_opening_a_store_that_is_up_to_date_writes_nothing(database_url):
+    open_store(database_url, KINDS).close()
+    before = everything_in(database_url)
+    open_store(database_url, reversed(KINDS)).close()
+    assert everything_in(database_url) == before
+
+
+def test_a_newer_format_is_refused_by_name_and_untouched(database_url):
+    load_format_1(database_url)
+    run_script(database_url, "UPDATE admission_meta SET format = 99")
+    before = everything_in(database_url)
+    for read_only in (False, True):
+        with pytest.raises(fault.Internal, match=r"format 99.*upgrade admission"):
+            open_store(database_url, [PlainTask], read_only=read_only)
+    assert everything_in(database_url) == before
+
+
+def test_a_later_release_migrates_and_an_earlier_one_stops_writing(database_url):
+    load_format_1(database_url)
+    with open_store(database_url, KINDS) as earlier:
+        for _ in range(30):  # until the driver has prepared its statements, on each connection
+            plane_on(earlier).create(task("a"), dry_run=True)
+        _format.MIGRATIONS.append(["ALTER TABLE admission_meta ADD COLUMN later {bytes}"])
+        try:
+            with pytest.raises(fault.Internal, match="open it for writing once"):
+                open_store(database_url, KINDS, read_only=True)
+            with open_store(database_url, KINDS) as later:
+                assert_whole(later)
+            assert format_of(database_url) == len(_format.MIGRATIONS)
+        finally:
+            _format.MIGRATIONS.pop()
+        with pytest.raises(fault.Unavailable, match="newer format"):
+            plane_on(earlier).create(task("a"))
+
+
+def test_a_migration_that_fails_leaves_the_old_format(database_url):
+    load_format_1(database_url)
+    _format.MIGRATIONS.append(["DROP TABLE admission_terms", "DROP TABLE missing"])
+    try:
+        with pytest.raises(fault.Internal):
+            open_store(database_url, KINDS)
+    finally:
+        _format.MIGRATIONS.pop()
+    with open_store(database_url, KINDS) as store:
+        assert_whole(store)
+
+
+def test_many_may_be_the_first_to_open(database_url):
+    together = threading.Barrier(8)
+
+    def open_and_write(number):
+        together.wait()
+        with open_store(database_url, KINDS) as store:
+            plane_on(store).create(task(f"t{number}"))
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(open_and_write, range(8)))
+    with open_store(database_url, KINDS) as store:
+        assert store.count(Task, None) == 8
+
+
+def write_plain_tasks(store):
+    plain = [make(PlainTask, f"t{number}", links=["hub"], namespace=f"n{number % 2}") for number in range(7)]
+    ControlPlane(store, Pipeline([])).apply([*plain, make(PlainTask, "hub", namespace="n0")])
+
+
+def test_new_declarations_are_indexed_and_the_outdated_process_stops_writing(database_url, monkeypatch):
+    monkeypatch.setattr(_sql, "_REINDEX_BATCH", 3)
+    with open_store(database_url, [PlainTask]) as outdated:
+        write_plain_tasks(outdated)
+        with open_store(database_url, KINDS) as store:
+            assert len([*store.referrers(Task, None, "spec.links[]", "hub")]) == 7
+            assert store.count(Task, None) == 8
+            with pytest.raises(fault.Conflict, match="still used"):
+                plane_on(store).delete(Task, "n0", "hub")
+            with pytest.raises(fault.Unavailable, match="other declarations"):
+                ControlPlane(outdated, Pipeline([])).delete(PlainTask, "n0", "hub")
+            assert len(outdated.list(PlainTask, None)) == 8
+
+
+def test_rolling_declarations_back_and_forward_leaves_no_stale_index(database_url):
+    with open_store(database_url, KINDS) as store:
+        plane_on(store).apply([task("a"), task("b"), task("user", "a")])
+    with open_store(database_url, [PlainTask]) as store:
+        ControlPlane(store, Pipeline([])).update(make(PlainTask, "user", links=["b"]))
+    with open_store(database_url, KINDS) as store:
+        assert [names(store.referrers(Task, "team", "spec.links[]", name)) for name in "ab"] == [[], ["user"]]
+
+
+def test_a_new_kind_outdates_others_only_if_it_has_references(database_url):
+    with open_store(database_url, [Zone]) as store:
+        plane = ControlPlane(store, Pipeline([]))
+        open_store(database_url, [Zone, Seat]).close()
+        plane.create(make(Zone, "north"))
+        open_store(database_url, KINDS).close()
+        with pytest.raises(fault.Unavailable, match="other declarations"):
+            plane.delete(Zone, None, "north")
+
+
+def test_a_rule_never_trusts_the_index_of_a_kind_that_the_store_was_not_opened_with(database_url):
+    with open_store(database_url, [Zone, PlainTask]) as store:
+        ControlPlane(store, Pipeline([])).apply([make(Zone, "north"), make(PlainTask, "a", zone="north")])
+    with open_store(database_url, [Zone]) as store, pytest.raises(fault.Conflict, match="still used"):
+        ControlPlane(store, Pipeline(rules.integrity(KINDS))).delete(Zone, None, "north")
+
+
+def test_a_read_only_open_answers_for_new_declarations_and_changes_nothing(database_url):
+    with open_store(database_url, [PlainTask]) as running:
+        write_plain_tasks(running)
+        with open_store(database_url, KINDS, read_only=True) as store:
+            assert names(store.referrers(Task, "n1", "spec.links[]", "hub")) == ["t1", "t3", "t5"]
+            with pytest.raises(fault.Internal, match="read-only"):
+                plane_on(store).create(task("a"))
+        ControlPlane(running, Pipeline([])).delete(PlainTask, "n0", "hub")
+
+
+def test_an_object_that_no_longer_fits_its_class_is_named_without_its_values(database_url):
+    @attrs.frozen
+    class Numbered:
+        note: int
+
+    @attrs.frozen(kw_only=True)
+    class Changed(Resource):
+        api_version, kind = "example.com/v1", "Task"
+        spec: Numbered
+
+    with open_store(database_url, KINDS) as store:
+        plane_on(store).create(task("a", note="hunter2"))
+        with pytest.raises(fault.Internal, match='Task "a" no longer fits') as refusal:
+            open_store(database_url, [Changed])
+        assert "hunter2" not in str(refusal.value)
+        plane_on(store).create(task("b"))
