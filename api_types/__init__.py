@@ -1,6 +1,17 @@
 """Resources: how to declare a kind, and the strict codec between documents and frozen objects."""
 
-from api_types._constraints import AtMostOne, Constraint, Distinct, DnsLabel, ExactlyOne, Length, Pattern, Range
+from api_types._collection import Collection, Sugar, SugarContext
+from api_types._constraints import (
+    AtLeastOne,
+    AtMostOne,
+    Constraint,
+    Distinct,
+    DnsLabel,
+    ExactlyOne,
+    Length,
+    Pattern,
+    Range,
+)
 from api_types._fields import secret
 from api_types._metadata import Metadata
 from api_types._reference import Reference
@@ -10,7 +21,9 @@ from api_types._shapes import Json
 
 __all__ = [
     "GVK",
+    "AtLeastOne",
     "AtMostOne",
+    "Collection",
     "Constraint",
     "Distinct",
     "DnsLabel",
@@ -22,6 +35,8 @@ __all__ = [
     "Range",
     "Reference",
     "Resource",
+    "Sugar",
+    "SugarContext",
     "json_schema",
     "secret",
 ]

@@ -154,6 +154,16 @@ class ExactlyOne(_Presence):
         return {"oneOf": self._branches()}
 
 
+class AtLeastOne(_Presence):
+    """One or more of these fields is set."""
+
+    def check(self, value: object) -> Sequence[Fault]:
+        return () if self._set_in(value) else [Invalid(f"needs {' or '.join(self.fields)}", code="at-least-one")]
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        return {"anyOf": self._branches()}
+
+
 class AtMostOne(_Presence):
     """These fields exclude each other."""
 

@@ -158,7 +158,8 @@ def _variant(shape: Variants, strict: bool, value: Any, _: Any) -> Any:
     if isinstance(tag := value.get(shape.tag), str) and tag in shape.by_tag:
         return hook_for(shape.by_tag[tag], strict)(value, None)
     code, need = ("required", "is required, as") if tag is None else ("not-an-option", "must be")
-    raise Mismatch(Problem((shape.tag,), code, f"{need} one of {', '.join(map(quote, shape.by_tag))}"))
+    message = f"{need} one of {', '.join(map(quote, shape.by_tag))}"
+    raise Mismatch(Problem((shape.tag,), code, message, spoils_parent=True))
 
 
 class _Given:
@@ -200,7 +201,7 @@ class _RecordDecoder:
             raise wrong_type(value, "object")
         if None in value.values():
             fields = self._record.fields
-            value = {k: v for k, v in value.items() if v is not None or k not in fields or fields[k].keeps_null}
+            value = {k: v for k, v in value.items() if v is not None or k not in fields or not fields[k].drops_null}
         given = {key: _Given(hook, value[key]) for key, hook in self._converted.items() if key in value}
         try:
             decoded = self._structure(value | given if given else value, None)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from api_types._collection import Collection
 from api_types._decode import hook_for
 from api_types._fields import declared
 from api_types._metadata import DEFAULT_NAMESPACE
@@ -48,6 +49,10 @@ def envelope_of(kind: "type[Resource]") -> Record:
         reference._verify(record, kind.kind)
     for path in declared(kind, "indexes", str):
         shapes_at(record, parse(path), kind.kind)
+    if not isinstance(kind.collection, Collection | None):
+        raise TypeError(f"the collection of {kind.kind} must be a Collection")
+    for sugar in kind.collection.sugar if kind.collection else ():
+        shapes_at(record, ("spec", sugar.field), kind.kind)
 
     envelope = Record(Envelope)
     envelope.fields = {

@@ -21,8 +21,14 @@ class Kinds:
     def __init__(self, kinds: Iterable[type[Resource]]) -> None:
         self._by_name: dict[tuple[str, str], type[Resource]] = {}
         by_plural: dict[tuple[str, str], type[Resource]] = {}
+        self.collections: dict[str, type[Resource]] = {}
         for kind in dict.fromkeys(kinds):
             envelope_of(kind)
+            if (
+                kind.collection
+                and self.collections.setdefault(key := kind.collection.name or kind.plural, kind) is not kind
+            ):
+                raise ValueError(f"{self.collections[key].kind} and {kind.kind} both have the collection {key}")
             for taken, name in ((self._by_name, kind.kind), (by_plural, kind.plural)):
                 if taken.setdefault((kind.gvk.group, name), kind) is not kind:
                     raise ValueError(f"two kinds of {kind.gvk.group} are called {name}")

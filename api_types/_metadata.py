@@ -19,7 +19,8 @@ class Metadata:
     namespace: DnsLabel | None = None
     resource_group: DnsLabel | None = None
     labels: Mapping[str, str] = EMPTY
-    annotations: Mapping[str, str] = EMPTY
+    # kubectl copies a whole manifest into an annotation, secrets included.
+    annotations: Mapping[str, str] = attrs.field(default=EMPTY, repr=lambda values: f"<{sorted(values)}>")
     tags: Mapping[str, str] = EMPTY
     uid: str | None = None
     resource_version: str | None = None

@@ -4,6 +4,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import attrs
 
+from api_types._collection import Collection
 from api_types._constraints import DNS_LABEL, Constraint
 from api_types._encode import encode
 from api_types._envelope import as_fault, envelope_of, open_envelope
@@ -41,6 +42,8 @@ class Resource:
     references: ClassVar[tuple[Reference, ...]] = ()
     indexes: ClassVar[tuple[str, ...]] = ()
     """Paths that stores index besides the references, such as one that must be unique."""
+    collection: ClassVar[Collection | None] = None
+    """How it is written in the collection layout of resource files, if it may be."""
 
     metadata: Metadata
     spec: Any

@@ -43,6 +43,8 @@ class Problem(NamedTuple):
     message: str
     meant: str | None = None
     """For an unknown field, the one that was probably meant."""
+    spoils_parent: bool = False
+    """Whether nothing beside it could be read either."""
 
 
 class Mismatch(Exception):

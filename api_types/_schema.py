@@ -61,11 +61,14 @@ def json_schema(*kinds: type[Resource]) -> Schema:
 
 
 class SchemaWriter:
-    """Writes schemas in line. Only a class that contains itself goes to `definitions`, under `prefix`."""
+    """Writes schemas in line. Only a class that contains itself goes to `definitions`, under `prefix`.
 
-    def __init__(self, prefix: str) -> None:
+    Without `optional_nulls`, it does not say that an optional field may also be null.
+    """
+
+    def __init__(self, prefix: str, optional_nulls: bool = True) -> None:
         self.definitions: dict[str, Schema] = {}
-        self._prefix = prefix
+        self._prefix, self._optional_nulls = prefix, optional_nulls
         self._open: set[Record] = set()
         self._recursive: dict[Record, str] = {}
 
@@ -82,7 +85,8 @@ class SchemaWriter:
             metadata["properties"]["namespace"] = {"type": "null"}
         if is_implied(spec := envelope.fields["spec"]) and _is_valid(spec.shape, {}):
             schema["required"] = [key for key in schema["required"] if key != "spec"]
-            schema["properties"]["spec"] = _or_null(schema["properties"]["spec"])
+            if self._optional_nulls:
+                schema["properties"]["spec"] = _or_null(schema["properties"]["spec"])
         return schema
 
     def _write(self, shape: Shape) -> Schema:
@@ -136,11 +140,14 @@ class SchemaWriter:
         return _constrain(schema, record.constraints, "object")
 
     def _field(self, field: Field) -> Schema:
-        schema = self._write(field.shape)
-        if _must_be_given(field) or (field.default is None and field.keeps_null):
-            return schema
-        schema = schema if field.keeps_null else _or_null(schema)
-        return schema if isinstance(field.default, attrs.Factory) else schema | {"default": encode(field.default)}  # type: ignore[arg-type]
+        if _must_be_given(field):
+            return self._write(field.shape)
+        hides_null = not self._optional_nulls and isinstance(field.shape, Nullable)
+        schema = self._write(field.shape.inner if hides_null else field.shape)  # type: ignore[attr-defined]
+        if field.drops_null and self._optional_nulls:
+            schema = _or_null(schema)
+        is_constant = field.default is not None and not isinstance(field.default, attrs.Factory)  # type: ignore[arg-type]
+        return schema | ({"default": encode(field.default)} if is_constant else {})
 
 
 def _when(properties: Schema, then: Schema) -> Schema:

@@ -92,6 +92,8 @@ class Field(typing.NamedTuple):
     name: str
     shape: Shape
     default: Any = attrs.NOTHING
+    nulls: str = "absent"
+    """Its class's `nulls`. Null for a field that cannot be None means absent, unless this is "typed" or "refused"."""
 
     @property
     def required(self) -> bool:
@@ -99,8 +101,12 @@ class Field(typing.NamedTuple):
 
     @property
     def keeps_null(self) -> bool:
-        """Whether null is a value here. Otherwise it means that the field is absent."""
+        """Whether null is a value here."""
         return isinstance(self.shape, Nullable | FreeJson)
+
+    @property
+    def drops_null(self) -> bool:
+        return self.nulls == "absent" and not self.keeps_null
 
 
 class Record(Shape):
@@ -114,6 +120,9 @@ class Record(Shape):
         self.cls = cls
         is_field = "constraints" in attrs.fields_dict(cls)
         self.constraints = () if is_field else declared(cls, "constraints", Constraint)
+        self._nulls = "absent" if "nulls" in attrs.fields_dict(cls) else getattr(cls, "nulls", "absent")
+        if self._nulls not in ("absent", "typed", "refused"):
+            raise TypeError(f'the nulls of {cls.__name__} must be "absent", "typed" or "refused"')
 
     @functools.cached_property
     def fields(self) -> dict[str, Field]:
@@ -129,7 +138,10 @@ class Record(Shape):
             try:
                 if not attribute.init or attribute.name not in hints:
                     raise TypeError("a field needs a type annotation, and must be an argument of __init__")
-                fields[str(key)] = Field(attribute.name, shape_of(hints[attribute.name]), attribute.default)
+                shape = shape_of(hints[attribute.name])
+                if self._nulls == "refused" and isinstance(shape, Nullable) and attribute.default is None:
+                    shape = shape.inner  # None is then only what leaving it out gives
+                fields[str(key)] = Field(attribute.name, shape, attribute.default, self._nulls)
             except TypeError as error:
                 raise TypeError(f"{self.cls.__name__}.{attribute.name}: {error}") from None
             except RecursionError:

@@ -4,6 +4,7 @@ from admission._core.admission import Admission
 from admission._core.ports import BlobProber, KVProber
 from admission.builtin._cedar import DEFAULT_SCHEMA, PolicyValidity
 from admission.builtin._functions import LinkDeletionProtection, LinkValidity
+from admission.builtin._gateway import gateway_admissions
 from admission.builtin._objects import DefaultResourceGroup, Validate
 from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
 from admission.builtin._storage import (
@@ -28,6 +29,7 @@ __all__ = [
     "WorkflowRunContract",
     "WorkflowRunPayload",
     "admissions",
+    "gateway_admissions",
 ]
 
 
