@@ -109,6 +109,12 @@ class Pipeline:
             )
         return plan
 
+    def _mutators(self) -> "Pipeline":
+        """Its mutating phase alone, unobserved."""
+        entries = [entry for entry in self._entries if entry.mutating]
+        rollouts = {entry.name: entry.rollout for entry in entries if entry.rollout}
+        return Pipeline((entry.admission for entry in entries), rollouts=rollouts)
+
     def _publish(self, review: Review[Any]) -> None:
         for observer in self._observers:
             try:

@@ -13,7 +13,7 @@ from admission.control_plane._lifecycle import Change
 from admission.control_plane._store import Store
 from api_types import Resource
 from api_types._resource import Key, describe, key_of
-from fault import BadRequest, Fault
+from fault import BadRequest, Conflict, Fault
 
 
 def write(
@@ -65,7 +65,12 @@ def set_of_changes(
 
 def _change(reader: Reader, obj: Resource, deleting: bool, trusted: bool) -> Change:
     if deleting:
-        return lifecycle.deletion(lifecycle.existing(reader, key_of(obj)), obj.metadata.resource_version)
+        return lifecycle.deletion(
+            lifecycle.existing(reader, key_of(obj)), obj.metadata.resource_version, obj.metadata.uid
+        )
     if old := reader.get(*key_of(obj)):
         return lifecycle.update(old, obj, trusted=trusted)
+    if obj.metadata.resource_version:
+        message = "has been deleted since it was read; to make it anew, leave out its resourceVersion"
+        raise Conflict(message, code="stale-version")
     return lifecycle.creation(reader, obj, trusted=trusted)

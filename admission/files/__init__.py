@@ -2,5 +2,6 @@
 
 from admission.files._load import load
 from admission.files._report import Finding, Report
+from admission.files._source import FileSource, Snapshot
 
-__all__ = ["Finding", "Report", "load"]
+__all__ = ["FileSource", "Finding", "Report", "Snapshot", "load"]

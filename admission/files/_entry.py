@@ -1,24 +1,40 @@
-from typing import Literal
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 import attrs
 
 from admission.files._positions import Locator, Position
 from admission.files._report import Finding
 from api_types import Resource
-from api_types._paths import Path, blamed
-from fault import Fault
+from api_types._frozen import EMPTY
+from api_types._paths import Path, blamed, render
+from fault import Fault, Invalid
 
 _ABOUT_THE_KEY = ("unknown-field", "invalid-key")
 
 
+class Spelling(NamedTuple):
+    """How a flat entry of a collection spells the fields of its resource."""
+
+    identity: str
+    sugar: Mapping[str, str] = EMPTY
+    """The key that stands for each field of the spec that the entry does not give by its own name."""
+
+
 @attrs.define(eq=False)
 class Entry:
-    """One resource in a file, from what it claims to be to what is found wrong with it."""
+    """One resource in a file, from what it claims to be to what is found wrong with it.
 
+    A fault's `field` is a path in the resource. Every other path here is as the file spells it, from the entry down.
+    """
+
+    findings: list[Finding]
+    """Where its findings go."""
     locator: Locator
     document: int
     prefix: Path = ()
     """Where it stands in its document."""
+    spelling: Spelling | None = None
     kind: str | None = None
     namespace: str | None = None
     name: str | None = None
@@ -26,27 +42,54 @@ class Entry:
     _broken: dict[Path, bool] | None = None
     """True for a field that could not be read, for which `obj` holds a stand-in, and False for those around one."""
 
+    def spelled(self, path: Path) -> Path:
+        if self.spelling is None:
+            return path
+        if path[:1] != ("spec",):
+            return (self.spelling.identity,) if path == ("metadata", "name") else ()
+        return (self.spelling.sugar.get(str(path[1]), path[1]), *path[2:]) if path[1:] else ()
+
+    def path_of(self, fault: Fault) -> Path:
+        return self.spelled(blamed(fault.field)) if fault.field else ()
+
     def position(self, path: Path = (), at_key: bool = False) -> Position:
         return self.locator.find(self.document, self.prefix + path, at_key)
 
-    def finding(
-        self, fault: Fault, position: Position | None = None, severity: Literal["error", "warning"] = "error"
-    ) -> Finding:
-        path = blamed(fault.field) if fault.field else ()
+    def place(self) -> str:
+        return f"{self.position()} ({render(self.prefix)})" if self.spelling else str(self.position())
+
+    def refuse(self, path: Path, code: str, message: str, position: Position | None = None) -> None:
+        """Report what cannot be read at `path`. Whatever else is then found there only follows from it."""
+        self._add(Invalid(message, code=code), path, render(path), position)
+        self.mark_broken(path)
+
+    def report(self, fault: Fault, severity: Literal["error", "warning"] = "error") -> None:
+        path = self.path_of(fault)
+        self._add(fault, path, render(path) if self.spelling else fault.field, None, severity)
+
+    def _add(
+        self,
+        fault: Fault,
+        path: Path,
+        field: str | None,
+        position: Position | None,
+        severity: Literal["error", "warning"] = "error",
+    ) -> None:
         file, line, column = position or self.position(path, fault.code in _ABOUT_THE_KEY)
-        return Finding(
+        finding = Finding(
             severity=severity,
             admission=fault.admission,
             code=fault.code,
             kind=self.kind,
             namespace=self.namespace,
             name=self.name,
-            field=fault.field,
-            message=fault.message + _cause(fault),
+            field=field or None,
+            message=fault.message + crash_site(fault) + (f" (in {render(self.prefix)})" if self.spelling else ""),
             file=file,
             line=line,
             column=column,
         )
+        self.findings.append(finding)
 
     def mark_broken(self, path: Path) -> None:
         self._broken = self._broken or {}
@@ -64,8 +107,8 @@ class Entry:
         return self._broken is not None and (path in self._broken or self.is_broken(path))
 
 
-def _cause(fault: Fault) -> str:
-    """Where an admission crashed. The error's own text may hold a secret."""
+def crash_site(fault: Fault) -> str:
+    """Where an admission crashed, if it did. The error's own text may hold a secret."""
     if fault.status < 500 or not (error := fault.__cause__) or not (frame := error.__traceback__):
         return ""
     while frame.tb_next:

@@ -1,60 +1,83 @@
-"""Judging what files hold as one trusted set."""
+"""The three ways to judge files: alone, against their previous revision, and into a store."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+
+import attrs
 
 from admission._core.pipeline import Pipeline
-from admission._core.review import Review
+from admission._core.ports import Reader
+from admission.control_plane import Store
 from admission.control_plane._judge import Terms
 from admission.control_plane._write import set_of_changes, write
-from admission.files._entry import Entry
-from admission.files._reading import Reading
-from admission.files._report import Finding, Report
-from admission.files._sources import Paths, as_list
+from admission.files._judging import Judging, Progress, objects_of
+from admission.files._report import Report
+from admission.files._sources import Paths
 from admission.stores._memory import MemoryStore
 from api_types import Resource
-from api_types._kinds import Kinds
-from api_types._paths import blamed
-from api_types._values import at
-from fault import Fault
+from api_types._resource import key_of
 
 
-def load(paths: Paths, kinds: Iterable[type[Resource]], pipeline: Pipeline) -> Report:
+def load(
+    paths: Paths,
+    kinds: Iterable[type[Resource]],
+    pipeline: Pipeline,
+    *,
+    against: Paths | None = None,
+    interpolate: bool = True,
+    variables: Mapping[str, str] | None = None,
+    on_progress: Progress | None = None,
+) -> Report:
     """Read files, folders or `-`, and judge all that they hold as one set. Nothing is stored.
 
+    `against` is their previous revision: what differs from it is judged as a create, an update or a delete.
+    `variables` are by default the environment. `on_progress` is called with "read" or "judged" for each resource.
     What is wrong with the content is in the report. A path that cannot be read raises OSError.
     """
-    known = Kinds(kinds)
-    reading = Reading(paths := as_list(paths), known, lambda: None)
-    objects = [entry.obj for entry in reading.entries if entry.obj]
-    reviews = write(
-        MemoryStore(known, 0),
-        pipeline,
-        {None},
-        lambda reader: set_of_changes(reader, objects, (), True),
-        Terms(dry_run=True),
+    run = Judging(paths, kinds, interpolate, variables, on_progress)
+    if against is not None:
+        return _changes(run, against, pipeline)
+    reviews = run.judge(MemoryStore(run.kinds), pipeline, run.reading.entries)
+    return run.report(reviews, [review.object for review in reviews])
+
+
+def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
+    run.previous = previous = run.read(against)
+    # Mutated, as it would have been when it was stored. Or else every default would look like a change.
+    store, before = MemoryStore(run.kinds), objects_of(previous.by_key.values())
+    mutated = write(
+        store, pipeline._mutators(), {None}, lambda r: set_of_changes(r, before, (), True), Terms(dry_run=True)
     )
-    findings = [*reading.findings, *_verdicts(reading, reading.entries, reviews)]
-    if reading.empty:
-        findings.append(Finding(code="no-documents", message="holds no document", file=", ".join(paths) or None))
-    order = {file: index for index, file in enumerate(reading.files)}
-    findings.sort(key=lambda each: (order.get(each.file or "", len(order)), each.line or 0, each.column or 0))
-    accepted = all(finding.severity != "error" for finding in findings)
-    resources = [review.object for review in reviews] if accepted else []
-    return Report(checked=reading.found, findings=findings, resources=resources, reviews=reviews)
+    stored = {key_of(review.object): review.object for review in mutated}
+    with store.transaction({None}) as transaction:
+        for obj in stored.values():
+            transaction.put(obj)
+
+    same = {key for key, entry in run.reading.by_key.items() if key in stored and previous.by_key[key].obj == entry.obj}
+    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in same]
+    mistakes = [each for each in previous.findings if each.name is None and each.code != "no-documents"]
+    reviews = run.judge(store, pipeline, changed, missing=lambda reader: stored.values())
+    run.reading.findings += [
+        attrs.evolve(each, severity="warning", message=f"{each.message}; changes to what stood here go unchecked")
+        for each in mistakes
+    ]
+    results = iter(review.object for review in reviews)
+    resources = [
+        stored[key] if (key := key_of(obj)) in same else next(results) for obj in objects_of(run.reading.entries)
+    ]
+    return run.report(reviews, resources)
 
 
-def _verdicts(reading: Reading, entries: Sequence[Entry], reviews: Sequence[Review[Any]]) -> Iterator[Finding]:
-    for entry, review in zip(entries, reviews, strict=True):
-        yield from (entry.finding(each) for each in review.denials if not _only_follows(each, entry, reading))
-        for warning in review.warnings:
-            if not _only_follows(warning, entry, reading):
-                yield entry.finding(warning, severity="warning")
+def apply(run: Judging, store: Store, pipeline: Pipeline, prune: bool, dry_run: bool) -> Report:
+    """Write all that the files hold, or nothing. Pruning reaches the namespaces and collections that they name."""
+    entries = run.reading.entries
+    namespaces = {entry.namespace for entry in entries}
+    collections = [kind for kind in run.reading.collections if not kind.namespaced] if prune else []
 
+    def prunable(reader: Reader) -> Iterator[Resource]:
+        for kind in run.kinds if prune else ():
+            reach = sorted(filter(None, namespaces)) if kind.namespaced else [None] * (kind in collections)
+            for namespace in reach:
+                yield from sorted(reader.list(kind, namespace), key=lambda obj: obj.metadata.name)
 
-def _only_follows(fault: Fault, entry: Entry, reading: Reading) -> bool:
-    """Whether `fault` may be due to nothing but a mistake that is reported already."""
-    path = blamed(fault.field) if fault.field else ()
-    if entry.touches_broken(path):
-        return True
-    return fault.code.endswith("-not-found") and isinstance(name := at(entry.obj, path), str) and name in reading.unread
+    reviews = run.judge(store, pipeline, entries, {None} if collections else namespaces, prunable, dry_run)
+    return run.report(reviews, [review.object for review in reviews[: len(entries)]])

@@ -1,13 +1,11 @@
 """The manifest layout: documents with `apiVersion`, `kind`, `metadata` and `spec`."""
 
 import uuid
-from collections.abc import Iterator
 from typing import Any
 
 from api_types import Resource
 from api_types._kinds import Kinds
 from api_types._metadata import DEFAULT_NAMESPACE, SERVER_SET
-from api_types._paths import Path
 from api_types._scalars import wrong_type
 from fault import Invalid
 
@@ -20,14 +18,15 @@ def derived_uid(kind: type[Resource], namespace: str | None, name: str) -> str:
     return str(uuid.uuid5(_ID_NAMESPACE, path.encode(errors="replace").decode()))
 
 
-def manifests(document: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """The document, or the items of a `kind: List`, each with its place."""
-    if not prefix and isinstance(document, dict) and document.get("kind") == "List" and "items" in document:
-        items = [] if document["items"] is None else document["items"]
-        if isinstance(items, list):
-            yield from ((("items", index), item) for index, item in enumerate(items))
-            return
-    yield prefix, document
+def list_items(document: Any) -> list[Any] | None:
+    """The items, if it is a `kind: List`."""
+    if (
+        isinstance(document, dict)
+        and document.get("kind") == "List"
+        and isinstance(document.get("items", ""), list | None)
+    ):
+        return document["items"] or []
+    return None
 
 
 def identity(manifest: Any) -> tuple[str | None, str | None, str | None]:
@@ -54,6 +53,13 @@ def kind_of(manifest: Any, kinds: Kinds) -> type[Resource]:
     if manifest["kind"] == "List":
         raise Invalid("a List needs a list of items, none of them a List", code="wrong-type", field="items")
     return kinds.find(manifest["apiVersion"], manifest["kind"])
+
+
+def known_kind(manifest: Any, kinds: Kinds) -> type[Resource] | None:
+    try:
+        return kind_of(manifest, kinds)
+    except Invalid:
+        return None
 
 
 def with_derived_uid(kind: type[Resource], manifest: dict[str, Any]) -> dict[str, Any]:

@@ -35,10 +35,11 @@ class _Node(NamedTuple):
 class Locator:
     """Finds fields in the documents of a chunk that the builder has read."""
 
-    __slots__ = ("_parsed", "chunk")
+    __slots__ = ("_parsed", "chunk", "may_hold_a_dollar")
 
     def __init__(self, chunk: Chunk) -> None:
         self.chunk = chunk
+        self.may_hold_a_dollar = "$" in chunk.text or "\\" in chunk.text  # the second for an escape
         self._parsed: tuple[Callable[[], Any], list[_Node]] | None = None
 
     def find(self, document: int, path: Path, at_key: bool = False) -> Position:

@@ -1,131 +1,156 @@
 """Files to decoded objects, with everything that is wrong on the way."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
+from admission.files import _collections as collections
 from admission.files import _manifests as manifests
-from admission.files._builder import Builder, Flaw
-from admission.files._chunks import Chunk, chunks
+from admission.files._builder import Flaw
+from admission.files._documents import Document, Lost, documents
 from admission.files._entry import Entry
-from admission.files._positions import Locator, position_in
+from admission.files._positions import position_in
 from admission.files._report import Finding
-from admission.files._sources import Paths, Unreadable, files_in, read_text
+from admission.files._sources import Paths, as_list, files_in
+from admission.files._unread import Unread
+from admission.files._variables import Variables
 from api_types import Resource
-from api_types._envelope import as_fault
 from api_types._kinds import Kinds
 from api_types._metadata import DEFAULT_NAMESPACE
-from api_types._paths import Path, render
+from api_types._paths import Path
 from api_types._resource import Key, describe, key_of, salvage
+from api_types._scalars import Problem, wrong_type
 from api_types._values import at
 from fault import Conflict, Fault, Invalid
 
-_NAME_IN_TEXT = re.compile(r"""name["']?[ \t]*+:?[ \t]*+["']?([^\s"',}]+)""")
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
 
 
 class Reading:
     """What some files hold. Raises OSError for a path that cannot be read."""
 
-    def __init__(self, paths: Paths, kinds: Kinds, advance: Callable[[], object]) -> None:
-        self.files = files_in(paths)
+    def __init__(self, paths: Paths, kinds: Kinds, variables: Variables, advance: Callable[[], object]) -> None:
+        self.files = files_in(paths := as_list(paths))
         self.entries: list[Entry] = []
         """Those that can be judged, which is each object once."""
+        self.by_key: dict[Key, Entry] = {}
         self.findings: list[Finding] = []
         self.found = 0
-        self.unread: set[str] = set()
-        """Names that stand in what could not be read. That nothing has such a name may only follow from that."""
-        self._kinds, self._advance, self._documents = kinds, advance, 0
-        self._by_key: dict[Key, Entry] = {}
-        for file in self.files:
-            self._read_file(file)
-        self.empty = not self._documents and not self.findings
+        self.unread = Unread(kinds)
+        self.collections: set[type[Resource]] = set()
+        """The kinds whose collection is in the files, even if it is empty."""
+        self.named: dict[str, tuple[type[Resource], str]] = {}
+        """What each id that sugar made was made from."""
+        self._kinds, self._variables, self._advance = kinds, variables, advance
+        self.is_empty = not sum(map(self._read_file, self.files)) and not self.findings
+        if self.is_empty:
+            self.findings.append(
+                Finding(code="no-documents", message="holds no document", file=", ".join(paths) or None)
+            )
 
-    def _read_file(self, file: str) -> None:
-        try:
-            text = read_text(file)
-        except Unreadable as error:
-            self._unreadable(Chunk(file, error.legible, 0, False), error)
-            return
-        builder = Builder()
-        for chunk in chunks(file, text):
-            locator = Locator(chunk)
-            try:
-                for index, (document, flaws) in enumerate(builder.documents(chunk)):
-                    if document is not None:
-                        self._documents += 1
-                        self._read_document(locator, index, document, flaws)
-            except Unreadable as error:
-                self._unreadable(chunk, error)
-                if builder.exhausted:
-                    return
+    def _read_file(self, file: str) -> int:
+        count, holds_collections = 0, False
+        for document in documents(file):
+            if isinstance(document, Lost):
+                self.findings.append(document.finding)
+                self.unread.add_text(document.text)
+                continue
+            top = Entry(self.findings, document.locator, document.number)
+            holds_collections |= collections.is_collections(document.value)
+            if holds_collections and count:
+                top.report(
+                    Invalid("a file of collections holds one document, and this is another", code="extra-document")
+                )
+            self._read_document(top, document)
+            count += 1
+        return count
 
-    def _unreadable(self, chunk: Chunk, error: Unreadable) -> None:
-        file, line, column = position_in(chunk, error.line, error.column)
-        self.findings.append(Finding(code=error.code, message=error.message, file=file, line=line, column=column))
-        self.unread.update(_NAME_IN_TEXT.findall(chunk.text))
-
-    def _read_document(self, locator: Locator, index: int, document: Any, flaws: list[Flaw]) -> None:
-        if any(flaw.path[-1:] in (("metadata",), ("name",), ("items",)) for flaw in flaws):
-            self.unread.update(_NAME_IN_TEXT.findall(locator.chunk.text))
-        by_prefix: dict[Path, list[Flaw]] = {}
-        for flaw in flaws:
-            by_prefix.setdefault(flaw.path[:2], []).append(flaw)
-        for prefix, manifest in manifests.manifests(document):
-            entry = Entry(locator, index, prefix, *manifests.identity(manifest))
-            own = by_prefix.pop(prefix, []) if prefix else [each for group in by_prefix.values() for each in group]
-            if not prefix:
-                by_prefix.clear()
-            self._read_manifest(entry, manifest, own)
-            self.found += 1
-            self._advance()
-        for group in by_prefix.values():
-            self._report_flaws(Entry(locator, index), group)
-
-    def _report_flaws(self, entry: Entry, flaws: list[Flaw]) -> None:
-        for flaw in flaws:
-            entry.mark_broken(path := flaw.path[len(entry.prefix) :])
-            fault = Invalid(flaw.message, code=flaw.code, field=render(path) or None)
-            self.findings.append(entry.finding(fault, position_in(entry.locator.chunk, flaw.line, flaw.column)))
-
-    def _read_manifest(self, entry: Entry, manifest: Any, flaws: list[Flaw]) -> None:
-        try:
-            kind = manifests.kind_of(manifest, self._kinds)
-        except Fault as fault:
-            self._report_flaws(entry, flaws)
-            if not entry.is_broken((fault.field or "apiVersion",)):
-                self.findings.append(entry.finding(fault))
+    def _read_document(self, top: Entry, document: Document) -> None:
+        flaws: dict[Path, list[Flaw]] = {}
+        for flaw in document.flaws:
+            flaws.setdefault(flaw.path[:2], []).append(flaw)
+        if collections.is_collections(document.value):
+            for key, kind, entries in collections.collections(top, document.value, self._kinds):
+                self.collections.add(kind)
+                for index, flat in enumerate(entries):
+                    self._read_entry(top, (key, index), flat, flaws.pop((key, index), []), kind)
+        elif (items := manifests.list_items(document.value)) is not None:
+            for index, item in enumerate(items):
+                self._read_entry(top, ("items", index), item, flaws.pop(("items", index), []))
         else:
-            entry.namespace = (entry.namespace or DEFAULT_NAMESPACE) if kind.namespaced else None
-            self._report_flaws(entry, flaws)
+            self._read_entry(top, (), document.value, document.flaws)
+            flaws.clear()
+        _report_flaws(top, [flaw for group in flaws.values() for flaw in group])
+        if top.touches_broken(()) or any(self.unread.may_hide_a_name(flaw.path) for flaw in document.flaws):
+            self.unread.add_text(document.locator.chunk.text)
+
+    def _read_entry(
+        self, top: Entry, prefix: Path, value: Any, flaws: list[Flaw], collected: type[Resource] | None = None
+    ) -> None:
+        entry = Entry(self.findings, top.locator, top.document, prefix)
+        problems: list[Problem] = []
+        try:
             try:
-                self._decode(entry, kind, manifests.with_derived_uid(kind, manifest))
-            except Fault as fault:
-                self.findings.append(entry.finding(fault))
+                if self._variables.interpolates and top.locator.may_hold_a_dollar:
+                    value, problems = self._variables.interpolate(value)
+            finally:
+                self._identify(entry, value, collected)
+            _report_flaws(entry, flaws)
+            for problem in problems:
+                entry.refuse(problem.path, problem.code, problem.message)
+            if collected:
+                self._read_flat(entry, collected, value)
+            else:
+                kind = manifests.kind_of(value, self._kinds)
+                self._decode(entry, kind, manifests.with_derived_uid(kind, value))
+        except Fault as fault:
+            if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
+                entry.report(fault)
         if entry.obj is None:
-            self.unread.add(entry.name or "")
+            self.unread.add_words(value if entry.name is None else entry.name)
+        self.found += 1
+        self._advance()
+
+    def _identify(self, entry: Entry, value: Any, collected: type[Resource] | None) -> None:
+        if collected:
+            collections.identify(entry, collected, value)
+            return
+        entry.kind, entry.namespace, entry.name = manifests.identity(value)
+        if kind := manifests.known_kind(value, self._kinds):
+            entry.namespace = (entry.namespace or DEFAULT_NAMESPACE) if kind.namespaced else None
+
+    def _read_flat(self, entry: Entry, kind: type[Resource], flat: Any) -> None:
+        if not isinstance(flat, dict):
+            raise Invalid(f"an entry {wrong_type(flat, 'object').problems[0].message}", code="wrong-type")
+        context = collections.Context(flat, self._variables, self.named)
+        self._decode(entry, kind, collections.as_manifest(entry, kind, context))
 
     def _decode(self, entry: Entry, kind: type[Resource], manifest: dict[str, Any]) -> None:
         obj, problems = salvage(kind, manifest)
-        self.findings += [entry.finding(as_fault(each)) for each in problems if not entry.is_broken(each.path)]
-        for path, _, _, meant in problems:
-            entry.mark_broken(path)
-            if meant:
-                entry.mark_broken((*path[:-1], meant))
-            self.unread.update(_words_in(at(manifest, path)))
-        if obj is None or any(map(entry.is_broken, _IDENTITY)):
+        if problems:
+            self._report_problems(entry, kind, manifest, problems)
+        if obj is None or (entry.touches_broken(()) and any(entry.is_broken(entry.spelled(p)) for p in _IDENTITY)):
             return
-        if obj.metadata.name and (first := self._by_key.setdefault(key_of(obj), entry)) is not entry:
-            message = f"{describe(key_of(obj))} is defined at {first.position()} and again at {entry.position()}"
-            raise Conflict(f"{message}; keep one", code="defined-twice")
+        if obj.metadata.name and (first := self.by_key.setdefault(key_of(obj), entry)) is not entry:
+            message = f"{describe(key_of(obj))} is defined at {first.place()} and again at {entry.place()}; keep one"
+            raise Conflict(message, code="defined-twice")
         entry.obj = obj
         self.entries.append(entry)
 
+    def _report_problems(
+        self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], problems: tuple[Problem, ...]
+    ) -> None:
+        spelled = [(entry.spelled(problem.path), problem) for problem in problems]
+        for path, problem in [each for each in spelled if not entry.is_broken(each[0])]:
+            message = collections.with_sugar_in_mind(kind, path, problem.code, problem.message)
+            entry.refuse(path, problem.code, message)
+        for path, problem in spelled:
+            if problem.meant:
+                entry.mark_broken((*path[:-1], problem.meant))
+            if problem.spoils_parent:
+                entry.mark_broken(path[:-1])
+            self.unread.add_words(at(manifest, problem.path))
 
-def _words_in(value: Any) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        if isinstance(item := pending.pop(), dict | list):
-            pending += item.values() if isinstance(item, dict) else item
-        elif isinstance(item, str | int | float):
-            yield str(item).lower() if isinstance(item, bool) else str(item)
+
+def _report_flaws(entry: Entry, flaws: list[Flaw]) -> None:
+    for path, code, message, line, column in flaws:
+        entry.refuse(path[len(entry.prefix) :], code, message, position_in(entry.locator.chunk, line, column))

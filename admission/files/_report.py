@@ -43,10 +43,10 @@ class Report:
 
     checked: int
     findings: Sequence[Finding]
-    resources: Sequence[Resource] = attrs.field(repr=False)
+    resources: Sequence[Resource] = attrs.field(default=(), repr=False)
     """The admitted objects, after mutation. There are none unless the whole set is accepted."""
-    reviews: Sequence[Review[Any]] = attrs.field(repr=False)
-    """What each admission did to each object that was judged."""
+    _reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
+    """Private, since only findings have had the values of variables taken out."""
 
     @property
     def ok(self) -> bool:

@@ -1,0 +1,130 @@
+"""Files as a read-only store that can be reloaded."""
+
+import bisect
+import hashlib
+import json
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NoReturn, cast
+
+from admission._core.pipeline import Pipeline
+from admission._core.table import Table
+from admission.control_plane._listing import Position, position
+from admission.files._load import load
+from admission.files._report import Finding, Report
+from admission.files._sources import STDIN, Paths, as_list
+from api_types import Resource
+from api_types._resource import R
+from fault import Conflict, Invalid
+from fault._wording import printable
+
+
+class Snapshot:
+    """What the files held at one moment. It never changes, and is a store for all reads; a write is a Conflict."""
+
+    def __init__(self, resources: Iterable[Resource], revision: int, paths: Sequence[str]) -> None:
+        self._sorted: dict[type[Resource], list[Resource]] = {}
+        digest = hashlib.sha256()
+        for obj in sorted(resources, key=lambda obj: (obj.gvk, position(obj))):
+            self._sorted.setdefault(type(obj), []).append(obj)
+            document = obj.to_dict()
+            del document["metadata"]["resourceVersion"], document["metadata"]["creationTimestamp"]
+            digest.update(json.dumps(document, sort_keys=True).encode())
+        self._table = Table(obj for objects in self._sorted.values() for obj in objects)
+        self._revision, self._hash, self._paths = revision, digest.hexdigest(), paths
+
+    @property
+    def revision(self) -> int:
+        """1, and then one more for each successful reload."""
+        return self._revision
+
+    @property
+    def hash(self) -> str:
+        """SHA-256 of the objects. Comments, layout and order do not count; the values of variables do."""
+        return self._hash
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        return self._table.get(kind, namespace, name)
+
+    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
+        return [*self._table.list(kind, namespace)]
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        return self._table.count(kind, namespace)
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        return self._table.referrers(kind, namespace, path, value)
+
+    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+        objects = cast("Sequence[R]", self._sorted.get(kind, ()))
+        start = bisect.bisect_right(objects, max(after or ("", ""), (namespace or "", "")), key=position)
+        return [obj for obj in objects[start : start + limit] if namespace in (None, obj.metadata.namespace)]
+
+    def transaction(self, namespaces: Collection[str | None]) -> NoReturn:
+        raise self._read_only()
+
+    def _read_only(self) -> Conflict:
+        message = f"resources are managed in {printable(', '.join(self._paths))}; edit that and reload"
+        return Conflict(message, code="managed-by-file")
+
+
+class FileSource:
+    """Holds the last good snapshot of some files. The arguments are those of `load`.
+
+    If the files are refused at the start, it raises Invalid with the whole report as its message.
+    """
+
+    def __init__(
+        self,
+        paths: Paths,
+        kinds: Iterable[type[Resource]],
+        pipeline: Pipeline,
+        *,
+        interpolate: bool = True,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
+        self._paths, self._kinds, self._pipeline = as_list(paths), tuple(kinds), pipeline
+        if STDIN in self._paths:
+            raise ValueError("standard input cannot be reloaded; give a file or a folder")
+        self._interpolate, self._variables = interpolate, variables
+        self._reloading = threading.Lock()
+        self._last_failure: Report | None = None
+        if not (report := self._load()).ok:
+            raise Invalid(str(report), code="invalid-files")
+        self._snapshot, self._warnings = Snapshot(report.resources, 1, self._paths), report.findings
+
+    @property
+    def snapshot(self) -> Snapshot:
+        """Take it once for reads that belong together."""
+        return self._snapshot
+
+    @property
+    def revision(self) -> int:
+        return self._snapshot.revision
+
+    @property
+    def hash(self) -> str:
+        return self._snapshot.hash
+
+    @property
+    def last_failure(self) -> Report | None:
+        """The report of the last reload, if it failed."""
+        return self._last_failure
+
+    def reload(self) -> Report:
+        """Swap in a whole new snapshot or, if the report is not ok, keep the last good one."""
+        with self._reloading:
+            try:
+                report = self._load()
+            except OSError as error:
+                finding = Finding(
+                    code="unreadable-path", message=error.strerror or "cannot be read", file=error.filename
+                )
+                report = Report(checked=0, findings=[finding])
+            if report.ok:
+                self._snapshot = Snapshot(report.resources, self.revision + 1, self._paths)
+            self._last_failure = None if report.ok else Report(checked=report.checked, findings=report.findings)
+            return report
+
+    def _load(self) -> Report:
+        return load(self._paths, self._kinds, self._pipeline, interpolate=self._interpolate, variables=self._variables)
