@@ -1,0 +1,1 @@
+"""Layered settings. Only the command reads them, so nothing here is public."""

@@ -1,0 +1,91 @@
+"""Settings resolved from their layers."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from admission.config._env_file import ConfigError
+from admission.config._layers import LOCAL, PORTABLE, Layer, checked, file_layer, file_layers, parse, strongest
+from admission.config._settings import PREFIX, SETTINGS, Settings, attribute, default_store, name_of_folder
+
+_NAME = f"{PREFIX}NAME"
+
+
+class Resolved(NamedTuple):
+    text: str | None
+    """With any relative path starting at the configuration folder."""
+    source: str
+    secret: bool
+
+
+class Config:
+    """The settings of one folder. Raises ConfigError."""
+
+    def __init__(self, folder: Path, layers: list[Layer]) -> None:
+        self.folder, self._layers = folder, layers
+        name = self._resolve(_NAME, name_of_folder(folder.resolve().name)).text or ""
+        self.resolved = {variable: self._resolve(variable, name) for variable in SETTINGS}
+        values: dict[str, Any] = {attribute(variable): self._value(variable) for variable in SETTINGS}
+        self.settings = Settings(**values)
+        if self.settings.port == self.settings.metrics_port != 0:
+            raise self.conflict("port", "metrics_port", "are the same port")
+
+    def _resolve(self, variable: str, name: str) -> Resolved:
+        """An empty value sets a setting back to its default, over whatever a weaker layer says."""
+        setting = SETTINGS[variable]
+        if (layer := strongest(variable, self._layers)) and (text := layer.entries[variable]):
+            parse(variable, text, layer.name)
+            if layer.from_caller and self.folder.resolve() != Path.cwd().resolve():
+                text = setting.type.rebase(text, Path.cwd())
+            return Resolved(text, layer.name, setting.is_secret(text))
+        if callable(setting.default):
+            return Resolved(setting.default(name), "derived", False)
+        return Resolved(setting.default, "default", False)
+
+    def _value(self, variable: str) -> object:
+        text, source, _ = self.resolved[variable]
+        return None if text is None else parse(variable, SETTINGS[variable].type.rebase(text, self.folder), source)
+
+    @property
+    def has_default_store(self) -> bool:
+        """Also when a frozen file spells it out."""
+        return self.resolved[f"{PREFIX}STORE"].text == default_store(self.settings.name)
+
+    def named(self, setting: str) -> str:
+        """A setting and its layer, for a message."""
+        variable = PREFIX + setting.upper()
+        return f"{variable} (from {self.resolved[variable].source})"
+
+    def conflict(self, one: str, other: str, problem: str) -> ConfigError:
+        return ConfigError(f"{self.named(one)} and {self.named(other)} {problem}")
+
+    def local_entries(self) -> Mapping[str, str]:
+        """All that `.env` sets, settings or not."""
+        return next((layer.entries for layer in self._layers if layer.name == LOCAL), {})
+
+    def snapshot(self) -> dict[str, str]:
+        """Every setting that has a value and is no secret."""
+        resolved = self.resolved.items()
+        return {
+            variable: each.text for variable, each in resolved if each.text and not each.secret and variable != PORTABLE
+        }
+
+    def left_out(self) -> list[str]:
+        """The names of what is set here and is in no snapshot."""
+        secrets = (variable for variable, each in self.resolved.items() if each.secret)
+        return sorted({*secrets, *(name for name in self.local_entries() if name not in SETTINGS)})
+
+
+def configure(
+    folder: Path,
+    frozen: Path | None,
+    environment: Mapping[str, str] | None,
+    flags: Mapping[str, str],
+    warn: Callable[[str], object],
+) -> Config:
+    """With no `environment`, as any machine would resolve it: without `.env` too."""
+    if not folder.is_dir():
+        raise ConfigError(f"{folder} is not a folder")
+    caller = [checked(Layer("environment", environment or {}, True), warn), Layer("flag", flags, True)]
+    files = [file_layer(frozen, str(frozen))] if frozen else file_layers(folder, caller, environment is not None, warn)
+    return Config(folder, [*files, *caller])

@@ -1,0 +1,98 @@
+"""Every setting, once. Flags, snapshots and the reference page follow from this class."""
+
+import re
+import zlib
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import attrs
+
+from admission._core.rollout import Rollout
+from admission.config import _values as values
+from admission.config._values import Type
+
+PREFIX = "ADMISSION_"
+STATE_FOLDER = ".admission"
+
+
+class Setting(NamedTuple):
+    type: Type
+    help: str
+    default: str | Callable[[str], str] | None = None
+    """Text, or what derives it from the environment's name."""
+    is_secret: Callable[[str], bool] = lambda text: False
+    flag: str | None = ""
+    """By default it follows from the name. None if there is none."""
+    repeatable: bool = False
+
+
+def _setting(*arguments: Any, **options: Any) -> Any:
+    return attrs.field(metadata={Setting: Setting(*arguments, **options)})
+
+
+def name_of_folder(folder_name: str) -> str:
+    label = re.sub(r"[^a-z0-9]+", "-", folder_name.lower()).strip("-")[:63].rstrip("-")
+    return label or f"env-{zlib.crc32(folder_name.encode(errors='replace')):08x}"
+
+
+def _port_in_block(offset: int) -> Callable[[str], str]:
+    return lambda name: str(20_000 + zlib.crc32(name.encode()) % 1000 * 10 + offset)
+
+
+def default_store(name: str) -> str:
+    """By name, so that a copy of the folder does not start from a copy of its state."""
+    return f"sqlite:///{STATE_FOLDER}/{name}.db"
+
+
+@attrs.frozen(kw_only=True, repr=False)
+class Settings:
+    profile: str | None = _setting(values.PROFILE, "The file of env.d/ to lay over admission.env.")
+    portable: bool = _setting(values.SWITCH, "Skip .env, as on a machine that has none.", "false")
+    name: str = _setting(values.LABEL, "This environment's name. The ports and the store follow from it.", str)
+
+    store: str = _setting(values.STORE, "Where objects are stored.", default_store, values.holds_password)
+    lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
+    resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
+    interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
+
+    plugins: tuple[str, ...] = _setting(
+        values.MODULES, "Modules whose kinds and admissions join the built-in ones.", "", flag="plugin", repeatable=True
+    )
+    rollouts: Mapping[str, Rollout] = _setting(
+        values.ROLLOUTS,
+        "Put admissions in warn or audit mode, or switch them off.",
+        "",
+        flag="rollout",
+        repeatable=True,
+    )
+    max_kv_stores: int = _setting(values.INTEGER, "The most KVStores in a namespace; 0 for no limit.", "100")
+    max_buckets: int = _setting(values.INTEGER, "The most Buckets in a namespace; 0 for no limit.", "100")
+    max_run_input: int = _setting(values.INTEGER, "The most bytes of a WorkflowRun's input; 0 for no limit.", "1048576")
+    cedar_schema: str | None = _setting(values.PATH, "The Cedar schema that policies are checked against.")
+    kv_prober: str | None = _setting(values.OBJECT, "A KVProber, or a function that makes one.")
+    blob_prober: str | None = _setting(values.OBJECT, "A BlobProber, or a function that makes one.")
+
+    host: str = _setting(values.HOST, "The address to listen on.", "127.0.0.1")
+    port: int = _setting(values.PORT, "The API's port; 0 for any that is free.", _port_in_block(0))
+    metrics_port: int = _setting(values.PORT, "The port of /metrics; 0 for any that is free.", _port_in_block(1))
+    # No flag, because anyone on the machine can read a command line.
+    token: str | None = _setting(values.TOKEN, "An admin's bearer token.", is_secret=bool, flag=None)
+    token_file: str | None = _setting(values.PATH, "More tokens, each with a subject, groups, a role and namespaces.")
+    tls: bool = _setting(values.SWITCH, "Serve HTTPS. Turn it off only behind a proxy.", "true")
+    tls_cert: str | None = _setting(values.PATH, "The certificate, in PEM. Without one, a self-signed one is made.")
+    tls_key: str | None = _setting(values.PATH, "The certificate's private key, in PEM.")
+    log_level: str = _setting(values.LEVEL, "What the server logs. At info, that is every decision.", "info")
+
+
+SETTINGS: dict[str, Setting] = {
+    PREFIX + field.name.upper(): field.metadata[Setting] for field in attrs.fields(Settings)
+}
+
+
+def attribute(variable: str) -> str:
+    return variable.removeprefix(PREFIX).lower()
+
+
+def flag_of(variable: str) -> str | None:
+    flag = SETTINGS[variable].flag
+    return None if flag is None else f"--{flag or attribute(variable).replace('_', '-')}"

@@ -1,0 +1,105 @@
+"""The types that a setting may have. A parser raises ValueError, and never quotes the text: it may be secret."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from admission._core.rollout import Mode, Rollout
+from api_types._constraints import DNS_LABEL
+
+_SQLITE = "sqlite:///"
+_YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+class Type(NamedTuple):
+    label: str
+    parse: Callable[[str], Any]
+    rebase: Callable[[str, Path], str] = lambda text, folder: text
+    """The text with its relative paths put under a folder."""
+
+
+def _matching(regex: str, need: str, convert: Callable[[str], Any] = str) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        if not re.fullmatch(regex, text):
+            raise ValueError(f"must be {need}")
+        return convert(text)
+
+    return parse
+
+
+def _port(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
+        raise ValueError("must be a port, from 0 to 65535")
+    return int(text)
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in (*_YES, *_NO):
+        raise ValueError("must be true or false, or 1 or 0")
+    return text.lower() in _YES
+
+
+def _items(text: str) -> tuple[str, ...]:
+    return tuple(item.strip() for item in text.split(",") if item.strip())
+
+
+def _rollouts(text: str) -> dict[str, Rollout]:
+    try:
+        if text.lstrip().startswith("{"):
+            return {name: Rollout(**options) for name, options in json.loads(text).items()}
+        pairs = (map(str.strip, item.split("=")) for item in _items(text))
+        return {name: Rollout(Mode(mode.lower())) for name, mode in pairs}
+    except (TypeError, ValueError, AttributeError):
+        need = f"NAME=MODE, with a mode of {', '.join(Mode)}, or a JSON object of Rollout options by name"
+        raise ValueError(f"must be {need}") from None
+
+
+def _rebase_path(text: str, folder: Path) -> str:
+    return text if text == "-" else str(folder / Path(text).expanduser())
+
+
+def is_file_name(module: str) -> bool:
+    return module.endswith(".py") or len(Path(module).parts) > 1
+
+
+def _rebase_module(text: str, folder: Path) -> str:
+    return _rebase_path(text, folder) if is_file_name(text) else text
+
+
+def _rebase_object(text: str, folder: Path) -> str:
+    module, colon, attribute = text.rpartition(":")
+    return _rebase_module(module, folder) + colon + attribute
+
+
+def _rebase_store(text: str, folder: Path) -> str:
+    path = text.removeprefix(_SQLITE)
+    return _SQLITE + _rebase_path(path, folder) if path not in (text, "", ":memory:") else text
+
+
+def holds_password(url: str) -> bool:
+    """Errs towards yes: a password that breaks the URL's syntax is still a password."""
+    return not url.startswith(_SQLITE) and bool(re.search(r"(?is):(?!//).*@|\?.*(?:password|%)|password\s*=", url))
+
+
+HOST = Type("HOST", _matching(r"[\w.:%-]+", "a host name or an IP address"))
+LABEL = Type("NAME", _matching(DNS_LABEL.regex, str(DNS_LABEL.meaning)))
+PROFILE = Type("NAME", str)
+TOKEN = Type("TOKEN", _matching(r"[!-~]+", "printable ASCII with no spaces"))
+INTEGER = Type("N", _matching(r"[-+]?[0-9]{1,18}", "a whole number, in digits only", int))
+SECONDS = Type("SECONDS", _matching(r"[0-9]{1,5}(?:\.[0-9]+)?", "a number of seconds, such as 10 or 0.5", float))
+PORT = Type("PORT", _port)
+SWITCH = Type("BOOLEAN", _switch)
+LEVEL = Type("LEVEL", _matching(r"(?i)debug|info|warning|error", "debug, info, warning or error", str.lower))
+PATH = Type("PATH", str, _rebase_path)
+STORE = Type(
+    "URL",
+    _matching(r"(?s)memory:|sqlite:///.+|postgres(?:ql)?://.*", "memory:, sqlite:///PATH or postgresql://..."),
+    _rebase_store,
+)
+MODULES = Type(
+    "MODULE_OR_FILE", _items, lambda text, folder: ",".join(_rebase_module(each, folder) for each in _items(text))
+)
+OBJECT = Type("MODULE:NAME", _matching(r".+:\w+", "MODULE_OR_FILE:NAME, such as probers.py:keys"), _rebase_object)
+ROLLOUTS = Type("NAME=MODE", _rollouts)
