@@ -1,0 +1,64 @@
+"""Who is calling, and whether they may."""
+
+import inspect
+from collections.abc import Awaitable
+from typing import Literal, Protocol, TypeAlias, TypeVar, cast
+
+import attrs
+from starlette.requests import Request
+
+from admission._core.request import Identity
+from api_types import Resource
+from fault import Forbidden, Unauthorized
+from fault._wording import quote
+
+T = TypeVar("T")
+Verb: TypeAlias = Literal["get", "list", "create", "update", "patch", "delete", "read-secrets"]
+
+
+@attrs.frozen
+class Access:
+    """What a caller asks to do. An answer holds secret fields only if `read-secrets` is granted as well."""
+
+    verb: Verb
+    kind: type[Resource] | None = None
+    """None for the server's own `/status` and `/metrics`."""
+    namespace: str | None = None
+    """None for a cluster-scoped kind, and for a list across namespaces."""
+    name: str | None = None
+    subresource: Literal["status"] | None = None
+
+
+class Authenticator(Protocol):
+    def authenticate(self, request: Request, /) -> Identity | Awaitable[Identity | None] | None:
+        """The caller, or None. It runs on the event loop, so one that waits must be async."""
+
+
+class Authorizer(Protocol):
+    def authorize(self, identity: Identity, access: Access, /) -> bool | Awaitable[bool]:
+        """Only True allows. It runs on the event loop, so one that waits must be async."""
+
+
+@attrs.frozen
+class Gate:
+    authenticator: Authenticator
+    authorizer: Authorizer
+
+    async def identify(self, request: Request) -> Identity:
+        identity = await _settled(self.authenticator.authenticate(request))
+        if not isinstance(identity, Identity):
+            raise Unauthorized("a valid bearer token is required")
+        return identity
+
+    async def allows(self, identity: Identity, access: Access) -> bool:
+        return await _settled(self.authorizer.authorize(identity, access)) is True
+
+    async def require(self, identity: Identity, access: Access) -> None:
+        if not await self.allows(identity, access):
+            what = access.kind.plural if access.kind else "the server's state"
+            where = f"in namespace {quote(access.namespace)}" if access.namespace else "at the cluster scope"
+            raise Forbidden(f"{quote(identity.subject)} may not {access.verb} {what} {where}")
+
+
+async def _settled(value: T | Awaitable[T]) -> T:
+    return cast(T, await value if inspect.isawaitable(value) else value)

@@ -1,0 +1,50 @@
+"""Objects as they are shown to a caller who may not read secrets."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from api_types import Resource
+from api_types._fields import attributes
+from api_types._once import once
+from api_types._shapes import Record, Shape, alternatives, parts, record_of
+
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def redacted(obj: Resource) -> dict[str, Any]:
+    document = obj.to_dict(secrets=False)
+    if (annotations := document["metadata"].get("annotations")) and has_hidden_fields(type(obj)):
+        secrets = set(_removed(obj.to_dict(), document))
+        secrets |= {json.dumps(each, ensure_ascii=ascii)[1:-1] for each in secrets for ascii in (True, False)}
+        for key, text in list(annotations.items()):
+            # kubectl's copy of the manifest may also hold secrets that the object no longer has.
+            if key == _LAST_APPLIED or any(each in text for each in secrets):
+                del annotations[key]
+    return document
+
+
+def _removed(whole: Any, shown: Any) -> Iterator[str]:
+    """The values of `whole` that `shown` lacks."""
+    if isinstance(whole, dict):
+        for key, value in whole.items():
+            yield from _removed(value, shown.get(key) if shown else None)
+    elif isinstance(whole, list):
+        for index, value in enumerate(whole):
+            yield from _removed(value, shown[index] if shown else None)
+    elif shown is None and whole not in (None, ""):
+        yield str(whole)
+
+
+@once
+def has_hidden_fields(kind: type[Resource]) -> bool:
+    """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
+    pending: list[Shape] = [record_of(kind).fields[part].shape for part in ("spec", "status")]
+    seen: set[Shape] = set()
+    while pending:
+        for shape in set(alternatives(pending.pop())) - seen:
+            seen.add(shape)
+            if isinstance(shape, Record) and any(field.repr is not True for field in attributes(shape.cls).values()):
+                return True
+            pending += parts(shape).values()
+    return False

@@ -1,0 +1,82 @@
+"""Objects, warnings and faults as HTTP responses."""
+
+import json
+import logging
+import traceback
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from starlette.responses import Response
+
+from admission.server._access import Access
+from admission.server._redaction import has_hidden_fields
+from fault import Fault, Internal
+from fault._wording import printable
+
+_log = logging.getLogger("admission.server")
+_MOST_CAUSES = 100
+_MOST_WARNINGS, _LONGEST_WARNING = 20, 300  # proxies refuse large headers
+
+
+class MethodNotAllowed(Fault):
+    status, _reason, code = 405, "MethodNotAllowed", "not-supported"
+
+
+class UnsupportedMediaType(Fault):
+    status, _reason, code = 415, "UnsupportedMediaType", "not-supported"
+
+
+def json_response(document: Any, status: int = 200) -> Response:
+    return Response(json.dumps(document, separators=(",", ":")), status, media_type="application/json")
+
+
+def add_warnings(response: Response, warnings: Sequence[Fault]) -> None:
+    texts = [f"{warning} [{warning.admission}]" for warning in warnings[:_MOST_WARNINGS]]
+    if len(warnings) > len(texts):
+        texts.append(f"and {len(warnings) - len(texts)} more")
+    for text in texts:
+        plain = printable(text[:_LONGEST_WARNING]).encode("ascii", "backslashreplace").decode()
+        response.headers.append("Warning", f"299 - {json.dumps(plain)}")
+
+
+def fault_response(error: Exception, access: Access | None = None) -> Response:
+    """A Kubernetes Status. What caused a failure goes to the log instead."""
+    if isinstance(error, Fault):
+        leaves = error.leaves()
+        shown = [_without_cause(leaf, access) for leaf in leaves[:_MOST_CAUSES]]
+        rest = [Fault(f"and {len(leaves) - len(shown)} more", code="truncated")] if len(leaves) > len(shown) else []
+        fault = Fault.combine([*shown, *rest])
+    else:
+        (fault := Internal("the request failed")).__cause__ = error
+        fault = _without_cause(fault, access)
+    status = fault.to_status()
+    if access and access.kind:
+        status["details"] |= {"group": access.kind.gvk.group, "kind": access.kind.kind, "name": access.name or ""}
+    response = json_response(status, fault.status)
+    if fault.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _without_cause(fault: Fault, access: Access | None) -> Fault:
+    if fault.status < 500:
+        return fault
+    log_failure(fault, access)
+    if fault.status != 500 or fault.__cause__ is None:
+        return fault
+    return fault.replace(message=f"{fault.admission or 'the server'} failed; its log has the cause")
+
+
+def log_failure(fault: Fault, access: Access | None) -> None:
+    # An error's text may hold any value of the object, so for a kind with secrets only its type is given.
+    discreet = access is None or (access.kind is not None and has_hidden_fields(access.kind))
+    causes = list(_causes(fault, discreet)) if fault.status == 500 else []
+    _log.error("%s", "\n".join((printable(str(fault)), *causes)))
+
+
+def _causes(error: BaseException, discreet: bool) -> Iterator[str]:
+    seen = {id(error)}
+    while (cause := error.__cause__) and id(cause) not in seen:
+        seen.add(id(error := cause))
+        yield f"  caused by {type(cause).__name__}{'' if discreet else f': {printable(str(cause))}'}"
+        yield from (f"    {at.filename}:{at.lineno} in {at.name}" for at in traceback.extract_tb(cause.__traceback__))

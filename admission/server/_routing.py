@@ -1,0 +1,69 @@
+"""From a method and a path under `/apis/<group>/<version>/` to what is being asked for."""
+
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from starlette.requests import Request
+
+from admission.server._access import Access, Verb
+from admission.server._responses import MethodNotAllowed
+from api_types import Resource
+from api_types._envelope import envelope_of
+from fault import BadRequest, NotFound
+
+_ON_COLLECTION: dict[str, Verb] = {"GET": "list", "HEAD": "list", "POST": "create"}
+_ON_STATUS: dict[str, Verb] = {"GET": "get", "HEAD": "get", "PUT": "update", "PATCH": "patch"}
+_ON_OBJECT: dict[str, Verb] = {**_ON_STATUS, "DELETE": "delete"}
+
+
+def has_status(kind: type[Resource]) -> bool:
+    return "status" in envelope_of(kind).fields
+
+
+class Router:
+    def __init__(self, kinds: Iterable[type[Resource]]) -> None:
+        self._kinds = {(kind.gvk.group, kind.gvk.version, kind.plural): kind for kind in kinds}
+
+    def access(self, request: Request) -> Access:
+        """Raises NotFound, BadRequest or MethodNotAllowed."""
+        group, version, *rest = _segments(request)
+        namespace = None
+        if len(rest) > 2 and rest[0] == "namespaces" and (group, version, rest[2]) in self._kinds:
+            namespace, rest = rest[1], rest[2:]
+        kind = self._kinds.get((group, version, rest[0])) if rest else None
+        if kind is None or "" in (namespace, *rest) or (namespace and not kind.namespaced):
+            raise no_such_route()
+        across_namespaces = kind.namespaced and namespace is None
+        match rest[1:]:
+            case []:
+                verbs = {"GET": _ON_COLLECTION["GET"]} if across_namespaces else _ON_COLLECTION
+                return Access(_verb(request, verbs), kind, namespace)
+            case [name] if not across_namespaces:
+                return Access(_verb(request, _ON_OBJECT), kind, namespace, name)
+            case [name, "status"] if not across_namespaces and has_status(kind):
+                return Access(_verb(request, _ON_STATUS), kind, namespace, name, "status")
+        raise no_such_route()
+
+
+def no_such_route() -> NotFound:
+    return NotFound("there is no such route; /apis lists what is served", code="no-such-route")
+
+
+def _segments(request: Request) -> list[str]:
+    """Those after `/apis`, from the path as it was sent: a name may hold an encoded `/`."""
+    sent = request.scope.get("raw_path", b"").decode("latin-1").partition("?")[0]
+    mount = request.scope.get("root_path", "")
+    try:
+        segments = [unquote(segment, errors="strict") for segment in sent.split("/")]
+    except UnicodeDecodeError:
+        raise BadRequest("the path is not UTF-8") from None
+    start = mount.count("/") + 1 if request.scope["path"].startswith(f"{mount}/apis/") else 1
+    if segments[start : start + 1] != ["apis"] or len(segments) < start + 3:
+        raise no_such_route()
+    return segments[start + 1 :]
+
+
+def _verb(request: Request, verbs: dict[str, Verb]) -> Verb:
+    if request.method not in verbs:
+        raise MethodNotAllowed(f"{request.method} is not supported here; use {' or '.join(verbs)}")
+    return verbs[request.method]

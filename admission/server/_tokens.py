@@ -1,0 +1,71 @@
+import hashlib
+import hmac
+import os
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+import attrs
+from starlette.requests import Request
+
+from admission._core.request import Identity
+from admission.files._typed_file import decode_file
+from admission.server._access import Access
+from api_types import DnsLabel, Length, Pattern, secret
+from api_types._encode import encode
+from api_types._typed import decode_as
+from fault import Fault
+from fault._wording import quote
+
+
+@attrs.frozen(kw_only=True)
+class Token:
+    """A bearer token, and what its holder may do. A reader never receives secret fields."""
+
+    token: Annotated[str, Pattern(r"[!-~]+", "printable ASCII with no spaces")] = attrs.field(repr=secret)
+    subject: Annotated[str, Length(min=1)]
+    role: Literal["reader", "writer"]
+    groups: tuple[str, ...] = ()
+    namespaces: tuple[DnsLabel, ...] | None = None
+    """The only namespaces that it reaches. None is all of them, and the cluster scope."""
+
+
+class Tokens:
+    """An Authenticator and an Authorizer over fixed bearer tokens. Raises ValueError if they contradict each other."""
+
+    def __init__(self, tokens: Iterable[Token]) -> None:
+        self._identities: dict[bytes, Identity] = {}
+        self._grants: dict[str, Token] = {}
+        try:
+            checked = decode_as(tuple[Token, ...], encode(tuple(tokens)))
+        except Fault as fault:
+            raise ValueError(f"a token is malformed: {fault}") from None
+        for token in checked:
+            first = self._grants.setdefault(token.subject, token)
+            if (first.role, first.namespaces) != (token.role, token.namespaces):
+                raise ValueError(f"the tokens of {quote(token.subject)} must have one role and one set of namespaces")
+            if (digest := _digest(token.token)) in self._identities:
+                raise ValueError(f"{quote(token.subject)} has a token that is given already")
+            self._identities[digest] = Identity(token.subject, token.groups)
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> tuple[Token, ...]:
+        """The tokens in a YAML or JSON file that holds a list of them. Raises OSError or ValueError."""
+        tokens: tuple[Token, ...] = decode_file(os.fspath(path), tuple[Token, ...])
+        return tokens
+
+    def authenticate(self, request: Request) -> Identity | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        offered = _digest(token.strip())
+        matches = [identity for digest, identity in self._identities.items() if hmac.compare_digest(digest, offered)]
+        return matches[0] if matches and scheme.lower() == "bearer" else None
+
+    def authorize(self, identity: Identity, access: Access) -> bool:
+        grant = self._grants.get(identity.subject)
+        if grant is None or (grant.namespaces is not None and access.namespace not in grant.namespaces):
+            return False
+        return grant.role == "writer" or access.verb in ("get", "list")
+
+
+def _digest(token: str) -> bytes:
+    """Of equal length whatever the token's, so that comparing tells nothing."""
+    return hashlib.sha256(token.encode()).digest()
