@@ -2,20 +2,27 @@
 
 import click
 
+from admission.cli._apply import apply
+from admission.cli._audit import audit
+from admission.cli._config import config
+from admission.cli._ddl import ddl
+from admission.cli._graph import graph
+from admission.cli._options import locating_options
 from admission.cli._schema import schema
+from admission.cli._serve import serve
 from admission.cli._validate import validate
 
 __all__ = ["main"]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    commands=[validate, apply, audit, graph, schema, serve, config, ddl],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
 @click.version_option(package_name="admission")
+@locating_options
 def main() -> None:
     """The write path for control planes.
 
     Exits 0 when all is accepted, 1 when something is refused, and 2 when it could not run.
     """
-
-
-for command in (validate, schema):
-    main.add_command(command)

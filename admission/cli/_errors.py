@@ -1,4 +1,5 @@
 import contextlib
+import sys
 from collections.abc import Iterator
 
 import click
@@ -27,9 +28,10 @@ def starting_up() -> Iterator[None]:
 
 @contextlib.contextmanager
 def running() -> Iterator[None]:
-    """Where a path or a store may turn out to be unusable."""
+    """Where rules run, and a path or a store may turn out to be unusable."""
     try:
-        yield
+        with contextlib.redirect_stdout(sys.stderr):  # a rule's print() must not spoil the report
+            yield
     except BrokenPipeError:
         raise  # click ends quietly on this
     except OSError as error:

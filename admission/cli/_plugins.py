@@ -12,14 +12,16 @@ from types import ModuleType
 from typing import Any
 
 from admission.cli._errors import CannotRun
+from admission.config._values import is_file_name
 
 
-def import_module(name: str) -> ModuleType:
-    """Import by dotted name, also from the working directory, or by the path of a file."""
+def import_module(name: str, folder: Path) -> ModuleType:
+    """Import by dotted name, also from the configuration folder or the working directory, or by the path of a file."""
     try:
         with contextlib.redirect_stdout(sys.stderr):  # stdout is for the report
-            if name.endswith(".py") or len(Path(name).parts) > 1:
+            if is_file_name(name):
                 return _import_file(Path(name).resolve())
+            _search_also(folder.resolve())
             _search_also(Path.cwd())
             return importlib.import_module(name)
     except (Exception, SystemExit) as error:
@@ -47,10 +49,10 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def load_plugins(names: Iterable[str]) -> tuple[list[Any], list[Any]]:
+def load_plugins(names: Iterable[str], folder: Path) -> tuple[list[Any], list[Any]]:
     """All their kinds, and all their admissions."""
     declared: dict[str, list[Any]] = {"kinds": [], "admissions": []}
-    for module, name in {import_module(name): name for name in names}.items():
+    for module, name in {import_module(name, folder): name for name in names}.items():
         if not declared.keys() & vars(module).keys():
             raise CannotRun(f"the plugin {name} has neither kinds nor admissions")
         for attribute, collected in declared.items():

@@ -1,69 +1,80 @@
-"""A report as text or JSON."""
+"""A report as text, JSON or annotations for GitHub Actions."""
 
 import json
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import attrs
 import click
 
 from admission import Review
-from api_types import Resource
-from api_types._resource import describe, key_of
+from admission.files import Finding, Report
+from api_types._resource import describe
 from fault._wording import printable
 
-if TYPE_CHECKING:
-    from admission.files import Report
+format_option = click.option(
+    "--format", "output", type=click.Choice(("text", "json", "github")), default="text", show_default=True
+)
 
-FORMATS = ("text", "json")
+_IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
-def show_report(report: "Report", output: str, explain: bool = False) -> None:
+def show_report(report: Report, output: str, explain: bool = False) -> None:
     if output == "json":
-        click.echo(json.dumps(_as_json(report, explain)))
+        echo_json(as_json(report) | ({"reviews": list(map(_review_as_json, report._reviews))} if explain else {}))
         return
-    for review in report.reviews if explain else ():
+    for review in report._reviews if explain else ():
         click.echo("\n".join(map(printable, _explanation(review))))
-    if report.findings:
-        click.echo(str(report), err=True)
-    click.echo(_summary(report), err=not report.ok)
+    show_findings(report.findings, output)
+    click.echo(_summary(report), err=not report.ok and output == "text")
+
+
+def show_findings(findings: Sequence[Finding], output: str) -> None:
+    if findings:
+        click.echo("\n".join(map(_annotation if output == "github" else str, findings)), err=output == "text")
+
+
+def echo_json(document: object) -> None:
+    click.echo(json.dumps(document))
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def _summary(report: "Report") -> str:
+def _summary(report: Report) -> str:
     errors = sum(finding.severity == "error" for finding in report.findings)
     tallies = ((errors, "error"), (len(report.findings) - errors, "warning"))
     counts = [f"{counted(report.checked, 'resource')} checked", *(counted(*each) for each in tallies if each[0])]
     return f"{'ok' if report.ok else 'refused'}: {', '.join(counts)}"
 
 
-def _subject(review: Review[Any]) -> Resource:
-    subject: Resource = review.object or review.request.old  # type: ignore[assignment]
-    return subject
+def _annotation(finding: Finding) -> str:
+    properties = {"file": finding.file, "line": finding.line, "col": finding.column, "title": finding.code}
+    given = (f"{name}={printable(str(value).translate(_IN_PROPERTY))}" for name, value in properties.items() if value)
+    return f"::{finding.severity} {','.join(given)}::{finding.summary.translate(_IN_MESSAGE)}"
 
 
 def _explanation(review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(key_of(_subject(review)))}"
+    yield f"{review.request.operation} {describe(review.request.store._key)}"
     for step in review._applicable_steps():
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
 
 
-def _identity(obj: Resource) -> dict[str, Any]:
-    return {"kind": obj.kind, "namespace": obj.metadata.namespace, "name": obj.metadata.name}
+def identity_of(review: Review[Any]) -> dict[str, Any]:
+    kind, namespace, name = review.request.store._key
+    return {"kind": kind.kind, "namespace": namespace, "name": name}
 
 
-def _as_json(report: "Report", explain: bool) -> dict[str, Any]:
-    document = {
-        "ok": report.ok,
-        "checked": report.checked,
-        "findings": [attrs.asdict(finding) for finding in report.findings],
-        "resources": [_identity(obj) | {"uid": obj.metadata.uid} for obj in report.resources],
-    }
-    return document | ({"reviews": list(map(_review_as_json, report.reviews))} if explain else {})
+def as_json(report: Report) -> dict[str, Any]:
+    resources = [
+        {"kind": obj.kind, "namespace": obj.metadata.namespace, "name": obj.metadata.name, "uid": obj.metadata.uid}
+        for obj in report.resources
+    ]
+    findings = [attrs.asdict(finding) for finding in report.findings]
+    return {"ok": report.ok, "checked": report.checked, "findings": findings, "resources": resources}
 
 
 def _review_as_json(review: Review[Any]) -> dict[str, Any]:
@@ -71,4 +82,4 @@ def _review_as_json(review: Review[Any]) -> dict[str, Any]:
         {"admission": step.admission, "outcome": step.outcome, "changes": step.changes, "reason": step.reason}
         for step in review._applicable_steps()
     ]
-    return _identity(_subject(review)) | {"operation": review.request.operation, "steps": steps}
+    return identity_of(review) | {"operation": review.request.operation, "steps": steps}

@@ -3,20 +3,21 @@ import json
 import click
 
 from admission.cli._errors import CannotRun
-from admission.cli._wiring import plugin_option, wire
+from admission.cli._options import Sources, with_settings
+from admission.cli._wiring import wire
 from api_types import Resource, json_schema
 from fault._wording import hint, quote
 
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[KIND]...")
-@plugin_option
-def schema(names: tuple[str, ...], plugins: tuple[str, ...]) -> None:
+@with_settings("plugins")
+def schema(sources: Sources, names: tuple[str, ...]) -> None:
     """Print the JSON Schema of some kinds, or of all, for an editor.
 
     Where two groups have a kind of the same name, write it as Queue.example.com.
     """
-    kinds = wire(plugins).kinds
+    kinds = wire(sources.config()).kinds
     chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds
     click.echo(json.dumps(json_schema(*chosen), indent=2))
 

@@ -1,24 +1,43 @@
-import contextlib
 import sys
 
 import click
 
 from admission.cli._errors import running
-from admission.cli._reporting import FORMATS, show_report
-from admission.cli._wiring import plugin_option, wire
+from admission.cli._options import RULES, Sources, with_settings
+from admission.cli._progress import progress
+from admission.cli._reporting import format_option, show_report
+from admission.cli._wiring import resource_paths, variables, wire
+from admission.files import load
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True)
-@click.option("--format", "output", type=click.Choice(FORMATS), default="text", show_default=True)
+@click.argument("paths", nargs=-1)
+@click.option("--resources", multiple=True, metavar="PATH", help="The same as PATH.")
+@click.option("--against", multiple=True, metavar="PATH", help="The previous revision: judge what has changed since.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
-@plugin_option
-def validate(paths: tuple[str, ...], output: str, explain: bool, plugins: tuple[str, ...]) -> None:
+@format_option
+@with_settings("interpolate", *RULES)
+def validate(
+    sources: Sources,
+    paths: tuple[str, ...],
+    resources: tuple[str, ...],
+    against: tuple[str, ...],
+    explain: bool,
+    output: str,
+) -> None:
     """Judge files, folders or - (standard input) as one set. Nothing is stored."""
-    from admission.files import load
-
-    kinds, pipeline = wire(plugins)
-    with running(), contextlib.redirect_stdout(sys.stderr):  # a rule's print() must not spoil the report
-        report = load(paths, kinds, pipeline)
+    config = sources.config()
+    files = resource_paths(config, (*paths, *resources))
+    kinds, pipeline = wire(config)
+    with running(), progress() as on_progress:
+        report = load(
+            files,
+            kinds,
+            pipeline,
+            against=against or None,
+            interpolate=config.settings.interpolate,
+            variables=variables(config),
+            on_progress=on_progress,
+        )
     show_report(report, output, explain)
     sys.exit(0 if report.ok else 1)

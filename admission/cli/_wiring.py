@@ -1,23 +1,23 @@
-"""The kinds and the pipeline that every command runs with."""
+"""From settings to the kinds, the pipeline and the store that every command runs with."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import click
-
-from admission import Pipeline, builtin
+from admission import Admission, Pipeline, Review, builtin
+from admission.builtin._cedar import DEFAULT_SCHEMA
 from admission.cli._errors import CannotRun, starting_up
-from admission.cli._plugins import load_plugins
+from admission.cli._plugins import import_module, load_plugins
+from admission.config._config import Config
+from admission.config._settings import STATE_FOLDER
+from admission.files._sources import Unreadable, read_text
 from admission.rules._integrity import unenforced
-from api_types import Resource, v1alpha1
-
-plugin_option = click.option(
-    "--plugin",
-    "plugins",
-    multiple=True,
-    metavar="MODULE_OR_FILE",
-    help="Add a module's kinds and admissions to the built-in ones. Repeatable.",
-)
+from admission.stores import BuiltinStore, open_store
+from api_types import Resource, gateway, v1alpha1
+from fault import Fault
+from fault._wording import hint, quote
 
 
 class Wiring(NamedTuple):
@@ -25,13 +25,83 @@ class Wiring(NamedTuple):
     pipeline: Pipeline
 
 
-def wire(plugins: Iterable[str]) -> Wiring:
-    own_kinds, own_admissions = load_plugins(plugins)
+def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = ()) -> Wiring:
+    own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
+    kinds, admissions = (*v1alpha1.KINDS, *gateway.KINDS, *own_kinds), [*_built_in(config), *own_admissions]
     with starting_up():
-        kinds = (*v1alpha1.KINDS, *own_kinds)
-        admissions = [*builtin.admissions(), *own_admissions]
-        pipeline = Pipeline(admissions)
+        names = Pipeline(admissions)._names
         if loose := unenforced(kinds, admissions):
             references = ", ".join(dict.fromkeys(f"{each.source.kind} {each.reference.path}" for each in loose))
             raise CannotRun(f"nothing enforces the references {references}; add *rules.integrity(kinds) to admissions")
-    return Wiring(tuple(dict.fromkeys(kinds)), pipeline)
+    for name in config.settings.rollouts:
+        if name not in names:
+            raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{hint(name, names)}")
+    return Wiring(
+        tuple(dict.fromkeys(kinds)), Pipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
+    )
+
+
+def _built_in(config: Config) -> list[Admission]:
+    settings = config.settings
+    probers = _prober(config, "kv_prober"), _prober(config, "blob_prober")
+    with blaming(config, "cedar_schema"):
+        schema = read_text(settings.cedar_schema) if settings.cedar_schema else DEFAULT_SCHEMA
+        limits = settings.max_kv_stores, settings.max_buckets, settings.max_run_input
+        return [*builtin.admissions(*limits, *probers, cedar_schema=schema), *builtin.gateway_admissions()]
+
+
+def _prober(config: Config, setting: str) -> Any:
+    if (reference := getattr(config.settings, setting)) is None:
+        return None
+    module, _, name = reference.rpartition(":")
+    with blaming(config, setting):
+        prober = getattr(import_module(module, config.folder), name, None)
+        if isinstance(prober, type) or (callable(prober) and not hasattr(prober, "has_any")):
+            try:
+                prober = prober()
+            except Exception as error:
+                raise ValueError(f"{name}() raised {type(error).__name__}") from None
+        if not hasattr(prober, "has_any"):
+            raise ValueError(f"{name} is neither a prober, with has_any(prefix), nor a function that makes one")
+    return prober
+
+
+@contextlib.contextmanager
+def blaming(config: Config, setting: str) -> Iterator[None]:
+    """Where what a setting points to may turn out to be unusable."""
+    try:
+        yield
+    except OSError as error:
+        reason = ": ".join(filter(None, (error.filename and str(error.filename), error.strerror))) or str(error)
+        raise CannotRun(f"{config.named(setting)}: {reason}") from None
+    except (Unreadable, CannotRun) as error:
+        raise CannotRun(f"{config.named(setting)}: {error.message}") from None
+    except (ValueError, Fault) as error:
+        raise CannotRun(f"{config.named(setting)}: {error}") from None
+
+
+def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:
+    with blaming(config, "store"):
+        if config.has_default_store and not read_only:
+            state_folder(config)
+        return open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
+
+
+def state_folder(config: Config) -> Path:
+    """Made when first needed. It holds secrets, so only its owner may enter it, and git ignores it."""
+    folder = config.folder / STATE_FOLDER
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if not (ignore := folder / ".gitignore").exists():
+        ignore.write_text("*\n")
+    return folder
+
+
+def variables(config: Config) -> dict[str, str]:
+    """For resource files: the process's, and then those of `.env`."""
+    return {**config.local_entries(), **os.environ}
+
+
+def resource_paths(config: Config, given: Iterable[str]) -> list[str]:
+    if paths := list(given) or list(filter(None, [config.settings.resources])):
+        return paths
+    raise CannotRun("give one or more files, folders or -, or set ADMISSION_RESOURCES")

@@ -1,0 +1,92 @@
+import json
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from admission.cli._errors import CannotRun
+from admission.cli._options import ALL, Sources, locating_options, warn, with_settings
+from admission.config._config import Config, Resolved
+from admission.config._env_file import write_env_file
+from admission.config._layers import NO_PROFILE, PROFILE, profiles
+from admission.config._settings import SETTINGS
+from admission.config._values import ROLLOUTS
+from fault._wording import printable
+
+_MASK = "********"
+
+
+@click.group()
+@locating_options
+def config() -> None:
+    """Look at the settings, or carry them to another machine. No secret is ever printed."""
+
+
+@config.command()
+@click.option("--format", "output", type=click.Choice(("text", "json")), default="text", show_default=True)
+@with_settings(*ALL)
+def show(sources: Sources, output: str) -> None:
+    """Each setting, its value, and the layer that it came from."""
+    resolved = sources.config().resolved
+    if output == "json":
+        shown = {name: {"value": _value(name, each), "source": each.source} for name, each in resolved.items()}
+        click.echo(json.dumps(shown, indent=2))
+        return
+    texts = {name: _MASK if each.secret else printable(each.text or "") for name, each in resolved.items()}
+    names, values = max(map(len, texts)), min(max(map(len, texts.values())), 50)
+    for name, text in texts.items():
+        click.echo(f"{name:{names}}  {text:{values}}  {printable(resolved[name].source)}")
+
+
+def _value(variable: str, resolved: Resolved) -> object:
+    if resolved.secret:
+        return _MASK
+    kind = SETTINGS[variable].type
+    return resolved.text if resolved.text is None or kind is ROLLOUTS else kind.parse(resolved.text)
+
+
+@config.command("profiles")
+@with_settings()
+def list_profiles(sources: Sources) -> None:
+    """The profiles in env.d/."""
+    if not sources.folder.is_dir():
+        raise CannotRun(f"{sources.folder} is not a folder")
+    click.echo("\n".join(map(printable, profiles(sources.folder) or [NO_PROFILE])))
+
+
+def _choosing(command: Callable[..., Any]) -> Callable[..., Any]:
+    current = click.option("--current", is_flag=True, help="With this machine's choices: .env and the environment.")
+    return click.argument("profile", required=False)(current(with_settings(*ALL)(command)))
+
+
+def _chosen(sources: Sources, profile: str | None, current: bool) -> Config:
+    if profile is not None and current:
+        raise click.UsageError("give either a profile or --current")
+    if profile is not None:
+        sources = sources._replace(flags={**sources.flags, PROFILE: profile})
+    return sources.config() if current else sources.portable_config()
+
+
+@config.command()
+@_choosing
+def snapshot(sources: Sources, profile: str | None, current: bool) -> None:
+    """NAME=value lines, as any machine would resolve them."""
+    click.echo(write_env_file(_chosen(sources, profile, current).snapshot()), nl=False)
+
+
+@config.command()
+@_choosing
+def freeze(sources: Sources, profile: str | None, current: bool) -> None:
+    """A standalone file for --frozen."""
+    chosen = _chosen(sources, profile, current)
+    click.echo(f"# For admission --frozen. It holds no secret.\n{write_env_file(chosen.snapshot())}", nl=False)
+    if chosen.resolved["ADMISSION_STORE"].secret:
+        warn("the store's URL holds a password, so it is left out; without it, the target uses SQLite")
+
+
+@config.command("left-out")
+@with_settings(*ALL)
+def left_out(sources: Sources) -> None:
+    """The names of what this machine sets and no snapshot carries, for the target to supply."""
+    for name in sources.config().left_out():
+        click.echo(printable(name))

@@ -1,0 +1,91 @@
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+import click
+
+from admission._core.table import Table
+from admission.cli._errors import CannotRun, running
+from admission.cli._options import STORE, Sources, with_settings
+from admission.cli._reporting import show_report
+from admission.cli._wiring import open_configured_store, variables, wire
+from admission.config._config import Config
+from admission.files._judging import Judging, objects_of
+from admission.rules._relation import relations
+from api_types import Resource
+from api_types._resource import Key, describe, key_of
+from fault._wording import printable
+
+Edge = tuple[Key, Key, str]
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--format", "output", type=click.Choice(("mermaid", "dot")), default="mermaid", show_default=True)
+@click.option("--namespace", help="Only the objects of this namespace, and what they name.")
+@with_settings(*STORE, "interpolate", "plugins")
+def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str | None) -> None:
+    """Draw the references among the objects in files or, given none, in the store. A missing target is dashed."""
+    config = sources.config()
+    if paths and "ADMISSION_STORE" in sources.flags:
+        raise CannotRun("give either paths or --store")
+    kinds = wire(config).kinds
+    file_mode = config.settings.resources and "ADMISSION_STORE" not in sources.flags
+    files = paths or ([config.settings.resources or ""] if file_mode else [])
+    objects = _from_files(config, files, kinds) if files else _from_store(config, kinds)
+    table, drawn = Table(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
+    edges = list(dict.fromkeys(_edges(drawn, table, kinds)))
+    keys = dict.fromkeys((*map(key_of, drawn), *(target for _, target, _ in edges)))
+    nodes = {key: table.get(*key) is not None for key in keys}
+    click.echo("\n".join((_mermaid if output == "mermaid" else _dot)(nodes, edges)))
+
+
+def _from_files(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> list[Resource]:
+    """Read but not judged, since a set that is refused is the one most worth looking at."""
+    with running():
+        run = Judging(files, kinds, config.settings.interpolate, variables(config), None)
+    if run.reading.findings:
+        show_report(run.report((), ()), "text")
+        sys.exit(1)
+    return objects_of(run.reading.entries)
+
+
+def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resource]:
+    with open_configured_store(config, kinds, read_only=True) as store, running():
+        return [obj for kind in kinds for obj in store.list(kind, None)]
+
+
+def _edges(objects: Iterable[Resource], table: Table, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
+    declared = relations(kinds)
+    for obj in objects:
+        for relation in (each for each in declared if each.source is type(obj)):
+            for mention in relation.reference.mentions(obj):
+                target = relation.resolve(table, obj, mention.value)
+                namespace = obj.metadata.namespace if relation.target.namespaced else None
+                key = key_of(target) if target else (relation.target, namespace, mention.value)
+                yield key_of(obj), key, printable(relation.reference.path.removeprefix("spec.").replace("[]", ""))
+
+
+def _mermaid(nodes: dict[Key, bool], edges: list[Edge]) -> Iterator[str]:
+    def text(words: str) -> str:
+        return '"' + "".join(c if c.isalnum() or c in " ./_-" else f"#{ord(c)};" for c in words) + '"'
+
+    ids = {key: f"n{index}" for index, key in enumerate(nodes)}
+    yield "flowchart LR"
+    yield from (f"  {ids[key]}[{text(describe(key))}]{'' if exists else ':::missing'}" for key, exists in nodes.items())
+    yield from (f"  {ids[source]} -->|{text(label)}| {ids[target]}" for source, target, label in edges)
+    if not all(nodes.values()):
+        yield "  classDef missing stroke-dasharray: 4 4"
+
+
+def _dot(nodes: dict[Key, bool], edges: list[Edge]) -> Iterator[str]:
+    def text(words: str) -> str:
+        return '"' + words.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    ids = {key: f"n{index}" for index, key in enumerate(nodes)}
+    yield "digraph references {\n  rankdir=LR;\n  node [shape=box];"
+    yield from (
+        f"  {ids[key]} [label={text(describe(key))}{'' if exists else ', style=dashed'}];"
+        for key, exists in nodes.items()
+    )
+    yield from (f"  {ids[source]} -> {ids[target]} [label={text(label)}];" for source, target, label in edges)
+    yield "}"

@@ -1,0 +1,105 @@
+"""The options through which every command gets its settings."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from admission.cli._errors import CannotRun
+from admission.config._config import Config, configure
+from admission.config._env_file import ConfigError
+from admission.config._settings import PREFIX, SETTINGS, attribute, flag_of
+from fault._wording import printable
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+RULES = (
+    "plugins",
+    "rollouts",
+    "max_kv_stores",
+    "max_buckets",
+    "max_run_input",
+    "cedar_schema",
+    "kv_prober",
+    "blob_prober",
+)
+STORE = ("store", "lock_timeout")
+ALL = tuple(attribute(variable) for variable in SETTINGS if flag_of(variable))
+
+
+class Sources(NamedTuple):
+    """Where the caller said that the settings are, and those given as flags."""
+
+    folder: Path
+    frozen: Path | None
+    flags: Mapping[str, str]
+
+    def config(self) -> Config:
+        return configure(self.folder, self.frozen, os.environ, self.flags, warn)
+
+    def portable_config(self) -> Config:
+        """As any machine would resolve it."""
+        return configure(self.folder, self.frozen, None, self.flags, warn)
+
+
+def warn(message: str) -> None:
+    click.echo(f"warning: {printable(message)}", err=True)
+
+
+def _remember(context: click.Context, option: click.Parameter, value: Path | None) -> None:
+    if value is not None:
+        context.meta[f"admission.{option.name}"] = value
+
+
+def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """These may stand before the subcommand or after it."""
+    common: dict[str, Any] = {"type": click.Path(path_type=Path), "expose_value": False, "callback": _remember}
+    folder = click.option("--dir", metavar="FOLDER", help="The configuration folder, if not this one.", **common)
+    frozen = click.option(
+        "--frozen", metavar="FILE", help="Take this in place of all the folder's env files.", **common
+    )
+    return folder(frozen(command))
+
+
+def with_settings(*names: str) -> Decorator:
+    """Give a command a flag for each of these settings, and its Sources as the first argument."""
+    names = tuple(dict.fromkeys(("profile", "portable", *names)))
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> Any:
+            given = {PREFIX + name.upper(): arguments.pop(f"setting_{name}") for name in names}
+            flags = {variable: _text(value) for variable, value in given.items() if value not in (None, ())}
+            meta = click.get_current_context().meta
+            try:
+                return command(
+                    Sources(meta.get("admission.dir", Path()), meta.get("admission.frozen"), flags), **arguments
+                )
+            except ConfigError as error:
+                raise CannotRun(str(error)) from None
+
+        decorated = locating_options(run)
+        for name in names:
+            decorated = _flag(name)(decorated)
+        return decorated
+
+    return decorate
+
+
+def _flag(name: str) -> Decorator:
+    setting, flag = SETTINGS[PREFIX + name.upper()], flag_of(PREFIX + name.upper()) or ""
+    if setting.type.label == "BOOLEAN":
+        return click.option(f"{flag}/--no-{flag[2:]}", f"setting_{name}", default=None, help=setting.help)
+    advice = " Repeatable." if setting.repeatable else ""
+    return click.option(
+        flag, f"setting_{name}", metavar=setting.type.label, multiple=setting.repeatable, help=setting.help + advice
+    )
+
+
+def _text(value: str | bool | tuple[str, ...]) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else ",".join(value)

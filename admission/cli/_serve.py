@@ -1,0 +1,15 @@
+import click
+
+from admission.cli._errors import CannotRun
+from admission.cli._options import ALL, Sources, with_settings
+
+
+@click.command()
+@with_settings(*ALL)
+def serve(sources: Sources) -> None:
+    """Serve the control plane over HTTP, for kubectl. It needs no configuration."""
+    try:
+        from admission.cli._serving import run_server
+    except ImportError as error:
+        raise CannotRun(f"serving needs {error.name}; install the server extra: pip install '.[server]'") from None
+    run_server(sources)

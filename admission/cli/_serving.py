@@ -1,0 +1,152 @@
+"""Starting the server: what it serves, to whom, and where."""
+
+import contextlib
+import logging
+import shlex
+import socket
+import ssl
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import click
+
+from admission import ControlPlane, DecisionLog
+from admission.cli import _credentials as credentials
+from admission.cli._errors import CannotRun
+from admission.cli._options import Sources
+from admission.cli._process import listen, run_until_stopped
+from admission.cli._wiring import Wiring, blaming, open_configured_store, state_folder, variables, wire
+from admission.config._config import Config
+from admission.config._env_file import ConfigError
+from admission.files import FileSource
+from admission.server import Metrics, Token, Tokens, create_app
+from admission.server._metrics import metrics_app
+from fault import Invalid
+from fault._wording import printable
+
+_log = logging.getLogger("admission.server")
+
+
+class _Tls(NamedTuple):
+    certificate: str | None = None
+    key: str | None = None
+    own_authority: bytes | None = None
+
+
+def run_server(sources: Sources) -> None:
+    config, metrics = sources.config(), Metrics()
+    settings = config.settings
+    if settings.resources and not config.has_default_store:
+        raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
+    wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()])
+    with contextlib.ExitStack() as stack:
+        source: ControlPlane | FileSource
+        if settings.resources:
+            source, on_hangup = _file_source(sources, config, wiring, metrics)
+        else:
+            source = ControlPlane(stack.enter_context(open_configured_store(config, wiring.kinds)), wiring.pipeline)
+            on_hangup = lambda: _log.info("there are no files to reload")  # noqa: E731
+        admin, tokens = _tokens(config)
+        tls = _tls(config)
+        with blaming(config, "plugins"):
+            app = create_app(source, wiring.kinds, authenticator=tokens, authorizer=tokens)
+        api, scraped = (stack.enter_context(_listen(config, name)) for name in ("port", "metrics_port"))
+        greeting = _greeting(config, api, scraped, tls, admin)
+        logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
+        logging.getLogger("admission").setLevel(settings.log_level.upper())
+        apps = {api: app, scraped: metrics_app(metrics, tokens, tokens)}
+        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), on_hangup)
+
+
+def _file_source(
+    sources: Sources, config: Config, wiring: Wiring, metrics: Metrics
+) -> tuple[FileSource, Callable[[], None]]:
+    """The source, and what reloads it."""
+    values, settings = variables(config), config.settings
+    with blaming(config, "resources"):
+        try:
+            source = FileSource(settings.resources or "", *wiring, interpolate=settings.interpolate, variables=values)
+        except Invalid as refusal:
+            click.echo(refusal.message, err=True)
+            sys.exit(1)
+    for warning in source._warnings:
+        click.echo(str(warning), err=True)
+
+    def reload() -> None:
+        try:
+            fresh = variables(sources.config())  # a secret in .env may have been rotated
+        except ConfigError as error:
+            _log.warning("keeping the variables as they were: %s", printable(str(error)))
+        else:
+            values.clear()
+            values.update(fresh)
+        report = source.reload()
+        metrics.count_reload(report.ok)
+        if not report.ok:
+            _log.warning("the reload failed; still serving revision %d\n%s", source.revision, report)
+        else:
+            _log.info("reloaded: revision %d, %d resources%s", source.revision, report.checked, f"\n{report}".rstrip())
+
+    return source, reload
+
+
+def _tokens(config: Config) -> tuple[str | None, Tokens]:
+    """The admin's token, if there is an admin, and all of them."""
+    settings, admin = config.settings, config.settings.token
+    if not admin and not settings.token_file:
+        with blaming(config, "token"):
+            admin = credentials.token(state_folder(config) / f"{settings.name}.token")
+    with blaming(config, "token_file" if settings.token_file else "token"):
+        others = Tokens.read(settings.token_file) if settings.token_file else ()
+        return admin, Tokens(
+            [*([Token(token=admin, subject="admin", role="writer")] if admin is not None else []), *others]
+        )
+
+
+def _tls(config: Config) -> _Tls:
+    settings = config.settings
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise config.conflict("tls_cert", "tls_key", "go together; set both or neither")
+    if not settings.tls:
+        return _Tls()
+    with blaming(config, "tls_cert"):
+        if settings.tls_cert:
+            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(settings.tls_cert, settings.tls_key, "")
+            return _Tls(settings.tls_cert, settings.tls_key)
+        folder = state_folder(config)
+        authority = credentials.certificate(own := folder / f"{settings.name}.pem", settings.host)
+        credentials.write_private(folder / "ca.crt", authority)
+        return _Tls(str(own), None, authority)
+
+
+def _listen(config: Config, setting: str) -> socket.socket:
+    port = getattr(config.settings, setting)
+    try:
+        return listen(config.settings.host, port)
+    except (OSError, UnicodeError) as error:
+        place = f"{config.settings.host} port {port}, from {config.named('host')} and {config.named(setting)}"
+        raise CannotRun(f"cannot listen on {place}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _greeting(config: Config, api: socket.socket, scraped: socket.socket, tls: _Tls, admin: str | None) -> str:
+    """Also writes the kubeconfig, unless all that it would hold was configured, and so is known."""
+    settings = config.settings
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    origin = f"{'https' if settings.tls else 'http'}://{f'[{host}]' if ':' in host else host}"
+    url = f"{origin}:{api.getsockname()[1]}"
+    backing = settings.resources or ("PostgreSQL" if settings.store.startswith("postgres") else settings.store)
+    lines = [
+        f"Serving {settings.name} at {url}, from {backing}",
+        f"Metrics at {origin}:{scraped.getsockname()[1]}/metrics",
+    ]
+    if tls.own_authority or admin not in (None, settings.token):
+        with blaming(config, "name"):
+            file = (state_folder(config) / "kubeconfig").absolute()
+            credentials.write_private(file, credentials.kubeconfig(settings.name, url, tls.own_authority, admin))
+        if settings.tls:
+            example = "kubectl api-resources" if settings.resources else "kubectl apply -f FILE_OR_FOLDER"
+            lines += ["In another terminal:", f"  export KUBECONFIG={shlex.quote(str(file))}", f"  {example}"]
+        else:
+            lines.append(f"The token is in {file}. kubectl sends none over plain HTTP.")
+    return "\n".join(map(printable, lines))
