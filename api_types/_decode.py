@@ -1,8 +1,6 @@
 """Documents to frozen objects: cattrs with a strict hook for each shape, reporting every problem at once."""
 
 import functools
-import itertools
-from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -29,6 +27,7 @@ from api_types._shapes import (
     Scalar,
     Shape,
     Variants,
+    bare,
 )
 from api_types._stand_in import stand_in
 from fault import Fault
@@ -51,8 +50,10 @@ def hook_for(shape: Shape, strict: bool) -> Hook:
             return lambda value, _: None if value is None else inner(value, None)
         case Choice():
             return functools.partial(_choice, shape)
-        case Items() | Row():
-            return functools.partial(_sequence, shape, strict)
+        case Items():
+            return functools.partial(_items, shape, hook_for(shape.item, strict))
+        case Row():
+            return functools.partial(_row, shape, strict)
         case Map():
             return functools.partial(_map, shape, strict)
         case Record():
@@ -84,29 +85,42 @@ class _Damage:
 
 
 def _choice(shape: Choice, value: Any, _: Any) -> Any:
-    if json_type_of(value).replace("number", "integer") == shape.json_type and value in shape.members:
+    given = "string" if type(value) is str else json_type_of(value).replace("number", "integer")
+    if given == shape.json_type and value in shape.members:
         return shape.members[value]
     options = ("one of " if len(shape.members) > 1 else "") + ", ".join(map(quote, shape.members))
     unquoted = isinstance(value, int | float) and abs(value) < 1e100 and str(value) in shape.members
     raise mismatch("not-an-option", f"must be {options}{'; quote it' if unquoted else ''}")
 
 
-def _sequence(shape: Items | Row, strict: bool, value: Any, _: Any) -> Any:
+def _items(shape: Items, decode: Hook, value: Any, _: Any) -> Any:
     if not isinstance(value, (list, tuple)):
         raise wrong_type(value, "array")
-    if isinstance(shape, Items):
-        shapes: Iterable[Shape] = itertools.repeat(shape.item)
-    elif len(value) != len(shapes := shape.items):
-        raise mismatch("wrong-length", f"must have exactly {len(shape.items)} items")
     items, damage = [], None
-    for index, (item, item_shape) in enumerate(zip(value, shapes, strict=False)):
+    for index, item in enumerate(value):
         try:
-            items.append(hook_for(item_shape, strict)(item, None))
+            items.append(decode(item, None))
         except Mismatch as found:
-            (damage := damage or _Damage(value)).add(index, item_shape, found)
+            (damage := damage or _Damage(value)).add(index, shape.item, found)
     if damage:
         raise damage.mismatch()
-    return shape.container(items) if isinstance(shape, Items) else tuple(items)
+    return shape.container(items)
+
+
+def _row(shape: Row, strict: bool, value: Any, _: Any) -> Any:
+    if not isinstance(value, (list, tuple)):
+        raise wrong_type(value, "array")
+    if len(value) != len(shape.items):
+        raise mismatch("wrong-length", f"must have exactly {len(shape.items)} items")
+    items, damage = [], _Damage(value)
+    for index, item_shape in enumerate(shape.items):
+        try:
+            items.append(hook_for(item_shape, strict)(value[index], None))
+        except Mismatch as found:
+            damage.add(index, item_shape, found)
+    if damage.problems:
+        raise damage.mismatch()
+    return tuple(items)
 
 
 def _map(shape: Map, strict: bool, value: Any, _: Any) -> Any:
@@ -138,7 +152,7 @@ def _free_json(value: Any, _: Any) -> Any:
     if isinstance(value, dict):
         return _map(_JSON_OBJECT, True, value, None)
     if isinstance(value, (list, tuple)):
-        return _sequence(_JSON_ARRAY, True, value, None)
+        return _items(_JSON_ARRAY, _free_json, value, None)
     if isinstance(value, (int, float)):
         return scalars.finite(value)
     if value is None:
@@ -182,9 +196,15 @@ class _RecordDecoder:
         """Generated on first use: a class may contain itself, and most runs meet few of the classes."""
         overrides: dict[str, Any] = {field.name: override(omit=True) for field in attrs.fields(self._record.cls)}
         for key, field in self._record.fields.items():
-            hook = hook_for(field.shape, self._strict)
+            # Where null gives the same as no value, it is dropped below, and the hook need not look for it.
+            hook = hook_for(bare(field.shape) if key in self._null_is_absent else field.shape, self._strict)
             overrides[field.name] = override(rename=key, struct_hook=_Given.hook if key in self._converted else hook)
         return make_dict_structure_fn(self._record.cls, _converter, _cattrs_forbid_extra_keys=self._strict, **overrides)
+
+    @functools.cached_property
+    def _null_is_absent(self) -> set[str]:
+        fields = self._record.fields.items()
+        return {key for key, field in fields if field.drops_null or (field.keeps_null and field.default is None)}
 
     @functools.cached_property
     def _converted(self) -> dict[str, Hook]:
@@ -200,9 +220,9 @@ class _RecordDecoder:
         if not isinstance(value, dict):
             raise wrong_type(value, "object")
         if None in value.values():
-            fields = self._record.fields
-            value = {k: v for k, v in value.items() if v is not None or k not in fields or not fields[k].drops_null}
-        given = {key: _Given(hook, value[key]) for key, hook in self._converted.items() if key in value}
+            value = {key: each for key, each in value.items() if each is not None or key not in self._null_is_absent}
+        converted = self._converted
+        given = {key: _Given(hook, value[key]) for key, hook in converted.items() if key in value} if converted else {}
         try:
             decoded = self._structure(value | given if given else value, None)
         except cattrs.ClassValidationError as error:

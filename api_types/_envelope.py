@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from api_types._resource import Resource
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class Envelope:
     api_version: str
     kind: str
@@ -37,7 +37,7 @@ def envelope_of(kind: "type[Resource]") -> Record:
     if not hasattr(kind, "gvk"):
         raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
     if "__attrs_attrs__" not in vars(kind):
-        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True)")
+        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True, slots=False)")
     initialisers = [base for base in kind.__mro__ if "__attrs_post_init__" in vars(base)]
     if inspect.isgeneratorfunction(kind.validate) or len(initialisers) > 1:
         raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")

@@ -13,7 +13,7 @@ def same(left: Any, right: Any) -> bool:
     """Whether two decoded values are the same in a document."""
     if left is right:
         return True
-    if isinstance(left, str | int | float):
+    if isinstance(left, (str, int, float)):
         return left == right and isinstance(left, bool) == isinstance(right, bool)
     if isinstance(left, dict):
         return (
@@ -21,11 +21,17 @@ def same(left: Any, right: Any) -> bool:
             and left.keys() == right.keys()
             and all(same(value, right[key]) for key, value in left.items())
         )
-    if isinstance(left, list | tuple):
-        return isinstance(right, list | tuple) and len(left) == len(right) and all(map(same, left, right))
-    if fields := getattr(left, "__attrs_attrs__", None):
-        return type(left) is type(right) and all(same(getattr(left, f.name), getattr(right, f.name)) for f in fields)
-    return bool(left == right)
+    if isinstance(left, (list, tuple)):
+        return isinstance(right, (list, tuple)) and len(left) == len(right) and all(map(same, left, right))
+    if not (fields := getattr(left, "__attrs_attrs__", None)):
+        return bool(left == right)
+    if type(left) is not type(right):
+        return False
+    for field in fields:
+        one, other = getattr(left, field.name), getattr(right, field.name)
+        if one is not other and not same(one, other):
+            return False
+    return True
 
 
 class _Frozen:

@@ -27,7 +27,7 @@ def json_size(document: Any) -> int:
 
 def check_limits(document: Any) -> None:
     """Refuse a document that is past a limit, in bounded time even if it holds one list many times over, or itself."""
-    units, level = 0, [document] if isinstance(document, dict | list | tuple) else []
+    units, level = 0, [document] if isinstance(document, (dict, list, tuple)) else []
     for _ in range(MAX_DEPTH):
         deeper = []
         for container in level:

@@ -10,7 +10,7 @@ DEFAULT_NAMESPACE = "default"
 SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp")
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class Metadata:
     """What identifies and describes an object. The control plane sets the last four fields."""
 
@@ -26,3 +26,9 @@ class Metadata:
     resource_version: str | None = None
     generation: int | None = None
     creation_timestamp: datetime | None = None
+
+    def _with(self, **changes: object) -> "Metadata":
+        """`attrs.evolve`, at a fraction of its cost: every write does this several times."""
+        copy = object.__new__(Metadata)
+        vars(copy).update(vars(self), **changes)
+        return copy

@@ -103,10 +103,9 @@ class Resource:
     def validate(self) -> None:
         """Check every constraint. Raises one Invalid that carries all that fail."""
         metadata = self.metadata
-        field = "metadata.name" if metadata.name else "metadata.generateName"
-        faults = [
-            fault.replace(field=field) for fault in self.name_rule.check(metadata.name or f"{metadata.generate_name}x")
-        ]
+        faults = []
+        for fault in self.name_rule.check(metadata.name or f"{metadata.generate_name}x"):
+            faults.append(fault.replace(field="metadata.name" if metadata.name else "metadata.generateName"))
         if check := check_for(record_of(type(self))):
             faults += check(self)
         if faults:
@@ -159,9 +158,10 @@ def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, tuple[Pr
 
 
 def _fill(obj: R, metadata: Metadata, spec: Any, status: Any) -> R:
-    object.__setattr__(obj, "metadata", metadata)
-    object.__setattr__(obj, "spec", spec)
-    object.__setattr__(obj, "status", status)
+    put = object.__setattr__
+    put(obj, "metadata", metadata)
+    put(obj, "spec", spec)
+    put(obj, "status", status)
     return obj
 
 

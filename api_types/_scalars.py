@@ -16,6 +16,7 @@ TIMESTAMP = re.compile(
     r"[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
     r"(?:[Zz]|[+-](?:[01][0-9]|2[0-3]):[0-5][0-9])"
 )
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _JSON_TYPES: list[tuple[Any, str]] = [
     (str, "string"),
     (bool, "boolean"),
@@ -71,17 +72,13 @@ def wrong_type(value: object, *expected: str) -> Mismatch:
 
 
 def string(value: Any, _: Any = None) -> str:
+    if type(value) is str and value.isascii():
+        return value
     if not isinstance(value, str):
         raise wrong_type(value, "string")
     if type(value) is not str:
         return string(str.__str__(value))  # a subclass could carry state, and YAML could not write it
-    if not value.isascii():
-        try:
-            value.encode()
-        except UnicodeEncodeError:
-            pass
-        else:
-            return value
+    if _SURROGATE.search(value):
         raise mismatch("wrong-format", "must be Unicode text, but holds half of a surrogate pair")
     return value
 

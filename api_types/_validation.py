@@ -23,7 +23,7 @@ def check_for(shape: Shape) -> Check | None:
         case Constrained():
             return _all_of([*(constraint.check for constraint in shape.constraints), check_for(shape.inner)])
         case Items() if item := check_for(shape.item):
-            return lambda value: _members((index, each, item) for index, each in enumerate(value))
+            return functools.partial(_items, item)
         case Row():
             checks = [check_for(item) for item in shape.items]
             return lambda value: _members(zip(range(len(value)), value, checks, strict=True))
@@ -51,7 +51,17 @@ def _all_of(checks: list[Check | None]) -> Check | None:
     needed = [check for check in checks if check]
     if len(needed) <= 1:
         return needed[0] if needed else None
-    return lambda value: [fault for check in needed for fault in check(value)]
+    first, rest = needed[0], _all_of([*needed[1:]])
+    assert rest
+    return lambda value: [*first(value), *rest(value)]
+
+
+def _items(check: Check, items: Sequence[Any]) -> list[Fault]:
+    faults = []
+    for index, item in enumerate(items):
+        if item is not None and (found := check(item)):
+            faults += _under(index, found)
+    return faults
 
 
 def _members(members: Iterable[tuple[str | int, Any, Check | None]]) -> list[Fault]:
@@ -88,9 +98,12 @@ class _RecordCheck:
         self._record = record
 
     @functools.cached_property
-    def _fields(self) -> list[tuple[str, str, Check]]:
-        fields = self._record.fields
-        return [(key, field.name, check) for key, field in fields.items() if (check := check_for(field.shape))]
+    def _fields(self) -> list[tuple[str, str, Check, object]]:
+        """Each with the value that needs no checking: None, or an empty list if that is a valid default."""
+        checks = ((key, field, check_for(field.shape)) for key, field in self._record.fields.items())
+        return [
+            (key, f.name, check, () if f.default == () and not check(()) else None) for key, f, check in checks if check
+        ]
 
     @functools.cached_property
     def _whole(self) -> list[Callable[[Any], Iterable[Fault] | None]]:
@@ -99,8 +112,8 @@ class _RecordCheck:
 
     def check(self, record: Any) -> list[Fault]:
         faults = []
-        for key, name, check in self._fields:
-            if (value := getattr(record, name)) is not None and (found := check(value)):
+        for key, name, check, nothing in self._fields:
+            if (value := getattr(record, name)) is not nothing and value is not None and (found := check(value)):
                 faults += _under(key, found)
         for check_whole in self._whole:
             faults += check_whole(record) or ()

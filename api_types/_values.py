@@ -38,9 +38,10 @@ def find(root: Any, pattern: Path) -> list[tuple[Path, Any]]:
     for step in pattern:
         parents, found = found, []
         for path, parent in parents:
-            for key, value in _members(parent) if step == EACH else ((step, child(parent, step)),):
-                if value is not None:
-                    found.append(((*path, key), value))
+            if step == EACH:
+                found += [((*path, key), value) for key, value in _members(parent) if value is not None]
+            elif (value := child(parent, step)) is not None:
+                found.append(((*path, step), value))
     return found
 
 

@@ -1,7 +1,6 @@
 """Calling one admission, which is trusted with nothing."""
 
 import inspect
-from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
@@ -23,12 +22,12 @@ def attempt(admission: Admission, mutating: bool, request: Request[Any]) -> tupl
         result = admission.admit(request)
         if result is request.object:
             return result, ()
-        if is_awaitable(result) or inspect.isgenerator(result):
+        if type(result) is not type(request.object) and (is_awaitable(result) or inspect.isgenerator(result)):
             discard(result)
             raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
         if not mutating or request.object is None:
             return request.object, ()
-        if trespass := next(_trespasses(request, result), None):
+        if trespass := _trespass(request, result):
             raise Internal(f"a mutator may not {trespass}", code="illegal-mutation")
         return result, ()
     except Fault as fault:
@@ -72,12 +71,11 @@ def _named(fault: Fault, name: str) -> Fault:
     return fault.replace(admission=name)
 
 
-def _trespasses(request: Request[Any], after: Any) -> Iterator[str]:
+def _trespass(request: Request[Any], after: Any) -> str | None:
     before = request.object
     if type(after) is not type(before):
-        yield f"change the kind: it must return a {before.kind}, not {type(after).__name__}"
+        return f"change the kind: it must return a {before.kind}, not {type(after).__name__}"
     if (old := _fixed(before.metadata)) != (new := _fixed(after.metadata)):
-        yield from (f"change metadata.{key}" for key, a, b in zip(_FIXED, old, new, strict=True) if a != b)
+        return next(f"change metadata.{key}" for key, a, b in zip(_FIXED, old, new, strict=True) if a != b)
     untouchable = "spec" if request.operation is Operation.UPDATE_STATUS else "status"
-    if not same(getattr(before, untouchable), getattr(after, untouchable)):
-        yield f"change {untouchable}"
+    return None if same(getattr(before, untouchable), getattr(after, untouchable)) else f"change {untouchable}"

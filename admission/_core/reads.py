@@ -30,8 +30,9 @@ class Reads:
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if not hasattr(self.store, "get"):
             return self._table(kind, namespace).get(kind, namespace, name)
-        found = self._ask("get", kind, namespace, name)
-        return None if found is None else next(self._each(kind, [found]))
+        if (found := self._ask("get", kind, namespace, name)) is None or isinstance(found, kind):
+            return found
+        return next(self._each(kind, [found]))
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
         return self._table(kind, namespace).list(kind, namespace)

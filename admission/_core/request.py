@@ -68,7 +68,8 @@ class Request(Generic[R]):
         key = key_of(subject)
         if not (isinstance(store, StoreView) and store._key == key):
             store = StoreView(ChangeSet(Reads(store)), key)
-        operation, identity = Operation(operation), identity or ANONYMOUS
+        operation = operation if type(operation) is Operation else Operation(operation)
+        identity = identity or ANONYMOUS
         vars(self).update(
             operation=operation, gvk=gvk, object=object, old=old, identity=identity, dry_run=dry_run, store=store
         )

@@ -11,6 +11,7 @@ from admission._core.review import Outcome, Review, changed_fields
 from admission._core.rollout import Mode, Rollout
 from admission._core.waiting import Cancelled
 from api_types import Resource
+from api_types._frozen import same
 from fault import Fault, Invalid
 from fault._wording import some
 
@@ -42,7 +43,7 @@ def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool =
             faults, reason = left, "a ratchet excused what the stored object breaks too"
         if reads.failure:
             result, faults, mode = request.object, (reads.failure.replace(admission=entry.name),), Mode.ENFORCE
-        change = (request.object, result) if result is not request.object and result != request.object else None
+        change = (request.object, result) if result is not request.object and not same(result, request.object) else None
 
         outcome = _settle(review, entry.name, mode, faults, change) if faults or change else Outcome.ALLOWED
         review._records[entry.name] = outcome, perf_counter() - started, mode, faults, reason, change

@@ -32,7 +32,8 @@ class Waiter:
     cancelled = False
 
     def wait(self, value: T | Awaitable[T]) -> T:
-        return cast(T, self._await(value) if is_awaitable(value) else value)
+        result: T = self._await(value) if hasattr(value, "__await__") else value
+        return result
 
     def _await(self, awaitable: Any) -> Any:
         discard(awaitable)

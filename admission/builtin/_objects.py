@@ -1,7 +1,5 @@
 """The admissions that see objects of many kinds."""
 
-import attrs
-
 from admission._core.admission import Mutating, Validating
 from admission._core.request import Operation, Request
 from api_types import Resource
@@ -20,7 +18,7 @@ class DefaultResourceGroup(Mutating):
         if obj.metadata.resource_group is not None:
             return obj
         group = (old and old.metadata.resource_group) or "default"
-        return assemble(obj, attrs.evolve(obj.metadata, resource_group=group), obj.status)
+        return assemble(obj, obj.metadata._with(resource_group=group), obj.status)
 
 
 class Validate(Validating):

@@ -6,8 +6,6 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-import attrs
-
 from admission._core.ports import Reader
 from admission._core.request import Operation
 from api_types import Resource
@@ -40,8 +38,7 @@ def creation(reader: Reader, obj: Resource, *, trusted: bool = False) -> Change:
         raise Conflict(f"{describe(key_of(obj))} already exists", code="already-exists")
     while not name or (not obj.metadata.name and reader.get(kind, namespace, name)):
         name = generated_name(obj.metadata.generate_name or "")
-    metadata = attrs.evolve(
-        obj.metadata,
+    metadata = obj.metadata._with(
         name=name,
         uid=(trusted and obj.metadata.uid) or str(uuid.uuid4()),
         resource_version=_next_version(None),
@@ -62,8 +59,7 @@ def update(old: Resource, obj: Resource, *, trusted: bool = False) -> Change:
     """A trusted object replaces the status, if it has one."""
     _require(old, obj.metadata.resource_version)
     stored = old.metadata
-    metadata = attrs.evolve(
-        obj.metadata,
+    metadata = obj.metadata._with(
         uid=stored.uid,
         resource_version=stored.resource_version,
         generation=stored.generation,
@@ -91,7 +87,7 @@ def versioned(old: Resource | None, new: Any) -> Any:
         return old
     generation = (old.metadata.generation or 1) + (not same(old.spec, new.spec))
     version = _next_version(old.metadata.resource_version)
-    return assemble(new, attrs.evolve(new.metadata, resource_version=version, generation=generation), new.status)
+    return assemble(new, new.metadata._with(resource_version=version, generation=generation), new.status)
 
 
 def _next_version(previous: str | None) -> str:

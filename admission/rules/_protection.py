@@ -9,7 +9,7 @@ from api_types._resource import Key, describe, key_of
 from fault import Conflict, Fault
 from fault._wording import quote, some
 
-_MOST_COUNTED = 100  # so that refusing a delete costs the same however many objects are in its way
+_MOST_COUNTED = 50  # so that refusing a delete costs the same however many objects are in its way
 
 
 class DeletionProtection(Validating):

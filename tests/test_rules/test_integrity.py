@@ -130,7 +130,7 @@ def test_what_another_object_names_cannot_be_deleted(reader, target, other, bloc
     assert all(f"{other.kind} {other.metadata.namespace}/{other.metadata.name}" in f.message for f in denials)
 
 
-@pytest.mark.parametrize(("count", "rest"), [(7, "and 2 more"), (500, "and at least 96 more")])
+@pytest.mark.parametrize(("count", "rest"), [(7, "and 2 more"), (500, "and at least 46 more")])
 def test_a_refusal_names_a_few_blockers_and_counts_the_rest(count, rest):
     store = stored(BROKER, *(queue(f"q{n}", broker="main") for n in range(count)))
     [fault] = PIPELINE.review(Request.delete(BROKER, store=store)).denials
