@@ -84,9 +84,12 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
         return
     if type(old) is type(new) and (fields := attributes(old.__class__)):
         for key, field in fields.items():
+            before, after = getattr(old, field.name), getattr(new, field.name)
+            if before is after:
+                continue
             if field.repr is True:
-                yield from differences(child(old, key), child(new, key), (*path, key))
-            elif not same(child(old, key), child(new, key)):
+                yield from differences(before, after, (*path, key))
+            elif not same(before, after):
                 yield (*path, key)
     elif isinstance(old, dict) and isinstance(new, dict):
         old, new = _by_text(old), _by_text(new)

@@ -2,7 +2,7 @@ import json
 import logging
 from typing import Any
 
-from admission._core.review import Outcome, Review
+from admission._core.review import Review
 
 
 class DecisionLog:
@@ -28,8 +28,7 @@ class DecisionLog:
                 | ({"reason": step.reason} if step.reason else {})
                 | ({"changes": step.changes} if step.changes else {})
                 | ({"faults": [{"code": f.code, "field": f.field} for f in step.faults]} if step.faults else {})
-                for step in review._applicable_steps()
-                if step.outcome is not Outcome.ALLOWED or step.reason
+                for step in review._notable_steps()
             ],
         }
         self._logger.info("%s", json.dumps(decision), extra={"decision": decision})

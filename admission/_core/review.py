@@ -91,6 +91,11 @@ class Review(Generic[R]):
     def _applicable_steps(self) -> list[Step]:
         return [self._step(name) for name in self._applicable]
 
+    def _notable_steps(self) -> list[Step]:
+        """Those that did more than allow."""
+        records = self._records.items()
+        return [self._step(name) for name, (outcome, _, _, _, reason, _) in records if reason or outcome != "allowed"]
+
     def __repr__(self) -> str:
         return f"Review({self._request!r}, denials={self._denials}, warnings={self._warnings})"
 

@@ -18,6 +18,7 @@ _KEY = "kind = ? AND namespace = ? AND name = ?"
 _TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
 _FIRST_BATCH, _LARGEST_BATCH = 16, 1024
+_compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Sql(Protocol):
@@ -156,11 +157,7 @@ class RowWriter(RowReader):
         self._many(
             "INSERT INTO admission_objects (kind, namespace, name, document, terms) VALUES (?, ?, ?, ?, ?)"
             " ON CONFLICT (kind, namespace, name) DO UPDATE SET document = excluded.document, terms = excluded.terms",
-            [
-                (*key, json.dumps(obj.to_dict(), separators=(",", ":")), changes[key])
-                for key, obj in pending.items()
-                if obj
-            ],
+            [(*key, _compact(obj.to_dict()), changes[key]) for key, obj in pending.items() if obj],
         )
         self._many(f"DELETE FROM admission_objects WHERE {_KEY}", [key for key, obj in pending.items() if obj is None])
         self._many(

@@ -91,9 +91,8 @@ class SqlStore(BuiltinStore):
         return self._rows.page(self._known(kind), namespace, after, limit)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
-        if (
-            self._known(kind) in self._outdated
-        ):  # only when read-only, as for an audit of declarations not yet rolled out
+        # Only a read-only store has outdated kinds, as in an audit of declarations that are not yet rolled out.
+        if self._known(kind) in self._outdated:
             if kind not in self._unindexed:
                 self._unindexed[kind] = Table(self.list(kind, None))
             return self._unindexed[kind].referrers(kind, namespace, path, value)

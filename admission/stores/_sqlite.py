@@ -38,11 +38,38 @@ class SqliteStore(SqlStore):
         except OSError as error:
             raise Unavailable(f"cannot open {path}: {error.strerror}", code="store-unavailable") from error
         self._connections = _Connections(file, read_only, lock_timeout)
-        self._writer = threading.Lock()
+        self._writer, self._group = threading.Lock(), threading.local()
         self._open(self._connections)
 
     @contextlib.contextmanager
     def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
+        if (group := getattr(self._group, "open", None)) is None:
+            with self._own_transaction() as connection:
+                yield connection
+            return
+        if group.connection is None:
+            group.connection = group.stack.enter_context(self._own_transaction())
+        group.connection.query("SAVEPOINT write")
+        try:
+            yield group.connection
+        except BaseException:
+            group.connection.query("ROLLBACK TO write")
+            raise
+        finally:
+            group.connection.query("RELEASE write")
+
+    @contextlib.contextmanager
+    def _one_commit(self) -> Iterator[None]:
+        """This thread's transactions inside the block share a commit. None is durable, or certain, until it ends."""
+        with contextlib.ExitStack() as stack:
+            self._group.open = _Group(stack)
+            try:
+                yield
+            finally:
+                self._group.open = None
+
+    @contextlib.contextmanager
+    def _own_transaction(self) -> Iterator["_Connection"]:
         deadline = time.monotonic() + self._lock_timeout
         with holding(self._writer, self._lock_timeout), self._connections.borrow() as connection:
             connection.begin(deadline)
@@ -54,6 +81,12 @@ class SqliteStore(SqlStore):
 
     def close(self) -> None:
         self._connections.close()
+
+
+class _Group:
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self.stack = stack
+        self.connection: _Connection | None = None
 
 
 class _Connection:
