@@ -26,7 +26,8 @@ def programs():
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
+        self._fsync = "on" if durable else "off"  # it matters only if the machine itself goes down
         self._programs = need(programs(), "PostgreSQL's server programs are not installed")
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         self._folder, self.port = folder, free_port()
@@ -39,8 +40,7 @@ class Postgres:
         subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL, timeout=60)
 
     def start(self):
-        """Without fsync, which matters only if the machine itself goes down."""
-        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", f"--log={self._folder}/log", f"--options={options}")
 
     def stop(self):
@@ -56,9 +56,9 @@ class Postgres:
 
 
 @contextlib.contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
-        server = Postgres(folder)
+        server = Postgres(folder, durable)
         server.start()
         try:
             yield server

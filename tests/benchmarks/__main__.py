@@ -1,0 +1,23 @@
+import argparse
+from pathlib import Path
+
+from tests.benchmarks import command, in_process, serving, stores
+from tests.benchmarks.results import HEADER, chart, row
+
+GROUPS = {"serving": serving.run, "command": command.run, "in-process": in_process.run, "stores": stores.run}
+
+parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description="Prints a Markdown table.")
+parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all")
+parser.add_argument("--chart", type=Path, help="also draw the results in this SVG file")
+arguments = parser.parse_args()
+if unknown := set(arguments.groups) - GROUPS.keys():
+    parser.error(f"unknown group {unknown.pop()}")
+
+print(HEADER)
+results = []
+for name in arguments.groups or GROUPS:
+    for result in GROUPS[name]():
+        print(row(result), flush=True)
+        results.append(result)
+if arguments.chart:
+    arguments.chart.write_text(chart(results))
