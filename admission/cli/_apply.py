@@ -30,13 +30,13 @@ def apply(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, 
         run = Judging(files, kinds, config.settings.interpolate, variables(config), on_progress)
         with open_configured_store(config, kinds) as store:
             report = _load.apply(run, store, pipeline, prune, dry_run)
-    done = [(_action(review), review) for review in report._reviews] if report.ok else []
+    done = [(_action(review), review.request.store._key) for review in report._reviews] if report.ok else []
     if output == "json":
-        changes = [identity_of(review) | {"action": action} for action, review in done]
+        changes = [identity_of(report, key) | {"action": action} for action, key in done]
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
     elif report.ok:
         show_findings(report.findings, output)
-        lines = [f"{action} {describe(review.request.store._key)}" for action, review in done]
+        lines = [f"{action} {describe(report._shown(key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
         click.echo("\n".join((*lines, f"ok: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")))
     else:

@@ -13,7 +13,7 @@ from admission.cli._reporting import counted
 from admission.cli._wiring import open_configured_store, wire
 from admission.control_plane import _audit
 from admission.files import Finding
-from admission.files._judging import findings_of
+from admission.files._verdicts import findings_of
 
 
 @click.command()
@@ -26,9 +26,10 @@ def audit(sources: Sources, output: str) -> None:
     stdout = sys.stdout
     with open_configured_store(config, kinds, read_only=True) as store, running():
         total, hidden = sum(store.count(kind, None) for kind in kinds), not sys.stderr.isatty()
+        step = max(total // 1000, 1)
         reviews = _audit.audit(store, pipeline, kinds)
         with click.progressbar(
-            reviews, total, "auditing", hidden, show_pos=True, file=sys.stderr, update_min_steps=100
+            reviews, total, "auditing", hidden, show_pos=True, file=sys.stderr, update_min_steps=step
         ) as bar:
             checked, refused = _stream(bar, output, stdout)
     if output == "text":
@@ -45,7 +46,7 @@ def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any) -> tuple[i
     for review in reviews:
         checked, refused = checked + 1, refused + (not review.allowed)
         for finding in findings_of(review):
-            if stdout.isatty():
+            if stdout.isatty() and sys.stderr.isatty():
                 click.echo("\r\x1b[K", err=True, nl=False)  # over the bar
             text = opening + json.dumps(attrs.asdict(finding)) if output == "json" else _line(finding)
             click.echo(text, stdout, nl=output == "text")

@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import click
 
@@ -18,6 +19,11 @@ from fault._wording import printable
 Edge = tuple[Key, Key, str]
 
 
+class Node(NamedTuple):
+    label: str
+    exists: bool
+
+
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--format", "output", type=click.Choice(("mermaid", "dot")), default="mermaid", show_default=True)
@@ -31,22 +37,32 @@ def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str 
     kinds = wire(config).kinds
     file_mode = config.settings.resources and "ADMISSION_STORE" not in sources.flags
     files = paths or ([config.settings.resources or ""] if file_mode else [])
-    objects = _from_files(config, files, kinds) if files else _from_store(config, kinds)
+    run = _read(config, files, kinds) if files else None
+    objects = objects_of(run.reading.entries) if run else _from_store(config, kinds)
     table, drawn = Table(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
     edges = list(dict.fromkeys(_edges(drawn, table, kinds)))
     keys = dict.fromkeys((*map(key_of, drawn), *(target for _, target, _ in edges)))
-    nodes = {key: table.get(*key) is not None for key in keys}
+    nodes = {key: _node(key, table.get(*key) is not None, run) for key in keys}
     click.echo("\n".join((_mermaid if output == "mermaid" else _dot)(nodes, edges)))
 
 
-def _from_files(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> list[Resource]:
+def _node(key: Key, exists: bool, run: Judging | None) -> Node:
+    kind, namespace, name = key
+    if run:
+        namespace = run.variables.namespaces.get(namespace or "", namespace)
+        if not exists:
+            name = run.variables.as_written(run.reading.named.get(name, (kind, name))[1])
+    return Node(printable(describe((kind, namespace, name))), exists)
+
+
+def _read(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> Judging:
     """Read but not judged, since a set that is refused is the one most worth looking at."""
     with running():
         run = Judging(files, kinds, config.settings.interpolate, variables(config), None)
     if run.reading.findings:
         show_report(run.report((), ()), "text")
         sys.exit(1)
-    return objects_of(run.reading.entries)
+    return run
 
 
 def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resource]:
@@ -65,27 +81,29 @@ def _edges(objects: Iterable[Resource], table: Table, kinds: Sequence[type[Resou
                 yield key_of(obj), key, printable(relation.reference.path.removeprefix("spec.").replace("[]", ""))
 
 
-def _mermaid(nodes: dict[Key, bool], edges: list[Edge]) -> Iterator[str]:
+def _mermaid(nodes: dict[Key, Node], edges: list[Edge]) -> Iterator[str]:
     def text(words: str) -> str:
         return '"' + "".join(c if c.isalnum() or c in " ./_-" else f"#{ord(c)};" for c in words) + '"'
 
     ids = {key: f"n{index}" for index, key in enumerate(nodes)}
     yield "flowchart LR"
-    yield from (f"  {ids[key]}[{text(describe(key))}]{'' if exists else ':::missing'}" for key, exists in nodes.items())
+    yield from (
+        f"  {ids[key]}[{text(label)}]{'' if exists else ':::missing'}" for key, (label, exists) in nodes.items()
+    )
     yield from (f"  {ids[source]} -->|{text(label)}| {ids[target]}" for source, target, label in edges)
-    if not all(nodes.values()):
+    if not all(node.exists for node in nodes.values()):
         yield "  classDef missing stroke-dasharray: 4 4"
 
 
-def _dot(nodes: dict[Key, bool], edges: list[Edge]) -> Iterator[str]:
+def _dot(nodes: dict[Key, Node], edges: list[Edge]) -> Iterator[str]:
     def text(words: str) -> str:
         return '"' + words.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     ids = {key: f"n{index}" for index, key in enumerate(nodes)}
     yield "digraph references {\n  rankdir=LR;\n  node [shape=box];"
     yield from (
-        f"  {ids[key]} [label={text(describe(key))}{'' if exists else ', style=dashed'}];"
-        for key, exists in nodes.items()
+        f"  {ids[key]} [label={text(label)}{'' if exists else ', style=dashed'}];"
+        for key, (label, exists) in nodes.items()
     )
     yield from (f"  {ids[source]} -> {ids[target]} [label={text(label)}];" for source, target, label in edges)
     yield "}"

@@ -9,7 +9,7 @@ import click
 
 from admission import Review
 from admission.files import Finding, Report
-from api_types._resource import describe
+from api_types._resource import Key, describe, key_of
 from fault._wording import printable
 
 format_option = click.option(
@@ -22,10 +22,13 @@ _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 def show_report(report: Report, output: str, explain: bool = False) -> None:
     if output == "json":
-        echo_json(as_json(report) | ({"reviews": list(map(_review_as_json, report._reviews))} if explain else {}))
+        echo_json(
+            as_json(report)
+            | ({"reviews": [_review_as_json(report, each) for each in report._reviews]} if explain else {})
+        )
         return
     for review in report._reviews if explain else ():
-        click.echo("\n".join(map(printable, _explanation(review))))
+        click.echo("\n".join(map(printable, _explanation(report, review))))
     show_findings(report.findings, output)
     click.echo(_summary(report), err=not report.ok and output == "text")
 
@@ -56,30 +59,27 @@ def _annotation(finding: Finding) -> str:
     return f"::{finding.severity} {','.join(given)}::{finding.summary.translate(_IN_MESSAGE)}"
 
 
-def _explanation(review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(review.request.store._key)}"
+def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
+    yield f"{review.request.operation} {describe(report._shown(review.request.store._key))}"
     for step in review._applicable_steps():
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
 
 
-def identity_of(review: Review[Any]) -> dict[str, Any]:
-    kind, namespace, name = review.request.store._key
+def identity_of(report: Report, key: Key) -> dict[str, Any]:
+    kind, namespace, name = report._shown(key)
     return {"kind": kind.kind, "namespace": namespace, "name": name}
 
 
 def as_json(report: Report) -> dict[str, Any]:
-    resources = [
-        {"kind": obj.kind, "namespace": obj.metadata.namespace, "name": obj.metadata.name, "uid": obj.metadata.uid}
-        for obj in report.resources
-    ]
+    resources = [identity_of(report, key_of(obj)) | {"uid": obj.metadata.uid} for obj in report.resources]
     findings = [attrs.asdict(finding) for finding in report.findings]
     return {"ok": report.ok, "checked": report.checked, "findings": findings, "resources": resources}
 
 
-def _review_as_json(review: Review[Any]) -> dict[str, Any]:
+def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:
     steps = [
         {"admission": step.admission, "outcome": step.outcome, "changes": step.changes, "reason": step.reason}
         for step in review._applicable_steps()
     ]
-    return identity_of(review) | {"operation": review.request.operation, "steps": steps}
+    return identity_of(report, review.request.store._key) | {"operation": review.request.operation, "steps": steps}

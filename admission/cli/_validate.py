@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from admission.cli._errors import running
+from admission.cli._errors import CannotRun, running
 from admission.cli._options import RULES, Sources, with_settings
 from admission.cli._progress import progress
 from admission.cli._reporting import format_option, show_report
@@ -28,6 +28,8 @@ def validate(
     """Judge files, folders or - (standard input) as one set. Nothing is stored."""
     config = sources.config()
     files = resource_paths(config, (*paths, *resources))
+    if "-" in files and "-" in against:
+        raise CannotRun("standard input can hold only one of the two revisions")
     kinds, pipeline = wire(config)
     with running(), progress() as on_progress:
         report = load(

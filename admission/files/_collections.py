@@ -56,13 +56,24 @@ class Context:
     entry: Mapping[str, Any]
     _variables: Variables
     _named: dict[str, tuple[type[Resource], str]]
+    _read: list[str] = attrs.field(factory=list, init=False)
 
     def uid_of(self, kind: type[Resource], name: str) -> str:
         self._named[uid := derived_uid(kind, DEFAULT_NAMESPACE, name)] = kind, name
         return uid
 
     def variable(self, name: str) -> str | None:
-        return self._variables.get(name)
+        if value := self._variables.get(name):
+            self._read.append(value)
+        return value
+
+    def convert(self, sugar: Sugar, text: str) -> Any:
+        """What sugar makes from a variable, such as its hash, is as secret as the variable."""
+        self._read.clear()
+        value = sugar.convert(text, self) if sugar.convert else text
+        if self._read and value and isinstance(value, str):
+            self._variables.derive(value, self._read[0])
+        return value
 
 
 def as_manifest(entry: Entry, kind: type[Resource], context: Context) -> dict[str, Any]:
@@ -104,10 +115,11 @@ def _desugar(entry: Entry, sugar: Sugar, spec: dict[str, Any], context: Context)
     value = spec.pop(sugar.key)
     if sugar.field in spec:
         entry.refuse((sugar.key,), "at-most-one", f"stands for {sugar.field}, which is given too; keep one")
+        entry.mark_broken((sugar.field,))
         return False
     if not entry.is_broken((sugar.key,)) and (text := _text(entry, (sugar.key,), value)) is not None:
         try:
-            spec[sugar.field] = sugar.convert(text, context) if sugar.convert else text
+            spec[sugar.field] = context.convert(sugar, text)
         except Fault as fault:
             entry.refuse((sugar.key,), fault.code, fault.message)
         except Exception as error:

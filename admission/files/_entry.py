@@ -1,10 +1,10 @@
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import attrs
 
 from admission.files._positions import Locator, Position
-from admission.files._report import Finding
+from admission.files._report import Finding, Severity
 from api_types import Resource
 from api_types._frozen import EMPTY
 from api_types._paths import Path, blamed, render
@@ -60,23 +60,21 @@ class Entry:
 
     def refuse(self, path: Path, code: str, message: str, position: Position | None = None) -> None:
         """Report what cannot be read at `path`. Whatever else is then found there only follows from it."""
-        self._add(Invalid(message, code=code), path, render(path), position)
+        self.findings.append(self._finding(Invalid(message, code=code), path, render(path), position, "error"))
         self.mark_broken(path)
 
-    def report(self, fault: Fault, severity: Literal["error", "warning"] = "error") -> None:
-        path = self.path_of(fault)
-        self._add(fault, path, render(path) if self.spelling else fault.field, None, severity)
+    def report(self, fault: Fault) -> None:
+        self.findings.append(self.finding(fault, "error"))
 
-    def _add(
-        self,
-        fault: Fault,
-        path: Path,
-        field: str | None,
-        position: Position | None,
-        severity: Literal["error", "warning"] = "error",
-    ) -> None:
+    def finding(self, fault: Fault, severity: Severity) -> Finding:
+        path = self.path_of(fault)
+        return self._finding(fault, path, render(path) if self.spelling else fault.field, None, severity)
+
+    def _finding(
+        self, fault: Fault, path: Path, field: str | None, position: Position | None, severity: Severity
+    ) -> Finding:
         file, line, column = position or self.position(path, fault.code in _ABOUT_THE_KEY)
-        finding = Finding(
+        return Finding(
             severity=severity,
             admission=fault.admission,
             code=fault.code,
@@ -89,7 +87,6 @@ class Entry:
             line=line,
             column=column,
         )
-        self.findings.append(finding)
 
     def mark_broken(self, path: Path) -> None:
         self._broken = self._broken or {}

@@ -9,11 +9,14 @@ from admission._core.ports import Reader
 from admission.control_plane import Store
 from admission.control_plane._judge import Terms
 from admission.control_plane._write import set_of_changes, write
+from admission.files._entry import Entry
 from admission.files._judging import Judging, Progress, objects_of
-from admission.files._report import Report
+from admission.files._reading import Reading
+from admission.files._report import Finding, Report
 from admission.files._sources import Paths
 from admission.stores._memory import MemoryStore
 from api_types import Resource
+from api_types._frozen import same
 from api_types._resource import key_of
 
 
@@ -52,19 +55,29 @@ def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
         for obj in stored.values():
             transaction.put(obj)
 
-    same = {key for key, entry in run.reading.by_key.items() if key in stored and previous.by_key[key].obj == entry.obj}
-    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in same]
-    mistakes = [each for each in previous.findings if each.name is None and each.code != "no-documents"]
+    kept = {key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry)}
+    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
     reviews = run.judge(store, pipeline, changed, missing=lambda reader: stored.values())
-    run.reading.findings += [
-        attrs.evolve(each, severity="warning", message=f"{each.message}; changes to what stood here go unchecked")
-        for each in mistakes
-    ]
+    run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
     resources = [
-        stored[key] if (key := key_of(obj)) in same else next(results) for obj in objects_of(run.reading.entries)
+        stored[key] if (key := key_of(obj)) in kept else next(results) for obj in objects_of(run.reading.entries)
     ]
     return run.report(reviews, resources)
+
+
+def _is_unchanged(before: Entry | None, entry: Entry) -> bool:
+    """A broken entry holds stand-ins, which say nothing of what was stored."""
+    return before is not None and not before.touches_broken(()) and same(before.obj, entry.obj)
+
+
+def _unchecked(previous: Reading) -> Iterator[Finding]:
+    """The previous revision is not judged, but an object that is lost from it escapes the rules on changes."""
+    known = {(entry.kind, entry.namespace, entry.name) for entry in previous.entries}
+    for each in previous.findings:
+        if each.code != "no-documents" and (each.kind, each.namespace, each.name) not in known:
+            message = f"{each.message}; changes to what stood here go unchecked"
+            yield attrs.evolve(each, severity="warning", message=message)
 
 
 def apply(run: Judging, store: Store, pipeline: Pipeline, prune: bool, dry_run: bool) -> Report:
@@ -75,7 +88,7 @@ def apply(run: Judging, store: Store, pipeline: Pipeline, prune: bool, dry_run: 
 
     def prunable(reader: Reader) -> Iterator[Resource]:
         for kind in run.kinds if prune else ():
-            reach = sorted(filter(None, namespaces)) if kind.namespaced else [None] * (kind in collections)
+            reach = sorted(filter(None, namespaces)) if kind.namespaced else [None] if kind in collections else []
             for namespace in reach:
                 yield from sorted(reader.list(kind, namespace), key=lambda obj: obj.metadata.name)
 

@@ -36,13 +36,15 @@ class Reading:
         self.findings: list[Finding] = []
         self.found = 0
         self.unread = Unread(kinds)
+        self.is_whole = True
+        """False if an object may stand in what could not be read, so that its absence means nothing."""
         self.collections: set[type[Resource]] = set()
         """The kinds whose collection is in the files, even if it is empty."""
         self.named: dict[str, tuple[type[Resource], str]] = {}
         """What each id that sugar made was made from."""
         self._kinds, self._variables, self._advance = kinds, variables, advance
-        self.is_empty = not sum(map(self._read_file, self.files)) and not self.findings
-        if self.is_empty:
+        if not sum(map(self._read_file, self.files)) and not self.findings:
+            self.is_whole = False
             self.findings.append(
                 Finding(code="no-documents", message="holds no document", file=", ".join(paths) or None)
             )
@@ -52,7 +54,7 @@ class Reading:
         for document in documents(file):
             if isinstance(document, Lost):
                 self.findings.append(document.finding)
-                self.unread.add_text(document.text)
+                self._lose(document.text)
                 continue
             top = Entry(self.findings, document.locator, document.number)
             holds_collections |= collections.is_collections(document.value)
@@ -81,22 +83,18 @@ class Reading:
             flaws.clear()
         _report_flaws(top, [flaw for group in flaws.values() for flaw in group])
         if top.touches_broken(()) or any(self.unread.may_hide_a_name(flaw.path) for flaw in document.flaws):
-            self.unread.add_text(document.locator.chunk.text)
+            self._lose(document.locator.chunk.text)
+
+    def _lose(self, text: str) -> None:
+        self.unread.add_text(text)
+        self.is_whole = False
 
     def _read_entry(
         self, top: Entry, prefix: Path, value: Any, flaws: list[Flaw], collected: type[Resource] | None = None
     ) -> None:
         entry = Entry(self.findings, top.locator, top.document, prefix)
-        problems: list[Problem] = []
         try:
-            try:
-                if self._variables.interpolates and top.locator.may_hold_a_dollar:
-                    value, problems = self._variables.interpolate(value)
-            finally:
-                self._identify(entry, value, collected)
-            _report_flaws(entry, flaws)
-            for problem in problems:
-                entry.refuse(problem.path, problem.code, problem.message)
+            value = self._interpolated(entry, value, collected, flaws)
             if collected:
                 self._read_flat(entry, collected, value)
             else:
@@ -106,9 +104,23 @@ class Reading:
             if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
                 entry.report(fault)
         if entry.obj is None:
+            self.is_whole = False
             self.unread.add_words(value if entry.name is None else entry.name)
         self.found += 1
         self._advance()
+
+    def _interpolated(self, entry: Entry, value: Any, collected: type[Resource] | None, flaws: list[Flaw]) -> Any:
+        """A name may come from a variable, so nothing is reported until after this has named the entry."""
+        problems: list[Problem] = []
+        try:
+            if self._variables.interpolates and entry.locator.may_hold_a_dollar:
+                value, problems = self._variables.interpolate(value)
+        finally:
+            self._identify(entry, value, collected)
+        _report_flaws(entry, flaws)
+        for problem in problems:
+            entry.refuse(problem.path, problem.code, problem.message)
+        return value
 
     def _identify(self, entry: Entry, value: Any, collected: type[Resource] | None) -> None:
         if collected:

@@ -1,18 +1,21 @@
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
 
 import attrs
 
 from admission._core.review import Review
 from api_types import Resource
+from api_types._resource import Key
 from fault._wording import printable
+
+Severity: TypeAlias = Literal["error", "warning"]
 
 
 @attrs.frozen(kw_only=True)
 class Finding:
     """One error or warning, with its place. What does not apply is None."""
 
-    severity: Literal["error", "warning"] = "error"
+    severity: Severity = "error"
     admission: str | None = None
     code: str
     kind: str | None = None
@@ -47,10 +50,16 @@ class Report:
     """The admitted objects, after mutation. There are none unless the whole set is accepted."""
     _reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
     """Private, since only findings have had the values of variables taken out."""
+    _namespaces: Mapping[str, str] = attrs.field(factory=dict, repr=False)
+    """How those that came from a variable were written."""
 
     @property
     def ok(self) -> bool:
         return all(finding.severity != "error" for finding in self.findings)
+
+    def _shown(self, key: Key) -> Key:
+        """An object's identity as it may be printed."""
+        return key[0], self._namespaces.get(key[1] or "", key[1]), key[2]
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.findings))

@@ -1,25 +1,20 @@
 """`${VAR}` in string values, and keeping what it became out of findings."""
 
 import functools
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import attrs
 
+from admission.files._concealment import Concealer
 from admission.files._report import Finding
 from api_types._limits import MAX_BYTES, check_limits, too_large
 from api_types._paths import Path
 from api_types._scalars import Problem
-from fault._wording import printable, quote
 
 # `${{` starts an expression of a workflow.
 _DOLLAR = re.compile(r"\$(?:(?P<dollar>\$)|\{(?!\{)(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?)")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'[^']*+'|`[^`]*+`""")
-# A shorter value is looked for only as a whole word, and a very short one only in quotes. Or else the 1 of a
-# variable would be taken out of "at most 15".
-_ANYWHERE, _AS_A_WORD = 8, 3
 
 
 class Variables:
@@ -27,10 +22,11 @@ class Variables:
 
     def __init__(self, values: Mapping[str, str], interpolate: bool) -> None:
         self._values, self.interpolates = values, interpolate
-        self._used: dict[str, str] = {}
-        """From a variable's value to `${NAME}`."""
         self._written: dict[str, str] = {}
-        """From a whole string to how it was written."""
+        """From a variable's value, or a string made with one, to how it was written."""
+        self._kinds: dict[str, str] = {}
+        self.namespaces: dict[str, str] = {}
+        """The same for namespaces alone."""
 
     def get(self, name: str) -> str | None:
         try:
@@ -38,8 +34,15 @@ class Variables:
         except UnicodeError:  # os.environ, given half of a surrogate pair
             return None
         if value:
-            self._used.setdefault(value, f"${{{self._written.get(name, name)}}}")
+            self._written.setdefault(value, f"${{{self.as_written(name)}}}")
         return value or None
+
+    def as_written(self, text: str) -> str:
+        return self._written.get(text, text)
+
+    def derive(self, value: str, source: str) -> None:
+        """Conceal `value` too, which was made from `source`, the value of a variable."""
+        self._written.setdefault(value, self.as_written(source))
 
     def interpolate(self, document: Any) -> tuple[Any, list[Problem]]:
         """A copy, in which a string that has a problem stays as it was. Raises a fault if that is past a limit."""
@@ -59,6 +62,10 @@ class Variables:
         self._problems += problems
         if not problems and result != value.replace("$$", "$"):
             self._written.setdefault(result, value)
+            if path == ("metadata", "namespace"):
+                self.namespaces[result] = value
+            elif path == ("kind",):
+                self._kinds[result] = value
         return value if problems else result
 
     def _replacement(self, path: Path, problems: dict[Problem, None], match: re.Match[str]) -> str:
@@ -78,36 +85,15 @@ class Variables:
 
     def conceal(self, findings: list[Finding]) -> list[Finding]:
         """The findings with all that came from a variable as it was written, but for an object's own name."""
-        if not self._used or not findings:
+        if not self._written or not findings:
             return findings
-        whole = {form: text for value, text in self._written.items() for form in _forms(value)}
-        parts = {form: text for value, text in self._used.items() for form in _forms(value) if len(value) >= _AS_A_WORD}
-        bare = "|".join(
-            re.escape(form) if len(form) >= _ANYWHERE else rf"(?<![^\W_]){re.escape(form)}(?![^\W_])"
-            for form in sorted(parts, key=len, reverse=True)
-        )
-
-        def in_quotes(match: re.Match[str]) -> str:
-            mark, inside = match[0][0], match[0][1:-1]
-            if mark == "`" and inside not in whole:  # Cedar quotes pieces of a policy
-                return next((f"`{text}`" for value, text in self._used.items() if inside in value), match[0])
-            return mark + whole.get(inside, inside) + mark
-
-        def hide(message: str) -> str:
-            message = _QUOTED.sub(in_quotes, message)
-            return re.sub(bare, lambda match: parts[match[0]], message) if bare else message
-
+        hide = functools.cache(Concealer(self._written, self.namespaces))
         return [
             attrs.evolve(
                 finding,
-                kind=self._written.get(finding.kind or "", finding.kind),
-                namespace=self._written.get(finding.namespace or "", finding.namespace),
+                kind=self._kinds.get(finding.kind or "", finding.kind),
+                namespace=self.namespaces.get(finding.namespace or "", finding.namespace),
                 message=hide(finding.message),
             )
             for finding in findings
         ]
-
-
-def _forms(value: str) -> set[str]:
-    """The ways in which a message may spell a value."""
-    return {value, printable(value), quote(value)[1:-1], json.dumps(value)[1:-1], repr(value)[1:-1]}

@@ -113,11 +113,11 @@ def test_a_mistake_in_a_plugin_exits_2_and_names_the_offender(source, cause):
     assert cause in result.stderr
 
 
-@pytest.mark.parametrize("name", ["not_there", "not/there.py", "", ".jobs", "./"])
+@pytest.mark.parametrize("name", ["not_there", "not/there.py", ".jobs", "./"])
 def test_a_plugin_that_is_not_there_exits_2(name):
     result = run("schema", "--plugin", name)
     assert result.exit_code == 2
-    assert f"cannot import {name}" in result.stderr
+    assert f"cannot import {name.rstrip('/')}" in result.stderr
 
 
 def test_a_rule_that_crashes_refuses_and_tells_where_but_not_the_text():

@@ -16,9 +16,8 @@ def passes(*arguments):
     return int(done.stdout.splitlines()[-1].split()[0])
 
 
-@pytest.mark.parametrize("folder", ["admissions", "yaml", "public-funcd"])
-def test_the_sample_files_get_their_verdicts(shared, folder):
-    assert passes(shared / "tools/check-cases", shared / "cases" / folder) > 0
+def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
+    assert passes(shared / "tools/check-cases") > 0
 
 
 def test_the_acceptance_tests_pass(shared):

@@ -30,11 +30,12 @@ def test_empty_or_unparsable_input_exits_1(text):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((), "Usage"),
+        ((), "give one or more files"),
         (("gone.yaml",), "gone.yaml: No such file"),
         (("",), "No such file"),
         (("--format", "xml", "-"), "xml"),
         (("--nothing", "-"), "--nothing"),
+        (("-", "--against", "-"), "only one of the two"),
     ],
 )
 def test_what_cannot_run_exits_2(arguments, cause):

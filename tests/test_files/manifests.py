@@ -7,9 +7,10 @@ import attrs
 
 from admission import Pipeline, builtin
 from admission.files import load
-from api_types import Resource, v1alpha1
+from api_types import Resource, gateway, v1alpha1
 
 API = "apiVersion: funcd.io/v1alpha1\n"
+PROVIDER_KEY = "display_name: pk, api_key: sk-literal"
 
 
 @attrs.frozen(kw_only=True)
@@ -20,8 +21,8 @@ class Note(Resource):
     spec: Any
 
 
-KINDS = (*v1alpha1.KINDS, Note)
-PIPELINE = Pipeline(builtin.admissions())
+KINDS = (*v1alpha1.KINDS, *gateway.KINDS, Note)
+PIPELINE = Pipeline([*builtin.admissions(), *builtin.gateway_admissions()])
 
 
 def manifest(kind="Function", name="a", spec="{}"):
@@ -43,12 +44,26 @@ def save(name, content):
     return name
 
 
-def judge(*paths):
-    return load(paths, KINDS, PIPELINE)
+def collections(**lists):
+    """Each entry on a line of its own."""
+    blocks = (f"{key}:\n" + "".join(f"  - {{{entry}}}\n" for entry in entries) for key, entries in lists.items())
+    return '_format_version: "1"\n' + "".join(blocks)
 
 
-def check(content, name="a.yaml"):
-    return judge(save(name, content))
+def model(name="m", key="pk"):
+    return f"display_name: {name}, provider: acme, model_name: x, provider_key: '{key}'"
+
+
+def api_key(name="k", key="key_env: KEY", models=""):
+    return f"display_name: {name}, {key}, allowed_models: [{models}]"
+
+
+def judge(*paths, **options):
+    return load(paths, KINDS, PIPELINE, **options)
+
+
+def check(content, name="a.yaml", **options):
+    return judge(save(name, content), **options)
 
 
 def accepted(report):

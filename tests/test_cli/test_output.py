@@ -1,0 +1,93 @@
+import contextlib
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from tests.test_cli.commands import run
+from tests.test_files.manifests import (
+    collections,
+    linking,
+    manifest,
+    model,
+    save,
+    stream,
+)
+
+SLOW = """
+import time
+from admission import rules
+from api_types.v1alpha1 import Function
+
+@rules.validator(Function)
+def slow(request):
+    time.sleep(0.4)
+    yield from ()
+
+kinds, admissions = (), (slow,)
+"""
+CLEAR = "\r\x1b[K"
+FORMATS = [("--format", each) for each in ("text", "json", "github")]
+
+
+@pytest.mark.parametrize("target", ["back", "${V}"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(("validate", "--explain", *each) for each in FORMATS),
+        *(("apply", "--store", "memory:", *each) for each in FORMATS),
+        ("graph",),
+    ],
+)
+def test_no_output_holds_the_value_of_a_variable(command, target, monkeypatch):
+    monkeypatch.setenv("V", "zq")
+    place = ", namespace: '${V}'"
+    text = stream(linking(target, "front" + place), manifest(name="back" + place, spec="{image: '${V}'}"))
+    result = run(*command, "-", stdin=text)
+    assert result.exit_code == (target != "back" and command != ("graph",))
+    assert "front" in result.output
+    assert "zq" not in result.output
+
+
+def test_variables_come_from_the_process_and_then_from_the_env_file(monkeypatch):
+    save(".env", "A=file\nB=file\n")
+    monkeypatch.setenv("A", "process")
+    result = run("validate", "-", "--explain", stdin=manifest(name="'${A}-${B}'"))
+    assert "default/process-file" in result.stdout
+
+
+def test_an_annotation_is_one_line_whatever_a_name_holds():
+    file = save("a,b:c%\n.yaml", collections(models=[model('"x%0A\\n::error::y"')]))
+    annotation, _ = run("validate", file, "--format", "github").stdout.splitlines()
+    place = "::error file=a%2Cb%3Ac%25%0A.yaml,line=3,col=85,title=reference-not-found::"
+    assert annotation.startswith(place + r"Model x%250A\n::error::y: provider_key: ")
+
+
+def on_a_terminal(*arguments):
+    """What stderr showed there, and stdout."""
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "admission", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, text=True) as process:
+        os.close(theirs)
+        shown = b""
+        with contextlib.suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:  # Linux ends it with EIO
+            while data := terminal.read(4096):
+                shown += data
+        return shown.decode(), process.stdout.read()
+
+
+def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it():
+    file = save("a.yaml", stream(*(manifest(name=name) for name in "abc")))
+    shown, stdout = on_a_terminal("validate", file, "--plugin", save("slow.py", SLOW))
+    assert shown.endswith(f"read 3, judged 3{CLEAR}")
+    assert stdout == "ok: 3 resources checked\n"
+
+
+def test_audit_shows_a_bar_only_on_a_terminal():
+    store = "--store", "sqlite:///state.db"
+    run("apply", "-", *store, stdin=stream(*(manifest(name=name) for name in "abc")))
+    shown, stdout = on_a_terminal("audit", *store)
+    assert "auditing" in shown and "3/3" in shown
+    assert stdout == run("audit", *store).output

@@ -1,0 +1,96 @@
+import threading
+from pathlib import Path
+
+import pytest
+
+from admission import ControlPlane
+from admission.files import FileSource
+from api_types.v1alpha1 import Function
+from fault import Conflict, Invalid
+from tests.test_files.manifests import (
+    KINDS,
+    PIPELINE,
+    linking,
+    manifest,
+    only,
+    save,
+    stream,
+)
+
+
+def source_of(text, **options):
+    return FileSource(save("a.yaml", text), KINDS, PIPELINE, **options)
+
+
+def test_refused_files_stop_the_start_with_the_report():
+    with pytest.raises(Invalid, match=r"a\.yaml:4:\d+: Function front"):
+        source_of(linking("gone"))
+
+
+def test_a_reload_swaps_the_snapshot_and_leaves_the_old_one_alone():
+    source = source_of(manifest())
+    first = source.snapshot
+    save("a.yaml", manifest(name="b"))
+    assert source.reload().ok
+    assert (first.revision, source.revision) == (1, 2)
+    assert first.hash != source.hash
+    assert [each.list(Function, "default")[0].metadata.name for each in (first, source.snapshot)] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code"), [(None, "unreadable-path"), ("", "no-documents"), (linking("x"), "reference-not-found")]
+)
+def test_a_failed_reload_keeps_the_last_good_snapshot_until_one_succeeds(text, code):
+    source = source_of(manifest())
+    first = source.snapshot
+    Path("a.yaml").unlink()
+    if text is not None:
+        save("a.yaml", text)
+    assert only(source.reload()).code == only(source.last_failure).code == code
+    assert source.snapshot is first
+    save("a.yaml", manifest())
+    assert source.reload().ok
+    assert (source.revision, source.hash, source.last_failure) == (2, first.hash, None)
+
+
+def test_the_hash_follows_variables_but_not_order_or_comments():
+    one, other, variables = manifest(spec="{image: '${V}'}"), manifest(name="b"), {"V": "1"}
+    source = source_of(stream(one, other), variables=variables)
+    assert source_of("# hello\n" + stream(other, one), variables=variables).hash == (first := source.hash)
+    variables["V"] = "2"
+    assert source.reload().ok
+    assert source.hash != first
+
+
+def test_a_snapshot_serves_reads_and_refuses_writes():
+    plane = ControlPlane(source_of(manifest()).snapshot, PIPELINE)
+    assert plane.get(Function, "default", "a").metadata.name == "a"
+    with pytest.raises(Conflict, match=r"managed in a\.yaml"):
+        plane.delete(Function, "default", "a")
+
+
+def test_readers_on_other_threads_never_see_a_mix():
+    def revision(number):
+        return stream(*(manifest(name=f"f{index}", spec=f"{{image: r{number}}}") for index in range(20)))
+
+    source, seen, done = source_of(revision(1)), set(), threading.Event()
+
+    def read():
+        while not done.wait(0.0001):
+            snapshot = source.snapshot
+            images = tuple(snapshot.get(Function, "default", f"f{index}").spec.image for index in range(20))
+            seen.add((snapshot.revision, images))
+
+    readers = [threading.Thread(target=read) for _ in range(3)]
+    for reader in readers:
+        reader.start()
+    try:
+        for number in range(2, 40):
+            save("a.yaml", revision(number))
+            assert source.reload().ok
+    finally:
+        done.set()
+        for reader in readers:
+            reader.join()
+    assert len(seen) > 1
+    assert all(images == (f"r{number}",) * 20 for number, images in seen)
