@@ -5,8 +5,6 @@ import subprocess
 import sys
 import sysconfig
 
-import pytest
-
 
 def passes(*arguments):
     path = os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"]))
