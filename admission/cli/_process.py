@@ -1,8 +1,11 @@
 """The server as a process: its sockets and its signals."""
 
 import asyncio
+import contextlib
+import logging
 import signal
 import socket
+import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +13,49 @@ import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 _GRACE_SECONDS = 30
+_log = logging.getLogger("admission.server")
+
+
+class Hangups:
+    """SIGHUP, from the moment that this is made: one that comes during start-up waits, and does not kill."""
+
+    def __init__(self) -> None:
+        self._pending = threading.Event()
+        signal.signal(signal.SIGHUP, lambda *_: self._pending.set())
+
+    def deliver(self, worker: ThreadPoolExecutor, callback: Callable[[], object]) -> None:
+        """Any number that come while `callback` runs make it run once more."""
+
+        def run() -> None:
+            if self._pending.is_set():
+                self._pending.clear()
+                try:
+                    callback()
+                except Exception as error:
+                    _log.error("the reload crashed with %s", type(error).__name__)  # its text may hold a secret
+
+        def receive() -> None:
+            self._pending.set()
+            worker.submit(run)
+
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, receive)
+        worker.submit(run)
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Closing TLS waits for the client to close too, which an idle one never does. So stop reading from those."""
+        connections = self.server_state.connections
+        watched = {each: each.transport.get_extra_info("socket") for each in connections}
+        stopping = asyncio.create_task(super().shutdown(sockets))
+        while not stopping.done():
+            await asyncio.wait([stopping], timeout=0.1)
+            for each in watched.keys() & connections:
+                if each.transport.is_closing() and (closing := watched.pop(each)):
+                    # Through a copy, because uvloop's stand-in for a socket cannot be shut down.
+                    with contextlib.suppress(OSError), socket.socket(fileno=socket.dup(closing.fileno())) as copy:
+                        copy.shutdown(socket.SHUT_RD)
+        await stopping
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -23,9 +69,10 @@ def run_until_stopped(
     certificate: str | None,
     key: str | None,
     on_start: Callable[[], object],
+    hangups: Hangups,
     on_hangup: Callable[[], object],
 ) -> None:
-    """SIGTERM and SIGINT finish the requests in flight. Each SIGHUP calls `on_hangup`, in turn and off the loop."""
+    """SIGTERM and SIGINT finish the requests in flight. SIGHUP calls `on_hangup`, off the loop."""
     by_port = {listener.getsockname()[1]: app for listener, app in apps.items()}
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
@@ -43,7 +90,7 @@ def run_until_stopped(
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
 
     def stop(number: int, frame: object) -> None:
         server.should_exit = True
@@ -53,7 +100,7 @@ def run_until_stopped(
         signal.signal(number, stop)
 
     async def main(reloads: ThreadPoolExecutor) -> None:
-        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloads.submit, on_hangup)
+        hangups.deliver(reloads, on_hangup)
         config.load()
         on_start()
         await server.serve(list(apps))

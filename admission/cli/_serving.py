@@ -7,6 +7,7 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -15,7 +16,7 @@ from admission import ControlPlane, DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import CannotRun
 from admission.cli._options import Sources
-from admission.cli._process import listen, run_until_stopped
+from admission.cli._process import Hangups, listen, run_until_stopped
 from admission.cli._wiring import Wiring, blaming, open_configured_store, state_folder, variables, wire
 from admission.config._config import Config
 from admission.config._env_file import ConfigError
@@ -35,7 +36,7 @@ class _Tls(NamedTuple):
 
 
 def run_server(sources: Sources) -> None:
-    config, metrics = sources.config(), Metrics()
+    hangups, config, metrics = Hangups(), sources.config(), Metrics()
     settings = config.settings
     if settings.resources and not config.has_default_store:
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
@@ -56,7 +57,7 @@ def run_server(sources: Sources) -> None:
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
         logging.getLogger("admission").setLevel(settings.log_level.upper())
         apps = {api: app, scraped: metrics_app(metrics, tokens, tokens)}
-        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), on_hangup)
+        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), hangups, on_hangup)
 
 
 def _file_source(
@@ -99,6 +100,8 @@ def _tokens(config: Config) -> tuple[str | None, Tokens]:
             admin = credentials.token(state_folder(config) / f"{settings.name}.token")
     with blaming(config, "token_file" if settings.token_file else "token"):
         others = Tokens.read(settings.token_file) if settings.token_file else ()
+        if not admin and not others:
+            raise ValueError("it holds no token, so nobody could call the server")
         return admin, Tokens(
             [*([Token(token=admin, subject="admin", role="writer")] if admin is not None else []), *others]
         )
@@ -110,10 +113,16 @@ def _tls(config: Config) -> _Tls:
         raise config.conflict("tls_cert", "tls_key", "go together; set both or neither")
     if not settings.tls:
         return _Tls()
-    with blaming(config, "tls_cert"):
-        if settings.tls_cert:
+    if settings.tls_cert:
+        for setting in ("tls_cert", "tls_key"):
+            with blaming(config, setting):
+                Path(getattr(settings, setting)).open("rb").close()  # ssl does not say which file it cannot read
+        try:
             ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(settings.tls_cert, settings.tls_key, "")
-            return _Tls(settings.tls_cert, settings.tls_key)
+        except ssl.SSLError:
+            raise config.conflict("tls_cert", "tls_key", "must be a PEM certificate and its unencrypted key") from None
+        return _Tls(settings.tls_cert, settings.tls_key)
+    with blaming(config, "tls_cert"):
         folder = state_folder(config)
         authority = credentials.certificate(own := folder / f"{settings.name}.pem", settings.host)
         credentials.write_private(folder / "ca.crt", authority)

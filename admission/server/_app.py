@@ -1,3 +1,4 @@
+import contextlib
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
@@ -13,11 +14,11 @@ from admission.files import FileSource
 from admission.server._access import Access, Authenticator, Authorizer, Gate
 from admission.server._discovery import discovery
 from admission.server._resources import Resources, plane_of
-from admission.server._responses import MethodNotAllowed, fault_response, json_response
+from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
 from admission.server._routing import no_such_route
 from api_types import Resource
 from api_types._kinds import Kinds
-from fault import Fault, Unavailable
+from fault import Fault, NotFound, Unavailable
 
 _CORE_NAMESPACES = "/api/v1/namespaces/"
 
@@ -63,7 +64,7 @@ class _Api:
             return await self._resources.respond(request, identity)
         response = await self._describe(path.rstrip("/"), identity)
         if request.method not in ("GET", "HEAD"):
-            raise MethodNotAllowed(f"{request.method} is not supported here; use GET")
+            raise MethodNotAllowed(request.method)
         return response
 
     async def _describe(self, path: str, identity: Identity) -> Response:
@@ -82,9 +83,12 @@ class _Api:
     def _readiness(self) -> Response:
         try:
             for kind in self._kinds[:1]:
-                plane_of(self._source).list(kind, limit=1)
-        except Fault:
-            raise Unavailable("the store cannot be read") from None  # anyone may ask, so it says no more
+                with contextlib.suppress(NotFound):  # no object is read, so that a damaged one takes no replica out
+                    plane_of(self._source).get(kind, "readyz", "readyz")
+        except Fault as fault:
+            log_failure(fault, None)
+            # Anyone may ask, so it says no more.
+            return json_response(Unavailable("the store cannot be read").to_status(), Unavailable.status)
         return PlainTextResponse("ok")
 
     def _status(self) -> dict[str, Any]:

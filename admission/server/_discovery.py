@@ -11,6 +11,9 @@ from api_types import Resource
 
 Document = dict[str, Any]
 
+# `kubectl api-resources` fails on a version with no resources, and hides a resource with no verbs.
+_PLACEHOLDER = {"name": "statuses", "singularName": "status", "kind": "Status", "namespaced": False, "verbs": []}
+
 
 def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], Document]]:
     """By path. The large ones are made when first asked for."""
@@ -29,7 +32,7 @@ def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], Documen
     ]
     fixed: dict[str, Document] = {
         "/api": {"kind": "APIVersions", "versions": ["v1"]},
-        "/api/v1": _resource_list("v1", []),
+        "/api/v1": _resource_list("v1", []) | {"resources": [_PLACEHOLDER]},
         "/apis": {"apiVersion": "v1", "kind": "APIGroupList", "groups": described},
         **{f"/apis/{group['name']}": {"apiVersion": "v1", "kind": "APIGroup", **group} for group in described},
         **{f"/apis/{version}": _resource_list(version, served) for version, served in by_version.items()},

@@ -79,11 +79,12 @@ def addressed(document: dict[str, Any], access: Access) -> dict[str, Any]:
     return document | top | {"metadata": metadata | identity}
 
 
-def is_dry_run(query: QueryParams, in_body: Any = None) -> bool:
+def is_dry_run(query: QueryParams, options: dict[str, Any]) -> bool:
     """Anything doubtful is refused, since the other reading would make a real write."""
-    for key in query:
+    for key in (*query, *options):
         if key != "dryRun" and re.sub(r"[-_]", "", key.lower()) == "dryrun":
             raise BadRequest(f"unknown parameter {quote(key)}; did you mean dryRun=All?")
+    in_body = options.get("dryRun")
     values = [*query.getlist("dryRun"), *(in_body if isinstance(in_body, list) else [] if in_body is None else [None])]
     if any(value != "All" for value in values):
         raise BadRequest('dryRun must be All, or in a body ["All"]')
@@ -101,7 +102,7 @@ def preconditions(options: dict[str, Any]) -> tuple[str | None, str | None]:
 
 def list_options(query: QueryParams) -> dict[str, Any]:
     if query.get("watch", "") not in ("", "0", "false"):
-        raise MethodNotAllowed("watch is not supported; list again instead")
+        raise MethodNotAllowed("watch", advice="list again instead")
     if query.get("fieldSelector"):
         raise BadRequest("fieldSelector is not supported; use labelSelector", code="not-supported")
     if not re.fullmatch(r"[0-9]{0,18}", limit := query.get("limit", "")):

@@ -1,5 +1,7 @@
 """Objects as they are shown to a caller who may not read secrets."""
 
+import base64
+import contextlib
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -15,13 +17,20 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 def redacted(obj: Resource) -> dict[str, Any]:
     document = obj.to_dict(secrets=False)
     if (annotations := document["metadata"].get("annotations")) and has_hidden_fields(type(obj)):
-        secrets = set(_removed(obj.to_dict(), document))
-        secrets |= {json.dumps(each, ensure_ascii=ascii)[1:-1] for each in secrets for ascii in (True, False)}
+        secrets = {spelling for each in _removed(obj.to_dict(), document) for spelling in _spellings(each)}
         for key, text in list(annotations.items()):
             # kubectl's copy of the manifest may also hold secrets that the object no longer has.
             if key == _LAST_APPLIED or any(each in text for each in secrets):
                 del annotations[key]
     return document
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is and, if it is base64, decoded; each also as it would stand in JSON."""
+    plain = {secret}
+    with contextlib.suppress(ValueError):
+        plain.add(base64.b64decode(secret, validate=True).decode().strip() or secret)
+    return plain | {json.dumps(each, ensure_ascii=ascii)[1:-1] for each in plain for ascii in (True, False)}
 
 
 def _removed(whole: Any, shown: Any) -> Iterator[str]:

@@ -16,7 +16,7 @@ from admission.files import FileSource
 from admission.server import _inputs as inputs
 from admission.server._access import Access, Gate
 from admission.server._redaction import redacted
-from admission.server._responses import add_warnings, fault_response, json_response, log_failure
+from admission.server._responses import add_warnings, fault_response, json_response
 from admission.server._routing import Router
 from api_types import Resource
 from fault import Fault
@@ -74,17 +74,14 @@ class _Call:
         try:
             document = inputs.parse_object(body) if body or self.access.verb != "delete" else {}
             # kubectl asks for a dry run of a delete in the body only.
-            dry_run = inputs.is_dry_run(self.query, document.get("dryRun") if self.access.verb == "delete" else None)
+            dry_run = inputs.is_dry_run(self.query, document if self.access.verb == "delete" else {})
             result = self._write(
                 document, WriteOptions(identity=self.identity, dry_run=dry_run, on_warning=warnings.append)
             )
             response = json_response(self._shown(result), 201 if self.access.verb == "create" else 200)
         except Fault as fault:
             response = fault_response(fault, self.access)
-        for warning in warnings:
-            if warning.status >= 500:
-                log_failure(warning, self.access)
-        add_warnings(response, warnings)
+        add_warnings(response, warnings, self.access)
         return response
 
     def _write(self, document: dict[str, Any], options: WriteOptions) -> Resource:

@@ -3,7 +3,7 @@
 import json
 import logging
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from starlette.responses import Response
@@ -21,6 +21,10 @@ _MOST_WARNINGS, _LONGEST_WARNING = 20, 300  # proxies refuse large headers
 class MethodNotAllowed(Fault):
     status, _reason, code = 405, "MethodNotAllowed", "not-supported"
 
+    def __init__(self, what: str, allowed: Collection[str] = ("GET", "HEAD"), advice: str = "") -> None:
+        super().__init__(f"{what} is not supported here; {advice or 'use ' + ' or '.join(allowed)}")
+        self.allow = ", ".join(allowed)
+
 
 class UnsupportedMediaType(Fault):
     status, _reason, code = 415, "UnsupportedMediaType", "not-supported"
@@ -30,8 +34,8 @@ def json_response(document: Any, status: int = 200) -> Response:
     return Response(json.dumps(document, separators=(",", ":")), status, media_type="application/json")
 
 
-def add_warnings(response: Response, warnings: Sequence[Fault]) -> None:
-    texts = [f"{warning} [{warning.admission}]" for warning in warnings[:_MOST_WARNINGS]]
+def add_warnings(response: Response, warnings: Sequence[Fault], access: Access) -> None:
+    texts = [f"{_without_cause(warning, access)} [{warning.admission}]" for warning in warnings[:_MOST_WARNINGS]]
     if len(warnings) > len(texts):
         texts.append(f"and {len(warnings) - len(texts)} more")
     for text in texts:
@@ -55,6 +59,8 @@ def fault_response(error: Exception, access: Access | None = None) -> Response:
     response = json_response(status, fault.status)
     if fault.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(fault, MethodNotAllowed):
+        response.headers["Allow"] = fault.allow
     return response
 
 
@@ -62,7 +68,7 @@ def _without_cause(fault: Fault, access: Access | None) -> Fault:
     if fault.status < 500:
         return fault
     log_failure(fault, access)
-    if fault.status != 500 or fault.__cause__ is None:
+    if fault.status != 500:
         return fault
     return fault.replace(message=f"{fault.admission or 'the server'} failed; its log has the cause")
 

@@ -11,7 +11,8 @@ from api_types import Resource
 from api_types._envelope import envelope_of
 from fault import BadRequest, NotFound
 
-_ON_COLLECTION: dict[str, Verb] = {"GET": "list", "HEAD": "list", "POST": "create"}
+_ACROSS_NAMESPACES: dict[str, Verb] = {"GET": "list", "HEAD": "list"}
+_ON_COLLECTION: dict[str, Verb] = {**_ACROSS_NAMESPACES, "POST": "create"}
 _ON_STATUS: dict[str, Verb] = {"GET": "get", "HEAD": "get", "PUT": "update", "PATCH": "patch"}
 _ON_OBJECT: dict[str, Verb] = {**_ON_STATUS, "DELETE": "delete"}
 
@@ -36,7 +37,7 @@ class Router:
         across_namespaces = kind.namespaced and namespace is None
         match rest[1:]:
             case []:
-                verbs = {"GET": _ON_COLLECTION["GET"]} if across_namespaces else _ON_COLLECTION
+                verbs = _ACROSS_NAMESPACES if across_namespaces else _ON_COLLECTION
                 return Access(_verb(request, verbs), kind, namespace)
             case [name] if not across_namespaces:
                 return Access(_verb(request, _ON_OBJECT), kind, namespace, name)
@@ -65,5 +66,5 @@ def _segments(request: Request) -> list[str]:
 
 def _verb(request: Request, verbs: dict[str, Verb]) -> Verb:
     if request.method not in verbs:
-        raise MethodNotAllowed(f"{request.method} is not supported here; use {' or '.join(verbs)}")
+        raise MethodNotAllowed(request.method, verbs)
     return verbs[request.method]

@@ -1,4 +1,13 @@
 # A recipe box: `api` serves recipes, and calls `thumbnails` for their photos.
+# kubectl creates one object at a time, and a link's target must exist, so the target comes first.
+apiVersion: funcd.io/v1alpha1
+kind: Function
+metadata: {name: thumbnails, namespace: recipes}
+spec:
+  image: registry.example.com/recipes/thumbnails:1.0
+  blob:
+    - {alias: photos, bucket: media, prefix: photos}
+---
 apiVersion: funcd.io/v1alpha1
 kind: Function
 metadata: {name: api, namespace: recipes}
@@ -12,11 +21,3 @@ spec:
     - {alias: recipes, store: cookbook, table: recipes}
   config: [settings]
   secrets: [mail]
----
-apiVersion: funcd.io/v1alpha1
-kind: Function
-metadata: {name: thumbnails, namespace: recipes}
-spec:
-  image: registry.example.com/recipes/thumbnails:1.0
-  blob:
-    - {alias: photos, bucket: media, prefix: photos}
