@@ -12,7 +12,7 @@ from admission.cli._errors import CannotRun, starting_up
 from admission.cli._plugins import import_module, load_plugins
 from admission.config._config import Config
 from admission.config._settings import STATE_FOLDER
-from admission.files._sources import Unreadable, read_text
+from admission.files._sources import STDIN, Unreadable, read_text
 from admission.rules._integrity import unenforced
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource, gateway, v1alpha1
@@ -26,7 +26,8 @@ class Wiring(NamedTuple):
 
 
 def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = ()) -> Wiring:
-    own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
+    with blaming(config, "plugins"):
+        own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
     kinds, admissions = (*v1alpha1.KINDS, *gateway.KINDS, *own_kinds), [*_built_in(config), *own_admissions]
     with starting_up():
         names = Pipeline(admissions)._names
@@ -102,6 +103,11 @@ def variables(config: Config) -> dict[str, str]:
 
 
 def resource_paths(config: Config, given: Iterable[str]) -> list[str]:
-    if paths := list(given) or list(filter(None, [config.settings.resources])):
+    if paths := list(given):
         return paths
-    raise CannotRun("give one or more files, folders or -, or set ADMISSION_RESOURCES")
+    if (resources := config.settings.resources) is None:
+        raise CannotRun("give one or more files, folders or -, or set ADMISSION_RESOURCES")
+    if resources != STDIN:
+        with blaming(config, "resources"):
+            Path(resources).stat()
+    return [resources]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from admission.config._env_file import ConfigError
-from admission.config._layers import LOCAL, PORTABLE, Layer, checked, file_layer, file_layers, parse, strongest
+from admission.config._layers import LOCAL, PORTABLE, Layer, checked, file_layers, frozen_layer, parse, strongest
 from admission.config._settings import PREFIX, SETTINGS, Settings, attribute, default_store, name_of_folder
 
 _NAME = f"{PREFIX}NAME"
@@ -16,6 +16,8 @@ class Resolved(NamedTuple):
     """With any relative path starting at the configuration folder."""
     source: str
     secret: bool
+    value: Any
+    """Parsed, with any relative path starting at the working directory."""
 
 
 class Config:
@@ -25,8 +27,7 @@ class Config:
         self.folder, self._layers = folder, layers
         name = self._resolve(_NAME, name_of_folder(folder.resolve().name)).text or ""
         self.resolved = {variable: self._resolve(variable, name) for variable in SETTINGS}
-        values: dict[str, Any] = {attribute(variable): self._value(variable) for variable in SETTINGS}
-        self.settings = Settings(**values)
+        self.settings = Settings(**{attribute(variable): each.value for variable, each in self.resolved.items()})
         if self.settings.port == self.settings.metrics_port != 0:
             raise self.conflict("port", "metrics_port", "are the same port")
 
@@ -34,22 +35,21 @@ class Config:
         """An empty value sets a setting back to its default, over whatever a weaker layer says."""
         setting = SETTINGS[variable]
         if (layer := strongest(variable, self._layers)) and (text := layer.entries[variable]):
-            parse(variable, text, layer.name)
-            if layer.from_caller and self.folder.resolve() != Path.cwd().resolve():
-                text = setting.type.rebase(text, Path.cwd())
-            return Resolved(text, layer.name, setting.is_secret(text))
-        if callable(setting.default):
-            return Resolved(setting.default(name), "derived", False)
-        return Resolved(setting.default, "default", False)
-
-    def _value(self, variable: str) -> object:
-        text, source, _ = self.resolved[variable]
-        return None if text is None else parse(variable, SETTINGS[variable].type.rebase(text, self.folder), source)
+            value = parse(variable, text, layer.name)
+            elsewhere = layer.from_caller and self.folder.resolve() != Path.cwd().resolve()
+            placed = setting.type.under(value, Path.cwd() if elsewhere else self.folder)
+            if elsewhere and placed != value:
+                text = placed if isinstance(placed, str) else ",".join(placed)
+            return Resolved(text, layer.name, setting.is_secret(text), placed)
+        default = setting.default(name) if callable(setting.default) else setting.default
+        value = None if default is None else setting.type.under(setting.type.parse(default), self.folder)
+        return Resolved(default, "derived" if callable(setting.default) else "default", False, value)
 
     @property
     def has_default_store(self) -> bool:
-        """Also when a frozen file spells it out."""
-        return self.resolved[f"{PREFIX}STORE"].text == default_store(self.settings.name)
+        """Also when a frozen file spells it out, and the caller then gives another name."""
+        names = [self.settings.name, *(layer.entries[_NAME] for layer in self._layers if _NAME in layer.entries)]
+        return self.resolved[f"{PREFIX}STORE"].text in map(default_store, names)
 
     def named(self, setting: str) -> str:
         """A setting and its layer, for a message."""
@@ -87,5 +87,7 @@ def configure(
     if not folder.is_dir():
         raise ConfigError(f"{folder} is not a folder")
     caller = [checked(Layer("environment", environment or {}, True), warn), Layer("flag", flags, True)]
-    files = [file_layer(frozen, str(frozen))] if frozen else file_layers(folder, caller, environment is not None, warn)
+    files = (
+        [frozen_layer(frozen, caller, warn)] if frozen else file_layers(folder, caller, environment is not None, warn)
+    )
     return Config(folder, [*files, *caller])

@@ -29,8 +29,10 @@ def read_env_file(path: Path, layer: str, on_foreign_line: Callable[[str], objec
         if binding.error or (binding.key is not None and binding.value is None):
             line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
             setting = re.search(rf"{PREFIX}[A-Z_]*", written.partition("=")[0])
+            # An open quote runs on to the next one, and takes the lines between with it.
+            swallows_a_setting = re.search(rf"\n[ \t]*(?:export[ \t]+)?{PREFIX}", written)
             message = f"{layer}, line {line}: {f'{setting[0]} is ' if setting else ''}not written as NAME=value"
-            if setting or on_foreign_line is None:
+            if setting or swallows_a_setting or on_foreign_line is None:
                 raise ConfigError(f"{message}; mind the quotes")
             on_foreign_line(message)
         elif binding.key is not None and binding.value is not None:

@@ -1,5 +1,6 @@
 """Where settings come from, weakest first."""
 
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,8 @@ def strongest(variable: str, layers: list[Layer]) -> Layer | None:
 
 def parse(variable: str, text: str, source: str) -> object:
     try:
+        if re.search("[\0\ud800-\udfff]", text):
+            raise ValueError("must be UTF-8 text, with no NUL")
         return SETTINGS[variable].type.parse(text)
     except ValueError as error:
         raise ConfigError(f"{variable} (from {source}) {error}") from None
@@ -37,45 +40,66 @@ def profiles(folder: Path) -> list[str]:
 
 def file_layers(folder: Path, caller: list[Layer], local: bool, warn: Callable[[str], object]) -> list[Layer]:
     """The committed file, the profile and, if `local` and not switched off, `.env`."""
-    committed, machine = _read(folder, COMMITTED), []
+    committed, machine = _read(folder, COMMITTED, warn), []
     chooser = strongest(PORTABLE, [*committed, *caller])
     if local and not (chooser and parse(PORTABLE, chooser.entries[PORTABLE] or "0", chooser.name)):
         machine = _read(folder, LOCAL, warn)
-    profile = _profile(folder, strongest(PROFILE, [*committed, *machine, *caller]))
+    profile = _profile(folder, strongest(PROFILE, [*committed, *machine, *caller]), warn)
     for variable, too_late in ((PROFILE, profile), (PORTABLE, profile + machine)):
-        if layer := strongest(variable, too_late):
+        layer = strongest(variable, too_late)
+        if layer and layer.name != f"{PROFILES}/{layer.entries[variable]}.env":  # a profile may name itself
             raise ConfigError(
                 f"{variable} (from {layer.name}) decides whether that file is read, so it cannot be in it"
             )
     return [*committed, *profile, *machine]
 
 
-def _profile(folder: Path, chooser: Layer | None) -> list[Layer]:
+def _profile(folder: Path, chooser: Layer | None, warn: Callable[[str], object]) -> list[Layer]:
     known = profiles(folder)
     name = chooser.entries[PROFILE] if chooser else ""
     if name in known:
-        return _read(folder, f"{PROFILES}/{name}.env")
+        return _read(folder, f"{PROFILES}/{name}.env", warn)
     if chooser and name not in ("", NO_PROFILE):
         listed = f"the profiles are {', '.join(known)}" if known else f"{PROFILES}/ holds none"
         raise ConfigError(f"{PROFILE} (from {chooser.name}) names unknown profile {quote(name)}; {listed}")
     return []
 
 
-def _read(folder: Path, name: str, warn: Callable[[str], object] | None = None) -> list[Layer]:
+def _read(folder: Path, name: str, warn: Callable[[str], object]) -> list[Layer]:
     path = folder / name
+    if not (path.exists() or path.is_symlink()):
+        return []
+    if name != LOCAL:
+        return [_shared_layer(path, name, warn)]
     # A folder called .env is someone's virtual environment.
-    return [file_layer(path, name, warn)] if path.exists() and not path.is_dir() else []
+    return [] if path.is_dir() else [checked(Layer(name, read_env_file(path, name, warn)), warn)]
 
 
-def file_layer(path: Path, name: str, warn: Callable[[str], object] | None = None) -> Layer:
-    return checked(Layer(name, read_env_file(path, name, warn)), warn)
+def frozen_layer(path: Path, caller: list[Layer], warn: Callable[[str], object]) -> Layer:
+    layer = _shared_layer(path, str(path), warn)
+    if not layer.entries:  # as a freeze that failed leaves it
+        raise ConfigError(f"{layer.name} holds no settings; write it with admission config freeze")
+    if (chooser := strongest(PROFILE, caller)) and chooser.entries[PROFILE] not in ("", layer.entries.get(PROFILE)):
+        warn(f"{PROFILE} (from {chooser.name}) has no effect, since {layer.name} replaces the profiles")
+    return layer
+
+
+def _shared_layer(path: Path, name: str, warn: Callable[[str], object]) -> Layer:
+    """A file that travels between machines holds settings and nothing else."""
+    layer = checked(Layer(name, read_env_file(path, name)), None)
+    for variable in layer.entries:
+        if variable not in SETTINGS:
+            warn(
+                f"{variable} (from {name}) has no effect: a setting starts with {PREFIX}, and a variable goes in {LOCAL}"
+            )
+    return layer
 
 
 def checked(layer: Layer, warn: Callable[[str], object] | None) -> Layer:
     """An unknown setting is an error or, given `warn`, a warning."""
     for variable in layer.entries:
         if variable.upper().startswith(PREFIX) and variable not in SETTINGS:
-            guess = closest(variable[len(PREFIX) :], (name.removeprefix(PREFIX) for name in SETTINGS))
+            guess = closest(variable[len(PREFIX) :].upper(), (name.removeprefix(PREFIX) for name in SETTINGS))
             message = (
                 f"{variable} (from {layer.name}) is not a setting{f'; did you mean {PREFIX}{guess}?' if guess else ''}"
             )

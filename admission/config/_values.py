@@ -1,6 +1,7 @@
 """The types that a setting may have. A parser raises ValueError, and never quotes the text: it may be secret."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +18,12 @@ class Type(NamedTuple):
     label: str
     parse: Callable[[str], Any]
     rebase: Callable[[str, Path], str] = lambda text, folder: text
-    """The text with its relative paths put under a folder."""
+    """A value, or one item of it, with its relative path put under a folder."""
+
+    def under(self, value: Any, folder: Path) -> Any:
+        if isinstance(value, tuple):
+            return tuple(self.rebase(each, folder) for each in value)
+        return self.rebase(value, folder) if isinstance(value, str) else value
 
 
 def _matching(regex: str, need: str, convert: Callable[[str], Any] = str) -> Callable[[str], Any]:
@@ -48,24 +54,30 @@ def _items(text: str) -> tuple[str, ...]:
 def _rollouts(text: str) -> dict[str, Rollout]:
     try:
         if text.lstrip().startswith("{"):
-            return {name: Rollout(**options) for name, options in json.loads(text).items()}
+            rollouts = {name: Rollout(**options) for name, options in json.loads(text).items()}
+            if not all(isinstance(each.ratchet, bool) for each in rollouts.values()):
+                raise TypeError  # "false" would count as true
+            return rollouts
         pairs = (map(str.strip, item.split("=")) for item in _items(text))
         return {name: Rollout(Mode(mode.lower())) for name, mode in pairs}
-    except (TypeError, ValueError, AttributeError):
+    except (TypeError, ValueError, AttributeError, RecursionError):
         need = f"NAME=MODE, with a mode of {', '.join(Mode)}, or a JSON object of Rollout options by name"
         raise ValueError(f"must be {need}") from None
 
 
 def _rebase_path(text: str, folder: Path) -> str:
-    return text if text == "-" else str(folder / Path(text).expanduser())
+    home = os.path.expanduser(text)  # noqa: PTH111 - pathlib raises on a name such as ~draft.yaml
+    return text if text == "-" else str(folder / home)
 
 
 def is_file_name(module: str) -> bool:
-    return module.endswith(".py") or len(Path(module).parts) > 1
+    return module.endswith(".py") or Path(module).name != module
 
 
 def _rebase_module(text: str, folder: Path) -> str:
-    return _rebase_path(text, folder) if is_file_name(text) else text
+    if not is_file_name(text):
+        return text
+    return path if is_file_name(path := _rebase_path(text, folder)) else f".{os.sep}{path}"
 
 
 def _rebase_object(text: str, folder: Path) -> str:
@@ -80,7 +92,8 @@ def _rebase_store(text: str, folder: Path) -> str:
 
 def holds_password(url: str) -> bool:
     """Errs towards yes: a password that breaks the URL's syntax is still a password."""
-    return not url.startswith(_SQLITE) and bool(re.search(r"(?is):(?!//).*@|\?.*(?:password|%)|password\s*=", url))
+    rest = "" if url.startswith(_SQLITE) else url.partition("://")[2]
+    return "@" in rest.partition(":")[2] or "%" in rest.partition("?")[2] or bool(re.search(r"(?i)password\s*=", rest))
 
 
 HOST = Type("HOST", _matching(r"[\w.:%-]+", "a host name or an IP address"))
@@ -98,8 +111,6 @@ STORE = Type(
     _matching(r"(?s)memory:|sqlite:///.+|postgres(?:ql)?://.*", "memory:, sqlite:///PATH or postgresql://..."),
     _rebase_store,
 )
-MODULES = Type(
-    "MODULE_OR_FILE", _items, lambda text, folder: ",".join(_rebase_module(each, folder) for each in _items(text))
-)
+MODULES = Type("MODULE_OR_FILE", _items, _rebase_module)
 OBJECT = Type("MODULE:NAME", _matching(r".+:\w+", "MODULE_OR_FILE:NAME, such as probers.py:keys"), _rebase_object)
 ROLLOUTS = Type("NAME=MODE", _rollouts)
