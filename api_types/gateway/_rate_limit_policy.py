@@ -12,7 +12,7 @@ _SCOPED_KINDS: dict[str, type[Resource]] = {"api_key": ApiKey, "model": Model}
 
 def _id_in_scope(name: str, file: SugarContext) -> str:
     kind = _SCOPED_KINDS.get(str(file.entry.get("scope")))
-    return file.uid_of(kind, name) if kind else name
+    return file.uid_of(kind, name) if kind and name else name
 
 
 @attrs.frozen(kw_only=True)
