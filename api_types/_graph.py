@@ -12,9 +12,10 @@ _MOST_SHOWN = 50
 class Graph(Generic[N]):
     """A directed graph that is explored on demand. Any number of questions visit each node once in all."""
 
-    def __init__(self, successors: Callable[[N], Iterable[N]]) -> None:
+    def __init__(self, successors: Callable[[N], Iterable[N]], known: dict[N, N] | None = None) -> None:
+        """`known` holds the components found so far, and may come from an earlier look at the same graph."""
         self._successors = successors
-        self._component: dict[N, N] = {}
+        self._component = {} if known is None else known
 
     def component(self, node: N) -> N:
         """The node that stands for all those that are on a cycle with `node`."""

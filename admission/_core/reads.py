@@ -25,6 +25,8 @@ class Reads:
         self.store, self.waiter = store, waiter
         self.failure: Fault | None = None
         """Kept here, so that it refuses the write even if a rule catches it or only warns."""
+        self.walked: dict[object, dict[Any, Any]] = {}
+        """What each cycle check has learned of the end state. An audit hands it on from page to page."""
         self._listed: dict[tuple[type, str | None], Table] = {}
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:

@@ -40,6 +40,8 @@ def check_observer(observer: object) -> None:
 def _check_protocol(admission: object) -> None:
     if isinstance(admission, type):
         raise TypeError(f"{admission.__name__} is a class; pass an instance, {admission.__name__}()")
+    if isinstance(admission, list | tuple):
+        raise TypeError(f"a {type(admission).__name__} is not an admission; unpack it, as in *rules.integrity(kinds)")
     if missing := [member for member in ("name", "phase", "handles", "admit") if not hasattr(admission, member)]:
         offender = getattr(admission, "name", None) or getattr(admission, "__name__", type(admission).__name__)
         raise TypeError(f"{offender} is not an admission: it has no {', '.join(missing)}")

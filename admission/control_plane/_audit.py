@@ -18,6 +18,7 @@ from api_types import Resource
 from api_types._resource import R, key_of
 
 _PAGE = 1000
+_LONG_WALK = 10  # pages
 
 
 def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
@@ -27,8 +28,11 @@ def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> 
     """
     for kind in kinds:
         objects, earlier = scan(store, kind, None), Counter[str | None]()
+        walked: dict[object, dict[Any, Any]] = {}
         while page := list(itertools.islice(objects, _PAGE)):
             reads = Reads(_Without(store, page, earlier))
+            # A short walk is forgotten, which keeps memory flat. Repeating a long one would make time quadratic.
+            reads.walked = walked = {rule: seen for rule, seen in walked.items() if len(seen) > _LONG_WALK * _PAGE}
             creates = [Change(Operation.CREATE, key_of(obj), None, obj) for obj in page]
             reviews = judge(pipeline, reads, creates, Terms(dry_run=True))
             if reads.failure:

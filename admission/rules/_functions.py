@@ -41,6 +41,7 @@ def validator(
     *kinds: type[Resource], operations: Collection[Operation] = _WRITES, name: str | None = None
 ) -> Callable[[Callable[[Request[Any]], Iterable[Fault] | None]], Validating]:
     """Decorates a function that yields faults. `short_queues` becomes the admission `short-queues`."""
+    _require_kinds("validator", kinds)
     return lambda function: _Validator(function, kinds, operations, name)
 
 
@@ -48,4 +49,10 @@ def mutator(
     *kinds: type[Resource], operations: Collection[Operation] = _WRITES, name: str | None = None
 ) -> Callable[[Callable[[Request[Any]], Resource]], Mutating]:
     """Decorates a function that returns the object to carry forward."""
+    _require_kinds("mutator", kinds)
     return lambda function: _Mutator(function, kinds, operations, name)
+
+
+def _require_kinds(decorator: str, kinds: tuple[object, ...]) -> None:
+    if not kinds or inspect.isfunction(kinds[0]):
+        raise TypeError(f"say which kinds the rule is for, as in @{decorator}(Queue); Resource stands for all")

@@ -60,7 +60,7 @@ class ReferenceValidity(Validating):
         reached: dict[Key, Resource] = {}
 
         def successors(key: Key) -> Iterator[Key]:
-            node = reached.get(key) or end.get(*key)  # in a set, a walk may start at any member
+            node = reached.pop(key, None) or end.get(*key)  # in a set, a walk may start at any member
             assert node is not None
             for relation in self._acyclic:
                 for mention in relation.reference.mentions(node) if relation.source is key[0] else ():
@@ -68,7 +68,7 @@ class ReferenceValidity(Validating):
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors)
+        return Graph(successors, request.store._set.reads.walked.setdefault(self, {}))
 
 
 def needs_checking(relation: Relation) -> bool:

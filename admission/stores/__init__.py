@@ -30,4 +30,4 @@ def open_store(
         except ImportError as error:
             raise ValueError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from error
         return PostgresStore(url, kinds, lock_timeout, read_only)
-    raise ValueError("a store's URL must be memory:, sqlite:///PATH or postgresql://...")
+    raise ValueError("a store's URL must be memory:, sqlite:///PATH or postgresql://..., with no +driver")

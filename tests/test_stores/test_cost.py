@@ -110,3 +110,13 @@ def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
                 tracemalloc.stop()
 
     assert peak(400) * 1.3 > peak(1600)
+
+
+def test_an_audit_walks_a_long_chain_once(monkeypatch):
+    monkeypatch.setattr(_audit, "_PAGE", 10)
+    store, gets = open_store("memory:", KINDS), []
+    chain = [task(f"t{number:04}", f"t{number - 1:04}") for number in range(1, 1000)]
+    ControlPlane(store, Pipeline([])).apply([task("t0000"), *chain])
+    monkeypatch.setattr(store, "get", lambda *key, get=store.get: gets.append(key) or get(*key))
+    assert sum(review.allowed for review in _audit.audit(store, pipeline(), KINDS)) == 1000
+    assert 0 < len(gets) < 5000
