@@ -35,20 +35,17 @@ class _Node(NamedTuple):
 class Locator:
     """Finds fields in the documents of a chunk that the builder has read."""
 
-    __slots__ = ("_parsed", "chunk", "may_hold_a_dollar")
+    __slots__ = ("_next_event", "_roots", "chunk", "may_hold_a_dollar")
 
     def __init__(self, chunk: Chunk) -> None:
         self.chunk = chunk
         self.may_hold_a_dollar = "$" in chunk.text or "\\" in chunk.text  # the second for an escape
-        self._parsed: tuple[Callable[[], Any], list[_Node]] | None = None
+        self._roots: list[_Node] = []
+        self._next_event: Callable[[], Any] | None = None
 
     def find(self, document: int, path: Path, at_key: bool = False) -> Position:
         """The value at `path` or its key, or else the nearest enclosing thing that exists."""
-        next_event, roots = self._parsed = self._parsed or (self.chunk.events(), [])
-        while len(roots) <= document:  # no further: what follows may not parse
-            if isinstance(next_event(), yaml.DocumentStartEvent):
-                roots.append(_node(next_event(), next_event, {}))
-        node = roots[document]
+        node = self._root(document)
         mark = node.mark
         for step in path:
             if step not in node.children:
@@ -57,6 +54,21 @@ class Locator:
             key_mark, node = node.children[step]
             mark = key_mark if at_key else node.mark
         return position_in(self.chunk, mark.line, mark.column)
+
+    def _root(self, document: int) -> _Node:
+        while len(self._roots) <= document:  # no further: what follows may not parse
+            if (next_event := self._next_event) is None:
+                _reach_document(next_event := self.chunk.events())
+            self._roots.append(_node(next_event(), next_event, {}))
+            self._next_event = next_event if _reach_document(next_event) else None  # a parser's buffers are large
+        return self._roots[document]
+
+
+def _reach_document(next_event: Callable[[], Any]) -> bool:
+    """Skip to the start of the next document, if there is one."""
+    while not isinstance(event := next_event(), yaml.DocumentStartEvent | yaml.StreamEndEvent):
+        pass
+    return isinstance(event, yaml.DocumentStartEvent)
 
 
 def _node(event: Any, next_event: Callable[[], Any], anchors: dict[str, _Node]) -> _Node:
