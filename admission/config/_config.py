@@ -49,7 +49,7 @@ class Config:
     def has_default_store(self) -> bool:
         """Also when a frozen file spells it out, and the caller then gives another name."""
         names = [self.settings.name, *(layer.entries[_NAME] for layer in self._layers if _NAME in layer.entries)]
-        return self.resolved[f"{PREFIX}STORE"].text in map(default_store, names)
+        return self.resolved[f"{PREFIX}STORE"].text in [default_store(name) for name in names]
 
     def named(self, setting: str) -> str:
         """A setting and its layer, for a message."""

@@ -89,9 +89,7 @@ def _shared_layer(path: Path, name: str, warn: Callable[[str], object]) -> Layer
     layer = checked(Layer(name, read_env_file(path, name)), None)
     for variable in layer.entries:
         if variable not in SETTINGS:
-            warn(
-                f"{variable} (from {name}) has no effect: a setting starts with {PREFIX}, and a variable goes in {LOCAL}"
-            )
+            warn(f"{variable} (from {name}) has no effect: a setting starts with {PREFIX}; variables go in {LOCAL}")
     return layer
 
 
