@@ -73,6 +73,10 @@ def with_settings(*names: str) -> Decorator:
         def run(**arguments: Any) -> Any:
             given = {PREFIX + name.upper(): arguments.pop(f"setting_{name}") for name in names}
             flags = {variable: _text(value) for variable, value in given.items() if value not in (None, ())}
+            for variable, value in given.items():
+                # More likely an unset shell variable than a wish for no plugin, or for the default store.
+                if "" in (value if isinstance(value, tuple) else [value]) and variable != f"{PREFIX}PROFILE":
+                    raise CannotRun(f"{flag_of(variable)} needs a value, and was given an empty one")
             meta = click.get_current_context().meta
             try:
                 return command(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import socket
@@ -102,6 +103,7 @@ def run_until_stopped(
     async def main(reloads: ThreadPoolExecutor) -> None:
         hangups.deliver(reloads, on_hangup)
         config.load()
+        gc.freeze()  # what start-up made stays for good, so no collection need look at it
         on_start()
         await server.serve(list(apps))
 

@@ -1,3 +1,4 @@
+import gc
 import sys
 
 import click
@@ -30,6 +31,7 @@ def validate(
     files = resource_paths(config, (*paths, *resources))
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
+    gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
     kinds, pipeline = wire(config)
     with running(), progress() as on_progress:
         report = load(

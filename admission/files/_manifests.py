@@ -5,7 +5,7 @@ from typing import Any
 
 from api_types import Resource
 from api_types._kinds import Kinds
-from api_types._metadata import DEFAULT_NAMESPACE, SERVER_SET
+from api_types._metadata import SERVER_SET
 from api_types._scalars import wrong_type
 from fault import Invalid
 
@@ -33,11 +33,11 @@ def identity(manifest: Any) -> tuple[str | None, str | None, str | None]:
     """The kind, namespace and name that a manifest claims, as far as it does."""
     top = manifest if isinstance(manifest, dict) else {}
     metadata = top["metadata"] if isinstance(top.get("metadata"), dict) else {}
-    kind, namespace, name = (
-        value if isinstance(value, str) else None
-        for value in (top.get("kind"), metadata.get("namespace"), metadata.get("name"))
-    )
-    return kind, namespace, name
+    return _text(top.get("kind")), _text(metadata.get("namespace")), _text(metadata.get("name"))
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
 
 
 def kind_of(manifest: Any, kinds: Kinds) -> type[Resource]:
@@ -62,12 +62,11 @@ def known_kind(manifest: Any, kinds: Kinds) -> type[Resource] | None:
         return None
 
 
-def with_derived_uid(kind: type[Resource], manifest: dict[str, Any]) -> dict[str, Any]:
+def with_uid(manifest: dict[str, Any], uid: str | None) -> dict[str, Any]:
     """What a server once set, as in the output of `kubectl get`, is ignored."""
     if not isinstance(manifest.get("metadata"), dict):
         return manifest
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _EXPORTED}
-    _, namespace, name = identity(manifest)
-    if name:
-        metadata["uid"] = derived_uid(kind, namespace or DEFAULT_NAMESPACE, name)
+    if uid:
+        metadata["uid"] = uid
     return {**manifest, "metadata": metadata}

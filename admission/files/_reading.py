@@ -99,7 +99,8 @@ class Reading:
                 self._read_flat(entry, collected, value)
             else:
                 kind = manifests.kind_of(value, self._kinds)
-                self._decode(entry, kind, manifests.with_derived_uid(kind, value))
+                uid = entry.name and manifests.derived_uid(kind, entry.namespace, entry.name)
+                self._decode(entry, kind, manifests.with_uid(value, uid))
         except Fault as fault:
             if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
                 entry.report(fault)

@@ -1,3 +1,4 @@
+import functools
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Histogram, generate_latest
@@ -18,30 +19,31 @@ class Metrics:
 
     def __init__(self, registry: CollectorRegistry | None = None) -> None:
         self.registry = registry = registry or CollectorRegistry()
-        self._reviews = Counter(
+        reviews = Counter(
             "admission_reviews", "Writes that were judged.", ("kind", "operation", "allowed"), registry=registry
         )
-        self._steps = Counter(
-            "admission_steps", "What each admission did.", ("admission", "outcome"), registry=registry
-        )
-        self._seconds = Histogram(
+        steps = Counter("admission_steps", "What each admission did.", ("admission", "outcome"), registry=registry)
+        seconds = Histogram(
             "admission_step_seconds",
             "How long each admission took.",
             ("admission",),
             registry=registry,
             buckets=_BUCKETS,
         )
+        # Finding a series by its labels costs more than counting in it.
+        self._reviews, self._steps = functools.cache(reviews.labels), functools.cache(steps.labels)
+        self._seconds = functools.cache(seconds.labels)
         self._reloads = Counter("admission_reloads", "Reloads of the resource files.", ("outcome",), registry=registry)
         for outcome in ("success", "failure"):
             self._reloads.labels(outcome)
 
     def __call__(self, review: Review[Any]) -> None:
         request = review.request
-        self._reviews.labels(request.gvk.kind, request.operation.value, str(review.allowed).lower()).inc()
-        for step in review._applicable_steps():
-            self._steps.labels(step.admission, step.outcome.value).inc()
-            if step.seconds:
-                self._seconds.labels(step.admission).observe(step.seconds)
+        self._reviews(request.gvk.kind, request.operation, "true" if review.allowed else "false").inc()
+        for name, (outcome, seconds, *_) in review._records.items():
+            self._steps(name, outcome).inc()
+            if seconds:
+                self._seconds(name).observe(seconds)
 
     def count_reload(self, ok: bool) -> None:
         self._reloads.labels("success" if ok else "failure").inc()

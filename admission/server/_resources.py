@@ -1,10 +1,11 @@
 """The resource routes: authorize, guard, read the body, and hand over to the control plane."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
 import attrs
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
@@ -18,28 +19,28 @@ from admission.server._access import Access, Gate
 from admission.server._redaction import redacted
 from admission.server._responses import add_warnings, fault_response, json_response
 from admission.server._routing import Router
+from admission.server._writers import writers_for
 from api_types import Resource
 from fault import Fault
-
-_MOST_WRITERS = 32
 
 
 class Resources:
     def __init__(self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], gate: Gate) -> None:
         self._source, self._router, self._gate = source, Router(kinds), gate
-        self._writers = CapacityLimiter(_MOST_WRITERS)  # their own threads, so that slow writes hold up no read
+        self._writers = writers_for(plane_of(source)._store)
 
     async def respond(self, request: Request, identity: Identity) -> Response:
         access = self._router.access(request)
         try:
             await self._gate.require(identity, access)
-            secrets = await self._gate.allows(identity, attrs.evolve(access, verb="read-secrets"))
+            of_secrets = Access("read-secrets", access.kind, access.namespace, access.name, access.subresource)
+            secrets = await self._gate.allows(identity, of_secrets)
             call = _Call(plane_of(self._source), access, request.query_params, identity, secrets)
             if access.verb in ("get", "list"):
                 return await to_thread.run_sync(call.read)
             if isinstance(self._source, FileSource):
                 raise self._source.snapshot._read_only()
-            return await to_thread.run_sync(call.write, await inputs.read_body(request), limiter=self._writers)
+            return await self._writers.run(functools.partial(call.write, await inputs.read_body(request)))
         except Exception as error:
             return fault_response(error, access)
 
@@ -94,11 +95,10 @@ class _Call:
             patch = plane.patch_status if self.access.subresource else plane.patch
             return patch(kind, namespace, name, document, **options)
         if verb == "update":
-            return (plane.update_status if self.access.subresource else plane.update)(
-                kind.from_dict(document), **options
-            )
+            update = plane.update_status if self.access.subresource else plane.update
+            return update(kind.from_dict(document), **options)
         if isinstance(metadata := document.get("metadata"), dict) and isinstance(metadata.get("name"), str):
-            self.access = attrs.evolve(self.access, name=metadata["name"])  # for kubectl to say what was refused
+            self.access = Access(verb, kind, namespace, metadata["name"])  # for kubectl to say what was refused
         return plane.create(kind.from_dict(document), **options)
 
     def _target(self) -> tuple[type[Resource], str | None, str]:

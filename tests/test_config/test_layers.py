@@ -4,7 +4,9 @@ import zlib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from admission.cli import main
 from admission.config._config import configure
 from admission.config._settings import SETTINGS, attribute, flag_of, name_of_folder
 from tests.test_cli.commands import run
@@ -209,3 +211,9 @@ def test_the_reference_page_lists_every_setting_as_the_class_declares_it():
 
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
     assert re.findall(r"(?m)^\| `ADMISSION_.*", page) == [row(*each) for each in SETTINGS.items()]
+
+
+@pytest.mark.parametrize("flag", ["--plugin", "--store"])
+def test_an_empty_flag_is_refused_since_it_is_probably_an_unset_variable(flag):
+    result = CliRunner().invoke(main, ["config", "show", flag, ""])
+    assert (result.exit_code, f"{flag} needs a value" in result.output) == (2, True)
