@@ -9,7 +9,7 @@ from admission._core.request import Identity, Operation, Request
 from admission._core.review import Outcome, Review, Step
 from admission._core.rollout import Mode, Rollout
 from admission._core.view import StoreView
-from admission.control_plane import ControlPlane, Page, Store, Transaction
+from admission.control_plane import ControlPlane, Page, Store, Transaction, WriteOptions
 
 __all__ = [
     "Admission",
@@ -34,6 +34,7 @@ __all__ = [
     "StoreView",
     "Transaction",
     "Validating",
+    "WriteOptions",
     "builtin",
     "rules",
 ]

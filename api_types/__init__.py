@@ -13,6 +13,7 @@ from api_types._constraints import (
     Range,
 )
 from api_types._fields import secret
+from api_types._kinds import index_terms
 from api_types._metadata import Metadata
 from api_types._reference import Reference
 from api_types._resource import GVK, Resource
@@ -37,6 +38,7 @@ __all__ = [
     "Resource",
     "Sugar",
     "SugarContext",
+    "index_terms",
     "json_schema",
     "secret",
 ]

@@ -82,6 +82,11 @@ def indexed_paths(kind: type[Resource]) -> tuple[str, ...]:
 _cached_path = once(field_path)
 
 
+def index_terms(obj: Resource) -> list[tuple[str, str]]:
+    """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
+    return [(path, value) for path in indexed_paths(type(obj)) for value in terms(obj, path)]
+
+
 def terms(obj: Resource, path: str) -> set[str]:
     """What `obj` holds at `path`, as an index keeps it."""
     return {term(value) for _, value in find(obj, _cached_path(obj.__class__, path))}

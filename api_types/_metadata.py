@@ -7,6 +7,7 @@ from api_types._constraints import DnsLabel
 from api_types._frozen import EMPTY
 
 DEFAULT_NAMESPACE = "default"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp")
 
 

@@ -10,7 +10,7 @@ from api_types._encode import encode
 from api_types._envelope import as_fault, envelope_of, open_envelope
 from api_types._frozen import same
 from api_types._limits import check_limits, too_deep
-from api_types._metadata import Metadata
+from api_types._metadata import LAST_APPLIED, Metadata
 from api_types._patch import merge_patch
 from api_types._reference import Reference
 from api_types._scalars import Mismatch, Problem
@@ -91,6 +91,8 @@ class Resource:
         document = {"apiVersion": self.api_version, "kind": self.kind, **encode(self)}
         if not secrets:
             drop_secrets(self, document)
+            if LAST_APPLIED in self.metadata.annotations and document != self.to_dict():
+                del document["metadata"]["annotations"][LAST_APPLIED]
         return document
 
     def patch(self, patch: Mapping[str, Any]) -> Self:

@@ -1,7 +1,9 @@
 """Reading decoded objects by the keys of their documents."""
 
+import contextlib
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from api_types._encode import encode
@@ -55,6 +57,9 @@ def term(value: Any) -> str:
     """A value as the text under which it is indexed: a string is itself, anything else its canonical JSON."""
     if type(value) is str:
         return value
+    if isinstance(value, datetime):
+        with contextlib.suppress(OverflowError):  # within a day of year 1 or 9999
+            value = value.astimezone(UTC)  # one instant, whatever its zone
     plain = encode(value)
     if isinstance(plain, str):
         return plain

@@ -1,57 +1,81 @@
-"""What is exported is a promise: a name may be added here, but never taken away."""
+"""What is public is a promise. public_api.txt may gain a line or an optional parameter, and nothing else may change.
 
+`python -m tests.test_public_names > tests/public_api.txt` writes it anew.
+"""
+
+import enum
 import importlib
+import inspect
 from pathlib import Path
 
-import pytest
+import click
+
+from admission import builtin
+from admission.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
-PUBLIC = {
-    "fault": """
-        BadRequest Conflict Fault Forbidden Internal Invalid NotFound PayloadTooLarge Unauthorized Unavailable
-    """,
-    "api_types": """
-        GVK AtLeastOne AtMostOne Collection Constraint Distinct DnsLabel ExactlyOne Json Length Metadata Pattern
-        Range Reference Resource Sugar SugarContext json_schema secret
-    """,
-    "api_types.v1alpha1": """
-        KINDS Bucket ConfigMap Function KVStore Namespace Policy Secret Site Workflow WorkflowRun
-    """,
-    "api_types.gateway": """
-        KINDS A2aAgent ApiKey CachePolicy Guardrail McpServer Model ObservabilityExporter ProviderKey
-        RateLimitPolicy
-    """,
-    "admission": """
-        Admission BlobProber ControlPlane DecisionLog Identity KVProber Mode Mutating Operation Outcome Page Phase
-        Pipeline Request Review Rollout Step Store StoreReader StoreView Transaction Validating builtin rules
-    """,
-    "admission.rules": "Defaults Immutable MaxSize Quota Unique integrity mutator validator",
-    "admission.builtin": """
-        BucketDeletionProtection BucketQuota DefaultResourceGroup KVStoreDeletionProtection KVStoreQuota
-        LinkDeletionProtection LinkValidity PolicyValidity SitePrefixImmutable Validate WorkflowRunContract
-        WorkflowRunPayload admissions gateway_admissions
-    """,
-    "admission.control_plane": "ControlPlane Page Store Transaction",
-    "admission.stores": "BuiltinStore lock_postgres lock_postgres_async open_store",
-    "admission.files": "FileSource Finding Report Snapshot load",
-    "admission.server": "Access Authenticator Authorizer Metrics Token Tokens create_app",
-    "admission.testing": """
-        StoreContract assert_allowed assert_denied assert_idempotent assert_mutated assert_skipped assert_warned
-        stored
-    """,
-    "admission.cli": "main",
-    "admission.config": "",
-}
+MADE_BY_THE_LIBRARY = {"BuiltinStore", "Page", "Report", "Review", "Snapshot", "StoreView"}
 
 
-@pytest.mark.parametrize("name", PUBLIC)
-def test_a_package_exports_exactly_these_names(name):
-    package = importlib.import_module(name)
-    assert sorted(getattr(package, "__all__", ())) == sorted(PUBLIC[name].split())
-    assert all(hasattr(package, exported) for exported in PUBLIC[name].split())
-
-
-def test_every_other_module_is_private():
+def public_modules():
     files = (file for top in ("fault", "api_types", "admission") for file in (ROOT / top).rglob("*.py"))
     modules = {".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files}
-    assert {module for module in modules if "._" not in module} == PUBLIC.keys()
+    return sorted(module for module in modules if "._" not in module)
+
+
+def is_ours(value):
+    return getattr(value, "__module__", "").partition(".")[0] in ("fault", "api_types", "admission")
+
+
+def parameters(function):
+    signature = inspect.signature(function)
+    bare = [
+        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else ...)
+        for each in signature.parameters.values()
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(bare)).replace("Ellipsis", "...")
+
+
+def members(cls):
+    bases = [base for base in cls.__mro__ if is_ours(base)]
+    for name in sorted({name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}):
+        if not name.startswith("_"):
+            member = getattr(cls, name, None)
+            yield name + (parameters(member) if inspect.isroutine(member) else "")
+
+
+def describe(name, value):
+    if inspect.isfunction(value):
+        return name + parameters(value)
+    if not (inspect.isclass(value) and is_ours(value)):
+        return name
+    if issubclass(value, enum.Enum):
+        return f"{name}: {' '.join(f'{each.name}={each.value}' for each in value)}"
+    constructed = name not in MADE_BY_THE_LIBRARY and inspect.isfunction(value.__init__)
+    start = name + (parameters(value.__init__) if constructed and not getattr(value, "_is_protocol", False) else "")
+    return f"{start}: {' '.join(members(value))}"
+
+
+def commands(command, name):
+    yield " ".join([name, *sorted(flag for each in command.params for flag in (*each.opts, *each.secondary_opts))])
+    for word, subcommand in sorted(command.commands.items()) if isinstance(command, click.Group) else ():
+        yield from commands(subcommand, f"{name} {word}")
+
+
+def public_api():
+    for module in map(importlib.import_module, public_modules()):
+        yield f"[{module.__name__}]"
+        yield from (describe(name, getattr(module, name)) for name in sorted(getattr(module, "__all__", ())))
+    yield "[admissions]"
+    yield from (each.name for each in (*builtin.admissions(), *builtin.gateway_admissions()))
+    yield "[commands]"
+    yield from commands(main, "admission")
+
+
+def test_the_public_api_is_the_one_that_was_promised():
+    assert list(public_api()) == Path(__file__).with_name("public_api.txt").read_text().splitlines()
+
+
+if __name__ == "__main__":
+    print(*public_api(), sep="\n")

@@ -5,12 +5,14 @@ from operator import attrgetter
 from typing import Any
 
 from admission._core.admission import Admission
+from admission._core.reads import Reads
 from admission._core.request import Operation, Request
+from admission._core.view import ChangeSet, StoreView
 from admission._core.waiting import discard, is_awaitable
 from api_types._frozen import same
 from api_types._paths import blamed
 from api_types._values import unchanged
-from fault import Fault, Internal, Unavailable
+from fault import Fault, Internal
 
 _FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
 _fixed = attrgetter("name", "namespace", "uid", "resource_version", "generation", "creation_timestamp")
@@ -22,9 +24,8 @@ def attempt(admission: Admission, mutating: bool, request: Request[Any]) -> tupl
         result = admission.admit(request)
         if result is request.object:
             return result, ()
-        if type(result) is not type(request.object) and (is_awaitable(result) or inspect.isgenerator(result)):
-            discard(result)
-            raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
+        if type(result) is not type(request.object):
+            _refuse_lost_verdict(result)
         if not mutating or request.object is None:
             return request.object, ()
         if trespass := _trespass(request, result):
@@ -36,6 +37,15 @@ def attempt(admission: Admission, mutating: bool, request: Request[Any]) -> tupl
         return request.object, (crash(admission.name, error),)
 
 
+def _refuse_lost_verdict(result: object) -> None:
+    """A validator's result is ignored, so these slips would allow the write."""
+    if is_awaitable(result) or inspect.isgenerator(result):
+        discard(result)
+        raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
+    if any(isinstance(each, Fault) for each in (result if isinstance(result, list | tuple) else [result])):
+        raise Internal("returned a fault, which admit() must raise", code="admission-crashed")
+
+
 def crash(name: str, error: BaseException) -> Fault:
     # The error's text stays out of the message: it may hold any value of the object.
     fault = Internal(f"{name} crashed, so the write could not be checked", code="admission-crashed", admission=name)
@@ -45,7 +55,7 @@ def crash(name: str, error: BaseException) -> Fault:
 
 def is_failure(fault: Fault) -> bool:
     """Whether it means "could not check", and so is no verdict."""
-    return isinstance(fault, Internal | Unavailable)
+    return fault.status >= Internal.status
 
 
 def unexcused(admission: Admission, request: Request[Any], faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
@@ -53,6 +63,10 @@ def unexcused(admission: Admission, request: Request[Any], faults: tuple[Fault, 
     if request.old is None or request.object is None:
         return faults
     _, before = attempt(admission, False, request._with(object=request.old))
+    if admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
+        alone = StoreView(ChangeSet(Reads(request.store, request._changes.reads.waiter)), request._key)
+        creation = request._with(operation=Operation.CREATE, object=request.old, old=None, store=alone)
+        before += attempt(admission, False, creation)[1]
     known = {_signature(fault) for fault in before if not is_failure(fault)}
     return tuple(
         fault

@@ -20,7 +20,7 @@ class DecisionLog:
             "operation": request.operation,
             "kind": request.gvk.kind,
             "namespace": request.namespace,
-            "name": (request.object or request.old).metadata.name,  # type: ignore[union-attr]
+            "name": request.name,
             "subject": request.identity.subject,
             "dryRun": request.dry_run,
             "steps": [

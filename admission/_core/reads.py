@@ -5,7 +5,7 @@ from admission._core.ports import StoreReader
 from admission._core.table import Table
 from admission._core.waiting import NO_LOOP, Cancelled, Waiter
 from api_types._kinds import indexed_paths
-from api_types._resource import R
+from api_types._resource import Key, R
 from fault import Fault, Internal, Unavailable
 
 
@@ -27,14 +27,17 @@ class Reads:
         """Kept here, so that it refuses the write even if a rule catches it or only warns."""
         self.walked: dict[object, dict[Any, Any]] = {}
         """What each cycle check has learned of the end state. An audit hands it on from page to page."""
+        self._got: dict[Key, Any] = {}
         self._listed: dict[tuple[type, str | None], Table] = {}
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if not hasattr(self.store, "get"):
             return self._table(kind, namespace).get(kind, namespace, name)
-        if (found := self._ask("get", kind, namespace, name)) is None or isinstance(found, kind):
-            return found
-        return next(self._each(kind, [found]))
+        if (key := (kind, namespace, name)) not in self._got:  # or each mention of one large object would decode it
+            found = self._ask("get", kind, namespace, name)
+            self._got[key] = found if found is None or isinstance(found, kind) else next(self._each(kind, [found]))
+        got: R | None = self._got[key]
+        return got
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
         return self._table(kind, namespace).list(kind, namespace)

@@ -8,7 +8,7 @@ from admission._core.ports import StoreReader
 from admission._core.reads import Reads
 from admission._core.view import ChangeSet, StoreView
 from api_types import GVK, Resource
-from api_types._resource import R, key_of
+from api_types._resource import Key, R, key_of
 
 T = TypeVar("T")
 
@@ -95,11 +95,24 @@ class Request(Generic[R]):
     @property
     def namespace(self) -> str | None:
         """The namespace of the object, on any operation."""
-        return self.store._key[1]
+        return self._key[1]
+
+    @property
+    def name(self) -> str:
+        """The name of the object, on any operation."""
+        return self._key[2]
+
+    @property
+    def _key(self) -> Key:
+        return self.store._key
+
+    @property
+    def _changes(self) -> ChangeSet:
+        return self.store._set
 
     def wait(self, value: T | Awaitable[T]) -> T:
         """The result of an awaitable, run on the loop of `admit_async`. Any other value is returned as it is."""
-        return self.store._set.reads.waiter.wait(value)
+        return self._changes.reads.waiter.wait(value)
 
     def _with(self, **changes: Any) -> Self:
         copy = Request.__new__(type(self))

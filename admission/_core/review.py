@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import attrs
 
@@ -39,18 +39,27 @@ class Step:
 
 
 NOT_HANDLED = "does not handle this kind and operation"
-Record = tuple[Outcome, float, Mode, tuple[Fault, ...], str | None, tuple[Resource, Resource] | None]
-"""A step as it is noted during a run, with the objects before and after a change. Few callers ever read the steps."""
+
+
+class Note(NamedTuple):
+    """A step as it is jotted down during a run. Few callers read the steps, so what changed is worked out later."""
+
+    outcome: Outcome
+    seconds: float
+    mode: Mode
+    faults: tuple[Fault, ...] = ()
+    reason: str | None = None
+    before_and_after: tuple[Resource, Resource] | None = None
 
 
 class Review(Generic[R]):
     """Everything that a pipeline found about one request."""
 
-    __slots__ = ("_applicable", "_denials", "_names", "_records", "_request", "_warnings")
+    __slots__ = ("_applicable", "_denials", "_names", "_notes", "_request", "_warnings")
 
     def __init__(self, request: Request[R], names: Sequence[str], applicable: Mapping[str, Any]) -> None:
         self._request, self._names, self._applicable = request, names, applicable
-        self._records: dict[str, Record] = {}
+        self._notes: dict[str, Note] = {}
         self._denials: tuple[Fault, ...] = ()
         self._warnings: tuple[Fault, ...] = ()
 
@@ -83,9 +92,9 @@ class Review(Generic[R]):
         return tuple(map(self._step, self._names))
 
     def _step(self, name: str) -> Step:
-        if name not in self._records:
+        if name not in self._notes:
             return Step(name, Outcome.SKIPPED, reason="already refused" if name in self._applicable else NOT_HANDLED)
-        outcome, seconds, mode, faults, reason, change = self._records[name]
+        outcome, seconds, mode, faults, reason, change = self._notes[name]
         return Step(name, outcome, seconds, mode, faults, reason, changed_fields(*change) if change else ())
 
     def _applicable_steps(self) -> list[Step]:
@@ -93,8 +102,8 @@ class Review(Generic[R]):
 
     def _notable_steps(self) -> list[Step]:
         """Those that did more than allow."""
-        records = self._records.items()
-        return [self._step(name) for name, (outcome, _, _, _, reason, _) in records if reason or outcome != "allowed"]
+        notes = self._notes.items()
+        return [self._step(name) for name, note in notes if note.reason or note.outcome is not Outcome.ALLOWED]
 
     def __repr__(self) -> str:
         return f"Review({self._request!r}, denials={self._denials}, warnings={self._warnings})"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from admission._core.admission import Admission
 from admission._core.attempt import attempt, is_failure, unexcused
 from admission._core.request import Request
-from admission._core.review import Outcome, Review, changed_fields
+from admission._core.review import Note, Outcome, Review, changed_fields
 from admission._core.rollout import Mode, Rollout
 from admission._core.waiting import Cancelled
 from api_types import Resource
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool = False) -> None:
     """Run each admission in turn, noting what it does in `review`."""
-    reads = review._request.store._set.reads
+    reads = review._request._changes.reads
     for entry in entries:
         if reads.waiter.cancelled:
             raise Cancelled
@@ -34,9 +34,11 @@ def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool =
         request, rollout = review._request, entry.rollout
         mode = rollout.mode if rollout else Mode.ENFORCE
         if rollout and (exemption := rollout._exemption(request)):
-            review._records[entry.name] = Outcome.SKIPPED, 0.0, mode, (), exemption, None
+            review._notes[entry.name] = Note(Outcome.SKIPPED, 0.0, mode, reason=exemption)
             continue
 
+        if rollout and rollout.labels:
+            request._changes.selectors[entry.name] = rollout._selector
         started, reason = perf_counter(), None
         result, faults = attempt(entry.admission, entry.mutating, request)
         if faults and rollout and rollout.ratchet and (left := unexcused(entry.admission, request, faults)) != faults:
@@ -46,7 +48,7 @@ def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool =
         change = (request.object, result) if result is not request.object and not same(result, request.object) else None
 
         outcome = _settle(review, entry.name, mode, faults, change) if faults or change else Outcome.ALLOWED
-        review._records[entry.name] = outcome, perf_counter() - started, mode, faults, reason, change
+        review._notes[entry.name] = Note(outcome, perf_counter() - started, mode, faults, reason, change)
 
 
 def _settle(

@@ -8,6 +8,7 @@ from admission._core.ports import Reader
 from admission._core.reads import Reads
 from api_types import Resource
 from api_types._resource import Key, R
+from api_types._selector import LabelSelector
 from api_types._values import term
 from fault import Internal
 
@@ -28,12 +29,19 @@ class ChangeSet:
         self.members: dict[Key, Member] = {}
         self.others: Reader = reads
         """The end state of every object but the asking request's own, which may show either way."""
+        self.selectors: dict[str, LabelSelector] = {}
+        """Of the admissions that a rollout limits to some labels, by name."""
         self._shared: dict[object, Any] = {}
         if changes:
             self.others = end = Overlay(reads)
             for rank, (key, old, new) in enumerate(changes):
                 self.members[key] = Member(rank, old, new)
                 end.change(key, old, new)
+
+    def can_blame(self, admission: str, member: Member) -> bool:
+        """A rule that blames the later objects must count the exempt ones first, or order would change the verdict."""
+        selector = self.selectors.get(admission)
+        return not selector or any(obj and selector.matches(obj.metadata.labels) for obj in (member.old, member.new))
 
     def shared(self, name: object, compute: Callable[[], T]) -> T:
         """Work on the end state that is done once for the whole set, which is what keeps a set linear."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from api_types._paths import Path, render
+from api_types._values import at
 from fault import Fault, Invalid
 from fault._wording import quote, some
 
@@ -37,17 +38,27 @@ def mismatches(validator: "Validator", instance: Any, root: Path) -> list[Fault]
     found = dict.fromkeys(
         ((*root, *error.absolute_path, *below), message)
         for error in validator.iter_errors(instance)
-        for below, message in _explain(error)
+        for below, message in _explain(error, _is_about_a_name(error, instance))
     )
     return [Invalid(message, code="contract-mismatch", field=render(path)) for path, message in found]
 
 
-def _explain(error: "ValidationError") -> Iterator[tuple[Path, str]]:
+def _is_about_a_name(error: "ValidationError", root: Any) -> bool:
+    """jsonschema gives such an error the path of the mapping, and the name as its instance."""
+    under_names = "propertyNames" in error.schema_path
+    return under_names and isinstance(error.instance, str) and isinstance(at(root, tuple(error.absolute_path)), dict)
+
+
+def _explain(error: "ValidationError", is_name: bool) -> Iterator[tuple[Path, str]]:
     keyword: Any = error.validator
     demand: Any = error.validator_value
     instance: Any = error.instance
     schema: Any = error.schema
-    if keyword == "required" and isinstance(demand, list):
+    if keyword in ("minimum", "maximum") and schema.get(f"exclusive{keyword.title()}") is True:  # as in draft 4
+        keyword = f"exclusive{keyword.title()}"
+    if is_name:
+        yield (), f"has a property whose name fails the contract's {keyword or 'propertyNames'} rule"
+    elif keyword == "required" and isinstance(demand, list):
         yield from (((name,), f"the contract requires {quote(name)}") for name in demand if name not in instance)
     elif keyword == "dependentRequired":
         for given in (name for name in demand if name in instance):

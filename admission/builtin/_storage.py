@@ -61,7 +61,7 @@ class _DataProtection(DeletionProtection):
 
 
 def _holds_data(request: Request[Any], prober: KVProber | BlobProber, prefix: str) -> bool:
-    if request.store._set.reads.waiter.cancelled:
+    if request._changes.reads.waiter.cancelled:
         raise Cancelled
     try:
         answer = request.wait(prober.has_any(prefix))

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import click
 
+from admission.config._config import Config
+from admission.files._sources import Unreadable
 from fault import Fault
 from fault._wording import printable
 
@@ -38,3 +40,17 @@ def running() -> Iterator[None]:
         raise CannotRun(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
     except Fault as fault:
         raise CannotRun(str(fault)) from None
+
+
+@contextlib.contextmanager
+def blaming(config: Config, setting: str) -> Iterator[None]:
+    """Where what a setting points to may turn out to be unusable."""
+    try:
+        yield
+    except OSError as error:
+        reason = ": ".join(filter(None, (error.filename and str(error.filename), error.strerror))) or str(error)
+        raise CannotRun(f"{config.named(setting)}: {reason}") from None
+    except (Unreadable, CannotRun) as error:
+        raise CannotRun(f"{config.named(setting)}: {error.message}") from None
+    except (ValueError, Fault) as error:
+        raise CannotRun(f"{config.named(setting)}: {error}") from None

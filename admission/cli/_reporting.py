@@ -60,7 +60,7 @@ def _annotation(finding: Finding) -> str:
 
 
 def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(report._shown(review.request.store._key))}"
+    yield f"{review.request.operation} {describe(report._shown(review.request._key))}"
     for step in review._applicable_steps():
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
@@ -82,4 +82,4 @@ def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:
         {"admission": step.admission, "outcome": step.outcome, "changes": step.changes, "reason": step.reason}
         for step in review._applicable_steps()
     ]
-    return identity_of(report, review.request.store._key) | {"operation": review.request.operation, "steps": steps}
+    return identity_of(report, review.request._key) | {"operation": review.request.operation, "steps": steps}

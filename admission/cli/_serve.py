@@ -9,7 +9,7 @@ from admission.cli._options import ALL, Sources, with_settings
 def serve(sources: Sources) -> None:
     """Serve the control plane over HTTP, for kubectl. It needs no configuration."""
     try:
-        from admission.cli._serving import run_server
+        from admission.cli._start_up import run_server
     except ImportError as error:
         raise CannotRun(f"serving needs {error.name}; install the server extra: pip install '.[server]'") from None
     run_server(sources)

@@ -1,18 +1,18 @@
 """From settings to the kinds, the pipeline and the store that every command runs with."""
 
-import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from admission import Admission, Pipeline, Review, builtin
 from admission.builtin._cedar import DEFAULT_SCHEMA
-from admission.cli._errors import CannotRun, starting_up
+from admission.cli._errors import CannotRun, blaming, starting_up
+from admission.cli._options import warn
 from admission.cli._plugins import import_module, load_plugins
 from admission.config._config import Config
 from admission.config._settings import STATE_FOLDER
-from admission.files._sources import STDIN, Unreadable, read_text
+from admission.files._sources import STDIN, read_text
 from admission.rules._integrity import unenforced
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource, gateway, v1alpha1
@@ -67,25 +67,25 @@ def _prober(config: Config, setting: str) -> Any:
     return prober
 
 
-@contextlib.contextmanager
-def blaming(config: Config, setting: str) -> Iterator[None]:
-    """Where what a setting points to may turn out to be unusable."""
-    try:
-        yield
-    except OSError as error:
-        reason = ": ".join(filter(None, (error.filename and str(error.filename), error.strerror))) or str(error)
-        raise CannotRun(f"{config.named(setting)}: {reason}") from None
-    except (Unreadable, CannotRun) as error:
-        raise CannotRun(f"{config.named(setting)}: {error.message}") from None
-    except (ValueError, Fault) as error:
-        raise CannotRun(f"{config.named(setting)}: {error}") from None
-
-
 def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:
     with blaming(config, "store"):
         if config.has_default_store and not read_only:
             state_folder(config)
-        return open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
+        store = open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
+        if unknown := store._unknown_kinds():
+            warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
+    return store
+
+
+def store_to_look_at(config: Config, kinds: Iterable[type[Resource]]) -> BuiltinStore:
+    """For a dry run, which must not create, migrate or reindex it. One that is not there yet is an empty one."""
+    with blaming(config, "store"):
+        try:
+            return open_store(config.settings.store, kinds, read_only=True)
+        except Fault as fault:
+            if fault.code != "empty-store":
+                raise
+    return open_store("memory:", kinds)
 
 
 def state_folder(config: Config) -> Path:

@@ -10,7 +10,7 @@ from admission._core.pipeline import Pipeline
 from admission._core.reads import Reads
 from admission._core.request import Operation
 from admission._core.review import Review
-from admission.control_plane._judge import Terms, judge
+from admission.control_plane._judge import WriteContext, judge
 from admission.control_plane._lifecycle import Change
 from admission.control_plane._listing import scan
 from admission.control_plane._store import Store
@@ -34,7 +34,7 @@ def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> 
             # A short walk is forgotten, which keeps memory flat. Repeating a long one would make time quadratic.
             reads.walked = walked = {rule: seen for rule, seen in walked.items() if len(seen) > _LONG_WALK * _PAGE}
             creates = [Change(Operation.CREATE, key_of(obj), None, obj) for obj in page]
-            reviews = judge(pipeline, reads, creates, Terms(dry_run=True))
+            reviews = judge(pipeline, reads, creates, WriteContext(dry_run=True))
             if reads.failure:
                 raise reads.failure
             yield from reviews

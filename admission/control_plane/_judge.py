@@ -16,7 +16,7 @@ from api_types import Resource
 
 
 @attrs.frozen(kw_only=True)
-class Terms:
+class WriteContext:
     """On whose behalf a write is made, and how."""
 
     identity: Identity | None = None
@@ -24,12 +24,12 @@ class Terms:
     on_judged: Callable[[], object] | None = None
 
 
-def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], terms: Terms) -> list[Review[Any]]:
+def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], context: WriteContext) -> list[Review[Any]]:
     """One review for each change. If the store fails, one of them says so and the rest go unchecked."""
     proposed = _set_of(reads, changes, (change.new for change in changes))
     reviews, plans = [], []
     for operation, key, old, new in changes:
-        request = Request(operation, key[0].gvk, new, old, terms.identity, terms.dry_run, StoreView(proposed, key))
+        request = Request(operation, key[0].gvk, new, old, context.identity, context.dry_run, StoreView(proposed, key))
         review, plan = pipeline._begin(request)
         run(plan.mutators, review)
         reviews.append(review)
@@ -43,8 +43,8 @@ def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], terms: Te
         if reads.failure and review.allowed:
             review._denials = (reads.failure,)
         pipeline._publish(review)
-        if terms.on_judged:
-            terms.on_judged()
+        if context.on_judged:
+            context.on_judged()
     return reviews
 
 

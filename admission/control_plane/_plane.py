@@ -7,7 +7,7 @@ from admission._core.reads import Reads
 from admission._core.request import Identity
 from admission._core.review import Review
 from admission.control_plane import _lifecycle as lifecycle
-from admission.control_plane._judge import Terms
+from admission.control_plane._judge import WriteContext
 from admission.control_plane._lifecycle import Change, existing
 from admission.control_plane._listing import Page, page
 from admission.control_plane._store import Store
@@ -18,6 +18,8 @@ from fault import BadRequest, Fault
 
 
 class WriteOptions(TypedDict, total=False):
+    """What every write takes."""
+
     identity: Identity | None
     dry_run: bool
     on_warning: Callable[[Fault], object] | None
@@ -96,7 +98,9 @@ class ControlPlane:
         namespaces = {obj.metadata.namespace for obj in (*objects, *delete)}
         if not namespaces:
             return []
-        reviews = self._write(namespaces, lambda reader: set_of_changes(reader, objects, delete, False), options)
+        reviews = self._write(
+            namespaces, lambda reader: set_of_changes(reader, objects, delete, trusted=False), options
+        )
         _conclude(reviews, options, name_objects=True)
         return [review.object for review in reviews[: len(objects)]]
 
@@ -114,8 +118,8 @@ class ControlPlane:
         # A misspelt dry_run must not become a real write.
         if unknown := options.keys() - WriteOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        terms = Terms(identity=options.get("identity"), dry_run=options.get("dry_run", False))
-        return write(self._store, self._pipeline, namespaces, propose, terms)
+        context = WriteContext(identity=options.get("identity"), dry_run=options.get("dry_run", False))
+        return write(self._store, self._pipeline, namespaces, propose, context)
 
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:
@@ -134,7 +138,7 @@ def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, name_object
     on_warning, denials = options.get("on_warning"), []
     for review in reviews:
         if review.denials or (on_warning and review.warnings):
-            resource = describe(review.request.store._key) if name_objects else None
+            resource = describe(review.request._key) if name_objects else None
             denials += [denial.replace(resource=resource) for denial in review.denials]
             for warning in review.warnings if on_warning else ():
                 on_warning(warning.replace(resource=resource))  # type: ignore[misc]

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
+from admission._core.attempt import is_failure
 from admission._core.pipeline import Pipeline
 from admission._core.ports import Reader
 from admission._core.reads import Reads, store_failure
 from admission._core.review import Review
 from admission.control_plane import _lifecycle as lifecycle
-from admission.control_plane._judge import Terms, judge
+from admission.control_plane._judge import WriteContext, judge
 from admission.control_plane._lifecycle import Change
 from admission.control_plane._store import Store
 from api_types import Resource
@@ -21,14 +22,14 @@ def write(
     pipeline: Pipeline,
     namespaces: Collection[str | None],
     propose: Callable[[Reader], Sequence[Change]],
-    terms: Terms,
+    context: WriteContext,
 ) -> list[Review[Any]]:
     """Lock, let `propose` read what is stored, admit its changes, and commit them if all are allowed."""
     try:
         with store.transaction(namespaces) as transaction:
             reads = Reads(transaction)
-            reviews = judge(pipeline, reads, propose(reads), terms)
-            if not terms.dry_run and all(review.allowed for review in reviews):
+            reviews = judge(pipeline, reads, propose(reads), context)
+            if not context.dry_run and all(review.allowed for review in reviews):
                 for request in (review.request for review in reviews):
                     if request.old and request.object is None:
                         transaction.delete(request.old)
@@ -42,7 +43,7 @@ def write(
 
 
 def set_of_changes(
-    reader: Reader, objects: Iterable[Resource], delete: Iterable[Resource], trusted: bool
+    reader: Reader, objects: Iterable[Resource], delete: Iterable[Resource], *, trusted: bool
 ) -> list[Change]:
     """Create or update each of `objects`, and delete each of `delete`. Raises all that stands in the way."""
     changes: dict[Key, Change] = {}
@@ -55,7 +56,7 @@ def set_of_changes(
             if changes.setdefault(change.key, change) is not change:
                 raise BadRequest("is in the set twice", code="defined-twice")
         except Fault as fault:
-            if fault.status >= 500:
+            if is_failure(fault):
                 raise
             faults.append(fault.replace(resource=describe(key_of(obj))))
     if faults:

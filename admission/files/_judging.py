@@ -10,12 +10,12 @@ from admission._core.pipeline import Pipeline
 from admission._core.ports import Reader
 from admission._core.review import Review
 from admission.control_plane import Store
-from admission.control_plane._judge import Terms
+from admission.control_plane._judge import WriteContext
 from admission.control_plane._lifecycle import Change
 from admission.control_plane._write import set_of_changes, write
 from admission.files._entry import Entry
 from admission.files._reading import Reading
-from admission.files._report import Report
+from admission.files._report import Finding, Report
 from admission.files._sources import Paths
 from admission.files._variables import Variables
 from admission.files._verdicts import Verdicts
@@ -43,6 +43,7 @@ class Judging:
         self.reading = self.read(paths)
         self.previous: Reading | None = None
         self.findings = list(self.reading.findings)
+        self._literal: set[Finding] = set()
 
     def read(self, paths: Paths) -> Reading:
         return Reading(paths, self.kinds, self.variables, functools.partial(self._on_progress, "read"))
@@ -61,24 +62,26 @@ class Judging:
 
         def propose(reader: Reader) -> list[Change]:
             delete = [obj for obj in missing(reader) if key_of(obj) not in reading.by_key]
-            return set_of_changes(reader, objects_of(entries), delete, True)
+            return set_of_changes(reader, objects_of(entries), delete, trusted=True)
 
-        terms = Terms(
+        context = WriteContext(
             dry_run=dry_run or bool(reading.findings), on_judged=functools.partial(self._on_progress, "judged")
         )
-        reviews = write(store, pipeline, namespaces, propose, terms)
+        reviews = write(store, pipeline, namespaces, propose, context)
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
         verdicts = Verdicts(reading, self.previous.by_key if self.previous else {})
         for review, entry in itertools.zip_longest(reviews, entries):
             if review.denials or review.warnings:
-                self.findings += verdicts.findings(review, entry)
+                self.findings += (found := list(verdicts.findings(review, entry)))
+                if entry and not entry.spelling and not entry.locator.may_hold_a_dollar:
+                    self._literal.update(filter(_quotes_only_its_object, found))
         return reviews
 
     def report(self, reviews: Sequence[Review[Any]], resources: Sequence[Resource]) -> Report:
         files = [*self.reading.files, *(self.previous.files if self.previous else ())]
         order = {file: index for index, file in reversed(list(enumerate(files)))}
-        findings = self.variables.conceal(self.findings)
+        findings = self.variables.conceal(self.findings, self._literal)
         findings.sort(key=lambda each: (order.get(each.file or "", len(order)), each.line or 0, each.column or 0))
         accepted = all(finding.severity != "error" for finding in findings)
         return Report(
@@ -88,6 +91,10 @@ class Judging:
             reviews=reviews,
             namespaces=self.variables.namespaces,
         )
+
+
+def _quotes_only_its_object(finding: Finding) -> bool:
+    return finding.admission == "validate" or finding.code == "reference-not-found"
 
 
 def objects_of(entries: Iterable[Entry]) -> list[Resource]:

@@ -1,13 +1,11 @@
-"""The three ways to judge files: alone, against their previous revision, and into a store."""
+"""Judging files on their own, or against their previous revision."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
 from admission._core.pipeline import Pipeline
-from admission._core.ports import Reader
-from admission.control_plane import Store
-from admission.control_plane._judge import Terms
+from admission.control_plane._judge import WriteContext
 from admission.control_plane._write import set_of_changes, write
 from admission.files._entry import Entry
 from admission.files._judging import Judging, Progress, objects_of
@@ -48,7 +46,11 @@ def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, before = MemoryStore(run.kinds), objects_of(previous.by_key.values())
     mutated = write(
-        store, pipeline._mutators(), {None}, lambda r: set_of_changes(r, before, (), True), Terms(dry_run=True)
+        store,
+        pipeline._mutators(),
+        {None},
+        lambda r: set_of_changes(r, before, (), trusted=True),
+        WriteContext(dry_run=True),
     )
     stored = {key_of(review.object): review.object for review in mutated}
     with store.transaction({None}) as transaction:
@@ -78,19 +80,3 @@ def _unchecked(previous: Reading) -> Iterator[Finding]:
         if each.code != "no-documents" and (each.kind, each.namespace, each.name) not in known:
             message = f"{each.message}; changes to what stood here go unchecked"
             yield attrs.evolve(each, severity="warning", message=message)
-
-
-def apply(run: Judging, store: Store, pipeline: Pipeline, prune: bool, dry_run: bool) -> Report:
-    """Write all that the files hold, or nothing. Pruning reaches the namespaces and collections that they name."""
-    entries = run.reading.entries
-    namespaces = {entry.namespace for entry in entries}
-    collections = [kind for kind in run.reading.collections if not kind.namespaced] if prune else []
-
-    def prunable(reader: Reader) -> Iterator[Resource]:
-        for kind in run.kinds if prune else ():
-            reach = sorted(filter(None, namespaces)) if kind.namespaced else [None] if kind in collections else []
-            for namespace in reach:
-                yield from sorted(reader.list(kind, namespace), key=lambda obj: obj.metadata.name)
-
-    reviews = run.judge(store, pipeline, entries, {None} if collections else namespaces, prunable, dry_run)
-    return run.report(reviews, [review.object for review in reviews[: len(entries)]])

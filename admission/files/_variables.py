@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import attrs
@@ -83,13 +83,18 @@ class Variables:
             return value
         return ""
 
-    def conceal(self, findings: list[Finding]) -> list[Finding]:
-        """The findings with all that came from a variable as it was written, but for an object's own name."""
+    def conceal(self, findings: list[Finding], literal: Container[Finding]) -> list[Finding]:
+        """The findings with all that came from a variable as it was written, but for an object's own name.
+
+        Those in `literal` are left alone: to conceal text that the file spells out would give the variable away.
+        """
         if not self._written or not findings:
             return findings
         hide = functools.cache(Concealer(self._written, self.namespaces))
         return [
-            attrs.evolve(
+            finding
+            if finding in literal
+            else attrs.evolve(
                 finding,
                 kind=self._kinds.get(finding.kind or "", finding.kind),
                 namespace=self.namespaces.get(finding.namespace or "", finding.namespace),

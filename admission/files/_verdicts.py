@@ -26,7 +26,7 @@ class Verdicts:
 
     def findings(self, review: Review[Any], entry: Entry | None) -> Iterator[Finding]:
         """`entry` is None for a delete."""
-        before = self._previous.get(review.request.store._key)
+        before = self._previous.get(review.request._key)
         if entry is None:
             yield from (before.finding(*each) for each in _faults(review)) if before else findings_of(review)
             return
@@ -71,7 +71,7 @@ class Verdicts:
 
 def findings_of(review: Review[Any]) -> list[Finding]:
     """For an object that stands in no file."""
-    kind, namespace, name = review.request.store._key
+    kind, namespace, name = review.request._key
     return [
         Finding(
             severity=severity,

@@ -29,7 +29,7 @@ class DeletionProtection(Validating):
         )
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        old, others = request.old, request.store._set.others
+        old, others = request.old, request._changes.others
         assert old is not None
         relations = [each for each in self.relations if each.target is type(old)]
         if request.operation is Operation.DELETE:

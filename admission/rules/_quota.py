@@ -22,9 +22,9 @@ class Quota(Validating):
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         if self._max <= 0:
             return
-        key, changes = key_of(request.object), request.store._set
+        key, changes = key_of(request.object), request._changes
         kind, namespace, _ = key
-        from_here_on = changes.shared(Quota, lambda: _creates_from_each_on(changes))
+        from_here_on = changes.shared(self, lambda: _creates_from_each_on(changes, self.name))
         used = changes.others.count(kind, namespace) - from_here_on.get(key, 0)
         if used >= self._max:
             holder = f"namespace {quote(namespace)} already holds" if namespace else "there are already"
@@ -32,12 +32,12 @@ class Quota(Validating):
             yield Forbidden(message, code="quota-exceeded")
 
 
-def _creates_from_each_on(changes: ChangeSet) -> dict[Key, int]:
+def _creates_from_each_on(changes: ChangeSet, admission: str) -> dict[Key, int]:
     """For each create of a set, how many there are from it to the end. Only the excess is to blame."""
     seen: Counter[object] = Counter()
     counts = {}
     for key, member in reversed(changes.members.items()):
-        if member.old is None:
+        if member.old is None and changes.can_blame(admission, member):
             seen[key[:2]] += 1
             counts[key] = seen[key[:2]]
     return counts

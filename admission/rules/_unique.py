@@ -39,7 +39,7 @@ class Unique(Validating):
         self.name, self.kinds = name or rule_name(kind, "unique", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        own, changes = key_of(request.object), request.store._set
+        own, changes = key_of(request.object), request._changes
         for path, found in find(request.object, self._path):
             value = _Value.of(found)
             first_two = functools.partial(self._first_two, changes, own, value)
@@ -61,7 +61,7 @@ class Unique(Validating):
         member = changes.members.get(key)
         if member is None or (member.old and value in self._values(changes, member.old)):
             return _STORED
-        return member.rank
+        return member.rank if changes.can_blame(self.name, member) else _STORED
 
     def _values(self, changes: ChangeSet, obj: Resource) -> set[_Value]:
         """Worked out once for an object, or one with a long list would take quadratic time."""

@@ -23,14 +23,18 @@ class ReferenceValidity(Validating):
         self._acyclic = [each for each in relations if each.reference.acyclic]
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        obj, others = request.object, request.store._set.others
+        obj, others = request.object, request._changes.others
         new_edges = []
         for relation in self.relations:
             reference = relation.reference
             before = {each.value for each in reference.mentions(request.old)} if request.old else ()
+            found: dict[str, tuple[Resource | None, set[str]]] = {}
             for mention in reference.mentions(obj):
-                target = relation.resolve(others, obj, mention.value)
-                if not reference.may_dangle and (fault := _absence(relation, obj, mention, target)):
+                if mention.value not in found:
+                    target = relation.resolve(others, obj, mention.value)
+                    found[mention.value] = target, relation.items(target) if target else set()
+                target, items = found[mention.value]
+                if not reference.may_dangle and (fault := _absence(relation, obj, mention, target, items)):
                     yield fault
                 elif reference.acyclic and target is obj:
                     yield _cycle(mention, [key_of(obj)] * 2)
@@ -44,7 +48,7 @@ class ReferenceValidity(Validating):
         return any(next(each.candidates(others, obj), None) for each in self._acyclic if each.target is type(obj))
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
-        own, changes = key_of(request.object), request.store._set
+        own, changes = key_of(request.object), request._changes
         graph = changes.shared((self, Graph), lambda: self._graph(request))
         for mention, target in edges:
             if (tangle := graph.component(own)) == graph.component(key_of(target)):
@@ -55,8 +59,8 @@ class ReferenceValidity(Validating):
 
     def _graph(self, request: Request[Resource]) -> Graph[Key]:
         """The end state, this object included: others may name it before it is created."""
-        end = Overlay(request.store._set.others)
-        end.change(own := key_of(request.object), request.store._set.others.get(*own), request.object)
+        end = Overlay(request._changes.others)
+        end.change(own := key_of(request.object), request._changes.others.get(*own), request.object)
         reached: dict[Key, Resource] = {}
 
         def successors(key: Key) -> Iterator[Key]:
@@ -68,21 +72,23 @@ class ReferenceValidity(Validating):
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors, request.store._set.reads.walked.setdefault(self, {}))
+        return Graph(successors, request._changes.reads.walked.setdefault(self, {}))
 
 
 def needs_checking(relation: Relation) -> bool:
     return relation.reference.acyclic or not relation.reference.may_dangle
 
 
-def _absence(relation: Relation, obj: Resource, mention: Mention, target: Resource | None) -> Fault | None:
+def _absence(
+    relation: Relation, obj: Resource, mention: Mention, target: Resource | None, items: set[str]
+) -> Fault | None:
     kind = relation.target.kind
     if target is None:
         named = f"with uid {quote(mention.value)}" if relation.reference.by_uid else quote(mention.value)
         place = f" in namespace {quote(obj.metadata.namespace)}" if relation.target.namespaced else ""
         message = f"there is no {kind} {named}{place}; create it, or name one that exists"
         return Invalid(message, code="reference-not-found", field=render(mention.path))
-    if mention.item is not None and mention.item not in relation.items(target):
+    if mention.item is not None and mention.item not in items:
         message = f"{kind} {quote(target.metadata.name)} has no {quote(mention.item)}; add it there first"
         return Invalid(message, code="item-not-found", field=render(mention.path[:-1]))
     return None

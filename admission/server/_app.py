@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 from anyio import to_thread
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -13,6 +14,7 @@ from admission.control_plane import ControlPlane
 from admission.files import FileSource
 from admission.server._access import Access, Authenticator, Authorizer, Gate
 from admission.server._discovery import discovery
+from admission.server._metrics import Metrics
 from admission.server._resources import Resources, plane_of
 from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
 from admission.server._routing import no_such_route
@@ -47,6 +49,18 @@ def as_app(respond: Callable[[Request, str], Awaitable[Response]]) -> ASGIApp:
         await response(scope, receive, send)
 
     return app
+
+
+def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Authorizer) -> ASGIApp:
+    gate = Gate(authenticator, authorizer)
+
+    async def respond(request: Request, path: str) -> Response:
+        await gate.require(await gate.identify(request), Access("get"))
+        if path != "/metrics":
+            raise NotFound("this port serves only /metrics", code="no-such-route")
+        return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    return as_app(respond)
 
 
 class _Api:

@@ -1,15 +1,9 @@
 import functools
 from typing import Any
 
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Histogram, generate_latest
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.types import ASGIApp
+from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from admission._core.review import Review
-from admission.server._access import Access, Authenticator, Authorizer, Gate
-from admission.server._app import as_app
-from fault import NotFound
 
 _BUCKETS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1, 10)
 
@@ -40,22 +34,10 @@ class Metrics:
     def __call__(self, review: Review[Any]) -> None:
         request = review.request
         self._reviews(request.gvk.kind, request.operation, "true" if review.allowed else "false").inc()
-        for name, (outcome, seconds, *_) in review._records.items():
-            self._steps(name, outcome).inc()
-            if seconds:
-                self._seconds(name).observe(seconds)
+        for name, note in review._notes.items():
+            self._steps(name, note.outcome).inc()
+            if note.seconds:
+                self._seconds(name).observe(note.seconds)
 
     def count_reload(self, ok: bool) -> None:
         self._reloads.labels("success" if ok else "failure").inc()
-
-
-def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Authorizer) -> ASGIApp:
-    gate = Gate(authenticator, authorizer)
-
-    async def respond(request: Request, path: str) -> Response:
-        await gate.require(await gate.identify(request), Access("get"))
-        if path != "/metrics":
-            raise NotFound("this port serves only /metrics", code="no-such-route")
-        return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    return as_app(respond)

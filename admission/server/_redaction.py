@@ -8,19 +8,23 @@ from typing import Any
 
 from api_types import Resource
 from api_types._fields import attributes
+from api_types._metadata import LAST_APPLIED
 from api_types._once import once
 from api_types._shapes import Record, Shape, alternatives, parts, record_of
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_MOST_SEARCHED = 20_000_000  # characters; past that, no annotation is shown
 
 
 def redacted(obj: Resource) -> dict[str, Any]:
     document = obj.to_dict(secrets=False)
     if (annotations := document["metadata"].get("annotations")) and has_hidden_fields(type(obj)):
-        secrets = {spelling for each in _removed(obj.to_dict(), document) for spelling in _spellings(each)}
+        secrets = {
+            spelling for each in _removed(obj.to_dict() | {"metadata": None}, document) for spelling in _spellings(each)
+        }
+        too_many = len(secrets) * sum(len(text) + 100 for text in annotations.values()) > _MOST_SEARCHED
         for key, text in list(annotations.items()):
             # kubectl's copy of the manifest may also hold secrets that the object no longer has.
-            if key == _LAST_APPLIED or any(each in text for each in secrets):
+            if too_many or key == LAST_APPLIED or any(each in text for each in secrets):
                 del annotations[key]
     return document
 

@@ -11,12 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from admission._core.request import Identity
-from admission.control_plane import ControlPlane
-from admission.control_plane._plane import WriteOptions
+from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
 from admission.server._access import Access, Gate
-from admission.server._redaction import redacted
+from admission.server._redaction import has_hidden_fields, redacted
 from admission.server._responses import add_warnings, fault_response, json_response
 from admission.server._routing import Router
 from admission.server._writers import writers_for
@@ -34,7 +33,9 @@ class Resources:
         try:
             await self._gate.require(identity, access)
             of_secrets = Access("read-secrets", access.kind, access.namespace, access.name, access.subresource)
-            secrets = await self._gate.allows(identity, of_secrets)
+            secrets = not (access.kind and has_hidden_fields(access.kind)) or await self._gate.allows(
+                identity, of_secrets
+            )
             call = _Call(plane_of(self._source), access, request.query_params, identity, secrets)
             if access.verb in ("get", "list"):
                 return await to_thread.run_sync(call.read)

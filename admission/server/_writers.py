@@ -3,11 +3,12 @@
 import asyncio
 import contextlib
 import contextvars
+import functools
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from admission.stores._base import lock_timed_out
 
@@ -32,6 +33,22 @@ class _Job(NamedTuple):
     context: contextvars.Context
     write: Callable[[], Any]
 
+    def run(self) -> Callable[[], None]:
+        """Returns what tells the caller. A write that raises has been rolled back alone, and harms no other."""
+        try:
+            return functools.partial(self.outcome.set_result, self.context.run(self.write))
+        except Exception as error:
+            return functools.partial(self.outcome.set_exception, error)
+
+
+@runtime_checkable
+class SharesCommits(Protocol):
+    """A store that can put several transactions of one thread under one commit."""
+
+    _lock_timeout: float
+
+    def _one_commit(self) -> contextlib.AbstractContextManager[None]: ...
+
 
 class GroupedWriters(Writers):
     """For a store whose writers take turns anyway: the writes that are waiting share one commit.
@@ -39,7 +56,7 @@ class GroupedWriters(Writers):
     None is answered before that commit, not even a refusal, which may rest on an earlier write of the group.
     """
 
-    def __init__(self, store: Any) -> None:
+    def __init__(self, store: SharesCommits) -> None:
         super().__init__(threads=1)
         self._store, self._waiting = store, deque[_Job]()
 
@@ -62,19 +79,19 @@ class GroupedWriters(Writers):
     def _run_group(self) -> None:
         if not self._waiting:
             return
-        started, results = list[_Job](), []
+        started, answers = list[_Job](), list[Callable[[], None]]()
         try:
             with self._store._one_commit():
                 closing = time.monotonic() + _LONGEST_GROUP
                 while (not started or time.monotonic() < closing) and (job := self._next()):
                     started.append(job)
-                    results.append(job.context.run(job.write))
+                    answers.append(job.run())
         except BaseException as error:
             for job in started:
                 job.outcome.set_exception(error)
         else:
-            for job, result in zip(started, results, strict=True):
-                job.outcome.set_result(result)
+            for answer in answers:
+                answer()
 
     def _next(self) -> _Job | None:
         with contextlib.suppress(IndexError):
@@ -85,4 +102,4 @@ class GroupedWriters(Writers):
 
 
 def writers_for(store: object) -> Writers:
-    return GroupedWriters(store) if hasattr(store, "_one_commit") else Writers()
+    return GroupedWriters(store) if isinstance(store, SharesCommits) else Writers()

@@ -51,6 +51,10 @@ class BuiltinStore(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _unknown_kinds(self) -> Sequence[str]:
+        """Those of which it holds objects, though it was not opened with them."""
+        return ()
+
     def _refuse_if_read_only(self) -> None:
         if self._read_only:
             raise Internal("the store was opened read-only", code="read-only")

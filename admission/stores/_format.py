@@ -63,21 +63,28 @@ def read_meta(sql: Sql, dialect: Dialect) -> tuple[int, str]:
 def declarations(kinds: Iterable[type[Resource]]) -> dict[str, Any]:
     return {
         kind_name(kind): {
-            "references": sorted(map(_declaration, kind.references), key=json.dumps),
+            "references": sorted((_declaration(kind, each) for each in kind.references), key=json.dumps),
             "indexes": sorted(kind.indexes),
         }
         for kind in kinds
     }
 
 
-def _declaration(reference: Any) -> dict[str, Any]:
+def _declaration(kind: type[Resource], reference: Any) -> dict[str, Any]:
     """Without the options at their defaults, so that a release which adds one changes no declaration."""
     options = {field.name: field for field in attrs.fields(type(reference)) if field.init}
     given = {
         name: getattr(reference, name) for name, field in options.items() if getattr(reference, name) != field.default
     }
-    declared: dict[str, Any] = encode(given | {"to": getattr(reference.to, "kind", reference.to)})
+    target = f"{kind.gvk.group}/{reference.to}" if isinstance(reference.to, str) else kind_name(reference.to)
+    declared: dict[str, Any] = encode(given | {"to": target})
     return declared
+
+
+def foreign_references(recorded: Mapping[str, Any], own: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+    """The references by which kinds that a process does not know protect kinds that it does."""
+    declared = ((name, each) for name in recorded.keys() - own.keys() for each in recorded[name]["references"])
+    return [(name, each) for name, each in declared if each["to"] in own and each.get("protects", True)]
 
 
 def outdates(now: Mapping[str, Any], then: Mapping[str, Any], own: Mapping[str, Any]) -> bool:

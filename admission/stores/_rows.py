@@ -3,12 +3,12 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from admission.control_plane._listing import Position
 from api_types import Resource
-from api_types._kinds import indexed_paths, terms
+from api_types._kinds import index_terms, indexed_paths, terms
 from api_types._resource import R, key_of
 from fault import Fault, Internal
 
@@ -55,7 +55,7 @@ def _split(packed: bytes | None) -> set[bytes]:
 
 
 def _decode(kind: type[R], text: str) -> R:
-    document = json.loads(text)
+    document = json.loads(text) | {"apiVersion": kind.api_version}  # a kind keeps its objects when its version moves on
     try:
         return kind.from_dict(document, stored=True)
     except Fault as fault:
@@ -129,6 +129,7 @@ class RowWriter(RowReader):
     def __init__(self, sql: SqlTransaction, kinds: frozenset[type[Resource]]) -> None:
         super().__init__(sql, kinds)
         self._transaction = sql
+        self.deleted: list[Resource] = []
         self._pending: dict[RowKey, Resource | None] = {}
         self._stored_terms: dict[RowKey, bytes | None] = {}
         """Of each row that was read; None if there is no such row."""
@@ -140,6 +141,14 @@ class RowWriter(RowReader):
 
     def delete(self, obj: Resource) -> None:
         self._pending[_row_key(*key_of(obj))] = None
+        self.deleted.append(obj)
+
+    def is_named(self, obj: Resource, kind: str, reference: Mapping[str, Any]) -> bool:
+        """Whether any object of a kind that is known only by its recorded `reference` holds the handle of `obj`."""
+        handle = obj.metadata.uid if reference.get("by_uid") else obj.metadata.name
+        within, bounds = _past(obj.metadata.namespace, (b"", b""))
+        statement = f"SELECT 1 FROM admission_terms WHERE kind = ? AND term = ? AND {within} LIMIT 1"
+        return bool(self._sql.query(statement, (kind, _term(reference["path"], handle or ""), *bounds)))
 
     def reindex(self, objects: Iterable[Resource]) -> None:
         """Bring the terms up to date. The documents stay as they are, with any fields from a newer release."""
@@ -197,4 +206,4 @@ class RowWriter(RowReader):
 
 
 def _terms_of(obj: Resource) -> bytes:
-    return b"".join(_term(path, value) for path in indexed_paths(type(obj)) for value in terms(obj, path))
+    return b"".join(_term(path, value) for path, value in index_terms(obj))

@@ -1,6 +1,7 @@
 """What a store on any SQL database does: opening, migrating, reindexing, and refusing to write when out of date."""
 
 import contextlib
+import itertools
 import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -11,11 +12,20 @@ from admission._core.table import Table
 from admission.control_plane import Transaction
 from admission.control_plane._listing import Position, position
 from admission.stores._base import BuiltinStore
-from admission.stores._format import MIGRATIONS, READ_META, Dialect, declarations, outdates, read_meta, upgrade
+from admission.stores._format import (
+    MIGRATIONS,
+    READ_META,
+    Dialect,
+    declarations,
+    foreign_references,
+    outdates,
+    read_meta,
+    upgrade,
+)
 from admission.stores._rows import RowReader, RowWriter, Sql, SqlTransaction, kind_name
 from api_types import Resource
-from api_types._resource import R
-from fault import Internal, Unavailable
+from api_types._resource import R, describe, key_of
+from fault import Conflict, Internal, Unavailable
 
 _REINDEX_BATCH = 1000
 
@@ -34,11 +44,14 @@ class SqlStore(BuiltinStore):
         try:
             version, self._recorded = read_meta(sql, self._dialect)
             if self._read_only and version < len(MIGRATIONS):
-                problem = f"has format {version}; open it for writing once, to migrate it" if version else "is empty"
-                raise Internal(f"the store {problem}", code="older-format")
+                if not version:
+                    raise Unavailable("the store is empty", code="empty-store")
+                message = f"the store has format {version}; open it for writing once, to migrate it"
+                raise Internal(message, code="older-format")
             if not self._read_only and (version < len(MIGRATIONS) or self._outdated_kinds()):
                 self._bring_up_to_date()
             self._outdated = self._outdated_kinds()
+            self._foreign = foreign_references(json.loads(self._recorded), self._own)
         except BaseException:
             self.close()
             raise
@@ -76,7 +89,20 @@ class SqlStore(BuiltinStore):
         with self._locked(namespaces) as sql:
             self._require_current(sql)
             yield (rows := RowWriter(sql, self._kinds))
+            if self._foreign:
+                self._protect_for_others(rows)
             rows.flush()
+
+    def _unknown_kinds(self) -> Sequence[str]:
+        held = self._sql.query("SELECT DISTINCT kind FROM admission_counts WHERE objects > 0")
+        return sorted(kind for (kind,) in held if kind not in self._own)
+
+    def _protect_for_others(self, rows: RowWriter) -> None:
+        """A process that lacks a plugin must not delete what the plugin's objects name."""
+        for obj, (kind, reference) in itertools.product(rows.deleted, self._foreign):
+            if reference["to"] == kind_name(type(obj)) and rows.is_named(obj, kind, reference):
+                message = f"{describe(key_of(obj))} is named by a {kind}, a kind that is not loaded; load its plugin"
+                raise Conflict(message, code="still-referenced")
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         return self._rows.get(self._known(kind), namespace, name)

@@ -36,7 +36,8 @@ class SqliteStore(SqlStore):
                     file.touch(0o600, exist_ok=False)  # it will hold secrets
             file.stat()
         except OSError as error:
-            raise Unavailable(f"cannot open {path}: {error.strerror}", code="store-unavailable") from error
+            code = "empty-store" if read_only and isinstance(error, FileNotFoundError) else "store-unavailable"
+            raise Unavailable(f"cannot open {path}: {error.strerror}", code=code) from error
         self._connections = _Connections(file, read_only, lock_timeout)
         self._writer, self._group = threading.Lock(), threading.local()
         self._open(self._connections)

@@ -69,3 +69,9 @@ def test_a_document_without_secrets_lacks_those_fields_and_no_others():
 def test_differences_do_not_look_inside_a_hidden_field():
     old, new = (make(WorkflowRun, "a", workflow="a", input={key: 1}) for key in ("a", HIDDEN))
     assert list(differences(old, new)) == [("spec", "input")]
+
+
+def test_a_document_without_secrets_also_lacks_kubectls_copy_of_them():
+    annotations = {"kubectl.kubernetes.io/last-applied-configuration": "aHVudGVyMg==", "other": "kept"}
+    obj = make(Secret, "s", data={"A": "aHVudGVyMg=="}, metadata={"annotations": annotations})
+    assert obj.to_dict(secrets=False)["metadata"]["annotations"] == {"other": "kept"}

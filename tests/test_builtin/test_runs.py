@@ -6,7 +6,9 @@ from collections import Counter
 import pytest
 
 from admission import Pipeline, Request, builtin
+from admission.builtin._mismatches import mismatches
 from api_types.v1alpha1 import Workflow, WorkflowRun
+from api_types.v1alpha1._contract import validator_for
 from fault import Internal
 from tests.objects import ListOnly, make
 from tests.test_core.kinds import BrokenStore, codes
@@ -127,3 +129,16 @@ def test_the_json_schema_test_suite_agrees(shared):
     print(dict(tally))
     assert not unexplained
     assert tally["agree"] > 0.9 * tally.total()
+
+
+@pytest.mark.parametrize(
+    ("schema", "given", "message"),
+    [
+        ({"$schema": "http://json-schema.org/draft-04/schema#", "maximum": 3, "exclusiveMaximum": True}, 3, "below 3"),
+        ({"propertyNames": {"maxLength": 3}}, {"long": 1}, "a property whose name"),
+        ({"properties": {"propertyNames": {"maxLength": 3}}}, {"propertyNames": "long"}, "at most 3 characters"),
+    ],
+)
+def test_a_mismatch_says_what_the_contract_really_asks(schema, given, message):
+    [fault] = mismatches(validator_for(schema), given, ())
+    assert message in fault.message

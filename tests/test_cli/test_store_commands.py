@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from admission import ControlPlane
 from admission.stores import open_store
 from api_types import gateway, v1alpha1
+from tests.objects import function
 from tests.test_cli.commands import run
 from tests.test_files.manifests import (
     PIPELINE,
@@ -21,6 +23,7 @@ from tests.test_files.manifests import (
 
 FRONT, BACK = linking("back"), manifest(name="back")
 STORED_KINDS = (*v1alpha1.KINDS, *gateway.KINDS)
+EXAMPLES = Path(__file__).resolve().parents[2] / "docs" / "examples"
 
 
 @pytest.fixture
@@ -145,3 +148,25 @@ def test_no_password_is_printed(command, url, postgres):
     result = run(*command, "--store", url.format(server=f"127.0.0.1:{postgres.port}"), stdin=BACK)
     assert result.exit_code == 2
     assert "hunter2" not in result.output
+
+
+ZONES = ("--plugin", str(EXAMPLES / "zones" / "zones.py"))
+
+
+def test_a_dry_run_with_other_declarations_leaves_a_running_process_alone(apply, database_url):
+    assert apply(BACK, "--dry-run").stdout.endswith("ok: 1 created (dry run)\n")
+    with open_store(database_url, STORED_KINDS) as store:
+        assert apply(BACK, "--dry-run", *ZONES).exit_code == 0
+        assert ControlPlane(store, PIPELINE).create(function("a")).metadata.uid
+
+
+def test_an_audit_says_which_stored_kinds_it_could_not_check(database_url):
+    assert run("apply", str(EXAMPLES / "zones"), "--store", database_url, *ZONES).exit_code == 0
+    assert "/Zone" in run("audit", "--store", database_url).stderr
+    assert run("audit", "--store", database_url, *ZONES).stderr == ""
+
+
+def test_text_that_a_manifest_spells_out_is_not_taken_for_a_variable(monkeypatch):
+    monkeypatch.setenv("PASSWORD", "postgres")
+    text = stream(manifest("ConfigMap", "c", spec='{data: {A: "${PASSWORD}"}}'), linking("postgres"))
+    assert 'there is no Function "postgres"' in run("validate", "-", stdin=text).stderr

@@ -240,3 +240,8 @@ def test_building_the_built_in_pipeline_loads_no_heavy_library():
     script = "import admission, sys; admission.Pipeline(admission.builtin.admissions()); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"yaml", "cedarpy", "jsonschema", "click", "sqlite3", "psycopg", "admission.stores"} & set(loaded)
+
+
+@pytest.mark.parametrize("result", [Invalid("no"), [Invalid("no")]])
+def test_a_fault_that_is_returned_instead_of_raised_does_not_allow_the_write(result):
+    assert codes(Pipeline([Bare(lambda request: result)]).review(CREATE).denials) == ["admission-crashed"]

@@ -2,6 +2,7 @@ import pytest
 
 from admission import Pipeline, Request, rules
 from admission.testing import assert_allowed, assert_denied, assert_idempotent, assert_mutated, assert_skipped, stored
+from api_types.v1alpha1 import Function
 from fault import Conflict, Forbidden, Invalid
 from tests.objects import ListOnly, make
 from tests.test_core.kinds import Broker, Queue, Region, queue
@@ -107,3 +108,14 @@ def test_rules_are_named_after_their_kind_and_field_or_function():
     made = [rules.Quota(Queue, 1), rules.Immutable(Queue, "spec.maxLength"), rules.Quota(Queue, 1, name="few")]
     names = ["queue-quota", "queue-max-length-immutable", "few", "no-long-queues"]
     assert [rule.name for rule in (*made, no_long_queues)] == names
+
+
+def test_one_instant_in_two_zones_is_not_unique():
+    def seen(name, time):
+        return make(
+            Function, name, status={"conditions": [{"type": "A", "status": "True", "lastTransitionTime": time}]}
+        )
+
+    request = Request.create(seen("b", "2030-01-01T01:00:00+01:00"), store=stored(seen("a", "2030-01-01T00:00:00Z")))
+    review = Pipeline([rules.Unique(Function, "status.conditions[].lastTransitionTime")]).review(request)
+    assert [denial.code for denial in review.denials] == ["not-unique"]

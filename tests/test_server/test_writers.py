@@ -101,3 +101,8 @@ def test_a_write_that_waits_too_long_for_its_turn_is_unavailable_and_never_runs(
     with open_store(f"sqlite:///{tmp_path}/state.db", KINDS, lock_timeout=0.5) as store:
         asyncio.run(main(writers_for(store)))
     assert ran == []
+
+
+def test_a_write_that_crashes_harms_no_other_of_its_group(store, commits):
+    first, crashed, last = create_together(store, function("a"), None, function("b"))
+    assert (first, type(crashed), last, names(store), len(commits)) == ("a", AttributeError, "b", ["a", "b"], 1)

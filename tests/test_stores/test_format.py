@@ -9,7 +9,7 @@ import pytest
 
 import fault
 from admission import ControlPlane, Pipeline, rules
-from admission.stores import _format, _sql, open_store
+from admission.stores import _format, _rows, _sql, open_store
 from api_types import Resource
 from tests.objects import make
 from tests.test_stores.kinds import KINDS, Seat, Spec, Task, Zone, connection_to, names, plane_on, run_script, task
@@ -209,3 +209,35 @@ def test_an_object_that_no_longer_fits_its_class_is_named_without_its_values(dat
             open_store(database_url, [Changed])
         assert "hunter2" not in str(refusal.value)
         plane_on(store).create(task("b"))
+
+
+def test_a_process_that_lacks_a_kind_cannot_delete_what_its_objects_name(database_url):
+    with open_store(database_url, KINDS) as store:
+        plane_on(store).apply([make(Zone, "north"), make(Zone, "south"), task("a", zone="north")])
+    with open_store(database_url, [Zone]) as store:
+        plane = ControlPlane(store, Pipeline([]))
+        plane.delete(Zone, None, "south")
+        with pytest.raises(fault.Conflict, match=r"example\.com/Task, a kind that is not loaded"):
+            plane.delete(Zone, None, "north")
+        assert names(plane.list(Zone)) == ["north"]
+
+
+def test_a_kind_keeps_its_objects_when_its_version_moves_on(database_url):
+    @attrs.frozen(kw_only=True)
+    class NextSeat(Resource):
+        api_version, kind = "example.com/v2", "Seat"
+        spec: Spec
+
+    with open_store(database_url, [Seat]) as store:
+        ControlPlane(store, Pipeline([])).create(make(Seat, "a", note="kept"))
+    with open_store(database_url, [NextSeat]) as store:
+        assert store.get(NextSeat, "team", "a").spec.note == "kept"
+
+
+def test_a_target_is_read_once_however_often_it_is_named(database_url, monkeypatch):
+    with open_store(database_url, KINDS) as store:
+        plane_on(store).apply([task("base"), task("hub", *["base"] * 50), task("top"), task("user", "top")])
+        decoded = []
+        monkeypatch.setattr(_rows, "_decode", lambda *row, decode=_rows._decode: decoded.append(row) or decode(*row))
+        plane_on(store).update(task("top", *["hub"] * 50))
+    assert 0 < len(decoded) <= 4

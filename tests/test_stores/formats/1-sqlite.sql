@@ -9,7 +9,7 @@ INSERT INTO "admission_counts" VALUES('example.com/Task',X'6F74686572',1);
 INSERT INTO "admission_counts" VALUES('example.com/Task',X'7465616D',3);
 INSERT INTO "admission_counts" VALUES('example.com/Zone',X'',1);
 CREATE TABLE admission_meta (format INTEGER NOT NULL, declarations TEXT NOT NULL);
-INSERT INTO "admission_meta" VALUES(1,'{"example.com/Seat": {"indexes": [], "references": []}, "example.com/Task": {"indexes": ["spec.note"], "references": [{"acyclic": true, "path": "spec.links[]", "to": "Task"}, {"path": "spec.zone", "to": "Zone"}]}, "example.com/Zone": {"indexes": [], "references": []}}');
+INSERT INTO "admission_meta" VALUES(1,'{"example.com/Seat": {"indexes": [], "references": []}, "example.com/Task": {"indexes": ["spec.note"], "references": [{"acyclic": true, "path": "spec.links[]", "to": "example.com/Task"}, {"path": "spec.zone", "to": "example.com/Zone"}]}, "example.com/Zone": {"indexes": [], "references": []}}');
 CREATE TABLE admission_objects (
     kind TEXT NOT NULL, namespace BLOB NOT NULL, name BLOB NOT NULL,
     document TEXT NOT NULL, terms BLOB NOT NULL,

@@ -14,15 +14,15 @@ import click
 
 from admission import ControlPlane, DecisionLog
 from admission.cli import _credentials as credentials
-from admission.cli._errors import CannotRun
+from admission.cli._errors import CannotRun, blaming
 from admission.cli._options import Sources
 from admission.cli._process import Hangups, listen, run_until_stopped
-from admission.cli._wiring import Wiring, blaming, open_configured_store, state_folder, variables, wire
+from admission.cli._wiring import Wiring, open_configured_store, state_folder, variables, wire
 from admission.config._config import Config
 from admission.config._env_file import ConfigError
 from admission.files import FileSource
 from admission.server import Metrics, Token, Tokens, create_app
-from admission.server._metrics import metrics_app
+from admission.server._app import metrics_app
 from fault import Invalid
 from fault._wording import printable
 
