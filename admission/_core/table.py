@@ -3,10 +3,11 @@ from typing import Any, TypeAlias
 
 from api_types import Resource
 from api_types._kinds import terms
-from api_types._resource import R
+from api_types._resource import R, key_of
 
 _ByName: TypeAlias = dict[str, Any]
 _Index: TypeAlias = dict[tuple[str | None, str], _ByName]
+_NONE: dict[Any, Any] = {}
 
 
 class Table:
@@ -19,13 +20,15 @@ class Table:
             self.put(obj)
 
     def put(self, obj: Resource) -> None:
-        self.delete(obj)
-        self._objects.setdefault(type(obj), {}).setdefault(obj.metadata.namespace, {})[obj.metadata.name] = obj
-        for path, index in self._indexes.get(type(obj), {}).items():
+        kind, namespace, name = key_of(obj)
+        if self.get(kind, namespace, name) is not None:
+            self.delete(obj)
+        self._objects.setdefault(kind, {}).setdefault(namespace, {})[name] = obj
+        for path, index in self._indexes.get(kind, _NONE).items():
             _enter(index, path, obj)
 
     def delete(self, obj: Resource) -> None:
-        kind, namespace, name = type(obj), obj.metadata.namespace, obj.metadata.name
+        kind, namespace, name = key_of(obj)
         if (stored := self.get(kind, namespace, name)) is None:
             return
         _remove(self._objects[kind], namespace, name)
@@ -34,10 +37,7 @@ class Table:
                 _remove(index, (namespace, term), name)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        try:
-            found: R = self._objects[kind][namespace][name]
-        except KeyError:
-            return None
+        found: R | None = self._objects.get(kind, _NONE).get(namespace, _NONE).get(name)
         return found
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:

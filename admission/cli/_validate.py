@@ -44,4 +44,5 @@ def validate(
             on_progress=on_progress,
         )
     show_report(report, output, explain)
+    gc.freeze()  # or Python would search all of it for garbage on the way out
     sys.exit(0 if report.ok else 1)
