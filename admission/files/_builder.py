@@ -1,4 +1,4 @@
-"""YAML events to plain data. PyYAML's own composer has no limits, and recurses until the process dies."""
+"""YAML events to plain data. PyYAML's own composer has no limit on size, and in 6.0.1 none on recursion."""
 
 import re
 from collections.abc import Iterator
