@@ -65,10 +65,15 @@ def json_type_of(value: object) -> str:
 
 
 def wrong_type(value: object, *expected: str) -> Mismatch:
+    return mismatch("wrong-type", must_be(value, *expected))
+
+
+def must_be(value: object, *expected: str) -> str:
+    """What to say of a value that has none of the expected JSON types."""
     given = json_type_of(value)
     noun = "a boolean" if given == "boolean" else _NOUNS.get(given, f"a Python {given}")
     advice = "; quote it" if "string" in expected and given in ("boolean", "integer", "number") else ""
-    return mismatch("wrong-type", f"must be {' or '.join(_NOUNS[name] for name in expected)}, not {noun}{advice}")
+    return f"must be {' or '.join(_NOUNS[name] for name in expected)}, not {noun}{advice}"
 
 
 def string(value: Any, _: Any = None) -> str:

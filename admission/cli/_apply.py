@@ -33,7 +33,7 @@ def apply(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, 
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
     elif report.ok:
         show_findings(report.findings, output)
-        lines = [f"{action} {describe(key)}" for action, key in done]
+        lines = [f"{action} {describe(report._shown(key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
         click.echo("\n".join((*lines, f"ok: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")))
     else:

@@ -34,7 +34,7 @@ def apply(
     target = _Unlocked(store) if dry_run else store
     reviews = run.judge(target, pipeline, entries, {None} if collections else namespaces, prunable, dry_run)
     report = run.report(reviews, [review.object for review in reviews[: len(entries)]])
-    return report, [(_action(review), report._shown(review.request._key)) for review in reviews if report.ok]
+    return report, [(_action(review), review.request._key) for review in reviews if report.ok]
 
 
 class _Unlocked:

@@ -12,7 +12,7 @@ from api_types import Resource, Sugar
 from api_types._kinds import Kinds
 from api_types._metadata import DEFAULT_NAMESPACE
 from api_types._paths import Path
-from api_types._scalars import Mismatch, string, wrong_type
+from api_types._scalars import Mismatch, must_be, string
 from fault import Fault, Internal
 from fault._wording import closest, hint, quote
 
@@ -37,7 +37,7 @@ def collections(top: Entry, document: dict[str, Any], kinds: Kinds) -> Iterator[
         elif isinstance(entries, list | None):
             yield key, kinds.collections[key], entries or []
         else:
-            top.refuse((key,), "wrong-type", wrong_type(entries, "array").problems[0].message)
+            top.refuse((key,), "wrong-type", must_be(entries, "array"))
 
 
 def identify(entry: Entry, kind: type[Resource], flat: Any) -> None:

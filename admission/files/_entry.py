@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 import attrs
 
+from admission._core.attempt import is_failure
 from admission.files._positions import Locator, Position
 from admission.files._report import Finding, Severity
 from api_types import Resource
@@ -106,7 +107,7 @@ class Entry:
 
 def crash_site(fault: Fault) -> str:
     """Where an admission crashed, if it did. The error's own text may hold a secret."""
-    if fault.status < 500 or not (error := fault.__cause__) or not (frame := error.__traceback__):
+    if not is_failure(fault) or not (error := fault.__cause__) or not (frame := error.__traceback__):
         return ""
     while frame.tb_next:
         frame = frame.tb_next

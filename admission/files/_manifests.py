@@ -6,7 +6,7 @@ from typing import Any
 from api_types import Resource
 from api_types._kinds import Kinds
 from api_types._metadata import SERVER_SET
-from api_types._scalars import wrong_type
+from api_types._scalars import must_be
 from fault import Invalid
 
 _ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
@@ -44,7 +44,7 @@ def kind_of(manifest: Any, kinds: Kinds) -> type[Resource]:
     """Raises Invalid."""
     if not isinstance(manifest, dict):
         advice = "; put several resources under the items of a kind: List" if isinstance(manifest, list) else ""
-        raise Invalid(f"a document {wrong_type(manifest, 'object').problems[0].message}{advice}", code="wrong-type")
+        raise Invalid(f"a document {must_be(manifest, 'object')}{advice}", code="wrong-type")
     if "apiVersion" not in manifest:
         raise Invalid("a document needs apiVersion, or _format_version if it holds collections", code="required")
     for key in ("apiVersion", "kind"):

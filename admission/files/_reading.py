@@ -18,7 +18,7 @@ from api_types._kinds import Kinds
 from api_types._metadata import DEFAULT_NAMESPACE
 from api_types._paths import Path
 from api_types._resource import Key, describe, key_of, salvage
-from api_types._scalars import Problem, wrong_type
+from api_types._scalars import Problem, must_be
 from api_types._values import at
 from fault import Conflict, Fault, Invalid
 
@@ -133,7 +133,7 @@ class Reading:
 
     def _read_flat(self, entry: Entry, kind: type[Resource], flat: Any) -> None:
         if not isinstance(flat, dict):
-            raise Invalid(f"an entry {wrong_type(flat, 'object').problems[0].message}", code="wrong-type")
+            raise Invalid(f"an entry {must_be(flat, 'object')}", code="wrong-type")
         context = collections.Context(flat, self._variables, self.named)
         self._decode(entry, kind, collections.as_manifest(entry, kind, context))
 

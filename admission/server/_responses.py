@@ -8,6 +8,7 @@ from typing import Any
 
 from starlette.responses import Response
 
+from admission._core.attempt import is_failure
 from admission.server._access import Access
 from admission.server._redaction import has_hidden_fields
 from fault import Fault, Internal
@@ -65,7 +66,7 @@ def fault_response(error: Exception, access: Access | None = None) -> Response:
 
 
 def _without_cause(fault: Fault, access: Access | None) -> Fault:
-    if fault.status < 500:
+    if not is_failure(fault):
         return fault
     log_failure(fault, access)
     if fault.status != 500:

@@ -61,7 +61,7 @@ class BuiltinStore(ABC):
 
     def _known(self, kind: type[R]) -> type[R]:
         if kind not in self._kinds:
-            raise Internal(f"the store was not opened with the kind {kind.kind}", code="unknown-kind")
+            raise not_opened_with(kind)
         return kind
 
 
@@ -73,6 +73,10 @@ def holding(lock: threading.Lock, timeout: float) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def not_opened_with(kind: type[Resource]) -> Internal:
+    return Internal(f"the store was not opened with the kind {kind.kind}", code="unknown-kind")
 
 
 def lock_timed_out() -> Unavailable:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from admission.control_plane._listing import Position
+from admission.stores._base import not_opened_with
 from api_types import Resource
 from api_types._kinds import index_terms, indexed_paths, terms
 from api_types._resource import R, key_of
@@ -136,7 +137,7 @@ class RowWriter(RowReader):
 
     def put(self, obj: Resource) -> None:
         if type(obj) not in self._kinds:
-            raise Internal(f"the store was not opened with the kind {obj.kind}", code="unknown-kind")
+            raise not_opened_with(type(obj))
         self._pending[_row_key(*key_of(obj))] = obj
 
     def delete(self, obj: Resource) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeAlias
 
+from admission._core.attempt import is_failure
 from admission._core.pipeline import Pipeline
 from admission.control_plane import ControlPlane, Store, Transaction
 from api_types._resource import R
@@ -66,7 +67,7 @@ def _verdict(attempt: Callable[[], object], retry: Callable[[], object]) -> str:
         except Unavailable:  # a store may turn a writer away in place of making it wait
             retry()
     except Fault as fault:
-        if fault.status >= 500:
+        if is_failure(fault):
             raise
         return fault.code
     return "allowed"
