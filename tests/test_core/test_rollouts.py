@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from admission import DecisionLog, Identity, Mode, Operation, Pipeline, Request, Rollout
+from admission import DecisionLog, Identity, Mode, Operation, Pipeline, Request, Rollout, Validating
 from fault import Invalid
 from tests.test_core.kinds import Queue, changing, checking, codes, crashes, queue, short_queues
 
@@ -34,6 +34,26 @@ def test_only_enforce_blocks_or_changes_a_write(rule, mode, allowed, warnings, o
     [step] = found.steps
     assert (found.allowed, codes(found.warnings), step.outcome, step.mode) == (allowed, warnings, outcome, mode)
     assert found.object is request.object
+
+
+@pytest.mark.parametrize(
+    ("mode", "warnings", "outcome"),
+    [(Mode.WARN, ["invalid"], "warned"), (Mode.AUDIT, [], "warned"), (Mode.OFF, [], "skipped")],
+)
+def test_a_crash_in_handles_blocks_nothing_unless_enforced(mode, warnings, outcome):
+    class Undecided(Validating):
+        name = "undecided"
+
+        def handles(self, gvk, operation):
+            raise KeyError(gvk)
+
+        def validate(self, request):
+            yield Invalid("is not wanted")
+
+    found = review(Undecided(), Rollout(mode), Request.create(queue()))
+    assert found.allowed
+    assert codes(found.warnings) == warnings
+    assert [step.outcome for step in found.steps] == [outcome]
 
 
 def test_an_admission_that_is_off_handles_nothing():

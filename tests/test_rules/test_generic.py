@@ -80,6 +80,17 @@ def test_an_object_does_not_clash_with_its_stored_self():
     assert_allowed(rules.Unique(Queue, "spec.broker"), Request.update(queue(broker="a"), old, store=ListOnly(old)))
 
 
+@either_reader
+@pytest.mark.parametrize(("name", "other"), [("a", "b"), ("b", "a"), ("c", "a"), ("new", "a")])
+def test_a_value_with_several_holders_is_one_denial_that_names_the_first_other(reader, name, other):
+    holders, obj = {each: queue(each, broker="main") for each in "cab"}, queue(name, broker="main")
+    store = reader(*holders.values())
+    request = Request.update(obj, holders[name], store=store) if name in holders else Request.create(obj, store=store)
+    [denial] = Pipeline([rules.Unique(Queue, "spec.broker")]).review(request).denials
+    assert denial.code == "not-unique"
+    assert f"team/{other}" in denial.message
+
+
 def test_no_generic_rule_quotes_a_secret():
     path, (old, new, other) = "spec.password", (make(Broker, n, password=f"hunter{p}") for n, p in ("a1", "a2", "b2"))
     pipeline = Pipeline([rules.Immutable(Broker, path), rules.Unique(Broker, path), rules.MaxSize(Broker, path, 1)])
