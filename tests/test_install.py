@@ -13,6 +13,14 @@ from tests.needs import need
 
 ROOT = Path(__file__).resolve().parents[1]
 
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not os.environ.get("CI") and os.environ.get("ADMISSION_TEST_INSTALL") != "1",
+        reason="needs a package index; to run it: ADMISSION_TEST_INSTALL=1 pytest tests/test_install.py",
+    ),
+]
+
 
 def run(folder, *command):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH" and not name.startswith("GIT_")}

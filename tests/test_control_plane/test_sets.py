@@ -19,6 +19,7 @@ from tests.test_core.kinds import KINDS, Broker, Queue, Region, changing, checki
 LIMITS = [rules.Quota(Queue, 4), rules.Unique(Queue, "spec.aliases[]")]
 PIPELINE = Pipeline([short_queues, *LIMITS, *rules.integrity(KINDS)])
 MAIN = make(Broker, "main")
+LONG = 1000  # too deep for a recursive walk, and quadratic work would be far past the bounds below
 
 
 def refusals(plane, objects, delete=(), **options):
@@ -125,23 +126,24 @@ def work(monkeypatch):
 
 @pytest.fixture(scope="module")
 def long_chain():
-    return [function(f"f{n}", f"f{n + 1}") for n in range(9999)] + [function("f9999")]
+    return [function(f"f{n}", f"f{n + 1}") for n in range(LONG - 1)] + [function(f"f{LONG - 1}")]
 
 
 @pytest.mark.parametrize("step", [1, -1])
-def test_a_chain_of_10000_loads_with_linear_work_in_either_order(memory, long_chain, work, step):
+def test_a_long_chain_loads_with_linear_work_in_either_order(memory, long_chain, work, step):
     plane = ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions()))
     plane.apply(long_chain[::step])
-    assert memory.count(Function, "team") == watched.calls["put"] == 10_000
+    assert memory.count(Function, "team") == watched.calls["put"] == LONG
     assert watched.calls["list"] == work["list"] == 0
-    assert watched.calls.total() + work.total() < 20 * 10_000
+    assert watched.calls.total() + work.total() < 20 * LONG
 
 
-def test_a_ring_of_10000_is_one_short_denial(memory, long_chain, work):
+def test_a_long_ring_is_one_short_denial(memory, long_chain, work):
+    ring = [*long_chain[:-1], function(f"f{LONG - 1}", "f0")]
     with pytest.raises(Fault, match="cycle") as caught:
-        ControlPlane(memory, Pipeline([builtin.LinkValidity()])).apply([*long_chain[:-1], function("f9999", "f0")])
+        ControlPlane(memory, Pipeline([builtin.LinkValidity()])).apply(ring)
     assert len(str(caught.value)) < 1000
-    assert work.total() < 20 * 10_000
+    assert work.total() < 20 * LONG
 
 
 def test_a_hub_with_many_links_loads_with_linear_work(memory, work):
@@ -153,7 +155,7 @@ def test_a_hub_with_many_links_loads_with_linear_work(memory, work):
 
 def test_a_create_that_nothing_links_to_reads_the_same_however_long_the_chain(memory, long_chain):
     ControlPlane(memory, Pipeline([])).apply(long_chain[-300:])
-    ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions())).create(function("new", "f9700"))
+    ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions())).create(function("new", f"f{LONG - 300}"))
     assert watched.calls == {"get": 2, "referrers": 1, "put": 1}
 
 
