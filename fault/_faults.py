@@ -56,7 +56,7 @@ class Fault(Exception):
     def to_problem(self) -> dict[str, Any]:
         """RFC 9457 problem details, to send as `application/problem+json`."""
         problem = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
-        errors = [leaf._members(leaf.message) for leaf in self.leaves()]
+        errors = [leaf._members(leaf.message) for leaf in self.leaves()]  # noqa: SLF001
         return problem | self._members(str(self)) | {"errors": errors}
 
     def to_status(self) -> dict[str, Any]:

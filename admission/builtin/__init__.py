@@ -1,8 +1,8 @@
 """The admissions of the platform kinds: named uses of `admission.rules`."""
 
-from admission._core.admission import Admission
-from admission._core.ports import BlobProber, KVProber
-from admission.builtin._cedar import DEFAULT_SCHEMA, PolicyValidity
+from admission._core import Admission
+from admission._storage import BlobProber, KVProber
+from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
 from admission.builtin._functions import LinkDeletionProtection, LinkValidity
 from admission.builtin._gateway import gateway_admissions
 from admission.builtin._objects import DefaultResourceGroup, Validate

@@ -3,8 +3,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from admission._core.admission import Validating
-from admission._core.request import Request
+from admission._core import Request, Validating
 from admission.builtin._cedar_guard import excess
 from api_types.v1alpha1 import Policy
 from fault import Fault, Invalid

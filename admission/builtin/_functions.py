@@ -1,6 +1,4 @@
-from admission.rules._protection import DeletionProtection
-from admission.rules._relation import Relation, relations
-from admission.rules._validity import ReferenceValidity
+from admission.rules import DeletionProtection, ReferenceValidity, Relation, relations
 from api_types import Resource
 from api_types.v1alpha1 import KINDS, Function
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from api_types._paths import Path, render
-from api_types._values import at
+from api_types._internal import Path, at, render
 from fault import Fault, Invalid
 from fault._wording import quote, some
 

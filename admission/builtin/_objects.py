@@ -1,9 +1,8 @@
 """The admissions that see objects of many kinds."""
 
-from admission._core.admission import Mutating, Validating
-from admission._core.request import Operation, Request
+from admission._core import Mutating, Operation, Request, Validating
 from api_types import Resource
-from api_types._resource import assemble
+from api_types._internal import assemble
 from api_types.v1alpha1 import KINDS
 
 
@@ -18,7 +17,7 @@ class DefaultResourceGroup(Mutating):
         if obj.metadata.resource_group is not None:
             return obj
         group = (old and old.metadata.resource_group) or "default"
-        return assemble(obj, obj.metadata._with(resource_group=group), obj.status)
+        return assemble(obj, obj.metadata._with(resource_group=group), obj.status)  # noqa: SLF001
 
 
 class Validate(Validating):

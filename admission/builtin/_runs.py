@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from admission._core.admission import Validating
-from admission._core.request import Request
+from admission._core import Request, Validating
 from admission.builtin._mismatches import mismatches
 from admission.rules import MaxSize
 from api_types import Resource
-from api_types._frozen import EMPTY, same
-from api_types.v1alpha1 import Workflow, WorkflowRun
-from api_types.v1alpha1._contract import validator_for
+from api_types._internal import EMPTY, same
+from api_types.v1alpha1 import Workflow, WorkflowRun, validator_for
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
 

@@ -4,12 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
-from admission._core.ports import BlobProber, KVProber
-from admission._core.request import Operation, Request
-from admission._core.waiting import Cancelled
+from admission._core import Operation, Request
+from admission._storage import BlobProber, Cancelled, KVProber
 from admission.builtin._functions import bindings_to
-from admission.rules import Immutable, Quota
-from admission.rules._protection import DeletionProtection
+from admission.rules import DeletionProtection, Immutable, Quota
 from api_types import Resource
 from api_types.v1alpha1 import Bucket, KVStore, Site
 from fault import Conflict, Fault, Internal, Unavailable
@@ -61,7 +59,7 @@ class _DataProtection(DeletionProtection):
 
 
 def _holds_data(request: Request[Any], prober: KVProber | BlobProber, prefix: str) -> bool:
-    if request._changes.reads.waiter.cancelled:
+    if request._changes.reads.waiter.cancelled:  # noqa: SLF001
         raise Cancelled
     try:
         answer = request.wait(prober.has_any(prefix))

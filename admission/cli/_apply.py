@@ -8,9 +8,8 @@ from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._progress import progress
 from admission.cli._reporting import as_json, echo_json, format_option, identity_of, show_findings, show_report
 from admission.cli._wiring import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.files import _apply
-from admission.files._judging import Judging
-from api_types._resource import describe
+from admission.files import Judging, apply_files
+from api_types._internal import describe
 
 
 @click.command()
@@ -27,13 +26,13 @@ def apply(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, 
     with running(), progress() as on_progress:
         run = Judging(files, kinds, config.settings.interpolate, variables(config), on_progress)
         with (store_to_look_at if dry_run else open_configured_store)(config, kinds) as store:
-            report, done = _apply.apply(run, store, pipeline, prune=prune, dry_run=dry_run)
+            report, done = apply_files(run, store, pipeline, prune=prune, dry_run=dry_run)
     if output == "json":
         changes = [identity_of(report, key) | {"action": action} for action, key in done]
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
     elif report.ok:
         show_findings(report.findings, output)
-        lines = [f"{action} {describe(report._shown(key))}" for action, key in done]
+        lines = [f"{action} {describe(report._shown(key))}" for action, key in done]  # noqa: SLF001
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
         click.echo("\n".join((*lines, f"ok: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")))
     else:

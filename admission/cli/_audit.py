@@ -6,14 +6,13 @@ from typing import Any
 import attrs
 import click
 
-from admission import Review
+from admission._core import Review
 from admission.cli._errors import running
 from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._reporting import counted
 from admission.cli._wiring import open_configured_store, wire
-from admission.control_plane import _audit
-from admission.files import Finding
-from admission.files._verdicts import findings_of
+from admission.control_plane import audit_store
+from admission.files import Finding, findings_of
 
 
 @click.command()
@@ -27,7 +26,7 @@ def audit(sources: Sources, output: str) -> None:
     with open_configured_store(config, kinds, read_only=True) as store, running():
         total, hidden = sum(store.count(kind, None) for kind in kinds), not sys.stderr.isatty()
         step = max(total // 1000, 1)
-        reviews = _audit.audit(store, pipeline, kinds)
+        reviews = audit_store(store, pipeline, kinds)
         with click.progressbar(
             reviews, total, "auditing", hidden, show_pos=True, file=sys.stderr, update_min_steps=step
         ) as bar:

@@ -6,11 +6,7 @@ import click
 
 from admission.cli._errors import CannotRun
 from admission.cli._options import ALL, Sources, locating_options, warn, with_settings
-from admission.config._config import Config, Resolved
-from admission.config._env_file import write_env_file
-from admission.config._layers import NO_PROFILE, PROFILE, profiles
-from admission.config._settings import SETTINGS
-from admission.config._values import ROLLOUTS
+from admission.config import NO_PROFILE, PROFILE, ROLLOUTS, SETTINGS, Config, Resolved, profiles, write_env_file
 from fault._wording import printable
 
 _MASK = "********"

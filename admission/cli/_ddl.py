@@ -1,6 +1,6 @@
 import click
 
-from admission.stores._format import MIGRATIONS, POSTGRES, upgrade
+from admission.stores import MIGRATIONS, POSTGRES, upgrade
 
 
 @click.command()

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from admission.config._config import Config
-from admission.files._sources import Unreadable
+from admission._yaml import Unreadable
+from admission.config import Config
 from fault import Fault
 from fault._wording import printable
 

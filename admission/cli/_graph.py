@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import click
 
-from admission._core.table import Table
+from admission._storage import Table
 from admission.cli._errors import CannotRun, running
 from admission.cli._options import STORE, Sources, with_settings
 from admission.cli._reporting import show_report
 from admission.cli._wiring import open_configured_store, variables, wire
-from admission.config._config import Config
-from admission.files._judging import Judging, objects_of
-from admission.rules._relation import relations
+from admission.config import Config
+from admission.files import Judging, objects_of
+from admission.rules import relations
 from api_types import Resource
-from api_types._resource import Key, describe, key_of
+from api_types._internal import Key, describe, key_of
 from fault._wording import printable
 
 Edge = tuple[Key, Key, str]

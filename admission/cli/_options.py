@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 import click
 
 from admission.cli._errors import CannotRun
-from admission.config._config import Config, configure
-from admission.config._env_file import ConfigError
-from admission.config._settings import PREFIX, SETTINGS, attribute, flag_of
+from admission.config import PREFIX, SETTINGS, Config, ConfigError, attribute, configure, flag_of
 from fault._wording import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from admission.cli._errors import CannotRun
-from admission.config._values import is_file_name
+from admission.config import is_file_name
 
 
 def import_module(name: str, folder: Path) -> ModuleType:

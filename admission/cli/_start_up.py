@@ -12,17 +12,16 @@ from typing import NamedTuple
 
 import click
 
-from admission import ControlPlane, DecisionLog
+from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import CannotRun, blaming
 from admission.cli._options import Sources
 from admission.cli._process import Hangups, listen, run_until_stopped
 from admission.cli._wiring import Wiring, open_configured_store, state_folder, variables, wire
-from admission.config._config import Config
-from admission.config._env_file import ConfigError
+from admission.config import Config, ConfigError
+from admission.control_plane import ControlPlane
 from admission.files import FileSource
-from admission.server import Metrics, Token, Tokens, create_app
-from admission.server._app import metrics_app
+from admission.server import Metrics, Token, Tokens, create_app, metrics_app
 from fault import Invalid
 from fault._wording import printable
 
@@ -71,7 +70,7 @@ def _file_source(
         except Invalid as refusal:
             click.echo(refusal.message, err=True)
             sys.exit(1)
-    for warning in source._warnings:
+    for warning in source._warnings:  # noqa: SLF001
         click.echo(str(warning), err=True)
 
     def reload() -> None:

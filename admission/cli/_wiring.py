@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from admission import Admission, Pipeline, Review, builtin
-from admission.builtin._cedar import DEFAULT_SCHEMA
+from admission import builtin
+from admission._core import Admission, Pipeline, Review
+from admission._yaml import STDIN, read_text
+from admission.builtin import DEFAULT_SCHEMA
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import import_module, load_plugins
-from admission.config._config import Config
-from admission.config._settings import STATE_FOLDER
-from admission.files._sources import STDIN, read_text
-from admission.rules._integrity import unenforced
+from admission.config import STATE_FOLDER, Config
+from admission.rules import unenforced
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource, gateway, v1alpha1
 from fault import Fault
@@ -30,7 +30,7 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
         own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
     kinds, admissions = (*v1alpha1.KINDS, *gateway.KINDS, *own_kinds), [*_built_in(config), *own_admissions]
     with starting_up():
-        names = Pipeline(admissions)._names
+        names = Pipeline(admissions)._names  # noqa: SLF001
         if loose := unenforced(kinds, admissions):
             references = ", ".join(dict.fromkeys(f"{each.source.kind} {each.reference.path}" for each in loose))
             raise CannotRun(f"nothing enforces the references {references}; add *rules.integrity(kinds) to admissions")
@@ -72,7 +72,7 @@ def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_
         if config.has_default_store and not read_only:
             state_folder(config)
         store = open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
-        if unknown := store._unknown_kinds():
+        if unknown := store._unknown_kinds():  # noqa: SLF001
             warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
     return store
 

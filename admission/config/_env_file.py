@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from admission._yaml import Unreadable, read_text
 from admission.config._settings import PREFIX
-from admission.files._sources import Unreadable, read_text
 
 
 class ConfigError(Exception):

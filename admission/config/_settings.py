@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from admission._core.rollout import Rollout
+from admission._core import Rollout
 from admission.config import _values as values
 from admission.config._values import Type
 
@@ -46,7 +46,7 @@ def default_store(name: str) -> str:
 
 @attrs.frozen(kw_only=True, repr=False)
 class Settings:
-    profile: str | None = _setting(values.PROFILE, "The file of env.d/ to lay over admission.env.")
+    profile: str | None = _setting(values.PROFILE_NAME, "The file of env.d/ to lay over admission.env.")
     portable: bool = _setting(values.SWITCH, "Skip .env, as on a machine that has none.", "false")
     name: str = _setting(values.LABEL, "This environment's name. The ports and the store follow from it.", str)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from admission._core.rollout import Mode, Rollout
-from api_types._constraints import DNS_LABEL
+from admission._core import Mode, Rollout
+from api_types._internal import DNS_LABEL
 
 _SQLITE = "sqlite:///"
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
@@ -98,7 +98,7 @@ def holds_password(url: str) -> bool:
 
 HOST = Type("HOST", _matching(r"[\w.:%-]+", "a host name or an IP address"))
 LABEL = Type("NAME", _matching(DNS_LABEL.regex, str(DNS_LABEL.meaning)))
-PROFILE = Type("NAME", str)
+PROFILE_NAME = Type("NAME", str)
 TOKEN = Type("TOKEN", _matching(r"[!-~]+", "printable ASCII with no spaces"))
 INTEGER = Type("N", _matching(r"[-+]?[0-9]{1,18}", "a whole number, in digits only", int))
 SECONDS = Type("SECONDS", _matching(r"[0-9]{1,5}(?:\.[0-9]+)?", "a number of seconds, such as 10 or 0.5", float))

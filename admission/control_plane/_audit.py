@@ -5,23 +5,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._core.overlay import Overlay
-from admission._core.pipeline import Pipeline
-from admission._core.reads import Reads
-from admission._core.request import Operation
-from admission._core.review import Review
+from admission._core import Operation, Pipeline, Review
+from admission._storage import Overlay, Reads, Store, scan
 from admission.control_plane._judge import WriteContext, judge
 from admission.control_plane._lifecycle import Change
-from admission.control_plane._listing import scan
-from admission.control_plane._store import Store
 from api_types import Resource
-from api_types._resource import R, key_of
+from api_types._internal import R, key_of
 
 _PAGE = 1000
 _LONG_WALK = 10  # pages
 
 
-def audit(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
+def audit_store(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
     """A review of each stored object, as if it were being created among the others.
 
     A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.

@@ -5,12 +5,8 @@ from typing import Any
 
 import attrs
 
-from admission._core.pipeline import Pipeline
-from admission._core.reads import Reads
-from admission._core.request import Identity, Request
-from admission._core.review import Review
-from admission._core.run import run
-from admission._core.view import ChangeSet, StoreView
+from admission._core import Identity, Pipeline, Request, Review, run
+from admission._storage import ChangeSet, Reads, StoreView
 from admission.control_plane._lifecycle import Change, versioned
 from api_types import Resource
 
@@ -30,7 +26,7 @@ def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], context: 
     reviews, plans = [], []
     for operation, key, old, new in changes:
         request = Request(operation, key[0].gvk, new, old, context.identity, context.dry_run, StoreView(proposed, key))
-        review, plan = pipeline._begin(request)
+        review, plan = pipeline._begin(request)  # noqa: SLF001
         run(plan.mutators, review)
         reviews.append(review)
         plans.append(plan)
@@ -38,11 +34,11 @@ def judge(pipeline: Pipeline, reads: Reads, changes: Sequence[Change], context: 
     results = [versioned(review.request.old, review.object) for review in reviews]
     end = _set_of(reads, changes, results)
     for change, review, plan, result in zip(changes, reviews, plans, results, strict=True):
-        review._request = review.request._with(object=result, store=StoreView(end, change.key))
+        review._request = review.request._with(object=result, store=StoreView(end, change.key))  # noqa: SLF001
         run(plan.validators, review)
         if reads.failure and review.allowed:
-            review._denials = (reads.failure,)
-        pipeline._publish(review)
+            review._denials = (reads.failure,)  # noqa: SLF001
+        pipeline._publish(review)  # noqa: SLF001
         if context.on_judged:
             context.on_judged()
     return reviews

@@ -6,11 +6,10 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from admission._core.ports import Reader
-from admission._core.request import Operation
+from admission._core import Operation
+from admission._storage import Reader
 from api_types import Resource
-from api_types._frozen import same
-from api_types._resource import Key, assemble, describe, key_of
+from api_types._internal import Key, assemble, describe, key_of, same
 from fault import Conflict, NotFound
 
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so no words
@@ -38,7 +37,7 @@ def creation(reader: Reader, obj: Resource, *, trusted: bool = False) -> Change:
         raise Conflict(f"{describe(key_of(obj))} already exists", code="already-exists")
     while not name or (not obj.metadata.name and reader.get(kind, namespace, name)):
         name = generated_name(obj.metadata.generate_name or "")
-    metadata = obj.metadata._with(
+    metadata = obj.metadata._with(  # noqa: SLF001
         name=name,
         uid=(trusted and obj.metadata.uid) or str(uuid.uuid4()),
         resource_version=_next_version(None),
@@ -59,7 +58,7 @@ def update(old: Resource, obj: Resource, *, trusted: bool = False) -> Change:
     """A trusted object replaces the status, if it has one."""
     _require(old, obj.metadata.resource_version)
     stored = old.metadata
-    metadata = obj.metadata._with(
+    metadata = obj.metadata._with(  # noqa: SLF001
         uid=stored.uid,
         resource_version=stored.resource_version,
         generation=stored.generation,
@@ -87,7 +86,7 @@ def versioned(old: Resource | None, new: Any) -> Any:
         return old
     generation = (old.metadata.generation or 1) + (not same(old.spec, new.spec))
     version = _next_version(old.metadata.resource_version)
-    return assemble(new, new.metadata._with(resource_version=version, generation=generation), new.status)
+    return assemble(new, new.metadata._with(resource_version=version, generation=generation), new.status)  # noqa: SLF001
 
 
 def _next_version(previous: str | None) -> str:

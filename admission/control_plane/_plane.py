@@ -1,19 +1,14 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack, cast
 
-from admission._core.pipeline import Pipeline
-from admission._core.ports import Reader
-from admission._core.reads import Reads
-from admission._core.request import Identity
-from admission._core.review import Review
+from admission._core import Identity, Pipeline, Review
+from admission._storage import Page, Reader, Reads, Store, page
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._judge import WriteContext
 from admission.control_plane._lifecycle import Change, existing
-from admission.control_plane._listing import Page, page
-from admission.control_plane._store import Store
 from admission.control_plane._write import set_of_changes, write
 from api_types import Resource
-from api_types._resource import Key, R, describe, key_of
+from api_types._internal import Key, R, describe, key_of
 from fault import BadRequest, Fault
 
 
@@ -138,7 +133,7 @@ def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, name_object
     on_warning, denials = options.get("on_warning"), []
     for review in reviews:
         if review.denials or (on_warning and review.warnings):
-            resource = describe(review.request._key) if name_objects else None
+            resource = describe(review.request._key) if name_objects else None  # noqa: SLF001
             denials += [denial.replace(resource=resource) for denial in review.denials]
             for warning in review.warnings if on_warning else ():
                 on_warning(warning.replace(resource=resource))  # type: ignore[misc]

@@ -3,17 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
-from admission._core.attempt import is_failure
-from admission._core.pipeline import Pipeline
-from admission._core.ports import Reader
-from admission._core.reads import Reads, store_failure
-from admission._core.review import Review
+from admission._core import Pipeline, Review, is_failure
+from admission._storage import Reader, Reads, Store, store_failure
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._judge import WriteContext, judge
 from admission.control_plane._lifecycle import Change
-from admission.control_plane._store import Store
 from api_types import Resource
-from api_types._resource import Key, describe, key_of
+from api_types._internal import Key, describe, key_of
 from fault import BadRequest, Conflict, Fault
 
 

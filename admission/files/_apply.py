@@ -4,17 +4,16 @@ import contextlib
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from admission._core.pipeline import Pipeline
-from admission._core.ports import Reader
-from admission._core.review import Review
+from admission._core import Pipeline, Review
+from admission._storage import Reader
 from admission.files._judging import Judging
 from admission.files._report import Report
 from admission.stores import BuiltinStore
 from api_types import Resource
-from api_types._resource import Key
+from api_types._internal import Key
 
 
-def apply(
+def apply_files(
     run: Judging, store: BuiltinStore, pipeline: Pipeline, *, prune: bool, dry_run: bool
 ) -> tuple[Report, list[tuple[str, Key]]]:
     """Write all that the files hold, or nothing, and tell what became of each object.
@@ -34,7 +33,7 @@ def apply(
     target = _Unlocked(store) if dry_run else store
     reviews = run.judge(target, pipeline, entries, {None} if collections else namespaces, prunable, dry_run)
     report = run.report(reviews, [review.object for review in reviews[: len(entries)]])
-    return report, [(_action(review), review.request._key) for review in reviews if report.ok]
+    return report, [(_action(review), review.request._key) for review in reviews if report.ok]  # noqa: SLF001
 
 
 class _Unlocked:

@@ -9,10 +9,7 @@ from admission.files._entry import Entry, Spelling
 from admission.files._manifests import derived_uid
 from admission.files._variables import Variables
 from api_types import Resource, Sugar
-from api_types._kinds import Kinds
-from api_types._metadata import DEFAULT_NAMESPACE
-from api_types._paths import Path
-from api_types._scalars import Mismatch, must_be, string
+from api_types._internal import DEFAULT_NAMESPACE, Kinds, Mismatch, Path, must_be, string
 from fault import Fault, Internal
 from fault._wording import closest, hint, quote
 

@@ -3,12 +3,11 @@ from typing import NamedTuple
 
 import attrs
 
-from admission._core.attempt import is_failure
-from admission.files._positions import Locator, Position
+from admission._core import is_failure
+from admission._yaml import Locator, Position
 from admission.files._report import Finding, Severity
 from api_types import Resource
-from api_types._frozen import EMPTY
-from api_types._paths import Path, blamed, render
+from api_types._internal import EMPTY, Path, blamed, render
 from fault import Fault, Invalid
 
 _ABOUT_THE_KEY = ("unknown-field", "invalid-key")

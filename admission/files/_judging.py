@@ -6,22 +6,17 @@ import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core.pipeline import Pipeline
-from admission._core.ports import Reader
-from admission._core.review import Review
-from admission.control_plane import Store
-from admission.control_plane._judge import WriteContext
-from admission.control_plane._lifecycle import Change
-from admission.control_plane._write import set_of_changes, write
+from admission._core import Pipeline, Review
+from admission._storage import Reader, Store
+from admission._yaml import Paths
+from admission.control_plane import Change, WriteContext, set_of_changes, write
 from admission.files._entry import Entry
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
-from admission.files._sources import Paths
 from admission.files._variables import Variables
 from admission.files._verdicts import Verdicts
 from api_types import Resource
-from api_types._kinds import Kinds
-from api_types._resource import key_of
+from api_types._internal import Kinds, key_of
 
 Progress: TypeAlias = Callable[[str], object]
 """Called for each resource, first with "read" and then with "judged"."""

@@ -4,18 +4,16 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
-from admission._core.pipeline import Pipeline
-from admission.control_plane._judge import WriteContext
-from admission.control_plane._write import set_of_changes, write
+from admission._core import Pipeline
+from admission._yaml import Paths
+from admission.control_plane import WriteContext, set_of_changes, write
 from admission.files._entry import Entry
 from admission.files._judging import Judging, Progress, objects_of
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
-from admission.files._sources import Paths
-from admission.stores._memory import MemoryStore
+from admission.stores import MemoryStore
 from api_types import Resource
-from api_types._frozen import same
-from api_types._resource import key_of
+from api_types._internal import key_of, same
 
 
 def load(
@@ -47,7 +45,7 @@ def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
     store, before = MemoryStore(run.kinds), objects_of(previous.by_key.values())
     mutated = write(
         store,
-        pipeline._mutators(),
+        pipeline._mutators(),  # noqa: SLF001
         {None},
         lambda r: set_of_changes(r, before, (), trusted=True),
         WriteContext(dry_run=True),

@@ -4,9 +4,7 @@ import uuid
 from typing import Any
 
 from api_types import Resource
-from api_types._kinds import Kinds
-from api_types._metadata import SERVER_SET
-from api_types._scalars import must_be
+from api_types._internal import SERVER_SET, Kinds, must_be
 from fault import Invalid
 
 _ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")

@@ -3,23 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from admission.files import _collections as collections
-from admission.files import _manifests as manifests
-from admission.files._builder import Flaw
-from admission.files._documents import Document, Lost, documents
+from admission._yaml import Document, Flaw, Lost, Paths, as_list, documents, files_in, position_in
+from admission.files import _collections as collections, _manifests as manifests
 from admission.files._entry import Entry
-from admission.files._positions import position_in
 from admission.files._report import Finding
-from admission.files._sources import Paths, as_list, files_in
 from admission.files._unread import Unread
 from admission.files._variables import Variables
 from api_types import Resource
-from api_types._kinds import Kinds
-from api_types._metadata import DEFAULT_NAMESPACE
-from api_types._paths import Path
-from api_types._resource import Key, describe, key_of, salvage
-from api_types._scalars import Problem, must_be
-from api_types._values import at
+from api_types._internal import DEFAULT_NAMESPACE, Key, Kinds, Path, Problem, at, describe, key_of, must_be, salvage
 from fault import Conflict, Fault, Invalid
 
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
@@ -53,7 +44,9 @@ class Reading:
         count, holds_collections = 0, False
         for document in documents(file):
             if isinstance(document, Lost):
-                self.findings.append(document.finding)
+                self.findings.append(
+                    Finding(code=document.code, message=document.message, **document.position._asdict())
+                )
                 self._lose(document.text)
                 continue
             top = Entry(self.findings, document.locator, document.number)

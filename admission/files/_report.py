@@ -3,9 +3,9 @@ from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from admission._core.review import Review
+from admission._core import Review
 from api_types import Resource
-from api_types._resource import Key
+from api_types._internal import Key
 from fault._wording import printable
 
 Severity: TypeAlias = Literal["error", "warning"]

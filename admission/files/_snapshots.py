@@ -7,14 +7,13 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NoReturn, cast
 
-from admission._core.pipeline import Pipeline
-from admission._core.table import Table
-from admission.control_plane._listing import Position, position
+from admission._core import Pipeline
+from admission._storage import SortKey, Table, sort_key
+from admission._yaml import STDIN, Paths, as_list
 from admission.files._load import load
 from admission.files._report import Finding, Report
-from admission.files._sources import STDIN, Paths, as_list
 from api_types import Resource
-from api_types._resource import R
+from api_types._internal import R
 from fault import Conflict, Invalid
 from fault._wording import printable
 
@@ -25,7 +24,7 @@ class Snapshot:
     def __init__(self, resources: Iterable[Resource], revision: int, paths: Sequence[str]) -> None:
         self._sorted: dict[type[Resource], list[Resource]] = {}
         digest = hashlib.sha256()
-        for obj in sorted(resources, key=lambda obj: (obj.gvk, position(obj))):
+        for obj in sorted(resources, key=lambda obj: (obj.gvk, sort_key(obj))):
             self._sorted.setdefault(type(obj), []).append(obj)
             document = obj.to_dict()
             del document["metadata"]["resourceVersion"], document["metadata"]["creationTimestamp"]
@@ -55,9 +54,9 @@ class Snapshot:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         return self._table.referrers(kind, namespace, path, value)
 
-    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         objects = cast("Sequence[R]", self._sorted.get(kind, ()))
-        start = bisect.bisect_right(objects, max(after or ("", ""), (namespace or "", "")), key=position)
+        start = bisect.bisect_right(objects, max(after or ("", ""), (namespace or "", "")), key=sort_key)
         return [obj for obj in objects[start : start + limit] if namespace in (None, obj.metadata.namespace)]
 
     def transaction(self, namespaces: Collection[str | None]) -> NoReturn:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from admission.files._documents import Lost, documents
-from api_types._paths import blamed
-from api_types._typed import decode_as
+from admission._yaml import Lost, documents
+from api_types._internal import blamed, decode_as
 from fault import Fault
+from fault._wording import printable
 
 
 def decode_file(file: str, annotation: Any) -> Any:
@@ -13,7 +13,7 @@ def decode_file(file: str, annotation: Any) -> Any:
     found = list(documents(file))
     for document in found:
         if isinstance(document, Lost):
-            raise ValueError(str(document.finding))
+            raise ValueError(printable(f"{document.position}: {document.message}"))
         if document.flaws:
             line = document.locator.chunk.first_line + document.flaws[0].line + 1
             raise ValueError(f"{file}:{line}: {document.flaws[0].message}")

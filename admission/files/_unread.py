@@ -3,9 +3,7 @@ import re
 from typing import Any
 
 from admission.files._manifests import derived_uid
-from api_types._kinds import Kinds
-from api_types._metadata import DEFAULT_NAMESPACE
-from api_types._paths import Path
+from api_types._internal import DEFAULT_NAMESPACE, Kinds, Path
 
 
 class Unread:

@@ -9,9 +9,7 @@ import attrs
 
 from admission.files._concealment import Concealer
 from admission.files._report import Finding
-from api_types._limits import MAX_BYTES, check_limits, too_large
-from api_types._paths import Path
-from api_types._scalars import Problem
+from api_types._internal import MAX_BYTES, Path, Problem, check_limits, too_large
 
 # `${{` starts an expression of a workflow.
 _DOLLAR = re.compile(r"\$(?:(?P<dollar>\$)|\{(?!\{)(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?)")

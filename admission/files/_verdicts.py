@@ -4,16 +4,13 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from admission._core.review import Review
+from admission._core import Review
 from admission.files._collections import with_sugar_in_mind
 from admission.files._entry import Entry, crash_site
 from admission.files._reading import Reading
 from admission.files._report import Finding, Severity
 from api_types import Resource
-from api_types._metadata import DEFAULT_NAMESPACE
-from api_types._paths import blamed
-from api_types._resource import Key
-from api_types._values import at
+from api_types._internal import DEFAULT_NAMESPACE, Key, at, blamed
 from fault import Fault
 from fault._wording import quote, some
 
@@ -26,7 +23,7 @@ class Verdicts:
 
     def findings(self, review: Review[Any], entry: Entry | None) -> Iterator[Finding]:
         """`entry` is None for a delete."""
-        before = self._previous.get(review.request._key)
+        before = self._previous.get(review.request._key)  # noqa: SLF001
         if entry is None:
             yield from (before.finding(*each) for each in _faults(review)) if before else findings_of(review)
             return
@@ -71,7 +68,7 @@ class Verdicts:
 
 def findings_of(review: Review[Any]) -> list[Finding]:
     """For an object that stands in no file."""
-    kind, namespace, name = review.request._key
+    kind, namespace, name = review.request._key  # noqa: SLF001
     return [
         Finding(
             severity=severity,

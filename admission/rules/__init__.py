@@ -3,8 +3,11 @@
 from admission.rules._defaults import Defaults
 from admission.rules._fields import Immutable, MaxSize
 from admission.rules._functions import mutator, validator
-from admission.rules._integrity import integrity
+from admission.rules._integrity import integrity, unenforced as unenforced
+from admission.rules._protection import DeletionProtection as DeletionProtection
 from admission.rules._quota import Quota
+from admission.rules._relation import Relation as Relation, relations as relations
 from admission.rules._unique import Unique
+from admission.rules._validity import ReferenceValidity as ReferenceValidity
 
 __all__ = ["Defaults", "Immutable", "MaxSize", "Quota", "Unique", "integrity", "mutator", "validator"]

@@ -3,15 +3,10 @@ from typing import Any
 
 import attrs
 
-from admission._core.admission import Mutating
-from admission._core.request import Request
+from admission._core import Mutating, Request
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._decode import hook_for
-from api_types._encode import encode
-from api_types._paths import Path, render
-from api_types._scalars import Mismatch
-from api_types._shapes import Record, record_of, shapes_at
+from api_types._internal import Mismatch, Path, Record, encode, hook_for, record_of, render, shapes_at
 
 
 class Defaults(Mutating):

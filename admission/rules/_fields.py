@@ -2,16 +2,10 @@
 
 from collections.abc import Iterator
 
-from admission._core.admission import Validating
-from admission._core.request import Operation, Request
+from admission._core import Operation, Request, Validating
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._encode import encode
-from api_types._frozen import same
-from api_types._kinds import field_path
-from api_types._limits import json_size
-from api_types._paths import render
-from api_types._values import find
+from api_types._internal import encode, field_path, find, json_size, render, same
 from fault import Fault, Invalid
 
 

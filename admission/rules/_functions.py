@@ -4,8 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from admission._core.admission import Mutating, Validating
-from admission._core.request import Operation, Request
+from admission._core import Mutating, Operation, Request, Validating
 from admission.rules._naming import kebab
 from api_types import Resource
 from fault import Fault

@@ -1,6 +1,6 @@
 from collections.abc import Iterable
 
-from admission._core.admission import Admission
+from admission._core import Admission
 from admission.rules._naming import rule_name
 from admission.rules._protection import DeletionProtection
 from admission.rules._relation import Relation, relations

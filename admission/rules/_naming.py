@@ -1,7 +1,7 @@
 import re
 
 from api_types import Resource
-from api_types._envelope import envelope_of
+from api_types._internal import envelope_of
 
 
 def kebab(text: str) -> str:

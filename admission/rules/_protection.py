@@ -1,11 +1,10 @@
 from collections.abc import Iterable, Iterator
 
-from admission._core.admission import Validating
-from admission._core.ports import Reader
-from admission._core.request import Operation, Request
+from admission._core import Operation, Request, Validating
+from admission._storage import Reader
 from admission.rules._relation import Relation
 from api_types import GVK, Resource
-from api_types._resource import Key, describe, key_of
+from api_types._internal import Key, describe, key_of
 from fault import Conflict, Fault
 from fault._wording import quote, some
 
@@ -29,7 +28,7 @@ class DeletionProtection(Validating):
         )
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        old, others = request.old, request._changes.others
+        old, others = request.old, request._changes.others  # noqa: SLF001
         assert old is not None
         relations = [each for each in self.relations if each.target is type(old)]
         if request.operation is Operation.DELETE:

@@ -1,12 +1,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from admission._core.admission import Validating
-from admission._core.request import Operation, Request
-from admission._core.view import ChangeSet
+from admission._core import Operation, Request, Validating
+from admission._storage import ChangeSet
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._resource import Key, key_of
+from api_types._internal import Key, key_of
 from fault import Fault, Forbidden
 from fault._wording import quote
 
@@ -22,7 +21,7 @@ class Quota(Validating):
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         if self._max <= 0:
             return
-        key, changes = key_of(request.object), request._changes
+        key, changes = key_of(request.object), request._changes  # noqa: SLF001
         kind, namespace, _ = key
         from_here_on = changes.shared(self, lambda: _creates_from_each_on(changes, self.name))
         used = changes.others.count(kind, namespace) - from_here_on.get(key, 0)

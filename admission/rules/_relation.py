@@ -1,11 +1,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from admission._core.ports import Reader
+from admission._storage import Reader
 from api_types import Reference, Resource
-from api_types._kinds import UID, Kinds, terms
-from api_types._reference import Mention
-from api_types._resource import Key, key_of
+from api_types._internal import UID, Key, Kinds, Mention, key_of, terms
 
 
 class Relation(NamedTuple):

@@ -3,16 +3,11 @@ import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from admission._core.admission import Validating
-from admission._core.request import Request
-from admission._core.view import ChangeSet
+from admission._core import Request, Validating
+from admission._storage import ChangeSet
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._encode import encode
-from api_types._kinds import field_path
-from api_types._paths import render
-from api_types._resource import Key, describe, key_of
-from api_types._values import find, term
+from api_types._internal import Key, describe, encode, field_path, find, key_of, render, term
 from fault import Conflict, Fault
 
 _STORED = -1
@@ -39,7 +34,7 @@ class Unique(Validating):
         self.name, self.kinds = name or rule_name(kind, "unique", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        own, changes = key_of(request.object), request._changes
+        own, changes = key_of(request.object), request._changes  # noqa: SLF001
         for path, found in find(request.object, self._path):
             value = _Value.of(found)
             first_two = functools.partial(self._first_two, changes, own, value)

@@ -1,15 +1,10 @@
 from collections.abc import Iterator, Sequence
 
-from admission._core.admission import Validating
-from admission._core.overlay import Overlay
-from admission._core.ports import Reader
-from admission._core.request import Request
+from admission._core import Request, Validating
+from admission._storage import Overlay, Reader
 from admission.rules._relation import Relation
 from api_types import Resource
-from api_types._graph import Graph, spell_cycle
-from api_types._paths import render
-from api_types._reference import Mention
-from api_types._resource import Key, key_of
+from api_types._internal import Graph, Key, Mention, key_of, render, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
@@ -23,7 +18,7 @@ class ReferenceValidity(Validating):
         self._acyclic = [each for each in relations if each.reference.acyclic]
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        obj, others = request.object, request._changes.others
+        obj, others = request.object, request._changes.others  # noqa: SLF001
         new_edges = []
         for relation in self.relations:
             reference = relation.reference
@@ -48,7 +43,7 @@ class ReferenceValidity(Validating):
         return any(next(each.candidates(others, obj), None) for each in self._acyclic if each.target is type(obj))
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
-        own, changes = key_of(request.object), request._changes
+        own, changes = key_of(request.object), request._changes  # noqa: SLF001
         graph = changes.shared((self, Graph), lambda: self._graph(request))
         for mention, target in edges:
             if (tangle := graph.component(own)) == graph.component(key_of(target)):
@@ -59,8 +54,8 @@ class ReferenceValidity(Validating):
 
     def _graph(self, request: Request[Resource]) -> Graph[Key]:
         """The end state, this object included: others may name it before it is created."""
-        end = Overlay(request._changes.others)
-        end.change(own := key_of(request.object), request._changes.others.get(*own), request.object)
+        end = Overlay(request._changes.others)  # noqa: SLF001
+        end.change(own := key_of(request.object), request._changes.others.get(*own), request.object)  # noqa: SLF001
         reached: dict[Key, Resource] = {}
 
         def successors(key: Key) -> Iterator[Key]:
@@ -72,7 +67,7 @@ class ReferenceValidity(Validating):
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors, request._changes.reads.walked.setdefault(self, {}))
+        return Graph(successors, request._changes.reads.walked.setdefault(self, {}))  # noqa: SLF001
 
 
 def needs_checking(relation: Relation) -> bool:

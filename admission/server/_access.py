@@ -7,7 +7,7 @@ from typing import Literal, Protocol, TypeAlias, TypeVar, cast
 import attrs
 from starlette.requests import Request
 
-from admission._core.request import Identity
+from admission._core import Identity
 from api_types import Resource
 from fault import Forbidden, Unauthorized
 from fault._wording import quote

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from admission._core.request import Identity
+from admission._core import Identity
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
 from admission.server._access import Access, Authenticator, Authorizer, Gate
@@ -19,7 +19,7 @@ from admission.server._resources import Resources, plane_of
 from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
 from admission.server._routing import no_such_route
 from api_types import Resource
-from api_types._kinds import Kinds
+from api_types._internal import Kinds
 from fault import Fault, NotFound, Unavailable
 
 _CORE_NAMESPACES = "/api/v1/namespaces/"

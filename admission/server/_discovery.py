@@ -9,16 +9,16 @@ from admission.server._openapi import openapi
 from admission.server._routing import has_status
 from api_types import Resource
 
-Document = dict[str, Any]
+_Document = dict[str, Any]
 
 # `kubectl api-resources` fails on a version with no resources, and hides a resource with no verbs.
 _PLACEHOLDER = {"name": "statuses", "singularName": "status", "kind": "Status", "namespaced": False, "verbs": []}
 
 
-def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], Document]]:
+def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], _Document]]:
     """By path. The large ones are made when first asked for."""
     by_version: dict[str, list[type[Resource]]] = {}
-    groups: dict[str, list[Document]] = {}
+    groups: dict[str, list[_Document]] = {}
     for kind in kinds:
         if not kind.gvk.group:
             raise ValueError(f"to be served, {kind.kind} needs a group in its api_version, as in example.com/v1")
@@ -30,7 +30,7 @@ def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], Documen
     described = [
         {"name": name, "versions": versions, "preferredVersion": versions[0]} for name, versions in groups.items()
     ]
-    fixed: dict[str, Document] = {
+    fixed: dict[str, _Document] = {
         "/api": {"kind": "APIVersions", "versions": ["v1"]},
         "/api/v1": _resource_list("v1", []) | {"resources": [_PLACEHOLDER]},
         "/apis": {"apiVersion": "v1", "kind": "APIGroupList", "groups": described},
@@ -40,13 +40,13 @@ def discovery(kinds: Iterable[type[Resource]]) -> dict[str, Callable[[], Documen
             "paths": {f"apis/{each}": {"serverRelativeURL": f"/openapi/v3/apis/{each}"} for each in by_version}
         },
     }
-    documents: dict[str, Callable[[], Document]] = {path: document.copy for path, document in fixed.items()}
+    documents: dict[str, Callable[[], _Document]] = {path: document.copy for path, document in fixed.items()}
     for version, served in by_version.items():
         documents[f"/openapi/v3/apis/{version}"] = functools.cache(functools.partial(openapi, served))
     return documents | {"/version": lambda: {"gitVersion": f"v{importlib.metadata.version('admission')}"}}
 
 
-def _resource_list(version: str, kinds: list[type[Resource]]) -> Document:
+def _resource_list(version: str, kinds: list[type[Resource]]) -> _Document:
     resources = []
     for kind in kinds:
         common = {"kind": kind.kind, "namespaced": kind.namespaced}

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from admission.server._access import Access
 from admission.server._responses import MethodNotAllowed, UnsupportedMediaType
-from api_types._limits import MAX_BYTES, too_deep, too_large
+from api_types._internal import MAX_BYTES, too_deep, too_large
 from fault import BadRequest
 from fault._wording import quote
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
-from admission._core.review import Review
+from admission._core import Review
 
 _BUCKETS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1, 10)
 
@@ -34,7 +34,7 @@ class Metrics:
     def __call__(self, review: Review[Any]) -> None:
         request = review.request
         self._reviews(request.gvk.kind, request.operation, "true" if review.allowed else "false").inc()
-        for name, note in review._notes.items():
+        for name, note in review._notes.items():  # noqa: SLF001
             self._steps(name, note.outcome).inc()
             if note.seconds:
                 self._seconds(name).observe(note.seconds)

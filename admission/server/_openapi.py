@@ -6,7 +6,7 @@ from typing import Any
 from admission.server._inputs import MERGE_PATCH
 from admission.server._routing import has_status
 from api_types import Resource
-from api_types._schema import SchemaWriter
+from api_types._internal import SchemaWriter
 
 _SCHEMAS = "#/components/schemas/"
 _GVK = "x-kubernetes-group-version-kind"

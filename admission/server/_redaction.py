@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from api_types import Resource
-from api_types._fields import attributes
-from api_types._metadata import LAST_APPLIED
-from api_types._once import once
-from api_types._shapes import Record, Shape, alternatives, parts, record_of
+from api_types._internal import LAST_APPLIED, Record, Shape, alternatives, attributes, once, parts, record_of
 
 _MOST_SEARCHED = 20_000_000  # characters; past that, no annotation is shown
 

@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
-from admission._core.request import Identity
+from admission._core import Identity
 from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
@@ -26,7 +26,7 @@ from fault import Fault
 class Resources:
     def __init__(self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], gate: Gate) -> None:
         self._source, self._router, self._gate = source, Router(kinds), gate
-        self._writers = writers_for(plane_of(source)._store)
+        self._writers = writers_for(plane_of(source)._store)  # noqa: SLF001
 
     async def respond(self, request: Request, identity: Identity) -> Response:
         access = self._router.access(request)
@@ -40,7 +40,7 @@ class Resources:
             if access.verb in ("get", "list"):
                 return await to_thread.run_sync(call.read)
             if isinstance(self._source, FileSource):
-                raise self._source.snapshot._read_only()
+                raise self._source.snapshot._read_only()  # noqa: SLF001
             return await self._writers.run(functools.partial(call.write, await inputs.read_body(request)))
         except Exception as error:
             return fault_response(error, access)
@@ -48,7 +48,7 @@ class Resources:
 
 def plane_of(source: ControlPlane | FileSource) -> ControlPlane:
     """For one request, which thus sees one snapshot."""
-    return source if isinstance(source, ControlPlane) else ControlPlane(source.snapshot, source._pipeline)
+    return source if isinstance(source, ControlPlane) else ControlPlane(source.snapshot, source._pipeline)  # noqa: SLF001
 
 
 @attrs.define

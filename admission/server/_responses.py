@@ -8,7 +8,7 @@ from typing import Any
 
 from starlette.responses import Response
 
-from admission._core.attempt import is_failure
+from admission._core import is_failure
 from admission.server._access import Access
 from admission.server._redaction import has_hidden_fields
 from fault import Fault, Internal

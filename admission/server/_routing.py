@@ -8,7 +8,7 @@ from starlette.requests import Request
 from admission.server._access import Access, Verb
 from admission.server._responses import MethodNotAllowed
 from api_types import Resource
-from api_types._envelope import envelope_of
+from api_types._internal import envelope_of
 from fault import BadRequest, NotFound
 
 _ACROSS_NAMESPACES: dict[str, Verb] = {"GET": "list", "HEAD": "list"}

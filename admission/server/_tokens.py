@@ -7,12 +7,11 @@ from typing import Annotated, Literal
 import attrs
 from starlette.requests import Request
 
-from admission._core.request import Identity
-from admission.files._typed_file import decode_file
+from admission._core import Identity
+from admission.files import decode_file
 from admission.server._access import Access
 from api_types import DnsLabel, Length, Pattern, secret
-from api_types._encode import encode
-from api_types._typed import decode_as
+from api_types._internal import decode_as, encode
 from fault import Fault
 from fault._wording import quote
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
-from admission.stores._base import lock_timed_out
+from admission.stores import lock_timed_out
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ class GroupedWriters(Writers):
     async def run(self, write: Callable[[], T]) -> T:
         self._waiting.append(job := _Job(Future(), contextvars.copy_context(), write))
         self._threads.submit(self._run_group)
-        timer = asyncio.get_running_loop().call_later(self._store._lock_timeout or _LONGEST_GROUP, self._give_up, job)
+        timer = asyncio.get_running_loop().call_later(self._store._lock_timeout or _LONGEST_GROUP, self._give_up, job)  # noqa: SLF001
         try:
             result: T = await asyncio.wrap_future(job.outcome)
         finally:
@@ -81,7 +81,7 @@ class GroupedWriters(Writers):
             return
         started, answers = list[_Job](), list[Callable[[], None]]()
         try:
-            with self._store._one_commit():
+            with self._store._one_commit():  # noqa: SLF001
                 closing = time.monotonic() + _LONGEST_GROUP
                 while (not started or time.monotonic() < closing) and (job := self._next()):
                     started.append(job)

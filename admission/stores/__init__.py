@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from admission.stores._base import BuiltinStore
+from admission.stores._base import BuiltinStore, lock_timed_out as lock_timed_out
+from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
 from admission.stores._locks import lock_postgres, lock_postgres_async
-from admission.stores._memory import MemoryStore
+from admission.stores._memory import MemoryStore as MemoryStore
 from api_types import Resource
 
 __all__ = ["BuiltinStore", "lock_postgres", "lock_postgres_async", "open_store"]

@@ -5,11 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
-from admission.control_plane import Transaction
-from admission.control_plane._listing import Position
+from admission._storage import SortKey, Transaction
 from api_types import Resource
-from api_types._kinds import Kinds
-from api_types._resource import R
+from api_types._internal import Kinds, R
 from fault import Internal, Unavailable
 
 _LONGEST_WAIT = 86_400
@@ -40,7 +38,7 @@ class BuiltinStore(ABC):
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
 
     @abstractmethod
-    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]: ...
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]: ...
 
     @abstractmethod
     def close(self) -> None: ...

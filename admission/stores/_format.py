@@ -8,7 +8,7 @@ import attrs
 
 from admission.stores._rows import Sql, kind_name
 from api_types import Resource
-from api_types._encode import encode
+from api_types._internal import encode
 from fault import Internal
 
 # Entry N takes a database from format N to N + 1. One that has been released never changes.

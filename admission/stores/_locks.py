@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable, Collection, Generator
 
-from admission._core.reads import store_failure
+from admission._storage import store_failure
 from admission.stores._base import lock_timed_out
 from fault import Fault, Internal, Unavailable
 

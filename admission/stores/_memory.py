@@ -4,14 +4,10 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._core.overlay import Overlay
-from admission._core.table import Table
-from admission.control_plane import Transaction
-from admission.control_plane._listing import Position, position
+from admission._storage import Overlay, SortKey, Table, Transaction, sort_key
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
-from api_types._kinds import indexed_paths
-from api_types._resource import R, key_of
+from api_types._internal import R, indexed_paths, key_of
 
 
 class MemoryStore(BuiltinStore):
@@ -56,12 +52,12 @@ class MemoryStore(BuiltinStore):
         with self._committing:
             return [*self._table.referrers(self._known(kind), namespace, path, value)]
 
-    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         with self._committing:
             known = self._ordered.setdefault(self._known(kind), {})
-            if ordered := known.get(namespace) or sorted(self._table.list(kind, namespace), key=position):
+            if ordered := known.get(namespace) or sorted(self._table.list(kind, namespace), key=sort_key):
                 known[namespace] = ordered
-        start = bisect.bisect_right(ordered, after, key=position) if after else 0
+        start = bisect.bisect_right(ordered, after, key=sort_key) if after else 0
         return ordered[start : start + limit]
 
     def close(self) -> None:
@@ -70,11 +66,11 @@ class MemoryStore(BuiltinStore):
 
 class _Transaction(Overlay):
     def __init__(self, store: MemoryStore) -> None:
-        super().__init__(store._table)
+        super().__init__(store._table)  # noqa: SLF001
         self._store = store
 
     def put(self, obj: Resource) -> None:
-        self._store._known(type(obj))
+        self._store._known(type(obj))  # noqa: SLF001
         self.change(key_of(obj), self.get(*key_of(obj)), obj)
 
     def delete(self, obj: Resource) -> None:

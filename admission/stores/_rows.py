@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from admission.control_plane._listing import Position
+from admission._storage import SortKey
 from admission.stores._base import not_opened_with
-from api_types import Resource
-from api_types._kinds import index_terms, indexed_paths, terms
-from api_types._resource import R, key_of
+from api_types import Resource, index_terms
+from api_types._internal import R, indexed_paths, key_of, terms
 from fault import Fault, Internal
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
@@ -85,7 +84,7 @@ class RowReader:
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
         return self.page(kind, namespace, None, 1 << 62)
 
-    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         past, bounds = _past(namespace, (_bytes(after[0]), _bytes(after[1])) if after else (b"", b""))
         statement = f"SELECT document FROM admission_objects WHERE kind = ? AND {past} ORDER BY namespace, name LIMIT ?"
         return [_decode(kind, text) for (text,) in self._query(statement, (kind_name(kind), *bounds, limit))]

@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar
 
-from admission._core.table import Table
-from admission.control_plane import Transaction
-from admission.control_plane._listing import Position, position
+from admission._storage import SortKey, Table, Transaction, sort_key
 from admission.stores._base import BuiltinStore
 from admission.stores._format import (
     MIGRATIONS,
@@ -24,7 +22,7 @@ from admission.stores._format import (
 )
 from admission.stores._rows import RowReader, RowWriter, Sql, SqlTransaction, kind_name
 from api_types import Resource
-from api_types._resource import R, describe, key_of
+from api_types._internal import R, describe, key_of
 from fault import Conflict, Internal, Unavailable
 
 _REINDEX_BATCH = 1000
@@ -70,7 +68,7 @@ class SqlStore(BuiltinStore):
                 after = None
                 while objects := rows.page(kind, None, after, _REINDEX_BATCH):
                     rows.reindex(objects)
-                    after = position(objects[-1])
+                    after = sort_key(objects[-1])
             # Other kinds keep their record: a process that does not know them never writes them.
             self._recorded = json.dumps(json.loads(self._recorded) | self._own, sort_keys=True)
             sql.query("UPDATE admission_meta SET declarations = ?", (self._recorded,))
@@ -113,7 +111,7 @@ class SqlStore(BuiltinStore):
     def count(self, kind: type[R], namespace: str | None) -> int:
         return self._rows.count(self._known(kind), namespace)
 
-    def page(self, kind: type[R], namespace: str | None, after: Position | None, limit: int) -> Sequence[R]:
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         return self._rows.page(self._known(kind), namespace, after, limit)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:

@@ -4,15 +4,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core.admission import Admission
-from admission._core.attempt import is_failure
-from admission._core.pipeline import Pipeline
-from admission._core.ports import StoreReader
-from admission._core.request import Request
-from admission._core.review import Outcome, Review, Step, changed_fields
-from admission._core.table import Table
+from admission._core import Admission, Outcome, Pipeline, Request, Review, Step, changed_fields, is_failure
+from admission._storage import StoreReader, Table
 from api_types import Resource
-from api_types._resource import R
+from api_types._internal import R
 from fault import Fault
 from fault._wording import hint, quote
 
@@ -80,7 +75,7 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
     first, _ = _review(rules := _pipeline(rules), request, None)
     if first.denials or not any(step.outcome is Outcome.MUTATED for step in first.steps):
         raise _failure("expected a write that is mutated and allowed, or else there is nothing to repeat", first)
-    second, _ = _review(rules, request._with(object=first.object), None)
+    second, _ = _review(rules, request._with(object=first.object), None)  # noqa: SLF001
     if second.denials or second.object != first.object:
         raise _failure("a second run did not give the result of the first", second)
     return first.object

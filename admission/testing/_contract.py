@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._core.pipeline import Pipeline
-from admission.control_plane import ControlPlane, Store
-from admission.control_plane._listing import position
+from admission._core import Pipeline
+from admission._storage import Store, sort_key
+from admission.control_plane import ControlPlane
 from admission.rules import Quota, integrity
 from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make
 from admission.testing._race import Write, race
 from api_types import Resource
-from api_types._kinds import indexed_paths, terms
-from api_types._resource import key_of
+from api_types._internal import indexed_paths, key_of, terms
 
 _ODD_STRINGS = (
     "",
@@ -217,7 +216,7 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
             if hasattr(reader, "count"):
                 _expect(reader.count(kind, namespace), len(within), f"count({asked})")
             if hasattr(reader, "page"):
-                _expect_pages(reader, kind, namespace, sorted(within, key=position))
+                _expect_pages(reader, kind, namespace, sorted(within, key=sort_key))
             for path, value in sorted(questions) if hasattr(reader, "referrers") else ():
                 holders = [obj for obj in within if value in terms(obj, path)]
                 found = reader.referrers(kind, namespace, path, value)
@@ -229,8 +228,8 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
 
 
 def _expect_pages(reader: Any, kind: type[Resource], namespace: str | None, ordered: Sequence[Resource]) -> None:
-    for after in (None, ("one", "a0"), *map(position, ordered)):  # the end of a page may since have been deleted
-        rest = [obj for obj in ordered if after is None or position(obj) > after]
+    for after in (None, ("one", "a0"), *map(sort_key, ordered)):  # the end of a page may since have been deleted
+        rest = [obj for obj in ordered if after is None or sort_key(obj) > after]
         _expect([*reader.page(kind, namespace, after, 2)], rest[:2], f"page({kind.kind}, {namespace!r}, {after}, 2)")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 
 from api_types import Reference, Resource
-from api_types._resource import R
+from api_types._internal import R
 
 _API_VERSION = "contract.admission.example/v1"
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeAlias
 
-from admission._core.attempt import is_failure
-from admission._core.pipeline import Pipeline
-from admission.control_plane import ControlPlane, Store, Transaction
-from api_types._resource import R
+from admission._core import Pipeline, is_failure
+from admission._storage import Store, Transaction
+from admission.control_plane import ControlPlane
+from api_types._internal import R
 from fault import Fault, Unavailable
 
 Write: TypeAlias = Callable[[ControlPlane], object]

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, TypeAlias
 import attrs
 
 from api_types import Length, Pattern, Range
-from api_types._frozen import same
+from api_types._internal import same
 
 API_VERSION = "funcd.io/v1alpha1"
 

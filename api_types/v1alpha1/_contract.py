@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import attrs
 
 from api_types import Constraint, Json
-from api_types._paths import render
+from api_types._internal import render
 from fault import Fault, Invalid
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import attrs
 
 from api_types import Distinct, DnsLabel, ExactlyOne, Json, Length, Range, Resource
-from api_types._graph import Graph, spell_cycle
+from api_types._internal import Graph, spell_cycle
 from api_types.v1alpha1._base import API_VERSION, AS_JSON, DAY, HOUR, NonEmpty, Replicas, Status
 from api_types.v1alpha1._contract import Contract
 from api_types.v1alpha1._function import Workload

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, NewType
 import attrs
 
 from api_types import AtMostOne, Distinct, DnsLabel, Json, Length, Pattern, Range, Resource, secret
-from api_types._paths import parse
+from api_types._json._paths import parse
 from fault import Fault
 from tests.objects import make
 

@@ -1,10 +1,9 @@
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from api_types._graph import Graph, spell_cycle
+from api_types._model._graph import Graph, spell_cycle
 
 NODES = range(7)
 

@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from api_types import Metadata
-from api_types._limits import MAX_BYTES, MAX_DEPTH, json_size
+from api_types._json._limits import MAX_BYTES, MAX_DEPTH, json_size
 from tests.objects import document, make
 from tests.test_api_types.kinds import Widget, WidgetSpec, faults, problems
 

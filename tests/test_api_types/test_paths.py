@@ -1,11 +1,10 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from api_types import Reference
-from api_types._kinds import field_path, indexed_paths, terms
-from api_types._paths import EACH, blamed, parse, render
-from api_types._values import differences, unchanged
+from api_types._json._paths import EACH, blamed, parse, render
+from api_types._model._kinds import field_path, indexed_paths, terms
+from api_types._shape._values import differences, unchanged
 from api_types.v1alpha1 import Function, WorkflowRun
 from tests.objects import make
 from tests.test_api_types.kinds import Widget

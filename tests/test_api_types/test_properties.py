@@ -7,12 +7,11 @@ from typing import Annotated
 import attrs
 import jsonschema
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from api_types import Length, json_schema
-from api_types._resource import salvage
-from api_types._shapes import record_of
+from api_types._model._resource import salvage
+from api_types._shape._shapes import record_of
 from api_types.v1alpha1 import KINDS
 from fault import Fault
 from tests.documents import documents

@@ -2,7 +2,7 @@ import attrs
 import pytest
 
 from api_types import secret
-from api_types._values import differences
+from api_types._shape._values import differences
 from api_types.v1alpha1 import Secret, WorkflowRun
 from fault import Fault
 from tests.objects import make

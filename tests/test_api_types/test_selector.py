@@ -1,6 +1,6 @@
 import pytest
 
-from api_types._selector import LabelSelector
+from api_types._model._selector import LabelSelector
 from fault import BadRequest
 
 

@@ -6,7 +6,7 @@ import attrs
 import pytest
 
 from api_types import Distinct, ExactlyOne, Length, Pattern, Range, Reference, Resource
-from api_types._kinds import Kinds
+from api_types._model._kinds import Kinds
 from fault import Invalid
 from tests.test_api_types.kinds import Colour, Login, Node, Widget, WidgetSpec, kind_of, kind_with
 

@@ -1,8 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from admission.config._config import configure
 from tests.test_cli.commands import run

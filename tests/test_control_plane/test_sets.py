@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from admission import ControlPlane, Pipeline, builtin, rules
-from admission._core.overlay import Overlay
+from admission._storage._overlay import Overlay
 from admission.stores import open_store
 from api_types import Reference
 from api_types.v1alpha1 import Function, KVStore

@@ -1,6 +1,6 @@
 import pytest
 
-from api_types._paths import parse
+from api_types._json._paths import parse
 from api_types.v1alpha1 import (
     KINDS,
     Bucket,

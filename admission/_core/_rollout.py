@@ -1,0 +1,58 @@
+import enum
+from collections.abc import Mapping
+from typing import Any
+
+import attrs
+
+from admission._core._request import Request, names
+from api_types._internal import LabelSelector
+from fault import BadRequest
+
+
+class Mode(enum.StrEnum):
+    ENFORCE = "enforce"
+    WARN = "warn"
+    """Tell the caller, but neither block nor change the write."""
+    AUDIT = "audit"
+    """As warn, but only the review's steps show it."""
+    OFF = "off"
+
+
+@attrs.frozen
+class Rollout:
+    """How strictly, and to which writes, one admission applies."""
+
+    mode: Mode = attrs.field(default=Mode.ENFORCE, converter=Mode)
+    namespaces: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    """If any are given, only writes in these."""
+    exempt_namespaces: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    labels: str | Mapping[str, str] = attrs.field(default="", kw_only=True)
+    """Only writes whose old or new object matches this selector, so that dropping a label is no way out."""
+    exempt_subjects: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    ratchet: bool = attrs.field(default=False, kw_only=True)
+    """Excuse an update a fault that the stored object gets too, if the value at its field is unchanged."""
+    _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)
+
+    @_selector.default
+    def _parse_labels(self) -> LabelSelector:
+        try:
+            return LabelSelector(self.labels)
+        except BadRequest as fault:
+            raise ValueError(fault.message) from None
+
+    def _exemption(self, request: Request[Any]) -> str | None:
+        """Why this request is left alone, if it is."""
+        if self.mode is Mode.OFF:
+            return "switched off"
+        if request.namespace in self.exempt_namespaces:
+            return "exempt namespace"
+        if self.namespaces and request.namespace not in self.namespaces:
+            return "namespace not selected"
+        if request.identity.subject in self.exempt_subjects:
+            return "exempt subject"
+        if not set(self.exempt_groups).isdisjoint(request.identity.groups):
+            return "exempt group"
+        if not any(obj and self._selector.matches(obj.metadata.labels) for obj in (request.object, request.old)):
+            return "labels not selected"
+        return None

@@ -1,0 +1,54 @@
+from collections.abc import Iterable, Iterator
+
+from admission._storage._index import Table
+from admission._storage._protocols import Reader
+from api_types import Resource
+from api_types._internal import Key, R, key_of
+
+
+class Overlay:
+    """A store as it would be after some changes."""
+
+    def __init__(self, base: Reader) -> None:
+        self.changed: dict[Key, Resource | None] = {}
+        self._base = base
+        self._growth: dict[tuple[type, str | None], int] = {}
+        self._table: Table | None = None
+
+    def change(self, key: Key, before: Resource | None, after: Resource | None) -> None:
+        """`before` is what this overlay has shown until now. None is no object."""
+        self.changed[key] = after
+        if self._table and after is not None:
+            self._table.put(after)
+        elif self._table and before is not None:
+            self._table.delete(before)
+        self._growth[key[:2]] = self._growth.get(key[:2], 0) + (after is not None) - (before is not None)
+
+    @property
+    def _written(self) -> Table:
+        """Made when first needed: most rules only `get`."""
+        self._table = self._table or Table(obj for obj in self.changed.values() if obj is not None)
+        return self._table
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        if (key := (kind, namespace, name)) in self.changed:
+            return self.changed[key]  # type: ignore[return-value]
+        return self._base.get(kind, namespace, name)
+
+    def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
+        yield from self._untouched(self._base.list(kind, namespace))
+        yield from self._written.list(kind, namespace)
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        if namespace is None and kind.namespaced:
+            growth = sum(change for (each, _), change in self._growth.items() if each is kind)
+        else:
+            growth = self._growth.get((kind, namespace), 0)
+        return self._base.count(kind, namespace) + growth
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        yield from self._written.referrers(kind, namespace, path, value)
+        yield from self._untouched(self._base.referrers(kind, namespace, path, value))
+
+    def _untouched(self, stored: Iterable[R]) -> Iterator[R]:
+        return (obj for obj in stored if key_of(obj) not in self.changed)

@@ -1,0 +1,86 @@
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from admission._storage._index import Table
+from admission._storage._protocols import StoreReader
+from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
+from api_types._internal import Key, R, indexed_paths
+from fault import Fault, Internal, Unavailable
+
+
+def store_failure(error: Exception) -> Fault:
+    """What to raise for an error out of a store. Even a `NotFound` of its own is no verdict on the write."""
+    if isinstance(error, Internal | Unavailable):
+        return error
+    failure = Internal("the store failed", code="store-failed")
+    failure.__cause__ = error
+    return failure
+
+
+class Reads:
+    """All four reads over any store, for one write. What the store lacks is answered from one `list` a kind."""
+
+    def __init__(self, store: StoreReader | None, waiter: Waiter = NO_LOOP) -> None:
+        self.store, self.waiter = store, waiter
+        self.failure: Fault | None = None
+        """Kept here, so that it refuses the write even if a rule catches it or only warns."""
+        self.walked: dict[object, dict[Any, Any]] = {}
+        """What each cycle check has learned of the end state. An audit hands it on from page to page."""
+        self._got: dict[Key, Any] = {}
+        self._listed: dict[tuple[type, str | None], Table] = {}
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        if not hasattr(self.store, "get"):
+            return self._table(kind, namespace).get(kind, namespace, name)
+        if (key := (kind, namespace, name)) not in self._got:  # or each mention of one large object would decode it
+            found = self._ask("get", kind, namespace, name)
+            self._got[key] = found if found is None or isinstance(found, kind) else next(self._each(kind, [found]))
+        got: R | None = self._got[key]
+        return got
+
+    def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
+        return self._table(kind, namespace).list(kind, namespace)
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        if not hasattr(self.store, "count"):
+            return self._table(kind, namespace).count(kind, namespace)
+        if isinstance(count := self._ask("count", kind, namespace), int):
+            return count
+        self.failure = store_failure(TypeError(f"asked for a count, the store gave a {type(count).__name__}"))
+        raise self.failure
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if not hasattr(self.store, "referrers") or path not in indexed_paths(kind):
+            return self._table(kind, namespace).referrers(kind, namespace, path, value)
+        return self._each(kind, self._ask("referrers", kind, namespace, path, value))
+
+    def _table(self, kind: type[R], namespace: str | None) -> Table:
+        if (kind, namespace) not in self._listed:
+            self._listed[kind, namespace] = Table(self._each(kind, self._ask("list", kind, namespace)))
+        return self._listed[kind, namespace]
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        if self.waiter.cancelled:
+            raise Cancelled
+        try:
+            if self.store is None:
+                raise Internal("a rule needs the stored objects; build the request with store=", code="no-store")
+            return self.waiter.wait(getattr(self.store, method)(*arguments))
+        except Exception as error:
+            self.failure = store_failure(error)
+        raise self.failure
+
+    def _each(self, kind: type[R], objects: Iterable[R]) -> Iterator[R]:
+        """A store may read lazily, and so fail part of the way."""
+        try:
+            for obj in objects:
+                if not isinstance(obj, kind):
+                    raise TypeError(f"asked for {kind.kind} objects, the store gave a {type(obj).__name__}")
+                yield obj
+                if self.waiter.cancelled:
+                    raise Cancelled
+        except Exception as error:
+            self.failure = store_failure(error)
+        else:
+            return
+        raise self.failure

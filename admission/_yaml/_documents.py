@@ -1,0 +1,50 @@
+"""One file to its documents."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from admission._yaml._builder import Builder, Flaw
+from admission._yaml._chunks import Chunk, chunks
+from admission._yaml._positions import Locator, Position, position_in
+from admission._yaml._sources import Unreadable, read_text
+
+
+class Document(NamedTuple):
+    locator: Locator
+    number: int
+    """Which of its chunk's documents it is."""
+    value: Any
+    flaws: list[Flaw]
+
+
+class Lost(NamedTuple):
+    """Text that could not be read."""
+
+    code: str
+    message: str
+    position: Position
+    text: str
+
+
+def documents(file: str) -> Iterator[Document | Lost]:
+    """Empty ones are skipped. Raises OSError."""
+    try:
+        text = read_text(file)
+    except Unreadable as error:
+        yield _lost(Chunk(file, error.legible, 0, False), error)
+        return
+    builder = Builder()
+    for chunk in chunks(file, text):
+        locator = Locator(chunk)
+        try:
+            for number, (value, flaws) in enumerate(builder.documents(chunk)):
+                if value is not None:
+                    yield Document(locator, number, value, flaws)
+        except Unreadable as error:
+            yield _lost(chunk, error)
+            if builder.exhausted:
+                return
+
+
+def _lost(chunk: Chunk, error: Unreadable) -> Lost:
+    return Lost(error.code, error.message, position_in(chunk, error.line, error.column), chunk.text)

@@ -1,0 +1,118 @@
+"""Checking a decoded value against its constraints."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+from api_types._codec._scalars import json_type_of
+from api_types._json import render
+from api_types._shape import Constrained, Either, Items, Map, Nullable, Record, Row, Shape, Variants, encode, once
+from fault import Fault
+
+Check: TypeAlias = Callable[[Any], Sequence[Fault]]
+
+
+@once
+def check_for(shape: Shape) -> Check | None:
+    """What finds the faults of a value that is not null, or None if `shape` has no constraint anywhere."""
+    match shape:
+        case Nullable():
+            return check_for(shape.inner)
+        case Constrained():
+            return _all_of([*(constraint.check for constraint in shape.constraints), check_for(shape.inner)])
+        case Items() if item := check_for(shape.item):
+            return functools.partial(_items, item)
+        case Row():
+            checks = [check_for(item) for item in shape.items]
+            return lambda value: _members(zip(range(len(value)), value, checks, strict=True))
+        case Map():
+            return _map(check_for(shape.key), check_for(shape.value))
+        case Record():
+            return _RecordCheck(shape).check
+        case Variants():
+            by_class = {record.cls: check_for(record) for record in shape.records}
+            return lambda value: check(value) if (check := by_class[type(value)]) else ()
+        case Either():
+            return functools.partial(_either, shape)
+    return None
+
+
+def _under(key: str | int, faults: Iterable[Fault]) -> list[Fault]:
+    prefix = render((key,))
+    return [
+        fault.replace(field=prefix + ("" if not fault.field or fault.field[0] == "[" else ".") + (fault.field or ""))
+        for fault in faults
+    ]
+
+
+def _all_of(checks: list[Check | None]) -> Check | None:
+    needed = [check for check in checks if check]
+    if len(needed) <= 1:
+        return needed[0] if needed else None
+    first, rest = needed[0], _all_of([*needed[1:]])
+    assert rest
+    return lambda value: [*first(value), *rest(value)]
+
+
+def _items(check: Check, items: Sequence[Any]) -> list[Fault]:
+    faults = []
+    for index, item in enumerate(items):
+        if item is not None and (found := check(item)):
+            faults += _under(index, found)
+    return faults
+
+
+def _members(members: Iterable[tuple[str | int, Any, Check | None]]) -> list[Fault]:
+    faults = []
+    for key, value, check in members:
+        if check and value is not None and (found := check(value)):
+            faults += _under(key, found)
+    return faults
+
+
+def _map(check_key: Check | None, check_value: Check | None) -> Check | None:
+    def keys(key: str) -> list[Fault]:
+        found = check_key(key) if check_key else ()
+        return [fault.replace(code="invalid-key", message=f"this key {fault.message}") for fault in found]
+
+    return _all_of(
+        [
+            (lambda value: _members((encode(key), key, keys) for key in value)) if check_key else None,
+            (lambda value: _members((encode(key), each, check_value) for key, each in value.items()))
+            if check_value
+            else None,
+        ]
+    )
+
+
+def _either(shape: Either, value: Any) -> Sequence[Fault]:
+    option = shape.option_for(json_type_of(encode(value)))
+    check = check_for(option) if option else None
+    return check(value) if check else ()
+
+
+class _RecordCheck:
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    @functools.cached_property
+    def _fields(self) -> list[tuple[str, str, Check, object]]:
+        """Each with the value that needs no checking: None, or an empty list if that is a valid default."""
+        checks = ((key, field, check_for(field.shape)) for key, field in self._record.fields.items())
+        return [
+            (key, f.name, check, () if f.default == () and not check(()) else None) for key, f, check in checks if check
+        ]
+
+    @functools.cached_property
+    def _whole(self) -> list[Callable[[Any], Iterable[Fault] | None]]:
+        own = getattr(self._record.cls, "check", None)
+        return [*(constraint.check for constraint in self._record.constraints), *([own] if callable(own) else [])]
+
+    def check(self, record: Any) -> list[Fault]:
+        faults = []
+        for key, name, check, nothing in self._fields:
+            if (value := getattr(record, name)) is not nothing and value is not None and (found := check(value)):
+                faults += _under(key, found)
+        for check_whole in self._whole:
+            faults += check_whole(record) or ()
+        return faults

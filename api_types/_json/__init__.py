@@ -1,0 +1,25 @@
+"""Plain JSON values: frozen containers, equality, merge patches, paths and limits. It knows no kind."""
+
+from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, same
+from api_types._json._limits import MAX_BYTES, MAX_DEPTH, check_limits, json_size, too_deep, too_large
+from api_types._json._patch import merge_patch
+from api_types._json._paths import EACH, Path, blamed, parse, render
+
+__all__ = [
+    "EACH",
+    "EMPTY",
+    "MAX_BYTES",
+    "MAX_DEPTH",
+    "FrozenDict",
+    "FrozenList",
+    "Path",
+    "blamed",
+    "check_limits",
+    "json_size",
+    "merge_patch",
+    "parse",
+    "render",
+    "same",
+    "too_deep",
+    "too_large",
+]

@@ -1,0 +1,90 @@
+"""A set of kinds that work together."""
+
+from collections.abc import Iterable, Iterator
+
+from api_types._json import Path, parse
+from api_types._model._envelope import envelope_of
+from api_types._model._reference import Reference
+from api_types._model._resource import Resource
+from api_types._shape import find, once, record_of, shapes_at, term
+from fault import Invalid
+from fault._wording import hint, quote
+
+UID = "metadata.uid"
+
+
+class Kinds:
+    """Kinds whose declarations have been checked. Raises TypeError or ValueError, naming the offender."""
+
+    def __init__(self, kinds: Iterable[type[Resource]]) -> None:
+        self._by_name: dict[tuple[str, str], type[Resource]] = {}
+        by_plural: dict[tuple[str, str], type[Resource]] = {}
+        self.collections: dict[str, type[Resource]] = {}
+        for kind in dict.fromkeys(kinds):
+            envelope_of(kind)
+            if (
+                kind.collection
+                and self.collections.setdefault(key := kind.collection.name or kind.plural, kind) is not kind
+            ):
+                raise ValueError(f"{self.collections[key].kind} and {kind.kind} both have the collection {key}")
+            for taken, name in ((self._by_name, kind.kind), (by_plural, kind.plural)):
+                if taken.setdefault((kind.gvk.group, name), kind) is not kind:
+                    raise ValueError(f"two kinds of {kind.gvk.group} are called {name}")
+
+    def __iter__(self) -> Iterator[type[Resource]]:
+        return iter(self._by_name.values())
+
+    def find(self, api_version: str, name: str) -> type[Resource]:
+        """The kind that a document names. Raises Invalid, with a suggestion."""
+        kind = self._by_name.get((api_version.rpartition("/")[0], name))
+        if kind and kind.api_version == api_version:
+            return kind
+        if versions := [kind.api_version for kind in self if kind.kind == name]:
+            message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
+            raise Invalid(message, code="unknown-kind", field="apiVersion")
+        known = [kind.kind for kind in self if kind.api_version == api_version]
+        advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
+        raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
+
+    def target(self, source: type[Resource], reference: Reference) -> type[Resource]:
+        """The kind that `reference` points to. Raises ValueError if it cannot work."""
+        where = f"the reference {source.kind} {reference.path}"
+        target = reference.to
+        if isinstance(target, str):
+            group = {kind.kind: kind for kind in self if kind.gvk.group == source.gvk.group}
+            if target not in group:
+                raise ValueError(f"{where} points to unknown kind {quote(target)}{hint(target, group)}")
+            target = group[target]
+        envelope_of(target)
+        if target.namespaced and not source.namespaced:
+            raise ValueError(f"{where} cannot tell which namespace its {target.kind} is in")
+        if reference.item:
+            field_path(target, reference.item[1])
+        return target
+
+
+def field_path(kind: type[Resource], text: str) -> Path:
+    """Parse a path. Raises ValueError if `kind` does not have it."""
+    envelope_of(kind)
+    path = parse(text)
+    shapes_at(record_of(kind), path, kind.kind)
+    return path
+
+
+@once
+def indexed_paths(kind: type[Resource]) -> tuple[str, ...]:
+    """The paths of `kind` that a store's `referrers` is asked about."""
+    return tuple(sorted({UID, *(reference.path for reference in kind.references), *kind.indexes}))
+
+
+_cached_path = once(field_path)
+
+
+def index_terms(obj: Resource) -> list[tuple[str, str]]:
+    """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
+    return [(path, value) for path in indexed_paths(type(obj)) for value in terms(obj, path)]
+
+
+def terms(obj: Resource, path: str) -> set[str]:
+    """What `obj` holds at `path`, as an index keeps it."""
+    return {term(value) for _, value in find(obj, _cached_path(obj.__class__, path))}

@@ -1,0 +1,78 @@
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import attrs
+
+from api_types._json import EACH, EMPTY, FrozenDict, Path, parse, same
+from api_types._shape import Shape, at, child, encode, find, shapes_at, term
+
+if TYPE_CHECKING:
+    from api_types._model._resource import Resource
+
+
+class Mention(NamedTuple):
+    """One place where an object names another."""
+
+    path: Path
+    value: str
+    item: str | None
+
+
+def _freeze(when: Mapping[str, Any]) -> Mapping[str, Any]:
+    return FrozenDict(when)
+
+
+@attrs.frozen
+class Reference:
+    """A field that names another resource. Existence, cycle and deletion checks and indexes all follow from it.
+
+    `to` is a kind, or the name of one in the same group. A namespaced target is in the referrer's namespace.
+    """
+
+    path: str
+    to: "type[Resource] | str" = attrs.field(kw_only=True)
+    acyclic: bool = attrs.field(default=False, kw_only=True)
+    """Following acyclic references, of this kind or others, may never lead back to the start."""
+    may_dangle: bool = attrs.field(default=False, kw_only=True)
+    """The target need not exist yet."""
+    protects: bool = attrs.field(default=True, kw_only=True)
+    """The target cannot be deleted while it is named."""
+    by_uid: bool = attrs.field(default=False, kw_only=True)
+    """The field holds the target's uid, not its name."""
+    when: Mapping[str, Any] = attrs.field(default=EMPTY, kw_only=True, converter=_freeze)
+    """It is a reference only where the fields beside it have these values."""
+    unless_contains: str | None = attrs.field(default=None, kw_only=True)
+    """A value that holds this text, such as `*`, is a pattern and no reference."""
+    item: tuple[str, str] | None = attrs.field(default=None, kw_only=True)
+    """The field beside it that names an item of the target, and the path of the items' names in the target."""
+    _pattern: Path = attrs.field(init=False, repr=False, eq=False)
+    _holder_depth: int = attrs.field(init=False, repr=False, eq=False)
+
+    @_pattern.default
+    def _parse(self) -> Path:
+        return parse(self.path)
+
+    @_holder_depth.default
+    def _find_holder(self) -> int:
+        return max((depth for depth, key in enumerate(self._pattern) if isinstance(key, str)), default=0)
+
+    def mentions(self, obj: "Resource") -> list[Mention]:
+        """Where `obj` names a target through this reference."""
+        mentions = []
+        for path, value in find(obj, self._pattern):
+            if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):
+                continue
+            holder = at(obj, path[: self._holder_depth]) if self.when or self.item else None
+            if self.when and not all(same(encode(child(holder, k)), encode(v)) for k, v in self.when.items()):
+                continue
+            item = child(holder, self.item[0]) if self.item else None
+            mentions.append(Mention(path, term(value), None if item is None else term(item)))
+        return mentions
+
+    def _verify(self, shape: Shape, owner: str) -> None:
+        found = {each.json_type for each in shapes_at(shape, self._pattern, owner)}
+        if not found & {"string", "any"}:
+            advice = "; add [] to reach the items" if "array" in found and self._pattern[-1] != EACH else ""
+            raise ValueError(f"the reference {owner} {self.path} must lead to a string{advice}")
+        for key in (*self.when, *(self.item or ())[:1]):
+            shapes_at(shape, (*self._pattern[: self._holder_depth], key), owner)

@@ -1,0 +1,168 @@
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+
+import attrs
+
+from api_types._codec import Mismatch, Problem, check_for
+from api_types._json import check_limits, merge_patch, same, too_deep
+from api_types._model._collection import Collection
+from api_types._model._envelope import as_fault, envelope_of, open_envelope
+from api_types._model._metadata import LAST_APPLIED, Metadata
+from api_types._model._reference import Reference
+from api_types._shape import DNS_LABEL, Constraint, drop_secrets, encode, record_of
+from fault import BadRequest, Fault
+from fault._wording import printable
+
+
+class GVK(NamedTuple):
+    """The group, version and name of a kind."""
+
+    group: str
+    version: str
+    kind: str
+
+
+@attrs.frozen(kw_only=True, eq=False, repr=False)
+class Resource:
+    """The base of every kind. An object is well-typed and immutable at every depth, however it was built."""
+
+    api_version: ClassVar[str]
+    kind: ClassVar[str]
+    plural: ClassVar[str]
+    gvk: ClassVar[GVK]
+    namespaced: ClassVar[bool] = True
+    name_rule: ClassVar[Constraint] = DNS_LABEL
+    references: ClassVar[tuple[Reference, ...]] = ()
+    indexes: ClassVar[tuple[str, ...]] = ()
+    """Paths that stores index besides the references, such as one that must be unique."""
+    collection: ClassVar[Collection | None] = None
+    """How it is written in the collection layout of resource files, if it may be."""
+
+    metadata: Metadata
+    spec: Any
+    status: Any = None
+
+    def __init_subclass__(cls) -> None:
+        # attrs keeps a class's own methods. Those it would write take `true` for `1`, and print every value.
+        for name in ("__eq__", "__hash__", "__repr__"):
+            if name not in vars(cls):
+                setattr(cls, name, getattr(Resource, name))
+        if hasattr(cls, "api_version"):
+            if not isinstance(cls.api_version, str):
+                raise TypeError(f'{cls.__name__} must set api_version = "<group>/<version>", with no annotation')
+            group, _, version = cls.api_version.rpartition("/")
+            cls.kind = vars(cls).get("kind", cls.__name__)
+            cls.plural = vars(cls).get("plural", _plural(cls.kind))
+            cls.gvk = GVK(group, version, cls.kind)
+
+    def __attrs_post_init__(self) -> None:
+        try:
+            checked = self.from_dict(self.to_dict())
+        except RecursionError:
+            raise too_deep() from None
+        _fill(self, checked.metadata, checked.spec, checked.status)
+
+    @classmethod
+    def from_dict(cls, document: Any, *, stored: bool = False) -> Self:
+        """Decode a document, checking types but not constraints. Raises one fault that carries every problem.
+
+        A `stored` document was admitted once: fields from a newer release are ignored, and so are the limits.
+        """
+        if not stored:
+            check_limits(document)
+        try:
+            parts = open_envelope(cls, document, not stored)
+        except Mismatch as found:
+            problems = found.problems
+        else:
+            return _fill(object.__new__(cls), parts.metadata, parts.spec, parts.status)
+        raise Fault.combine(map(as_fault, problems))  # out here, so that nothing that saw the values is chained
+
+    def to_dict(self, *, secrets: bool = True) -> dict[str, Any]:
+        """A fresh document, with or without the secret fields."""
+        envelope_of(type(self))
+        document = {"apiVersion": self.api_version, "kind": self.kind, **encode(self)}
+        if not secrets:
+            drop_secrets(self, document)
+            if LAST_APPLIED in self.metadata.annotations and document != self.to_dict():
+                del document["metadata"]["annotations"][LAST_APPLIED]
+        return document
+
+    def patch(self, patch: Mapping[str, Any]) -> Self:
+        """A copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces."""
+        if not isinstance(patch, Mapping):
+            raise BadRequest("a merge patch must be a mapping")
+        check_limits(dict(patch))
+        return self.from_dict(merge_patch(self.to_dict(), encode(patch)))
+
+    def validate(self) -> None:
+        """Check every constraint. Raises one Invalid that carries all that fail."""
+        metadata = self.metadata
+        faults = []
+        for fault in self.name_rule.check(metadata.name or f"{metadata.generate_name}x"):
+            faults.append(fault.replace(field="metadata.name" if metadata.name else "metadata.generateName"))
+        if check := check_for(record_of(type(self))):
+            faults += check(self)
+        if faults:
+            raise Fault.combine(faults)
+
+    def check(self) -> Iterable[Fault]:
+        """Override this for rules that span fields. Any class inside the kind may define it too."""
+        return ()
+
+    def __eq__(self, other: object) -> bool:
+        return same(self, other)
+
+    def __hash__(self) -> int:
+        return hash(key_of(self))
+
+    def __repr__(self) -> str:
+        return f"<{describe(key_of(self))}>"
+
+
+R = TypeVar("R", bound=Resource)
+Key: TypeAlias = tuple[type[Resource], str | None, str]
+
+
+def key_of(obj: Resource) -> Key:
+    return type(obj), obj.metadata.namespace, obj.metadata.name
+
+
+def describe(key: Key) -> str:
+    """An object as messages name it: `Function team/front`."""
+    kind, namespace, name = key
+    return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
+
+
+def assemble(like: R, metadata: Metadata, status: Any) -> R:
+    """`like` with other parts. They are not checked again, so they must come from objects of the same kind."""
+    return _fill(object.__new__(type(like)), metadata, like.spec, status)
+
+
+def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, tuple[Problem, ...]]:
+    """Decode as far as possible, with stand-ins for what is wrong, so that the rest can still be judged."""
+    check_limits(document)
+    problems: tuple[Problem, ...] = ()
+    for _ in range(2):
+        try:
+            parts = open_envelope(kind, document, True)
+            return _fill(object.__new__(kind), parts.metadata, parts.spec, parts.status), problems
+        except Mismatch as found:
+            document, problems = found.salvage, problems or found.problems
+    return None, problems
+
+
+def _fill(obj: R, metadata: Metadata, spec: Any, status: Any) -> R:
+    put = object.__setattr__
+    put(obj, "metadata", metadata)
+    put(obj, "spec", spec)
+    put(obj, "status", status)
+    return obj
+
+
+def _plural(kind: str) -> str:
+    word = kind.lower()
+    if re.search(r"[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "z", "ch", "sh")) else f"{word}s"
