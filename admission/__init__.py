@@ -3,6 +3,8 @@
 from admission import builtin, rules
 from admission._core import (
     Admission,
+    Batch,
+    Change,
     DecisionLog,
     Identity,
     Mode,
@@ -14,15 +16,19 @@ from admission._core import (
     Request,
     Review,
     Rollout,
+    Stage,
     Step,
     Validating,
 )
-from admission._storage import BlobProber, KVProber, Page, Store, StoreReader, StoreView, Transaction
+from admission._storage import Page, Store, StoreReader, StoreView, Transaction
+from admission.builtin import BlobProber, KVProber
 from admission.control_plane import ControlPlane, WriteOptions
 
 __all__ = [
     "Admission",
+    "Batch",
     "BlobProber",
+    "Change",
     "ControlPlane",
     "DecisionLog",
     "Identity",
@@ -37,6 +43,7 @@ __all__ = [
     "Request",
     "Review",
     "Rollout",
+    "Stage",
     "Step",
     "Store",
     "StoreReader",

@@ -26,7 +26,6 @@ from api_types._model import (
     Mention,
     R,
     SchemaWriter,
-    assemble,
     decode_as,
     describe,
     envelope_of,
@@ -36,6 +35,8 @@ from api_types._model import (
     salvage,
     spell_cycle,
     terms,
+    with_metadata,
+    with_status,
 )
 from api_types._shape import (
     DNS_LABEL,
@@ -77,7 +78,6 @@ __all__ = [
     "SchemaWriter",
     "Shape",
     "alternatives",
-    "assemble",
     "at",
     "attributes",
     "blamed",
@@ -108,4 +108,6 @@ __all__ = [
     "too_deep",
     "too_large",
     "unchanged",
+    "with_metadata",
+    "with_status",
 ]

@@ -56,8 +56,8 @@ class Fault(Exception):
     def to_problem(self) -> dict[str, Any]:
         """RFC 9457 problem details, to send as `application/problem+json`."""
         problem = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}
-        errors = [leaf._members(leaf.message) for leaf in self.leaves()]  # noqa: SLF001
-        return problem | self._members(str(self)) | {"errors": errors}
+        errors = [_members(leaf, leaf.message) for leaf in self.leaves()]
+        return problem | _members(self, str(self)) | {"errors": errors}
 
     def to_status(self) -> dict[str, Any]:
         """A Kubernetes `Status`. Even a lone fault is listed as a cause: for a 422, kubectl prints nothing else."""
@@ -76,9 +76,10 @@ class Fault(Exception):
             "code": self.status,
         }
 
-    def _members(self, detail: str) -> dict[str, Any]:
-        place = {"field": self.field, "admission": self.admission, "resource": self.resource}
-        return {"detail": detail, "code": self.code} | {key: value for key, value in place.items() if value}
+
+def _members(fault: Fault, detail: str) -> dict[str, Any]:
+    place = {"field": fault.field, "admission": fault.admission, "resource": fault.resource}
+    return {"detail": detail, "code": fault.code} | {key: value for key, value in place.items() if value}
 
 
 class BadRequest(Fault):

@@ -1,9 +1,11 @@
 import enum
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from admission._core._request import Operation, Request
+from admission._core._changes import Operation
+from admission._core._request import Request
+from admission._core._rollout import Rollout
 from api_types import GVK, Resource
 from fault import Fault
 
@@ -28,6 +30,15 @@ class Admission(Protocol):
 
     def admit(self, request: Request[Any], /) -> Resource | None:
         """The object to carry forward (a validator's is ignored), or raise a fault."""
+
+
+class Stage(NamedTuple):
+    """An admission as a pipeline runs it."""
+
+    name: str
+    phase: Phase
+    admission: Admission
+    rollout: Rollout
 
 
 class _Matching(ABC):

@@ -1,36 +1,42 @@
-"""Calling one admission, which is trusted with nothing."""
+"""Call a user's admission or observer, and turn anything that it raises into a fault or a line in the log."""
 
 import inspect
+import logging
+from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
-from admission._core._admission import Admission
-from admission._core._request import Operation, Request
-from admission._storage import ChangeSet, Reads, StoreView, discard, is_awaitable
+from admission._core._admission import Phase, Stage
+from admission._core._changes import Operation
+from admission._core._context import Context, ContextView
+from admission._core._request import Request, change_of, request_key, request_with, view_of
+from admission._core._review import Review
+from admission._storage import ReadSession, discard, is_awaitable
 from api_types._internal import blamed, same, unchanged
 from fault import Fault, Internal
 
+_log = logging.getLogger("admission")
 _FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
 _fixed = attrgetter("name", "namespace", "uid", "resource_version", "generation", "creation_timestamp")
 
 
-def attempt(admission: Admission, mutating: bool, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
+def attempt(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
     """The object to carry forward, and every fault, each under the admission's name."""
     try:
-        result = admission.admit(request)
+        result = stage.admission.admit(request)
         if result is request.object:
             return result, ()
         if type(result) is not type(request.object):
             _refuse_lost_verdict(result)
-        if not mutating or request.object is None:
+        if stage.phase is not Phase.MUTATING or request.object is None:
             return request.object, ()
-        if trespass := _trespass(request, result):
-            raise Internal(f"a mutator may not {trespass}", code="illegal-mutation")
+        if illegal := _illegal_mutation(request, result):
+            raise Internal(f"a mutator may not {illegal}", code="illegal-mutation")
         return result, ()
     except Fault as fault:
-        return request.object, tuple(_named(leaf, admission.name) for leaf in fault.leaves())
+        return request.object, tuple(_named(leaf, stage.name) for leaf in fault.leaves())
     except (Exception, SystemExit) as error:
-        return request.object, (crash(admission.name, error),)
+        return request.object, (crash(stage.name, error),)
 
 
 def _refuse_lost_verdict(result: object) -> None:
@@ -49,20 +55,28 @@ def crash(name: str, error: BaseException) -> Fault:
     return fault
 
 
+def notify(observer: Callable[[Review[Any]], object], review: Review[Any]) -> None:
+    try:
+        observer(review)
+    except Exception as error:
+        _log.error("the observer %r raised %s", observer, type(error).__name__)
+
+
 def is_failure(fault: Fault) -> bool:
     """Whether it means "could not check", and so is no verdict."""
     return fault.status >= Internal.status
 
 
-def unexcused(admission: Admission, request: Request[Any], faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
+def new_faults(stage: Stage, request: Request[Any], faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
     """The faults that a ratchet lets stand: those that are new, or whose field has changed."""
     if request.old is None or request.object is None:
         return faults
-    _, before = attempt(admission, False, request._with(object=request.old))  # noqa: SLF001
-    if admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
-        alone = StoreView(ChangeSet(Reads(request.store, request._changes.reads.waiter)), request._key)  # noqa: SLF001
-        creation = request._with(operation=Operation.CREATE, object=request.old, old=None, store=alone)  # noqa: SLF001
-        before += attempt(admission, False, creation)[1]
+    _, before = attempt(stage, request_with(request, object=request.old))
+    if stage.admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
+        reads = ReadSession(request.store, view_of(request).context.reads.waiter)
+        as_new = request_with(request, operation=Operation.CREATE, object=request.old, old=None)
+        alone = ContextView(Context(reads, [change_of(as_new)], request.identity), request_key(request))
+        before += attempt(stage, request_with(as_new, store=alone))[1]
     known = {_signature(fault) for fault in before if not is_failure(fault)}
     return tuple(
         fault
@@ -81,7 +95,7 @@ def _named(fault: Fault, name: str) -> Fault:
     return fault.replace(admission=name)
 
 
-def _trespass(request: Request[Any], after: Any) -> str | None:
+def _illegal_mutation(request: Request[Any], after: Any) -> str | None:
     before = request.object
     if type(after) is not type(before):
         return f"change the kind: it must return a {before.kind}, not {type(after).__name__}"

@@ -2,7 +2,7 @@ import json
 import logging
 from typing import Any
 
-from admission._core._review import Review
+from admission._core._review import ALREADY_REFUSED, Outcome, Review
 
 
 class DecisionLog:
@@ -28,7 +28,8 @@ class DecisionLog:
                 | ({"reason": step.reason} if step.reason else {})
                 | ({"changes": step.changes} if step.changes else {})
                 | ({"faults": [{"code": f.code, "field": f.field} for f in step.faults]} if step.faults else {})
-                for step in review._notable_steps()  # noqa: SLF001
+                for step in review.applicable_steps
+                if step.reason != ALREADY_REFUSED and (step.reason or step.outcome is not Outcome.ALLOWED)
             ],
         }
         self._logger.info("%s", json.dumps(decision), extra={"decision": decision})

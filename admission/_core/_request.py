@@ -1,38 +1,15 @@
-import enum
-from collections.abc import Awaitable, Iterable
-from typing import Any, Generic, Self, TypeVar
+from collections.abc import Awaitable
+from typing import Any, Generic, TypeVar
 
 import attrs
 
-from admission._storage import ChangeSet, Reads, StoreReader, StoreView
+from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
+from admission._core._context import Context, ContextView
+from admission._storage import ReadSession, StoreReader, StoreView
 from api_types import GVK, Resource
 from api_types._internal import Key, R, key_of
 
 T = TypeVar("T")
-
-
-class Operation(enum.StrEnum):
-    CREATE = "create"
-    UPDATE = "update"
-    DELETE = "delete"
-    UPDATE_STATUS = "update-status"
-
-
-def names(values: Iterable[str]) -> tuple[str, ...]:
-    if isinstance(values, str):
-        raise TypeError(f"expected a list of names, not the one string {values!r}")
-    return tuple(values)
-
-
-@attrs.frozen
-class Identity:
-    """Who is writing."""
-
-    subject: str
-    groups: tuple[str, ...] = attrs.field(default=(), converter=names)
-
-
-ANONYMOUS = Identity("anonymous")
 
 
 @attrs.frozen(init=False, slots=False, eq=False)
@@ -63,11 +40,9 @@ class Request(Generic[R]):
         subject = old if object is None else object
         if not isinstance(subject, Resource):
             raise TypeError("a request needs a resource; decode a document with its kind's from_dict()")
-        key = key_of(subject)
-        if not (isinstance(store, StoreView) and store._key == key):  # noqa: SLF001
-            store = StoreView(ChangeSet(Reads(store)), key)
-        operation = operation if type(operation) is Operation else Operation(operation)
-        identity = identity or ANONYMOUS
+        key, operation, identity = key_of(subject), Operation(operation), identity or ANONYMOUS
+        if not (isinstance(store, ContextView) and store.key == key):
+            store = ContextView(Context(ReadSession(store), [Change(operation, old, object)], identity), key)
         vars(self).update(
             operation=operation, gvk=gvk, object=object, old=old, identity=identity, dry_run=dry_run, store=store
         )
@@ -93,26 +68,50 @@ class Request(Generic[R]):
     @property
     def namespace(self) -> str | None:
         """The namespace of the object, on any operation."""
-        return self._key[1]
+        return view_of(self).key[1]
 
     @property
     def name(self) -> str:
         """The name of the object, on any operation."""
-        return self._key[2]
+        return view_of(self).key[2]
 
     @property
-    def _key(self) -> Key:
-        return self.store._key  # noqa: SLF001
-
-    @property
-    def _changes(self) -> ChangeSet:
-        return self.store._set  # noqa: SLF001
+    def batch(self) -> Batch:
+        """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
+        return view_of(self).context.batch()
 
     def wait(self, value: T | Awaitable[T]) -> T:
         """The result of an awaitable, run on the loop of `admit_async`. Any other value is returned as it is."""
-        return self._changes.reads.waiter.wait(value)
+        return view_of(self).context.reads.waiter.wait(value)
 
-    def _with(self, **changes: Any) -> Self:
-        copy = Request.__new__(type(self))
-        vars(copy).update(vars(self), **changes)
-        return copy
+
+def view_of(request: Request[Any]) -> ContextView:
+    return request.store  # type: ignore[return-value]
+
+
+def request_key(request: Request[Any]) -> Key:
+    return view_of(request).key
+
+
+def change_of(request: Request[Any]) -> Change:
+    return Change(request.operation, request.old, request.object)
+
+
+def request_with(request: Request[R], **changes: Any) -> Request[R]:
+    """A copy that keeps the class and the attributes of a host's own subclass."""
+    copy = object.__new__(type(request))
+    vars(copy).update(vars(request), **changes)
+    return copy
+
+
+def contradiction(request: Request[Any]) -> str | None:
+    """How the request disagrees with itself, if it does."""
+    obj, old, operation = request.object, request.old, request.operation
+    if (obj is None) != (operation == "delete") or (old is None) != (operation == "create"):
+        return "a create has only an object, a delete only the old one, and an update both"
+    for each in (obj, old):
+        if each is not None and each.gvk != request.gvk:
+            return f"this request is for a {request.gvk.kind}, but its object is a {each.api_version} {each.kind}"
+    if obj and old and (obj.metadata.namespace, obj.metadata.name) != (old.metadata.namespace, old.metadata.name):
+        return "an update cannot change an object's name or namespace"
+    return None

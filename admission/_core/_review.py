@@ -1,9 +1,10 @@
 import enum
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, NamedTuple
+from typing import Generic
 
 import attrs
 
+from admission._core._admission import Stage
 from admission._core._request import Request
 from admission._core._rollout import Mode
 from api_types import Resource
@@ -36,75 +37,47 @@ class Step:
     """The fields that it changed, or would have. Values are left out: they may be secret."""
 
 
-NOT_HANDLED = "does not handle this kind and operation"
-
-
-class Note(NamedTuple):
-    """A step as it is jotted down during a run. Few callers read the steps, so what changed is worked out later."""
-
-    outcome: Outcome
-    seconds: float
-    mode: Mode
-    faults: tuple[Fault, ...] = ()
-    reason: str | None = None
-    before_and_after: tuple[Resource, Resource] | None = None
-
-
+@attrs.frozen(eq=False)
 class Review(Generic[R]):
     """Everything that a pipeline found about one request."""
 
-    __slots__ = ("_applicable", "_denials", "_names", "_notes", "_request", "_warnings")
-
-    def __init__(self, request: Request[R], names: Sequence[str], applicable: Mapping[str, Any]) -> None:
-        self._request, self._names, self._applicable = request, names, applicable
-        self._notes: dict[str, Note] = {}
-        self._denials: tuple[Fault, ...] = ()
-        self._warnings: tuple[Fault, ...] = ()
+    request: Request[R]
+    """The request as the validators saw it."""
+    object: R = attrs.field(repr=False)
+    """The object after every mutation; None on delete."""
+    denials: tuple[Fault, ...]
+    """All that refuses the write, failures to check included."""
+    warnings: tuple[Fault, ...]
+    _stages: Sequence[Stage] = attrs.field(repr=False)
+    _plan: Sequence[Stage] = attrs.field(repr=False)
+    _ran: Mapping[str, Step | float] = attrs.field(repr=False)
+    """Few callers read the steps, so an admission that only allowed the write leaves just its seconds."""
 
     @property
     def allowed(self) -> bool:
-        return not self._denials
-
-    @property
-    def request(self) -> Request[R]:
-        """The request as the validators saw it."""
-        return self._request
-
-    @property
-    def object(self) -> R:
-        """The object after every mutation; None on delete."""
-        return self._request.object
-
-    @property
-    def denials(self) -> tuple[Fault, ...]:
-        """All that refuses the write, failures to check included."""
-        return self._denials
-
-    @property
-    def warnings(self) -> tuple[Fault, ...]:
-        return self._warnings
+        return not self.denials
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """One for each admission of the pipeline: the mutating ones, then the validating ones."""
-        return tuple(map(self._step, self._names))
+        """One for each admission of the pipeline, in the order that they run."""
+        applicable = {step.admission: step for step in self.applicable_steps}
+        reason = "does not handle this kind and operation"
+        return tuple(
+            applicable.get(each.name) or Step(each.name, Outcome.SKIPPED, reason=reason) for each in self._stages
+        )
 
-    def _step(self, name: str) -> Step:
-        if name not in self._notes:
-            return Step(name, Outcome.SKIPPED, reason="already refused" if name in self._applicable else NOT_HANDLED)
-        outcome, seconds, mode, faults, reason, change = self._notes[name]
-        return Step(name, outcome, seconds, mode, faults, reason, changed_fields(*change) if change else ())
+    @property
+    def applicable_steps(self) -> tuple[Step, ...]:
+        """The steps of the admissions that handle this kind and operation. The others cost it nothing."""
+        return tuple(map(self._step, self._plan))
 
-    def _applicable_steps(self) -> list[Step]:
-        return [self._step(name) for name in self._applicable]
+    def _step(self, stage: Stage) -> Step:
+        if (step := self._ran.get(stage.name)) is None:
+            return Step(stage.name, Outcome.SKIPPED, reason=ALREADY_REFUSED)
+        return step if isinstance(step, Step) else Step(stage.name, Outcome.ALLOWED, step, stage.rollout.mode)
 
-    def _notable_steps(self) -> list[Step]:
-        """Those that did more than allow."""
-        notes = self._notes.items()
-        return [self._step(name) for name, note in notes if note.reason or note.outcome is not Outcome.ALLOWED]
 
-    def __repr__(self) -> str:
-        return f"Review({self._request!r}, denials={self._denials}, warnings={self._warnings})"
+ALREADY_REFUSED = "already refused"
 
 
 def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:

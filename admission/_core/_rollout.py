@@ -1,10 +1,9 @@
 import enum
 from collections.abc import Mapping
-from typing import Any
 
 import attrs
 
-from admission._core._request import Request, names
+from admission._core._changes import Change, Identity, name_list
 from api_types._internal import LabelSelector
 from fault import BadRequest
 
@@ -23,13 +22,13 @@ class Rollout:
     """How strictly, and to which writes, one admission applies."""
 
     mode: Mode = attrs.field(default=Mode.ENFORCE, converter=Mode)
-    namespaces: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    namespaces: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     """If any are given, only writes in these."""
-    exempt_namespaces: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    exempt_namespaces: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     labels: str | Mapping[str, str] = attrs.field(default="", kw_only=True)
     """Only writes whose old or new object matches this selector, so that dropping a label is no way out."""
-    exempt_subjects: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
-    exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=names, kw_only=True)
+    exempt_subjects: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
+    exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     ratchet: bool = attrs.field(default=False, kw_only=True)
     """Excuse an update a fault that the stored object gets too, if the value at its field is unchanged."""
     _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)
@@ -41,18 +40,23 @@ class Rollout:
         except BadRequest as fault:
             raise ValueError(fault.message) from None
 
-    def _exemption(self, request: Request[Any]) -> str | None:
-        """Why this request is left alone, if it is."""
+    def exemption(self, change: Change, identity: Identity) -> str | None:
+        """Why the admission leaves this change alone, or None if it runs."""
+        if self is ENFORCED:
+            return None
         if self.mode is Mode.OFF:
             return "switched off"
-        if request.namespace in self.exempt_namespaces:
+        if (namespace := change.key[1]) in self.exempt_namespaces:
             return "exempt namespace"
-        if self.namespaces and request.namespace not in self.namespaces:
+        if self.namespaces and namespace not in self.namespaces:
             return "namespace not selected"
-        if request.identity.subject in self.exempt_subjects:
+        if identity.subject in self.exempt_subjects:
             return "exempt subject"
-        if not set(self.exempt_groups).isdisjoint(request.identity.groups):
+        if not set(self.exempt_groups).isdisjoint(identity.groups):
             return "exempt group"
-        if not any(obj and self._selector.matches(obj.metadata.labels) for obj in (request.object, request.old)):
+        if not any(obj and self._selector.matches(obj.metadata.labels) for obj in (change.new, change.old)):
             return "labels not selected"
         return None
+
+
+ENFORCED = Rollout()

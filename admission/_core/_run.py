@@ -1,83 +1,167 @@
-"""Taking one request through the admissions that apply to it."""
+"""The one loop that takes requests through a pipeline, for a lone write and for a batch."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, cast
 
-from admission._core._admission import Admission
-from admission._core._attempt import attempt, is_failure, unexcused
-from admission._core._request import Request
-from admission._core._review import Note, Outcome, Review, changed_fields
-from admission._core._rollout import Mode, Rollout
-from admission._storage import Cancelled
+import attrs
+
+from admission._core._admission import Phase, Stage
+from admission._core._attempt import attempt, is_failure, new_faults, notify
+from admission._core._changes import Change
+from admission._core._context import Context, ContextView
+from admission._core._request import Request, change_of, contradiction, request_key, request_with
+from admission._core._review import Outcome, Review, Step, changed_fields
+from admission._core._rollout import ENFORCED, Mode
+from admission._storage import Cancelled, ReadSession
 from api_types import Resource
-from api_types._internal import same
-from fault import Fault, Invalid
+from api_types._internal import describe, same, with_metadata
+from fault import BadRequest, Conflict, Fault, Invalid
 from fault._wording import some
 
-
-class Entry(NamedTuple):
-    name: str
-    admission: Admission
-    mutating: bool
-    rollout: Rollout | None
+if TYPE_CHECKING:
+    from admission._core._pipeline import Pipeline
 
 
-def run(entries: Sequence[Entry], review: Review[Any], *, stop_at_denial: bool = False) -> None:
-    """Run each admission in turn, noting what it does in `review`."""
-    reads = review._request._changes.reads  # noqa: SLF001
-    for entry in entries:
-        if reads.waiter.cancelled:
-            raise Cancelled
-        if reads.failure or (stop_at_denial and review._denials):  # noqa: SLF001
-            return
-        request, rollout = review._request, entry.rollout  # noqa: SLF001
-        mode = rollout.mode if rollout else Mode.ENFORCE
-        if rollout and (exemption := rollout._exemption(request)):  # noqa: SLF001
-            review._notes[entry.name] = Note(Outcome.SKIPPED, 0.0, mode, reason=exemption)  # noqa: SLF001
-            continue
+@attrs.define
+class _Case:
+    """What is known so far about one request."""
 
-        if rollout and rollout.labels:
-            request._changes.selectors[entry.name] = rollout._selector  # noqa: SLF001
-        started, reason = perf_counter(), None
-        result, faults = attempt(entry.admission, entry.mutating, request)
-        if faults and rollout and rollout.ratchet and (left := unexcused(entry.admission, request, faults)) != faults:
+    request: Request[Any]
+    plan: Sequence[Stage] = ()
+    mutated: Any = None
+    denials: tuple[Fault, ...] = ()
+    warnings: tuple[Fault, ...] = ()
+    ran: dict[str, Step | float] = attrs.field(factory=dict)
+
+
+class Run:
+    """Checks requests as one batch: it mutates them all, then validates each against the end state.
+
+    `lasting` holds what rules have worked out about that state, for a caller whose next batch ends in the same one.
+    """
+
+    def __init__(
+        self,
+        pipeline: "Pipeline",
+        reads: ReadSession,
+        requests: Iterable[Request[Any]],
+        *,
+        stop_at_denial: bool = False,
+        lasting: dict[str, dict[object, Any]] | None = None,
+    ) -> None:
+        self._pipeline, self._reads, self._stop_at_denial, self._lasting = pipeline, reads, stop_at_denial, lasting
+        self._cases = [self._open(request) for request in requests]
+
+    def check(self, on_progress: Callable[[], object] | None = None) -> bool:
+        """Whether every request is allowed. If the store fails, none is."""
+        self._bind(None)
+        for case in self._cases:
+            self._run(case, Phase.MUTATING)
+            case.mutated = case.request.object
+            if case.request.old is not None and case.mutated is not None:
+                case.request = request_with(case.request, object=_next_generation(case.request.old, case.mutated))
+        self._bind(self._lasting)
+        for case in self._cases:
+            self._run(case, Phase.VALIDATING)
+            if case.request.object is None and not case.denials:
+                case.denials = self._unloaded_referrers(case.request)
+            if on_progress:
+                on_progress()
+        for case in self._cases if self._reads.failure else ():
+            case.denials = case.denials or (cast(Fault, self._reads.failure),)
+        return not any(case.denials for case in self._cases)
+
+    @property
+    def changes(self) -> list[Change]:
+        """As the validators see them. One that changes nothing has `old` itself as `new`."""
+        return [change_of(case.request) for case in self._cases]
+
+    def finish(self, results: Sequence[Resource | None] | None = None) -> list[Review[Any]]:
+        """The reviews, once the observers have heard them. `results` are the objects as a store would hold them."""
+        stages, objects = self._pipeline.stages, results or [case.mutated for case in self._cases]
+        reviews: list[Review[Any]] = [
+            Review(case.request, obj, case.denials, case.warnings, stages, case.plan, case.ran)
+            for case, obj in zip(self._cases, objects, strict=True)
+        ]
+        for review, observer in itertools.product(reviews, self._pipeline.observers):
+            notify(observer, review)
+        return reviews
+
+    def _open(self, request: Request[Any]) -> _Case:
+        try:
+            if problem := contradiction(request):
+                raise BadRequest(problem)
+            return _Case(request, self._pipeline.plan(request.gvk, request.operation))
+        except Fault as fault:
+            return _Case(request, denials=(fault,))
+
+    def _bind(self, lasting: dict[str, dict[object, Any]] | None) -> None:
+        """Show every request the batch as it stands now."""
+        if self._cases:
+            self._context = Context(self._reads, self.changes, self._cases[0].request.identity, lasting)
+        for case in self._cases:
+            case.request = request_with(case.request, store=ContextView(self._context, request_key(case.request)))
+
+    def _run(self, case: _Case, phase: Phase) -> None:
+        for stage in case.plan:
+            if stage.phase is not phase:
+                continue
+            if self._reads.waiter.cancelled:
+                raise Cancelled
+            if self._reads.failure or (self._stop_at_denial and case.denials):
+                return
+            case.ran[stage.name] = self._step(case, stage)
+
+    def _step(self, case: _Case, stage: Stage) -> Step | float:
+        """Call one admission, and give its result the effect that its rollout allows."""
+        request, (name, _, _, rollout) = case.request, stage
+        if rollout is not ENFORCED and (exemption := rollout.exemption(change_of(request), request.identity)):
+            return Step(name, Outcome.SKIPPED, mode=rollout.mode, reason=exemption)
+        self._context.running = name, rollout
+        started, mode, reason = perf_counter(), rollout.mode, None
+        result, faults = attempt(stage, request)
+        if faults and rollout.ratchet and (left := new_faults(stage, request, faults)) != faults:
             faults, reason = left, "a ratchet excused what the stored object breaks too"
-        if reads.failure:
-            result, faults, mode = request.object, (reads.failure.replace(admission=entry.name),), Mode.ENFORCE
-        change = (request.object, result) if result is not request.object and not same(result, request.object) else None
+        if self._reads.failure:
+            result, faults, mode = request.object, (self._reads.failure.replace(admission=name),), Mode.ENFORCE
+        changes = () if result is request.object else changed_fields(request.object, result)
+        if not (faults or changes or reason):
+            return perf_counter() - started
 
-        outcome = _settle(review, entry.name, mode, faults, change) if faults or change else Outcome.ALLOWED
-        review._notes[entry.name] = Note(outcome, perf_counter() - started, mode, faults, reason, change)  # noqa: SLF001
+        if mode is Mode.ENFORCE:
+            case.denials += faults
+            case.request = request_with(request, object=result) if changes else request
+        elif mode is Mode.WARN and changes:
+            case.warnings += (Invalid(f"would change {some(changes)}", code="would-mutate", admission=name),)
+        elif mode is Mode.WARN:
+            case.warnings += faults
+        return Step(name, _outcome(mode, faults, changes), perf_counter() - started, mode, faults, reason, changes)
+
+    def _unloaded_referrers(self, request: Request[Any]) -> tuple[Fault, ...]:
+        """A process that lacks a plugin has none of its rules, but must not delete what its objects reference."""
+        try:
+            kind = request.old and self._reads.unloaded_referrer(request.old)
+        except Fault as failure:
+            return (failure,)
+        message = f"{describe(request_key(request))} is used by a {kind}, a kind that is not loaded; load its plugin"
+        return (Conflict(message, code="still-referenced"),) if kind else ()
 
 
-def _settle(
-    review: Review[Any], name: str, mode: Mode, faults: tuple[Fault, ...], change: tuple[Resource, Resource] | None
-) -> Outcome:
-    """Give faults or a change the effect that the mode allows them."""
-    if mode is Mode.ENFORCE and change:
-        review._request = review._request._with(object=change[1])  # noqa: SLF001
-        return Outcome.MUTATED
-    if mode is Mode.ENFORCE:
-        review._denials += faults  # noqa: SLF001
-    elif mode is Mode.WARN and change:
-        message = f"would change {some(changed_fields(*change))}"
-        review._warnings += (Invalid(message, code="would-mutate", admission=name),)  # noqa: SLF001
-    elif mode is Mode.WARN:
-        review._warnings += faults  # noqa: SLF001
+def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str]) -> Outcome:
     if any(map(is_failure, faults)):
         return Outcome.ERRORED
-    return Outcome.DENIED if mode is Mode.ENFORCE else Outcome.WARNED
+    if not (faults or changes):
+        return Outcome.ALLOWED
+    if mode is not Mode.ENFORCE:
+        return Outcome.WARNED
+    return Outcome.DENIED if faults else Outcome.MUTATED
 
 
-def contradiction(request: Request[Any]) -> str | None:
-    """How the request disagrees with itself, if it does."""
-    obj, old, operation = request.object, request.old, request.operation
-    if (obj is None) != (operation == "delete") or (old is None) != (operation == "create"):
-        return "a create has only an object, a delete only the old one, and an update both"
-    for each in (obj, old):
-        if each is not None and each.gvk != request.gvk:
-            return f"this request is for a {request.gvk.kind}, but its object is a {each.api_version} {each.kind}"
-    if obj and old and (obj.metadata.namespace, obj.metadata.name) != (old.metadata.namespace, old.metadata.name):
-        return "an update cannot change an object's name or namespace"
-    return None
+def _next_generation(old: Resource, new: Resource) -> Resource:
+    if same(old, new):
+        return old
+    if old.metadata.generation is None or same(old.spec, new.spec):
+        return new
+    return with_metadata(new, generation=old.metadata.generation + 1)

@@ -4,9 +4,9 @@ import inspect
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from admission._core._admission import Admission, Mutating, Phase, Validating
-from admission._core._request import Operation
-from admission._core._rollout import Rollout
+from admission._core._admission import Admission, Mutating, Phase, Stage, Validating
+from admission._core._changes import Operation
+from admission._core._rollout import ENFORCED, Rollout
 from api_types import Resource
 from api_types._internal import envelope_of
 from fault._wording import hint, quote
@@ -14,7 +14,8 @@ from fault._wording import hint, quote
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]*")
 
 
-def check_wiring(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) -> None:
+def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) -> tuple[Stage, ...]:
+    """The admissions in the order that they run. Raises TypeError or ValueError."""
     names: set[str] = set()
     for admission in admissions:
         _check_protocol(admission)
@@ -28,6 +29,8 @@ def check_wiring(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout
             raise ValueError(f"there is a rollout for unknown admission {quote(name)}{hint(name, names)}")
         if not isinstance(rollout, Rollout):
             raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
+    stages = [Stage(each.name, Phase(each.phase), each, rollouts.get(each.name, ENFORCED)) for each in admissions]
+    return tuple(stage for phase in Phase for stage in stages if stage.phase is phase)
 
 
 def check_observer(observer: object) -> None:

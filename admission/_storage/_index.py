@@ -9,7 +9,7 @@ _Index: TypeAlias = dict[tuple[str | None, str], _ByName]
 _NONE: dict[Any, Any] = {}
 
 
-class Table:
+class ObjectIndex:
     """Objects in memory. A path is indexed from the first time that it is asked about."""
 
     def __init__(self, objects: Iterable[Resource] = ()) -> None:

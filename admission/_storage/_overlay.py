@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 
-from admission._storage._index import Table
-from admission._storage._protocols import Reader
+from admission._storage._index import ObjectIndex
+from admission._storage._protocols import IndexedReader
 from api_types import Resource
 from api_types._internal import Key, R, key_of
 
@@ -9,11 +9,11 @@ from api_types._internal import Key, R, key_of
 class Overlay:
     """A store as it would be after some changes."""
 
-    def __init__(self, base: Reader) -> None:
+    def __init__(self, base: IndexedReader) -> None:
         self.changed: dict[Key, Resource | None] = {}
         self._base = base
         self._growth: dict[tuple[type, str | None], int] = {}
-        self._table: Table | None = None
+        self._table: ObjectIndex | None = None
 
     def change(self, key: Key, before: Resource | None, after: Resource | None) -> None:
         """`before` is what this overlay has shown until now. None is no object."""
@@ -25,9 +25,9 @@ class Overlay:
         self._growth[key[:2]] = self._growth.get(key[:2], 0) + (after is not None) - (before is not None)
 
     @property
-    def _written(self) -> Table:
+    def _written(self) -> ObjectIndex:
         """Made when first needed: most rules only `get`."""
-        self._table = self._table or Table(obj for obj in self.changed.values() if obj is not None)
+        self._table = self._table or ObjectIndex(obj for obj in self.changed.values() if obj is not None)
         return self._table
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:

@@ -4,15 +4,12 @@ import base64
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TypeAlias
 
+from admission._storage._protocols import SortKey, Store, SupportsPage, supports
 from admission._storage._session import store_failure
-from admission._storage._store import Store
 from api_types import Resource
 from api_types._internal import LabelSelector, R
 from fault import BadRequest
-
-SortKey: TypeAlias = tuple[str, str]
 
 _BATCH = 500
 
@@ -32,7 +29,7 @@ def scan(
 ) -> Iterator[R]:
     """Every object past `after`, in order. If the store can page, `batch` are read at a time; None reads all."""
     try:
-        if batch is None or not hasattr(store, "page"):
+        if batch is None or not supports(store, SupportsPage):
             ordered = sorted(store.list(kind, namespace), key=sort_key)
             yield from (obj for obj in ordered if after is None or sort_key(obj) > after)
             return
@@ -46,7 +43,7 @@ def scan(
         raise failure from failure.__cause__
 
 
-def page(
+def read_page(
     store: Store,
     kind: type[R],
     namespace: str | None,

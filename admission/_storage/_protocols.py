@@ -1,36 +1,95 @@
-"""What a host plugs in. Each is as narrow as it can be, so that a few lines over any database will do."""
+"""Everything that the library asks of a store. Only `list`, `put`, `delete` and `transaction` are required."""
 
-from collections.abc import Awaitable, Iterable
-from typing import Protocol
+from collections.abc import Awaitable, Collection, Iterable
+from contextlib import AbstractContextManager
+from typing import Protocol, TypeAlias, TypeGuard, TypeVar
 
-from api_types._internal import R
+from api_types import Resource
+from api_types._internal import R, once
+
+T = TypeVar("T")
+
+SortKey: TypeAlias = tuple[str, str]
+"""An object's place in a listing: its namespace, or "" if it has none, and its name."""
 
 
 class StoreReader(Protocol):
-    """The stored objects. For indexed reads, a store may also have any method of `StoreView`."""
+    """The stored objects. `SupportsGet`, `SupportsCount` and `SupportsReferrers` add indexed reads."""
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R] | Awaitable[Iterable[R]]:
         """The objects of `kind` in `namespace`. None means all of them, in every namespace or in none."""
 
 
-class KVProber(Protocol):
-    """Looks into the key-value data, which no lock of the control plane covers."""
+class Transaction(Protocol):
+    """Sees its own writes. It may have the same indexed reads as a `StoreReader`."""
 
-    def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
-        """Whether any key starts with `prefix`."""
+    def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
 
+    def put(self, obj: Resource, /) -> None:
+        """Insert or replace."""
 
-class BlobProber(Protocol):
-    """Looks into the object storage, which no lock of the control plane covers."""
-
-    def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
-        """Whether any object's name starts with `prefix`."""
+    def delete(self, obj: Resource, /) -> None: ...
 
 
-class Reader(Protocol):
-    """All four reads, with nothing left to wait for."""
+class Store(Protocol):
+    """What a control plane writes to. Reads outside a transaction see what is committed."""
+
+    def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
+
+    def transaction(self, namespaces: Collection[str | None], /) -> AbstractContextManager[Transaction]:
+        """Take the locks, then commit on leaving, or roll back if an exception leaves.
+
+        One namespace excludes other writers of it. None, which is the cluster scope, or several exclude all others.
+        """
+
+
+class SupportsGet(Protocol):
+    def get(self, kind: type[R], namespace: str | None, name: str, /) -> R | Awaitable[R | None] | None:
+        """The object, or None."""
+
+
+class SupportsCount(Protocol):
+    def count(self, kind: type[R], namespace: str | None, /) -> int | Awaitable[int]:
+        """How many objects `list` would give."""
+
+
+class SupportsReferrers(Protocol):
+    def referrers(
+        self, kind: type[R], namespace: str | None, path: str, value: str, /
+    ) -> Iterable[R] | Awaitable[Iterable[R]]:
+        """The objects that `list` would give for which `index_terms` has this path and value."""
+
+
+class SupportsPage(Protocol):
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, /) -> Iterable[R]:
+        """At most `limit` objects in order of `(namespace or "", name)`, from just past `after` or from the start."""
+
+
+class SupportsKinds(Protocol):
+    @property
+    def kinds(self) -> Collection[type[Resource]]:
+        """The kinds that it holds, so that a control plane can check its rules against them at start-up."""
+
+
+class SupportsUnloadedReferrer(Protocol):
+    def unloaded_referrer(self, obj: Resource, /) -> str | None:
+        """The name of a kind that this process does not know, if a stored object of that kind protects `obj`."""
+
+
+class IndexedReader(Protocol):
+    """A reader that has every indexed read, with nothing left to wait for."""
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None: ...
     def list(self, kind: type[R], namespace: str | None) -> Iterable[R]: ...
     def count(self, kind: type[R], namespace: str | None) -> int: ...
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
+
+
+def supports(store: object, protocol: type[T]) -> TypeGuard[T]:
+    """Whether `store` has an optional protocol. Unlike `isinstance`, it is quick and sees through `__getattr__`."""
+    return hasattr(store, _member(protocol))
+
+
+@once
+def _member(protocol: type) -> str:
+    return next(name for name in vars(protocol) if not name.startswith("_"))

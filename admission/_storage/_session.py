@@ -1,9 +1,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from admission._storage._index import Table
-from admission._storage._protocols import StoreReader
+from admission._storage._index import ObjectIndex
+from admission._storage._protocols import (
+    StoreReader,
+    SupportsCount,
+    SupportsGet,
+    SupportsReferrers,
+    SupportsUnloadedReferrer,
+    supports,
+)
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
+from api_types import Resource
 from api_types._internal import Key, R, indexed_paths
 from fault import Fault, Internal, Unavailable
 
@@ -17,20 +25,18 @@ def store_failure(error: Exception) -> Fault:
     return failure
 
 
-class Reads:
-    """All four reads over any store, for one write. What the store lacks is answered from one `list` a kind."""
+class ReadSession:
+    """One write's reads of any store. A read that the store lacks is answered from one `list` for each kind."""
 
     def __init__(self, store: StoreReader | None, waiter: Waiter = NO_LOOP) -> None:
         self.store, self.waiter = store, waiter
         self.failure: Fault | None = None
         """Kept here, so that it refuses the write even if a rule catches it or only warns."""
-        self.walked: dict[object, dict[Any, Any]] = {}
-        """What each cycle check has learned of the end state. An audit hands it on from page to page."""
         self._got: dict[Key, Any] = {}
-        self._listed: dict[tuple[type, str | None], Table] = {}
+        self._listed: dict[tuple[type, str | None], ObjectIndex] = {}
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        if not hasattr(self.store, "get"):
+        if not supports(self.store, SupportsGet):
             return self._table(kind, namespace).get(kind, namespace, name)
         if (key := (kind, namespace, name)) not in self._got:  # or each mention of one large object would decode it
             found = self._ask("get", kind, namespace, name)
@@ -42,7 +48,7 @@ class Reads:
         return self._table(kind, namespace).list(kind, namespace)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        if not hasattr(self.store, "count"):
+        if not supports(self.store, SupportsCount):
             return self._table(kind, namespace).count(kind, namespace)
         if isinstance(count := self._ask("count", kind, namespace), int):
             return count
@@ -50,13 +56,16 @@ class Reads:
         raise self.failure
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        if not hasattr(self.store, "referrers") or path not in indexed_paths(kind):
+        if not supports(self.store, SupportsReferrers) or path not in indexed_paths(kind):
             return self._table(kind, namespace).referrers(kind, namespace, path, value)
         return self._each(kind, self._ask("referrers", kind, namespace, path, value))
 
-    def _table(self, kind: type[R], namespace: str | None) -> Table:
+    def unloaded_referrer(self, obj: Resource) -> str | None:
+        return self._ask("unloaded_referrer", obj) if supports(self.store, SupportsUnloadedReferrer) else None
+
+    def _table(self, kind: type[R], namespace: str | None) -> ObjectIndex:
         if (kind, namespace) not in self._listed:
-            self._listed[kind, namespace] = Table(self._each(kind, self._ask("list", kind, namespace)))
+            self._listed[kind, namespace] = ObjectIndex(self._each(kind, self._ask("list", kind, namespace)))
         return self._listed[kind, namespace]
 
     def _ask(self, method: str, *arguments: object) -> Any:

@@ -1,65 +1,60 @@
 """What a rule sees of the store."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, TypeAlias
 
 from admission._storage._overlay import Overlay
-from admission._storage._protocols import Reader
-from admission._storage._session import Reads
+from admission._storage._protocols import IndexedReader
+from admission._storage._session import ReadSession
 from api_types import Resource
-from api_types._internal import Key, LabelSelector, R, term
+from api_types._internal import Key, R, term
 from fault import Internal
 
-T = TypeVar("T")
+_Moment: TypeAlias = Literal["before", "after", "without"]
 
 
-class Member(NamedTuple):
-    rank: int
-    old: Resource | None
-    new: Resource | None
+class Timeline:
+    """A store before and after a batch of changes, each of which is an old and a new object under its key."""
 
+    def __init__(self, before: ReadSession, changes: Mapping[Key, tuple[Resource | None, Resource | None]]) -> None:
+        self.before, self.changes = before, changes
+        self._after: Overlay | None = None
 
-class ChangeSet:
-    """The changes that are judged together. It has no members when a request stands alone."""
-
-    def __init__(self, reads: Reads, changes: Iterable[tuple[Key, Resource | None, Resource | None]] = ()) -> None:
-        self.reads = reads
-        self.members: dict[Key, Member] = {}
-        self.others: Reader = reads
-        """The end state of every object but the asking request's own, which may show either way."""
-        self.selectors: dict[str, LabelSelector] = {}
-        """Of the admissions that a rollout limits to some labels, by name."""
-        self._shared: dict[object, Any] = {}
-        if changes:
-            self.others = end = Overlay(reads)
-            for rank, (key, old, new) in enumerate(changes):
-                self.members[key] = Member(rank, old, new)
-                end.change(key, old, new)
-
-    def can_blame(self, admission: str, member: Member) -> bool:
-        """A rule that blames the later objects must count the exempt ones first, or order would change the verdict."""
-        selector = self.selectors.get(admission)
-        return not selector or any(obj and selector.matches(obj.metadata.labels) for obj in (member.old, member.new))
-
-    def shared(self, name: object, compute: Callable[[], T]) -> T:
-        """Work on the end state that is done once for the whole set, which is what keeps a set linear."""
-        if name not in self._shared:
-            self._shared[name] = compute()
-        value: T = self._shared[name]
-        return value
+    def reader(self, moment: _Moment, key: Key) -> IndexedReader:
+        """The moment "without" has every change made but the one to `key`."""
+        if moment == "before" or (moment == "without" and len(self.changes) == 1):
+            return self.before
+        if self._after is None:
+            self._after = Overlay(self.before)
+            for changed, (old, new) in self.changes.items():
+                self._after.change(changed, old, new)
+        if moment == "after":
+            return self._after
+        old, new = self.changes[key]
+        (undone := Overlay(self._after)).change(key, new, old)
+        return undone
 
 
 class StoreView:
-    """`request.store`: the stored objects, without the request's own change. In a set, the other changes are made.
+    """`request.store`: the store as it will be after the batch, except that this object still has its old value.
 
     A namespaced write may read its own namespace and the cluster-scoped kinds. Its lock covers nothing else.
     """
 
-    __slots__ = ("_before", "_key", "_set")
+    __slots__ = ("_key", "_moment", "_timeline")
 
-    def __init__(self, changes: ChangeSet, key: Key) -> None:
-        self._set, self._key = changes, key
-        self._before: Reader | None = None
+    def __init__(self, timeline: Timeline, key: Key, moment: _Moment = "without") -> None:
+        self._timeline, self._key, self._moment = timeline, key, moment
+
+    @property
+    def before(self) -> "StoreView":
+        """The store as it was before any change of the batch."""
+        return StoreView(self._timeline, self._key, "before")
+
+    @property
+    def after(self) -> "StoreView":
+        """The store with every change of the batch made, this one too. A mutator sees them as they were sent."""
+        return StoreView(self._timeline, self._key, "after")
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         """The object, or None."""
@@ -77,13 +72,8 @@ class StoreView:
         """The objects of `kind` that hold `value` at `path`. It is indexed for a kind's references and `indexes`."""
         return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term(value)))
 
-    def _reader(self) -> Reader:
-        if self._before is None:
-            self._before = self._set.others
-            if own := self._set.members.get(self._key):
-                self._before = undone = Overlay(self._set.others)
-                undone.change(self._key, own.new, own.old)
-        return self._before
+    def _reader(self) -> IndexedReader:
+        return self._timeline.reader(self._moment, self._key)
 
     def _scope(self, kind: type[Resource], namespace: str | None) -> str | None:
         if not kind.namespaced:

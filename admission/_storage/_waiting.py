@@ -33,6 +33,8 @@ class Waiter:
 
     def wait(self, value: T | Awaitable[T]) -> T:
         result: T = self._await(value) if hasattr(value, "__await__") else value
+        if self.cancelled:
+            raise Cancelled
         return result
 
     def _await(self, awaitable: Any) -> Any:

@@ -1,11 +1,11 @@
 """The admissions of the platform kinds: named uses of `admission.rules`."""
 
 from admission._core import Admission
-from admission._storage import BlobProber, KVProber
 from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
 from admission.builtin._functions import LinkDeletionProtection, LinkValidity
 from admission.builtin._gateway import gateway_admissions
 from admission.builtin._objects import DefaultResourceGroup, Validate
+from admission.builtin._probers import BlobProber as BlobProber, KVProber as KVProber
 from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
 from admission.builtin._storage import (
     BucketDeletionProtection,

@@ -2,7 +2,6 @@
 
 from admission._core import Mutating, Operation, Request, Validating
 from api_types import Resource
-from api_types._internal import assemble
 from api_types.v1alpha1 import KINDS
 
 
@@ -17,7 +16,7 @@ class DefaultResourceGroup(Mutating):
         if obj.metadata.resource_group is not None:
             return obj
         group = (old and old.metadata.resource_group) or "default"
-        return assemble(obj, obj.metadata._with(resource_group=group), obj.status)  # noqa: SLF001
+        return obj.patch({"metadata": {"resourceGroup": group}})
 
 
 class Validate(Validating):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from admission._core import Operation, Request
-from admission._storage import BlobProber, Cancelled, KVProber
 from admission.builtin._functions import bindings_to
+from admission.builtin._probers import BlobProber, KVProber
 from admission.rules import DeletionProtection, Immutable, Quota
 from api_types import Resource
 from api_types.v1alpha1 import Bucket, KVStore, Site
@@ -59,8 +59,6 @@ class _DataProtection(DeletionProtection):
 
 
 def _holds_data(request: Request[Any], prober: KVProber | BlobProber, prefix: str) -> bool:
-    if request._changes.reads.waiter.cancelled:  # noqa: SLF001
-        raise Cancelled
     try:
         answer = request.wait(prober.has_any(prefix))
         if answer is None:

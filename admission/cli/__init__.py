@@ -2,7 +2,7 @@
 
 import click
 
-from admission.cli._apply import apply
+from admission.cli._apply import apply_command
 from admission.cli._audit import audit
 from admission.cli._config import config
 from admission.cli._ddl import ddl
@@ -16,7 +16,7 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[validate, apply, audit, graph, schema, serve, config, ddl],
+    commands=[validate, apply_command, audit, graph, schema, serve, config, ddl],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")

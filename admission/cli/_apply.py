@@ -1,40 +1,67 @@
 import sys
 from collections import Counter
+from typing import Any
 
 import click
 
+from admission._core import Review, request_key
 from admission.cli._errors import running
 from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._progress import progress
-from admission.cli._reporting import as_json, echo_json, format_option, identity_of, show_findings, show_report
+from admission.cli._reporting import (
+    as_json,
+    echo_json,
+    format_option,
+    identity_of,
+    printable_key,
+    show_findings,
+    show_report,
+)
 from admission.cli._wiring import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.files import Judging, apply_files
+from admission.control_plane import ControlPlane
+from admission.files import apply
 from api_types._internal import describe
 
 
-@click.command()
+@click.command("apply")
 @click.argument("paths", nargs=-1)
 @click.option("--prune", is_flag=True, help="Delete what the files lack, in the namespaces and collections they name.")
 @click.option("--dry-run", is_flag=True, help="Judge and report, but store nothing.")
 @format_option
 @with_settings(*STORE, "interpolate", *RULES)
-def apply(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, output: str) -> None:
+def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, output: str) -> None:
     """Write files, folders or - (standard input) to the store: all of it, or nothing."""
     config = sources.config()
     files = resource_paths(config, paths)
     kinds, pipeline = wire(config)
-    with running(), progress() as on_progress:
-        run = Judging(files, kinds, config.settings.interpolate, variables(config), on_progress)
-        with (store_to_look_at if dry_run else open_configured_store)(config, kinds) as store:
-            report, done = apply_files(run, store, pipeline, prune=prune, dry_run=dry_run)
+    opened = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
+    with opened as store, running(), progress() as on_progress:
+        report = apply(
+            files,
+            kinds,
+            ControlPlane(store, pipeline),
+            prune=prune,
+            dry_run=dry_run,
+            interpolate=config.settings.interpolate,
+            variables=variables(config),
+            on_progress=on_progress,
+        )
+    done = [(_action(review), request_key(review.request)) for review in report.reviews if report.ok]
     if output == "json":
         changes = [identity_of(report, key) | {"action": action} for action, key in done]
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
     elif report.ok:
         show_findings(report.findings, output)
-        lines = [f"{action} {describe(report._shown(key))}" for action, key in done]  # noqa: SLF001
+        lines = [f"{action} {describe(printable_key(report, key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
         click.echo("\n".join((*lines, f"ok: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")))
     else:
         show_report(report, output)
     sys.exit(0 if report.ok else 1)
+
+
+def _action(review: Review[Any]) -> str:
+    old, new = review.request.old, review.object
+    if old is None or new is None:
+        return "deleted" if old else "created"
+    return "unchanged" if new is old else "changed"

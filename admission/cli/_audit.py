@@ -11,7 +11,7 @@ from admission.cli._errors import running
 from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._reporting import counted
 from admission.cli._wiring import open_configured_store, wire
-from admission.control_plane import audit_store
+from admission.control_plane import ControlPlane
 from admission.files import Finding, findings_of
 
 
@@ -26,7 +26,7 @@ def audit(sources: Sources, output: str) -> None:
     with open_configured_store(config, kinds, read_only=True) as store, running():
         total, hidden = sum(store.count(kind, None) for kind in kinds), not sys.stderr.isatty()
         step = max(total // 1000, 1)
-        reviews = audit_store(store, pipeline, kinds)
+        reviews = ControlPlane(store, pipeline).audit(kinds)
         with click.progressbar(
             reviews, total, "auditing", hidden, show_pos=True, file=sys.stderr, update_min_steps=step
         ) as bar:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import click
 
-from admission._storage import Table
+from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
 from admission.cli._options import STORE, Sources, with_settings
 from admission.cli._reporting import show_report
@@ -39,7 +39,7 @@ def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str 
     files = paths or ([config.settings.resources or ""] if file_mode else [])
     run = _read(config, files, kinds) if files else None
     objects = objects_of(run.reading.entries) if run else _from_store(config, kinds)
-    table, drawn = Table(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
+    table, drawn = ObjectIndex(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
     edges = list(dict.fromkeys(_edges(drawn, table, kinds)))
     keys = dict.fromkeys((*map(key_of, drawn), *(target for _, target, _ in edges)))
     nodes = {key: _node(key, table.get(*key) is not None, run) for key in keys}
@@ -70,7 +70,7 @@ def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resourc
         return [obj for kind in kinds for obj in store.list(kind, None)]
 
 
-def _edges(objects: Iterable[Resource], table: Table, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
+def _edges(objects: Iterable[Resource], table: ObjectIndex, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
     declared = relations(kinds)
     for obj in objects:
         for relation in (each for each in declared if each.source is type(obj)):

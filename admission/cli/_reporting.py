@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from admission._core import Review
+from admission._core import Review, request_key
 from admission.files import Finding, Report
 from api_types._internal import Key, describe, key_of
 from fault._wording import printable
@@ -24,10 +24,10 @@ def show_report(report: Report, output: str, explain: bool = False) -> None:
     if output == "json":
         echo_json(
             as_json(report)
-            | ({"reviews": [_review_as_json(report, each) for each in report._reviews]} if explain else {})  # noqa: SLF001
+            | ({"reviews": [_review_as_json(report, each) for each in report.reviews]} if explain else {})
         )
         return
-    for review in report._reviews if explain else ():  # noqa: SLF001
+    for review in report.reviews if explain else ():
         click.echo("\n".join(map(printable, _explanation(report, review))))
     show_findings(report.findings, output)
     click.echo(_summary(report), err=not report.ok and output == "text")
@@ -60,14 +60,18 @@ def _annotation(finding: Finding) -> str:
 
 
 def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(report._shown(review.request._key))}"  # noqa: SLF001
-    for step in review._applicable_steps():  # noqa: SLF001
+    yield f"{review.request.operation} {describe(printable_key(report, request_key(review.request)))}"
+    for step in review.applicable_steps:
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
 
 
+def printable_key(report: Report, key: Key) -> Key:
+    return key[0], report.as_written(key[1]), key[2]
+
+
 def identity_of(report: Report, key: Key) -> dict[str, Any]:
-    kind, namespace, name = report._shown(key)  # noqa: SLF001
+    kind, namespace, name = printable_key(report, key)
     return {"kind": kind.kind, "namespace": namespace, "name": name}
 
 
@@ -80,6 +84,6 @@ def as_json(report: Report) -> dict[str, Any]:
 def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:
     steps = [
         {"admission": step.admission, "outcome": step.outcome, "changes": step.changes, "reason": step.reason}
-        for step in review._applicable_steps()  # noqa: SLF001
+        for step in review.applicable_steps
     ]
-    return identity_of(report, review.request._key) | {"operation": review.request.operation, "steps": steps}  # noqa: SLF001
+    return identity_of(report, request_key(review.request)) | {"operation": review.request.operation, "steps": steps}

@@ -70,7 +70,7 @@ def _file_source(
         except Invalid as refusal:
             click.echo(refusal.message, err=True)
             sys.exit(1)
-    for warning in source._warnings:  # noqa: SLF001
+    for warning in source.warnings:
         click.echo(str(warning), err=True)
 
     def reload() -> None:

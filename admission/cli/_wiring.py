@@ -30,7 +30,7 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
         own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
     kinds, admissions = (*v1alpha1.KINDS, *gateway.KINDS, *own_kinds), [*_built_in(config), *own_admissions]
     with starting_up():
-        names = Pipeline(admissions)._names  # noqa: SLF001
+        names = [stage.name for stage in Pipeline(admissions).stages]
         if loose := unenforced(kinds, admissions):
             references = ", ".join(dict.fromkeys(f"{each.source.kind} {each.reference.path}" for each in loose))
             raise CannotRun(f"nothing enforces the references {references}; add *rules.integrity(kinds) to admissions")
@@ -72,7 +72,7 @@ def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_
         if config.has_default_store and not read_only:
             state_folder(config)
         store = open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
-        if unknown := store._unknown_kinds():  # noqa: SLF001
+        if unknown := store.unloaded_kinds():
             warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
     return store
 

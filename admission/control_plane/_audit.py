@@ -1,38 +1,37 @@
-"""Judging what is stored already, a page at a time and without a lock."""
+"""Checking what is stored already, a page at a time and without a lock."""
 
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._core import Operation, Pipeline, Review
-from admission._storage import Overlay, Reads, Store, scan
-from admission.control_plane._judge import WriteContext, judge
-from admission.control_plane._lifecycle import Change
+from admission._core import Change, Operation, Pipeline, Review, Run
+from admission._storage import Overlay, ReadSession, Store, scan
+from admission.control_plane._write import requests_for
 from api_types import Resource
 from api_types._internal import R, key_of
 
 _PAGE = 1000
-_LONG_WALK = 10  # pages
+_WORTH_KEEPING = 10  # pages
 
 
 def audit_store(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
-    """A review of each stored object, as if it were being created among the others.
-
-    A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
-    """
     for kind in kinds:
         objects, earlier = scan(store, kind, None), Counter[str | None]()
-        walked: dict[object, dict[Any, Any]] = {}
+        lasting: dict[str, dict[object, Any]] = {}
         while page := list(itertools.islice(objects, _PAGE)):
-            reads = Reads(_Without(store, page, earlier))
-            # A short walk is forgotten, which keeps memory flat. Repeating a long one would make time quadratic.
-            reads.walked = walked = {rule: seen for rule, seen in walked.items() if len(seen) > _LONG_WALK * _PAGE}
-            creates = [Change(Operation.CREATE, key_of(obj), None, obj) for obj in page]
-            reviews = judge(pipeline, reads, creates, WriteContext(dry_run=True))
+            reads = ReadSession(_Without(store, page, earlier))
+            # Small results are forgotten, which keeps memory flat. Repeating a large one would make time quadratic.
+            lasting = {
+                name: {key: value for key, value in kept.items() if len(value) > _WORTH_KEEPING * _PAGE}
+                for name, kept in lasting.items()
+            }
+            creates = (Change(Operation.CREATE, None, obj) for obj in page)
+            run = Run(pipeline, reads, requests_for(creates, None, dry_run=True), lasting=lasting)
+            run.check()
             if reads.failure:
                 raise reads.failure
-            yield from reviews
+            yield from run.finish()
             last = page[-1].metadata.namespace  # the only one that a later page can have too
             earlier = Counter({last: earlier[last] + sum(obj.metadata.namespace == last for obj in page)})
 
@@ -41,7 +40,7 @@ class _Without(Overlay):
     """The store without one page. It counts only the pages before, so that a quota blames just the excess."""
 
     def __init__(self, store: Store, page: Sequence[Resource], earlier: Counter[str | None]) -> None:
-        super().__init__(Reads(store))
+        super().__init__(ReadSession(store))
         self._kind, self._earlier = type(page[0]), earlier
         for obj in page:
             self.change(key_of(obj), obj, None)

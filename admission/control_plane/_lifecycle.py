@@ -3,50 +3,42 @@
 import os
 import time
 import uuid
+from collections.abc import Iterable
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
 
-from admission._core import Operation
-from admission._storage import Reader
+from admission._core import Change, Operation, is_failure
+from admission._storage import IndexedReader
 from api_types import Resource
-from api_types._internal import Key, assemble, describe, key_of, same
-from fault import Conflict, NotFound
+from api_types._internal import Key, describe, key_of, with_metadata, with_status
+from fault import BadRequest, Conflict, Fault, NotFound
 
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so no words
 _SUFFIX_LENGTH = 5
 _LONGEST_NAME = 63
 
 
-class Change(NamedTuple):
-    operation: Operation
-    key: Key
-    old: Resource | None
-    new: Resource | None
-
-
-def existing(reader: Reader, key: Key) -> Resource:
+def existing(reader: IndexedReader, key: Key) -> Resource:
     if (old := reader.get(*key)) is None:
         raise NotFound(f"{describe(key)} does not exist")
     return old
 
 
-def creation(reader: Reader, obj: Resource, *, trusted: bool = False) -> Change:
+def creation(reader: IndexedReader, obj: Resource, *, trusted: bool = False) -> Change:
     """A trusted object keeps its uid and its status."""
     kind, namespace, name = key_of(obj)
     if name and reader.get(kind, namespace, name):
         raise Conflict(f"{describe(key_of(obj))} already exists", code="already-exists")
     while not name or (not obj.metadata.name and reader.get(kind, namespace, name)):
         name = generated_name(obj.metadata.generate_name or "")
-    metadata = obj.metadata._with(  # noqa: SLF001
+    new = with_metadata(
+        obj if trusted else with_status(obj, None),
         name=name,
         uid=(trusted and obj.metadata.uid) or str(uuid.uuid4()),
-        resource_version=_next_version(None),
+        resource_version=None,
         generation=1,
         creation_timestamp=datetime.now(UTC).replace(microsecond=0),
     )
-    return Change(
-        Operation.CREATE, (kind, namespace, name), None, assemble(obj, metadata, obj.status if trusted else None)
-    )
+    return Change(Operation.CREATE, None, new)
 
 
 def generated_name(prefix: str) -> str:
@@ -58,41 +50,69 @@ def update(old: Resource, obj: Resource, *, trusted: bool = False) -> Change:
     """A trusted object replaces the status, if it has one."""
     _require(old, obj.metadata.resource_version)
     stored = old.metadata
-    metadata = obj.metadata._with(  # noqa: SLF001
+    new = with_metadata(
+        obj if trusted and obj.status is not None else with_status(obj, old.status),
         uid=stored.uid,
         resource_version=stored.resource_version,
-        generation=stored.generation,
+        generation=stored.generation or 1,
         creation_timestamp=stored.creation_timestamp,
     )
-    status = obj.status if trusted and obj.status is not None else old.status
-    return Change(Operation.UPDATE, key_of(old), old, assemble(obj, metadata, status))
+    return Change(Operation.UPDATE, old, new)
 
 
 def status_update(old: Resource, obj: Resource) -> Change:
     _require(old, obj.metadata.resource_version)
-    return Change(Operation.UPDATE_STATUS, key_of(old), old, assemble(old, old.metadata, obj.status))
+    return Change(Operation.UPDATE_STATUS, old, with_status(old, obj.status))
 
 
 def deletion(old: Resource, resource_version: str | None = None, uid: str | None = None) -> Change:
     _require(old, resource_version, uid)
-    return Change(Operation.DELETE, key_of(old), old, None)
+    return Change(Operation.DELETE, old, None)
 
 
-def versioned(old: Resource | None, new: Any) -> Any:
-    """`new` once the mutators are done with it: `old` itself if nothing changed, or else with its next version."""
-    if old is None or new is None:
-        return new
-    if same(old, new):
-        return old
-    generation = (old.metadata.generation or 1) + (not same(old.spec, new.spec))
-    version = _next_version(old.metadata.resource_version)
-    return assemble(new, new.metadata._with(resource_version=version, generation=generation), new.status)  # noqa: SLF001
+def batch_of(
+    reader: IndexedReader, objects: Iterable[Resource], delete: Iterable[Resource], *, trusted: bool
+) -> list[Change]:
+    """Create or update each of `objects`, and delete each of `delete`. Raises all that stands in the way."""
+    changes: dict[Key, Change] = {}
+    faults = []
+    for obj, deleting in (*((obj, False) for obj in objects), *((obj, True) for obj in delete)):
+        try:
+            change = _member(reader, obj, deleting, trusted)
+            while change.key in changes and not obj.metadata.name:
+                change = _member(reader, obj, deleting, trusted)
+            if changes.setdefault(change.key, change) is not change:
+                raise BadRequest("is in the batch twice", code="defined-twice")
+        except Fault as fault:
+            if is_failure(fault):
+                raise
+            faults.append(fault.replace(resource=describe(key_of(obj))))
+    if faults:
+        raise Fault.combine(faults)
+    return list(changes.values())
 
 
-def _next_version(previous: str | None) -> str:
-    """From the clock, so that an object which is deleted and made again never repeats a version of its namesake."""
+def _member(reader: IndexedReader, obj: Resource, deleting: bool, trusted: bool) -> Change:
+    if deleting:
+        return deletion(existing(reader, key_of(obj)), obj.metadata.resource_version, obj.metadata.uid)
+    if old := reader.get(*key_of(obj)):
+        return update(old, obj, trusted=trusted)
+    if obj.metadata.resource_version:
+        message = "has been deleted since it was read; to make it anew, leave out its resourceVersion"
+        raise Conflict(message, code="stale-version")
+    return creation(reader, obj, trusted=trusted)
+
+
+def versioned(change: Change) -> Resource | None:
+    """The new object with its next version, unless nothing changed.
+
+    Versions come from the clock, so that an object which is deleted and made again repeats none of its namesake's.
+    """
+    if change.new is None or change.new is change.old:
+        return change.new
+    previous = change.old.metadata.resource_version if change.old else None
     floor = int(previous) + 1 if previous and previous.isdecimal() else 0
-    return str(max(floor, time.time_ns() // 1000))
+    return with_metadata(change.new, resource_version=str(max(floor, time.time_ns() // 1000)))
 
 
 def _require(old: Resource, resource_version: str | None, uid: str | None = None) -> None:

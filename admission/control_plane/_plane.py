@@ -1,23 +1,17 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypedDict, Unpack, cast
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Unpack, cast
 
-from admission._core import Identity, Pipeline, Review
-from admission._storage import Page, Reader, Reads, Store, page
+from admission._core import Change, Identity, Pipeline, Review, request_key
+from admission._storage import IndexedReader, Page, ReadSession, Store, read_page, sort_key
 from admission.control_plane import _lifecycle as lifecycle
-from admission.control_plane._judge import WriteContext
-from admission.control_plane._lifecycle import Change, existing
-from admission.control_plane._write import set_of_changes, write
+from admission.control_plane._audit import audit_store
+from admission.control_plane._lifecycle import batch_of, existing
+from admission.control_plane._write import Proposal, WriteOptions, write
 from api_types import Resource
 from api_types._internal import Key, R, describe, key_of
 from fault import BadRequest, Fault
-
-
-class WriteOptions(TypedDict, total=False):
-    """What every write takes."""
-
-    identity: Identity | None
-    dry_run: bool
-    on_warning: Callable[[Fault], object] | None
 
 
 class ControlPlane:
@@ -32,7 +26,7 @@ class ControlPlane:
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Raises NotFound."""
-        return cast(R, existing(Reads(self._store), _key(kind, namespace, name)))
+        return cast(R, existing(ReadSession(self._store), _key(kind, namespace, name)))
 
     def list(
         self,
@@ -44,7 +38,7 @@ class ControlPlane:
         after: str | None = None,
     ) -> Page[R]:
         """The objects in `namespace`, or in all, that match the selector `labels`."""
-        return page(self._store, kind, namespace if kind.namespaced else None, labels, limit, after)
+        return read_page(self._store, kind, namespace if kind.namespaced else None, labels, limit, after)
 
     def create(self, obj: R, **options: Unpack[WriteOptions]) -> R:
         return cast(R, self._write_one(key_of(obj), lambda reader: lifecycle.creation(reader, obj), options))
@@ -88,33 +82,63 @@ class ControlPlane:
     def apply(
         self, objects: Iterable[Resource], delete: Iterable[Resource] = (), **options: Unpack[WriteOptions]
     ) -> Sequence[Resource]:
-        """Create or update `objects` and delete `delete`: all or nothing, judged by the end state, in any order."""
+        """Create or update `objects` and delete `delete` as one batch: all or nothing, checked by its end state."""
         objects, delete = tuple(objects), tuple(delete)
         namespaces = {obj.metadata.namespace for obj in (*objects, *delete)}
         if not namespaces:
             return []
-        reviews = self._write(
-            namespaces, lambda reader: set_of_changes(reader, objects, delete, trusted=False), options
-        )
+        reviews = self._write(namespaces, lambda reader: batch_of(reader, objects, delete, trusted=False), options)
         _conclude(reviews, options, name_objects=True)
         return [review.object for review in reviews[: len(objects)]]
+
+    def sync(
+        self,
+        objects: Iterable[Resource],
+        delete: Iterable[Resource] = (),
+        *,
+        prune: Iterable[tuple[type[Resource], str | None]] = (),
+        identity: Identity | None = None,
+        dry_run: bool = False,
+        on_progress: Callable[[], object] | None = None,
+    ) -> Sequence[Review[Any]]:
+        """`apply` for a source that you trust, such as files. It returns every review, and raises for no denial.
+
+        A new object keeps its uid, and any object its status. For each kind and namespace in `prune`, the stored
+        objects that `objects` lacks are deleted. A dry run takes no lock, so the store may be read-only.
+        """
+        objects, delete, prune = tuple(objects), tuple(delete), tuple(prune)
+        namespaces = {obj.metadata.namespace for obj in (*objects, *delete)} | {namespace for _, namespace in prune}
+
+        def propose(reader: IndexedReader) -> list[Change]:
+            named = {key_of(obj) for obj in (*objects, *delete)} if prune else ()
+            stored = (obj for each in prune for obj in sorted(reader.list(*each), key=sort_key))
+            return batch_of(
+                reader, objects, (*delete, *(obj for obj in stored if key_of(obj) not in named)), trusted=True
+            )
+
+        def lock() -> AbstractContextManager[Any]:
+            return contextlib.nullcontext(self._store) if dry_run else self._store.transaction(namespaces)
+
+        options = WriteOptions(identity=identity, dry_run=dry_run)
+        return write(lock, self._pipeline, propose, options, on_progress) if namespaces else []
+
+    def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
+        """A review of each stored object, as if it were being created among the others. It takes no lock.
+
+        A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
+        """
+        return audit_store(self._store, self._pipeline, kinds)
 
     def _change(self, key: Key, propose: Callable[[Resource], Change], options: WriteOptions) -> Resource:
         return self._write_one(key, lambda reader: propose(existing(reader, key)), options)
 
-    def _write_one(self, key: Key, propose: Callable[[Reader], Change], options: WriteOptions) -> Resource:
+    def _write_one(self, key: Key, propose: Callable[[IndexedReader], Change], options: WriteOptions) -> Resource:
         [review] = self._write({key[1]}, lambda reader: [propose(reader)], options)
         _conclude([review], options, name_objects=False)
         return cast(Resource, review.object or review.request.old)
 
-    def _write(
-        self, namespaces: set[str | None], propose: Callable[[Reader], Sequence[Change]], options: WriteOptions
-    ) -> Sequence[Review[Any]]:
-        # A misspelt dry_run must not become a real write.
-        if unknown := options.keys() - WriteOptions.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        context = WriteContext(identity=options.get("identity"), dry_run=options.get("dry_run", False))
-        return write(self._store, self._pipeline, namespaces, propose, context)
+    def _write(self, namespaces: set[str | None], propose: Proposal, options: WriteOptions) -> Sequence[Review[Any]]:
+        return write(lambda: self._store.transaction(namespaces), self._pipeline, propose, options)
 
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:
@@ -133,7 +157,7 @@ def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, name_object
     on_warning, denials = options.get("on_warning"), []
     for review in reviews:
         if review.denials or (on_warning and review.warnings):
-            resource = describe(review.request._key) if name_objects else None  # noqa: SLF001
+            resource = describe(request_key(review.request)) if name_objects else None
             denials += [denial.replace(resource=resource) for denial in review.denials]
             for warning in review.warnings if on_warning else ():
                 on_warning(warning.replace(resource=resource))  # type: ignore[misc]

@@ -1,73 +1,61 @@
-"""The one way in which anything is written."""
+"""The one way in which anything is written: lock, read, check, write, commit."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias, TypedDict, cast
 
-from admission._core import Pipeline, Review, is_failure
-from admission._storage import Reader, Reads, Store, store_failure
-from admission.control_plane import _lifecycle as lifecycle
-from admission.control_plane._judge import WriteContext, judge
-from admission.control_plane._lifecycle import Change
+from admission._core import Change, Identity, Pipeline, Request, Review, Run
+from admission._storage import IndexedReader, ReadSession, Transaction, store_failure
+from admission.control_plane._lifecycle import versioned
 from api_types import Resource
-from api_types._internal import Key, describe, key_of
-from fault import BadRequest, Conflict, Fault
+from fault import Fault
+
+Proposal: TypeAlias = Callable[[IndexedReader], Sequence[Change]]
+"""Reads what is stored, and says which changes to make."""
+
+
+class WriteOptions(TypedDict, total=False):
+    """What every write takes."""
+
+    identity: Identity | None
+    dry_run: bool
+    on_warning: Callable[[Fault], object] | None
 
 
 def write(
-    store: Store,
+    lock: Callable[[], AbstractContextManager[Any]],
     pipeline: Pipeline,
-    namespaces: Collection[str | None],
-    propose: Callable[[Reader], Sequence[Change]],
-    context: WriteContext,
+    propose: Proposal,
+    options: WriteOptions,
+    on_progress: Callable[[], object] | None = None,
 ) -> list[Review[Any]]:
-    """Lock, let `propose` read what is stored, admit its changes, and commit them if all are allowed."""
+    """Make the changes in the transaction that `lock` opens, if all of them are allowed."""
+    # A misspelt dry_run must not become a real write.
+    if unknown := options.keys() - WriteOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    dry_run = options.get("dry_run", False)
     try:
-        with store.transaction(namespaces) as transaction:
-            reads = Reads(transaction)
-            reviews = judge(pipeline, reads, propose(reads), context)
-            if not context.dry_run and all(review.allowed for review in reviews):
-                for request in (review.request for review in reviews):
-                    if request.old and request.object is None:
-                        transaction.delete(request.old)
-                    elif request.object is not request.old:
-                        transaction.put(request.object)
+        with lock() as transaction:
+            reads = ReadSession(transaction)
+            run = Run(pipeline, reads, requests_for(propose(reads), options.get("identity"), dry_run))
+            storing = run.check(on_progress) and not dry_run
+            results = [versioned(change) for change in run.changes]
+            if storing:
+                _store(transaction, run.changes, results)
     except Fault:
         raise
     except Exception as error:
         raise store_failure(error) from error
-    return reviews
+    return run.finish(results)
 
 
-def set_of_changes(
-    reader: Reader, objects: Iterable[Resource], delete: Iterable[Resource], *, trusted: bool
-) -> list[Change]:
-    """Create or update each of `objects`, and delete each of `delete`. Raises all that stands in the way."""
-    changes: dict[Key, Change] = {}
-    faults = []
-    for obj, deleting in (*((obj, False) for obj in objects), *((obj, True) for obj in delete)):
-        try:
-            change = _change(reader, obj, deleting, trusted)
-            while change.key in changes and not obj.metadata.name:
-                change = _change(reader, obj, deleting, trusted)
-            if changes.setdefault(change.key, change) is not change:
-                raise BadRequest("is in the set twice", code="defined-twice")
-        except Fault as fault:
-            if is_failure(fault):
-                raise
-            faults.append(fault.replace(resource=describe(key_of(obj))))
-    if faults:
-        raise Fault.combine(faults)
-    return list(changes.values())
+def requests_for(changes: Iterable[Change], identity: Identity | None, dry_run: bool) -> Iterator[Request[Any]]:
+    return (Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run) for each in changes)
 
 
-def _change(reader: Reader, obj: Resource, deleting: bool, trusted: bool) -> Change:
-    if deleting:
-        return lifecycle.deletion(
-            lifecycle.existing(reader, key_of(obj)), obj.metadata.resource_version, obj.metadata.uid
-        )
-    if old := reader.get(*key_of(obj)):
-        return lifecycle.update(old, obj, trusted=trusted)
-    if obj.metadata.resource_version:
-        message = "has been deleted since it was read; to make it anew, leave out its resourceVersion"
-        raise Conflict(message, code="stale-version")
-    return lifecycle.creation(reader, obj, trusted=trusted)
+def _store(transaction: Transaction, changes: Sequence[Change], results: Sequence[Resource | None]) -> None:
+    for change, result in zip(changes, results, strict=True):
+        if result is None:
+            transaction.delete(cast(Resource, change.old))
+        elif result is not change.old:
+            transaction.put(result)

@@ -1,22 +1,21 @@
-"""Judging what files hold as one trusted set."""
+"""Checking what files hold as one batch."""
 
 import functools
 import itertools
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core import Pipeline, Review
-from admission._storage import Reader, Store
+from admission._core import Review
 from admission._yaml import Paths
-from admission.control_plane import Change, WriteContext, set_of_changes, write
+from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
 from admission.files._variables import Variables
 from admission.files._verdicts import Verdicts
 from api_types import Resource
-from api_types._internal import Kinds, key_of
+from api_types._internal import Kinds
 
 Progress: TypeAlias = Callable[[str], object]
 """Called for each resource, first with "read" and then with "judged"."""
@@ -43,26 +42,19 @@ class Judging:
     def read(self, paths: Paths) -> Reading:
         return Reading(paths, self.kinds, self.variables, functools.partial(self._on_progress, "read"))
 
-    def judge(
+    def check(
         self,
-        store: Store,
-        pipeline: Pipeline,
+        plane: ControlPlane,
         entries: Sequence[Entry],
-        namespaces: Collection[str | None] = (None,),
-        missing: Callable[[Reader], Iterable[Resource]] = lambda reader: (),
+        *,
+        delete: Iterable[Resource] = (),
+        prune: Iterable[tuple[type[Resource], str | None]] = (),
         dry_run: bool = True,
     ) -> list[Review[Any]]:
-        """Write `entries`, and delete those of `missing` that the files do not hold."""
-        reading = self.reading
-
-        def propose(reader: Reader) -> list[Change]:
-            delete = [obj for obj in missing(reader) if key_of(obj) not in reading.by_key]
-            return set_of_changes(reader, objects_of(entries), delete, trusted=True)
-
-        context = WriteContext(
-            dry_run=dry_run or bool(reading.findings), on_judged=functools.partial(self._on_progress, "judged")
-        )
-        reviews = write(store, pipeline, namespaces, propose, context)
+        """Write `entries` through the plane, and note what it finds."""
+        reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
+        dry_run = dry_run or bool(reading.findings)
+        reviews = [*plane.sync(objects_of(entries), delete, prune=prune, dry_run=dry_run, on_progress=on_progress)]
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
         verdicts = Verdicts(reading, self.previous.by_key if self.previous else {})

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
-from admission._core import Pipeline
+from admission._core import PartialPipeline, Phase, Pipeline
 from admission._yaml import Paths
-from admission.control_plane import WriteContext, set_of_changes, write
+from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._judging import Judging, Progress, objects_of
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
-from admission.stores import MemoryStore
+from admission.stores import open_store
 from api_types import Resource
 from api_types._internal import key_of, same
 
@@ -35,21 +35,16 @@ def load(
     run = Judging(paths, kinds, interpolate, variables, on_progress)
     if against is not None:
         return _changes(run, against, pipeline)
-    reviews = run.judge(MemoryStore(run.kinds), pipeline, run.reading.entries)
+    reviews = run.check(ControlPlane(open_store("memory:", run.kinds), pipeline), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
 def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
     run.previous = previous = run.read(against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
-    store, before = MemoryStore(run.kinds), objects_of(previous.by_key.values())
-    mutated = write(
-        store,
-        pipeline._mutators(),  # noqa: SLF001
-        {None},
-        lambda r: set_of_changes(r, before, (), trusted=True),
-        WriteContext(dry_run=True),
-    )
+    store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
+    mutating = PartialPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
+    mutated = ControlPlane(store, mutating).sync(objects_of(previous.by_key.values()), dry_run=True)
     stored = {key_of(review.object): review.object for review in mutated}
     with store.transaction({None}) as transaction:
         for obj in stored.values():
@@ -57,7 +52,8 @@ def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
 
     kept = {key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry)}
     changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
-    reviews = run.judge(store, pipeline, changed, missing=lambda reader: stored.values())
+    gone = [obj for key, obj in stored.items() if key not in run.reading.by_key]
+    reviews = run.check(ControlPlane(store, pipeline), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
     resources = [

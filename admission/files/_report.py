@@ -5,7 +5,6 @@ import attrs
 
 from admission._core import Review
 from api_types import Resource
-from api_types._internal import Key
 from fault._wording import printable
 
 Severity: TypeAlias = Literal["error", "warning"]
@@ -48,8 +47,8 @@ class Report:
     findings: Sequence[Finding]
     resources: Sequence[Resource] = attrs.field(default=(), repr=False)
     """The admitted objects, after mutation. There are none unless the whole set is accepted."""
-    _reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
-    """Private, since only findings have had the values of variables taken out."""
+    reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
+    """One for each object that was checked. Like `resources`, they hold the values of variables; findings do not."""
     _namespaces: Mapping[str, str] = attrs.field(factory=dict, repr=False)
     """How those that came from a variable were written."""
 
@@ -57,9 +56,9 @@ class Report:
     def ok(self) -> bool:
         return all(finding.severity != "error" for finding in self.findings)
 
-    def _shown(self, key: Key) -> Key:
-        """An object's identity as it may be printed."""
-        return key[0], self._namespaces.get(key[1] or "", key[1]), key[2]
+    def as_written(self, namespace: str | None) -> str | None:
+        """A namespace as the files spell it, which is safe to print even if it came from a variable."""
+        return self._namespaces.get(namespace or "", namespace)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.findings))

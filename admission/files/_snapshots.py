@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NoReturn, cast
 
 from admission._core import Pipeline
-from admission._storage import SortKey, Table, sort_key
+from admission._storage import ObjectIndex, SortKey, sort_key
 from admission._yaml import STDIN, Paths, as_list
 from admission.files._load import load
 from admission.files._report import Finding, Report
@@ -29,7 +29,7 @@ class Snapshot:
             document = obj.to_dict()
             del document["metadata"]["resourceVersion"], document["metadata"]["creationTimestamp"]
             digest.update(json.dumps(document, sort_keys=True).encode())
-        self._table = Table(obj for objects in self._sorted.values() for obj in objects)
+        self._table = ObjectIndex(obj for objects in self._sorted.values() for obj in objects)
         self._revision, self._hash, self._paths = revision, digest.hexdigest(), paths
 
     @property
@@ -60,11 +60,8 @@ class Snapshot:
         return [obj for obj in objects[start : start + limit] if namespace in (None, obj.metadata.namespace)]
 
     def transaction(self, namespaces: Collection[str | None]) -> NoReturn:
-        raise self._read_only()
-
-    def _read_only(self) -> Conflict:
         message = f"resources are managed in {printable(', '.join(self._paths))}; edit that and reload"
-        return Conflict(message, code="managed-by-file")
+        raise Conflict(message, code="managed-by-file")
 
 
 class FileSource:
@@ -106,6 +103,11 @@ class FileSource:
         return self._snapshot.hash
 
     @property
+    def warnings(self) -> Sequence[Finding]:
+        """Those about the files that the snapshot was read from."""
+        return self._warnings
+
+    @property
     def last_failure(self) -> Report | None:
         """The report of the last reload, if it failed."""
         return self._last_failure
@@ -122,6 +124,7 @@ class FileSource:
                 report = Report(checked=0, findings=[finding])
             if report.ok:
                 self._snapshot = Snapshot(report.resources, self.revision + 1, self._paths)
+                self._warnings = report.findings
             self._last_failure = None if report.ok else Report(checked=report.checked, findings=report.findings)
             return report
 

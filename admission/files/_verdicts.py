@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from admission._core import Review
+from admission._core import Review, request_key
 from admission.files._collections import with_sugar_in_mind
 from admission.files._entry import Entry, crash_site
 from admission.files._reading import Reading
@@ -23,7 +23,7 @@ class Verdicts:
 
     def findings(self, review: Review[Any], entry: Entry | None) -> Iterator[Finding]:
         """`entry` is None for a delete."""
-        before = self._previous.get(review.request._key)  # noqa: SLF001
+        before = self._previous.get(request_key(review.request))
         if entry is None:
             yield from (before.finding(*each) for each in _faults(review)) if before else findings_of(review)
             return
@@ -68,7 +68,7 @@ class Verdicts:
 
 def findings_of(review: Review[Any]) -> list[Finding]:
     """For an object that stands in no file."""
-    kind, namespace, name = review.request._key  # noqa: SLF001
+    kind, namespace, name = request_key(review.request)
     return [
         Finding(
             severity=severity,

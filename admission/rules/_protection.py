@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 
 from admission._core import Operation, Request, Validating
-from admission._storage import Reader
+from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import GVK, Resource
 from api_types._internal import Key, describe, key_of
@@ -28,7 +28,7 @@ class DeletionProtection(Validating):
         )
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        old, others = request.old, request._changes.others  # noqa: SLF001
+        old, others = request.old, request.store
         assert old is not None
         relations = [each for each in self.relations if each.target is type(old)]
         if request.operation is Operation.DELETE:
@@ -40,7 +40,7 @@ class DeletionProtection(Validating):
             yield from _dropped_items(relation, others, old, request.object)
 
 
-def _dropped_items(relation: Relation, others: Reader, old: Resource, new: Resource) -> Iterator[Fault]:
+def _dropped_items(relation: Relation, others: StoreView, old: Resource, new: Resource) -> Iterator[Fault]:
     if not relation.reference.item or not (dropped := relation.items(old) - relation.items(new)):
         return
     noun, path = relation.reference.item

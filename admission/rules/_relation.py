@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from admission._storage import Reader
+from admission._storage import IndexedReader, StoreView
 from api_types import Reference, Resource
 from api_types._internal import UID, Key, Kinds, Mention, key_of, terms
 
@@ -17,7 +17,7 @@ class Relation(NamedTuple):
         """What a referrer writes to name `target`."""
         return target.metadata.uid if self.reference.by_uid else target.metadata.name
 
-    def resolve(self, reader: Reader, referrer: Resource, value: str) -> Resource | None:
+    def resolve(self, reader: StoreView | IndexedReader, referrer: Resource, value: str) -> Resource | None:
         """The object that `referrer` names by `value`. That may be itself, stored or not."""
         if type(referrer) is self.target and value == self.handle(referrer):
             return referrer
@@ -26,13 +26,13 @@ class Relation(NamedTuple):
             return next(iter(reader.referrers(self.target, namespace, UID, value)), None)
         return reader.get(self.target, namespace, value)
 
-    def candidates(self, reader: Reader, target: Resource) -> Iterator[Resource]:
+    def candidates(self, reader: StoreView, target: Resource) -> Iterator[Resource]:
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
         if (handle := self.handle(target)) is not None:
             holders = reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle)
             yield from (holder for holder in holders if key_of(holder) != key_of(target))
 
-    def referrers(self, reader: Reader, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
+    def referrers(self, reader: StoreView, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
         """The other objects that name `target`, each with the places where it does."""
         handle = self.handle(target)
         for referrer in self.candidates(reader, target):

@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Sequence
 
 from admission._core import Request, Validating
-from admission._storage import Overlay, Reader
+from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import Resource
 from api_types._internal import Graph, Key, Mention, key_of, render, spell_cycle
@@ -18,7 +18,7 @@ class ReferenceValidity(Validating):
         self._acyclic = [each for each in relations if each.reference.acyclic]
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        obj, others = request.object, request._changes.others  # noqa: SLF001
+        obj, others = request.object, request.store
         new_edges = []
         for relation in self.relations:
             reference = relation.reference
@@ -39,24 +39,22 @@ class ReferenceValidity(Validating):
         if new_edges and self._is_named(others, obj):
             yield from self._cycles(request, new_edges)
 
-    def _is_named(self, others: Reader, obj: Resource) -> bool:
+    def _is_named(self, others: StoreView, obj: Resource) -> bool:
         return any(next(each.candidates(others, obj), None) for each in self._acyclic if each.target is type(obj))
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
-        own, changes = key_of(request.object), request._changes  # noqa: SLF001
-        graph = changes.shared((self, Graph), lambda: self._graph(request))
+        own, batch = key_of(request.object), request.batch
+        graph = batch.once((self, request.namespace), lambda: self._graph(request))
         for mention, target in edges:
-            if (tangle := graph.component(own)) == graph.component(key_of(target)):
-                # One report for each tangle: in a set, every object on a cycle would tell of the same one.
-                if changes.shared((self, tangle), lambda: own) == own:
+            if (component := graph.component(own)) == graph.component(key_of(target)):
+                # One report for each component: in a batch, every object on a cycle would tell of the same one.
+                if batch.once((self, component), lambda: own) == own:
                     yield _cycle(mention, graph.cycle(own, key_of(target)))
                 return
 
     def _graph(self, request: Request[Resource]) -> Graph[Key]:
         """The end state, this object included: others may name it before it is created."""
-        end = Overlay(request._changes.others)  # noqa: SLF001
-        end.change(own := key_of(request.object), request._changes.others.get(*own), request.object)  # noqa: SLF001
-        reached: dict[Key, Resource] = {}
+        end, reached = request.store.after, {key_of(request.object): request.object}
 
         def successors(key: Key) -> Iterator[Key]:
             node = reached.pop(key, None) or end.get(*key)  # in a set, a walk may start at any member
@@ -67,7 +65,7 @@ class ReferenceValidity(Validating):
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors, request._changes.reads.walked.setdefault(self, {}))  # noqa: SLF001
+        return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True))
 
 
 def needs_checking(relation: Relation) -> bool:

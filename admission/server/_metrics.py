@@ -34,10 +34,10 @@ class Metrics:
     def __call__(self, review: Review[Any]) -> None:
         request = review.request
         self._reviews(request.gvk.kind, request.operation, "true" if review.allowed else "false").inc()
-        for name, note in review._notes.items():  # noqa: SLF001
-            self._steps(name, note.outcome).inc()
-            if note.seconds:
-                self._seconds(name).observe(note.seconds)
+        for step in review.applicable_steps:
+            self._steps(step.admission, step.outcome).inc()
+            if step.seconds:
+                self._seconds(step.admission).observe(step.seconds)
 
     def count_reload(self, ok: bool) -> None:
         self._reloads.labels("success" if ok else "failure").inc()

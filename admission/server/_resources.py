@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
-from admission._core import Identity
+from admission._core import Identity, PartialPipeline
 from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
@@ -21,6 +21,8 @@ from admission.server._routing import Router
 from admission.server._writers import writers_for
 from api_types import Resource
 from fault import Fault
+
+_READ_ONLY = PartialPipeline([])
 
 
 class Resources:
@@ -40,7 +42,7 @@ class Resources:
             if access.verb in ("get", "list"):
                 return await to_thread.run_sync(call.read)
             if isinstance(self._source, FileSource):
-                raise self._source.snapshot._read_only()  # noqa: SLF001
+                self._source.snapshot.transaction(())  # which refuses, before any body is read
             return await self._writers.run(functools.partial(call.write, await inputs.read_body(request)))
         except Exception as error:
             return fault_response(error, access)
@@ -48,7 +50,7 @@ class Resources:
 
 def plane_of(source: ControlPlane | FileSource) -> ControlPlane:
     """For one request, which thus sees one snapshot."""
-    return source if isinstance(source, ControlPlane) else ControlPlane(source.snapshot, source._pipeline)  # noqa: SLF001
+    return source if isinstance(source, ControlPlane) else ControlPlane(source.snapshot, _READ_ONLY)
 
 
 @attrs.define

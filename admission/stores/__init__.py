@@ -2,13 +2,24 @@
 
 from collections.abc import Iterable
 
+from admission._storage import SupportsCount, SupportsGet, SupportsKinds, SupportsPage, SupportsReferrers
 from admission.stores._base import BuiltinStore, lock_timed_out as lock_timed_out
 from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
 from admission.stores._locks import lock_postgres, lock_postgres_async
-from admission.stores._memory import MemoryStore as MemoryStore
+from admission.stores._memory import MemoryStore
 from api_types import Resource
 
-__all__ = ["BuiltinStore", "lock_postgres", "lock_postgres_async", "open_store"]
+__all__ = [
+    "BuiltinStore",
+    "SupportsCount",
+    "SupportsGet",
+    "SupportsKinds",
+    "SupportsPage",
+    "SupportsReferrers",
+    "lock_postgres",
+    "lock_postgres_async",
+    "open_store",
+]
 
 
 def open_store(

@@ -49,8 +49,13 @@ class BuiltinStore(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _unknown_kinds(self) -> Sequence[str]:
-        """Those of which it holds objects, though it was not opened with them."""
+    @property
+    def kinds(self) -> Collection[type[Resource]]:
+        """Those that it was opened with."""
+        return self._kinds
+
+    def unloaded_kinds(self) -> Sequence[str]:
+        """The names of the kinds of which it holds objects, though it was not opened with them."""
         return ()
 
     def _refuse_if_read_only(self) -> None:

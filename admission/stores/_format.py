@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from admission.stores._rows import Sql, kind_name
+from admission.stores._rows import ForeignReferences, Sql, kind_name
 from api_types import Resource
 from api_types._internal import encode
 from fault import Internal
@@ -81,7 +81,7 @@ def _declaration(kind: type[Resource], reference: Any) -> dict[str, Any]:
     return declared
 
 
-def foreign_references(recorded: Mapping[str, Any], own: Mapping[str, Any]) -> list[tuple[str, Mapping[str, Any]]]:
+def foreign_references(recorded: Mapping[str, Any], own: Mapping[str, Any]) -> ForeignReferences:
     """The references by which kinds that a process does not know protect kinds that it does."""
     declared = ((name, each) for name in recorded.keys() - own.keys() for each in recorded[name]["references"])
     return [(name, each) for name, each in declared if each["to"] in own and each.get("protects", True)]

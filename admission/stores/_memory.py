@@ -1,10 +1,10 @@
 import bisect
 import contextlib
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._storage import Overlay, SortKey, Table, Transaction, sort_key
+from admission._storage import ObjectIndex, Overlay, SortKey, Transaction, sort_key
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
 from api_types._internal import R, indexed_paths, key_of
@@ -15,7 +15,7 @@ class MemoryStore(BuiltinStore):
 
     def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
         super().__init__(kinds, lock_timeout, read_only)
-        self._table = Table()
+        self._table = ObjectIndex()
         self._ordered: dict[type, dict[str | None, Sequence[Any]]] = {}
         """For paging. It is kept until the kind is next written."""
         self._writer, self._committing = threading.Lock(), threading.Lock()
@@ -27,7 +27,7 @@ class MemoryStore(BuiltinStore):
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
         self._refuse_if_read_only()
         with holding(self._writer, self._lock_timeout):
-            yield (transaction := _Transaction(self))
+            yield (transaction := _Transaction(self._table, self._known))
             with self._committing:
                 for key, obj in transaction.changed.items():
                     self._ordered.pop(key[0], None)
@@ -65,12 +65,12 @@ class MemoryStore(BuiltinStore):
 
 
 class _Transaction(Overlay):
-    def __init__(self, store: MemoryStore) -> None:
-        super().__init__(store._table)  # noqa: SLF001
-        self._store = store
+    def __init__(self, base: ObjectIndex, known: Callable[[type[Resource]], object]) -> None:
+        super().__init__(base)
+        self._known = known
 
     def put(self, obj: Resource) -> None:
-        self._store._known(type(obj))  # noqa: SLF001
+        self._known(type(obj))
         self.change(key_of(obj), self.get(*key_of(obj)), obj)
 
     def delete(self, obj: Resource) -> None:

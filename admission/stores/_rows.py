@@ -14,6 +14,9 @@ from fault import Fault, Internal
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
 
+ForeignReferences: TypeAlias = Sequence[tuple[str, Mapping[str, Any]]]
+"""The recorded references of kinds that this process does not know, each with the name of its kind."""
+
 _KEY = "kind = ? AND namespace = ? AND name = ?"
 _TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
@@ -73,9 +76,9 @@ def _past(namespace: str | None, after: tuple[bytes, bytes]) -> tuple[str, tuple
 
 
 class RowReader:
-    def __init__(self, sql: Sql, kinds: frozenset[type[Resource]]) -> None:
+    def __init__(self, sql: Sql, kinds: frozenset[type[Resource]], foreign: ForeignReferences = ()) -> None:
         """Only the indexes of `kinds` are known to follow their declarations."""
-        self._sql, self._kinds = sql, kinds
+        self._sql, self._kinds, self._foreign = sql, kinds, foreign
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self._row(_row_key(kind, namespace, name))
@@ -98,6 +101,16 @@ class RowReader:
         if kind in self._kinds and path in indexed_paths(kind):
             return self._holders(kind, namespace, _term(path, value))
         return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
+
+    def unloaded_referrer(self, obj: Resource) -> str | None:
+        within, bounds = _past(obj.metadata.namespace, (b"", b""))
+        statement = f"SELECT 1 FROM admission_terms WHERE kind = ? AND term = ? AND {within} LIMIT 1"
+        for kind, reference in self._foreign:
+            handle = obj.metadata.uid if reference.get("by_uid") else obj.metadata.name
+            term = _term(reference["path"], handle or "")
+            if reference["to"] == kind_name(type(obj)) and self._query(statement, (kind, term, *bounds)):
+                return kind
+        return None
 
     def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
@@ -126,10 +139,9 @@ class RowReader:
 class RowWriter(RowReader):
     """A transaction. Writes wait for `flush` or the next read, so that a large set goes out in a few batches."""
 
-    def __init__(self, sql: SqlTransaction, kinds: frozenset[type[Resource]]) -> None:
-        super().__init__(sql, kinds)
+    def __init__(self, sql: SqlTransaction, kinds: frozenset[type[Resource]], foreign: ForeignReferences = ()) -> None:
+        super().__init__(sql, kinds, foreign)
         self._transaction = sql
-        self.deleted: list[Resource] = []
         self._pending: dict[RowKey, Resource | None] = {}
         self._stored_terms: dict[RowKey, bytes | None] = {}
         """Of each row that was read; None if there is no such row."""
@@ -141,14 +153,6 @@ class RowWriter(RowReader):
 
     def delete(self, obj: Resource) -> None:
         self._pending[_row_key(*key_of(obj))] = None
-        self.deleted.append(obj)
-
-    def is_named(self, obj: Resource, kind: str, reference: Mapping[str, Any]) -> bool:
-        """Whether any object of a kind that is known only by its recorded `reference` holds the handle of `obj`."""
-        handle = obj.metadata.uid if reference.get("by_uid") else obj.metadata.name
-        within, bounds = _past(obj.metadata.namespace, (b"", b""))
-        statement = f"SELECT 1 FROM admission_terms WHERE kind = ? AND term = ? AND {within} LIMIT 1"
-        return bool(self._sql.query(statement, (kind, _term(reference["path"], handle or ""), *bounds)))
 
     def reindex(self, objects: Iterable[Resource]) -> None:
         """Bring the terms up to date. The documents stay as they are, with any fields from a newer release."""

@@ -1,14 +1,13 @@
 """What a store on any SQL database does: opening, migrating, reindexing, and refusing to write when out of date."""
 
 import contextlib
-import itertools
 import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import ClassVar
 
-from admission._storage import SortKey, Table, Transaction, sort_key
+from admission._storage import ObjectIndex, SortKey, Transaction, sort_key
 from admission.stores._base import BuiltinStore
 from admission.stores._format import (
     MIGRATIONS,
@@ -22,8 +21,8 @@ from admission.stores._format import (
 )
 from admission.stores._rows import RowReader, RowWriter, Sql, SqlTransaction, kind_name
 from api_types import Resource
-from api_types._internal import R, describe, key_of
-from fault import Conflict, Internal, Unavailable
+from api_types._internal import R
+from fault import Internal, Unavailable
 
 _REINDEX_BATCH = 1000
 
@@ -38,7 +37,7 @@ class SqlStore(BuiltinStore):
     def _open(self, sql: Sql) -> None:
         """`sql` runs each statement on its own."""
         self._sql, self._rows, self._own = sql, RowReader(sql, self._kinds), declarations(self._kinds)
-        self._unindexed: dict[type[Resource], Table] = {}
+        self._unindexed: dict[type[Resource], ObjectIndex] = {}
         try:
             version, self._recorded = read_meta(sql, self._dialect)
             if self._read_only and version < len(MIGRATIONS):
@@ -86,21 +85,15 @@ class SqlStore(BuiltinStore):
         self._refuse_if_read_only()
         with self._locked(namespaces) as sql:
             self._require_current(sql)
-            yield (rows := RowWriter(sql, self._kinds))
-            if self._foreign:
-                self._protect_for_others(rows)
+            yield (rows := RowWriter(sql, self._kinds, self._foreign))
             rows.flush()
 
-    def _unknown_kinds(self) -> Sequence[str]:
+    def unloaded_kinds(self) -> Sequence[str]:
         held = self._sql.query("SELECT DISTINCT kind FROM admission_counts WHERE objects > 0")
         return sorted(kind for (kind,) in held if kind not in self._own)
 
-    def _protect_for_others(self, rows: RowWriter) -> None:
-        """A process that lacks a plugin must not delete what the plugin's objects name."""
-        for obj, (kind, reference) in itertools.product(rows.deleted, self._foreign):
-            if reference["to"] == kind_name(type(obj)) and rows.is_named(obj, kind, reference):
-                message = f"{describe(key_of(obj))} is named by a {kind}, a kind that is not loaded; load its plugin"
-                raise Conflict(message, code="still-referenced")
+    def unloaded_referrer(self, obj: Resource) -> str | None:
+        return RowReader(self._sql, self._kinds, self._foreign).unloaded_referrer(obj)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         return self._rows.get(self._known(kind), namespace, name)
@@ -118,7 +111,7 @@ class SqlStore(BuiltinStore):
         # Only a read-only store has outdated kinds, as in an audit of declarations that are not yet rolled out.
         if self._known(kind) in self._outdated:
             if kind not in self._unindexed:
-                self._unindexed[kind] = Table(self.list(kind, None))
+                self._unindexed[kind] = ObjectIndex(self.list(kind, None))
             return self._unindexed[kind].referrers(kind, namespace, path, value)
         self._require_current(self._sql)
         return self._rows.referrers(kind, namespace, path, value)

@@ -4,8 +4,19 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core import Admission, Outcome, Pipeline, Request, Review, Step, changed_fields, is_failure
-from admission._storage import StoreReader, Table
+from admission._core import (
+    Admission,
+    Outcome,
+    PartialPipeline,
+    Pipeline,
+    Request,
+    Review,
+    Step,
+    changed_fields,
+    is_failure,
+    request_with,
+)
+from admission._storage import ObjectIndex, StoreReader
 from api_types import Resource
 from api_types._internal import R
 from fault import Fault
@@ -18,7 +29,7 @@ __tracebackhide__ = True
 
 def stored(*objects: Resource) -> StoreReader:
     """A store that holds these objects, for a request's `store=`."""
-    return Table(objects)
+    return ObjectIndex(objects)
 
 
 def assert_allowed(rules: Rules, request: Request[R], *, by: str | None = None) -> R:
@@ -75,7 +86,7 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
     first, _ = _review(rules := _pipeline(rules), request, None)
     if first.denials or not any(step.outcome is Outcome.MUTATED for step in first.steps):
         raise _failure("expected a write that is mutated and allowed, or else there is nothing to repeat", first)
-    second, _ = _review(rules, request._with(object=first.object), None)  # noqa: SLF001
+    second, _ = _review(rules, request_with(request, object=first.object), None)
     if second.denials or second.object != first.object:
         raise _failure("a second run did not give the result of the first", second)
     return first.object
@@ -93,7 +104,7 @@ def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None
 def _pipeline(rules: Rules) -> Pipeline:
     if isinstance(rules, Pipeline):
         return rules
-    return Pipeline(rules if isinstance(rules, Iterable) else [rules])
+    return PartialPipeline(rules if isinstance(rules, Iterable) else [rules])
 
 
 def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:

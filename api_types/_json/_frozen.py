@@ -34,11 +34,12 @@ def same(left: Any, right: Any) -> bool:
     return True
 
 
+def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
+    raise TypeError("a resource is immutable; make a changed copy with patch()")
+
+
 class _Frozen:
     __slots__ = ()
-
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError("a resource is immutable; make a changed copy with patch()")
 
     def __eq__(self, other: object) -> bool:
         return same(self, other)
@@ -49,7 +50,7 @@ class _Frozen:
 
 class FrozenDict(_Frozen, dict[str, V]):
     __slots__ = ()
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _Frozen._refuse  # noqa: SLF001
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
@@ -60,8 +61,8 @@ class FrozenDict(_Frozen, dict[str, V]):
 
 class FrozenList(_Frozen, list[V]):
     __slots__ = ()
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _Frozen._refuse  # noqa: SLF001
-    append = clear = extend = insert = pop = remove = reverse = sort = _Frozen._refuse  # noqa: SLF001
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(tuple(self))

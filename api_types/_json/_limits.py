@@ -25,8 +25,11 @@ def json_size(document: Any) -> int:
     return len(json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass"))
 
 
-def check_limits(document: Any) -> None:
-    """Refuse a document that is past a limit, in bounded time even if it holds one list many times over, or itself."""
+def check_limits(document: Any) -> int:
+    """Refuse a document that is past a limit, in bounded time even if it holds one list many times over, or itself.
+
+    Returns a rough size: the number of its values and characters.
+    """
     units, level = 0, [document] if isinstance(document, (dict, list, tuple)) else []
     for _ in range(MAX_DEPTH):
         deeper = []
@@ -47,6 +50,7 @@ def check_limits(document: Any) -> None:
         raise too_deep()
     if units * _MOST_BYTES_PER_UNIT > MAX_BYTES and _is_oversized(document):
         raise too_large()
+    return units
 
 
 def _is_oversized(document: Any) -> bool:

@@ -6,7 +6,7 @@ from api_types._model._graph import Graph, spell_cycle
 from api_types._model._kinds import UID, Kinds, field_path, index_terms, indexed_paths, terms
 from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata
 from api_types._model._reference import Mention, Reference
-from api_types._model._resource import GVK, Key, R, Resource, assemble, describe, key_of, salvage
+from api_types._model._resource import GVK, Key, R, Resource, describe, key_of, salvage, with_metadata, with_status
 from api_types._model._schema import SchemaWriter, json_schema
 from api_types._model._selector import LabelSelector
 from api_types._model._typed import decode_as
@@ -30,7 +30,6 @@ __all__ = [
     "SchemaWriter",
     "Sugar",
     "SugarContext",
-    "assemble",
     "decode_as",
     "describe",
     "envelope_of",
@@ -42,4 +41,6 @@ __all__ = [
     "salvage",
     "spell_cycle",
     "terms",
+    "with_metadata",
+    "with_status",
 ]

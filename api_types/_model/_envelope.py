@@ -9,7 +9,7 @@ from api_types._codec import Mismatch, Problem, hook_for
 from api_types._json import parse, render
 from api_types._model._collection import Collection
 from api_types._model._metadata import DEFAULT_NAMESPACE
-from api_types._model._reference import Reference
+from api_types._model._reference import Reference, verify_reference
 from api_types._shape import Choice, Field, FreeJson, Nullable, Record, declared, once, record_of, shapes_at, verify
 from fault import Fault, Invalid
 from fault._wording import closest
@@ -42,7 +42,7 @@ def envelope_of(kind: "type[Resource]") -> Record:
         raise TypeError(f"{kind.kind} may have only metadata, spec and status; move {', '.join(sorted(extra))} to spec")
     verify(record, kind.kind, set())
     for reference in declared(kind, "references", Reference):
-        reference._verify(record, kind.kind)  # noqa: SLF001
+        verify_reference(reference, record, kind.kind)
     for path in declared(kind, "indexes", str):
         shapes_at(record, parse(path), kind.kind)
     if not isinstance(kind.collection, Collection | None):

@@ -27,9 +27,3 @@ class Metadata:
     resource_version: str | None = None
     generation: int | None = None
     creation_timestamp: datetime | None = None
-
-    def _with(self, **changes: object) -> "Metadata":
-        """`attrs.evolve`, at a fraction of its cost: every write does this several times."""
-        copy = object.__new__(Metadata)
-        vars(copy).update(vars(self), **changes)
-        return copy

@@ -46,15 +46,10 @@ class Reference:
     item: tuple[str, str] | None = attrs.field(default=None, kw_only=True)
     """The field beside it that names an item of the target, and the path of the items' names in the target."""
     _pattern: Path = attrs.field(init=False, repr=False, eq=False)
-    _holder_depth: int = attrs.field(init=False, repr=False, eq=False)
 
     @_pattern.default
     def _parse(self) -> Path:
         return parse(self.path)
-
-    @_holder_depth.default
-    def _find_holder(self) -> int:
-        return max((depth for depth, key in enumerate(self._pattern) if isinstance(key, str)), default=0)
 
     def mentions(self, obj: "Resource") -> list[Mention]:
         """Where `obj` names a target through this reference."""
@@ -62,17 +57,24 @@ class Reference:
         for path, value in find(obj, self._pattern):
             if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):
                 continue
-            holder = at(obj, path[: self._holder_depth]) if self.when or self.item else None
+            holder = at(obj, path[: _holder_depth(self._pattern)]) if self.when or self.item else None
             if self.when and not all(same(encode(child(holder, k)), encode(v)) for k, v in self.when.items()):
                 continue
             item = child(holder, self.item[0]) if self.item else None
             mentions.append(Mention(path, term(value), None if item is None else term(item)))
         return mentions
 
-    def _verify(self, shape: Shape, owner: str) -> None:
-        found = {each.json_type for each in shapes_at(shape, self._pattern, owner)}
-        if not found & {"string", "any"}:
-            advice = "; add [] to reach the items" if "array" in found and self._pattern[-1] != EACH else ""
-            raise ValueError(f"the reference {owner} {self.path} must lead to a string{advice}")
-        for key in (*self.when, *(self.item or ())[:1]):
-            shapes_at(shape, (*self._pattern[: self._holder_depth], key), owner)
+
+def verify_reference(reference: Reference, shape: Shape, owner: str) -> None:
+    """Raises ValueError unless its fields are in `shape`."""
+    pattern = parse(reference.path)
+    found = {each.json_type for each in shapes_at(shape, pattern, owner)}
+    if not found & {"string", "any"}:
+        advice = "; add [] to reach the items" if "array" in found and pattern[-1] != EACH else ""
+        raise ValueError(f"the reference {owner} {reference.path} must lead to a string{advice}")
+    for key in (*reference.when, *(reference.item or ())[:1]):
+        shapes_at(shape, (*pattern[: _holder_depth(pattern)], key), owner)
+
+
+def _holder_depth(pattern: Path) -> int:
+    return max((depth for depth, key in enumerate(pattern) if isinstance(key, str)), default=0)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import attrs
 
-from api_types._codec import Mismatch, Problem, check_for
+from api_types._codec import Mismatch, Problem, check_for, hook_for
 from api_types._json import check_limits, merge_patch, same, too_deep
 from api_types._model._collection import Collection
 from api_types._model._envelope import as_fault, envelope_of, open_envelope
@@ -13,6 +13,9 @@ from api_types._model._reference import Reference
 from api_types._shape import DNS_LABEL, Constraint, drop_secrets, encode, record_of
 from fault import BadRequest, Fault
 from fault._wording import printable
+
+_DESCRIPTIVE = {"labels", "annotations", "tags", "resourceGroup"}
+_SMALL_PATCH = 1024
 
 
 class GVK(NamedTuple):
@@ -93,8 +96,10 @@ class Resource:
         """A copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces."""
         if not isinstance(patch, Mapping):
             raise BadRequest("a merge patch must be a mapping")
-        check_limits(dict(patch))
-        return self.from_dict(merge_patch(self.to_dict(), encode(patch)))
+        is_small, patch = check_limits(dict(patch)) < _SMALL_PATCH, encode(patch)
+        if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
+            return patched
+        return self.from_dict(merge_patch(self.to_dict(), patch))
 
     def validate(self) -> None:
         """Check every constraint. Raises one Invalid that carries all that fail."""
@@ -135,9 +140,30 @@ def describe(key: Key) -> str:
     return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
 
 
-def assemble(like: R, metadata: Metadata, status: Any) -> R:
-    """`like` with other parts. They are not checked again, so they must come from objects of the same kind."""
-    return _fill(object.__new__(type(like)), metadata, like.spec, status)
+def _patch_metadata(obj: R, patch: Any) -> R | None:
+    """The common patch of a label or the like, without decoding the spec again. None if it takes the whole object."""
+    record = record_of(Metadata)
+    if not isinstance(patch, dict) or not patch.keys() <= _DESCRIPTIVE:
+        return None
+    names = [record.fields[key].name for key in patch]
+    current = {key: encode(getattr(obj.metadata, name)) for key, name in zip(patch, names, strict=True)}
+    try:
+        decoded = hook_for(record, True)(merge_patch(current, patch), None)
+    except Mismatch:
+        return None
+    return with_metadata(obj, **{name: getattr(decoded, name) for name in names})
+
+
+def with_metadata(obj: R, **changes: object) -> R:
+    """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
+    metadata = object.__new__(Metadata)
+    vars(metadata).update(vars(obj.metadata), **changes)
+    return _fill(object.__new__(type(obj)), metadata, obj.spec, obj.status)
+
+
+def with_status(obj: R, status: Any) -> R:
+    """A copy with the status of another object of the same kind."""
+    return obj if status is obj.status else _fill(object.__new__(type(obj)), obj.metadata, obj.spec, status)
 
 
 def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, tuple[Problem, ...]]:

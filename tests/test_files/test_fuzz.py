@@ -36,7 +36,7 @@ def damaged(text, chance):
 
 def assert_only_findings(report):
     assert all(each.file and each.code not in ("admission-crashed", "store-failed") for each in report.findings)
-    assert all(review.allowed for review in report._reviews) or report.findings
+    assert all(review.allowed for review in report.reviews) or report.findings
     assert "sk-zq" not in "".join(each.message for each in report.findings)
 
 

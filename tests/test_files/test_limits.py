@@ -3,7 +3,7 @@ import os
 import pytest
 
 from admission._yaml._chunks import Chunk
-from admission.files import _builder
+from admission._yaml import _builder
 from tests.test_files.manifests import check, judge, manifest, names, only, save, stream
 
 

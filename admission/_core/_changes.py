@@ -1,0 +1,73 @@
+"""Who is writing, and what."""
+
+import enum
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
+
+import attrs
+
+from api_types import Resource
+from api_types._internal import Key, key_of
+
+T = TypeVar("T")
+
+
+class Operation(enum.StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+    UPDATE_STATUS = "update-status"
+
+
+def name_list(values: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(values, str):
+        raise TypeError(f"expected a list of names, not the one string {values!r}")
+    return tuple(values)
+
+
+@attrs.frozen
+class Identity:
+    """Who is writing."""
+
+    subject: str
+    groups: tuple[str, ...] = attrs.field(default=(), converter=name_list)
+
+
+ANONYMOUS = Identity("anonymous")
+
+
+class Change(NamedTuple):
+    """One write of a batch. `old` is None on create, and `new` is None on delete."""
+
+    operation: Operation
+    old: Resource | None
+    new: Resource | None
+
+    @property
+    def key(self) -> Key:
+        """The object's kind, namespace and name, as `store.get` takes them."""
+        return key_of(cast(Resource, self.old if self.new is None else self.new))
+
+
+class Batch:
+    """`request.batch`: the changes that are checked together. A write that stands alone is a batch of one."""
+
+    def __init__(self, changes: Sequence[Change], lasting: dict[object, Any]) -> None:
+        self._changes, self._lasting = changes, lasting
+        self._computed: dict[object, Any] = {}
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        """In the order given, without those that the running admission's rollout exempts."""
+        return self._changes
+
+    def once(self, key: object, compute: Callable[[], T], *, lasting: bool = False) -> T:
+        """The result of `compute`, called once for the whole batch, which keeps a rule linear in the batch's size.
+
+        Say `lasting` for a dict that depends on `store.after` alone, and an audit will keep it from page to page.
+        """
+        known = self._lasting if lasting else self._computed
+        if key not in known:
+            known[key] = compute()
+        value: T = known[key]
+        return value
