@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -55,7 +55,7 @@ class Run:
         self._cases = [self._open(request) for request in requests]
 
     def check(self, on_progress: Callable[[], object] | None = None) -> bool:
-        """Whether every request is allowed. If the store fails, none is."""
+        """Whether every request is allowed. If the store fails, those that are still unchecked are not."""
         self._bind(None)
         for case in self._cases:
             self._run(case, Phase.MUTATING)
@@ -67,10 +67,10 @@ class Run:
             self._run(case, Phase.VALIDATING)
             if case.request.object is None and not case.denials:
                 case.denials = self._unloaded_referrers(case.request)
+            if self._reads.failure and not case.denials:
+                case.denials = (self._reads.failure,)
             if on_progress:
                 on_progress()
-        for case in self._cases if self._reads.failure else ():
-            case.denials = case.denials or (cast(Fault, self._reads.failure),)
         return not any(case.denials for case in self._cases)
 
     @property

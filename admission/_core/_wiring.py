@@ -8,7 +8,7 @@ from admission._core._admission import Admission, Mutating, Phase, Stage, Valida
 from admission._core._changes import Operation
 from admission._core._rollout import ENFORCED, Rollout
 from api_types import Resource
-from api_types._internal import envelope_of
+from api_types._internal import kind_info
 from fault._wording import hint, quote
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]*")
@@ -66,7 +66,7 @@ def _check_matching(admission: Mutating | Validating) -> None:
         raise TypeError(f"the operations of {admission.name} must be a tuple such as (Operation.CREATE,)")
     for kind in kinds:
         if kind is not Resource:
-            envelope_of(kind)
+            kind_info(kind)
 
 
 def _holds_some(values: object) -> bool:

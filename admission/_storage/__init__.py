@@ -1,8 +1,8 @@
 """What the library asks of a store, and how a write reads one."""
 
-from admission._storage._index import ObjectIndex
+from admission._storage._index import ObjectIndex, StoredKinds, sort_key
 from admission._storage._overlay import Overlay
-from admission._storage._paging import Page, read_page, scan, sort_key
+from admission._storage._paging import Page, read_page, scan
 from admission._storage._protocols import (
     IndexedReader,
     SortKey,
@@ -33,6 +33,7 @@ __all__ = [
     "Store",
     "StoreReader",
     "StoreView",
+    "StoredKinds",
     "SupportsCount",
     "SupportsGet",
     "SupportsKinds",

@@ -1,76 +1,124 @@
-from collections.abc import Iterable, Iterator
+import bisect
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from admission._storage._protocols import SortKey
 from api_types import Resource
-from api_types._internal import R, key_of, terms
+from api_types._internal import EMPTY, Kinds, R, key_of, kind_info, terms
+from fault import Internal
 
 _ByName: TypeAlias = dict[str, Any]
-_Index: TypeAlias = dict[tuple[str | None, str], _ByName]
-_NONE: dict[Any, Any] = {}
+_Holders: TypeAlias = dict[tuple[str | None, str], _ByName]
+
+
+class _OneKind:
+    def __init__(self) -> None:
+        self.objects: dict[str | None, _ByName] = {}
+        self.indexes: dict[str, _Holders] = {}
+        self.ordered: dict[str | None, Sequence[Any]] = {}
+        """For paging, by namespace. It is kept until the kind is next written."""
+
+    def namespaces(self, namespace: str | None) -> Iterable[str | None]:
+        if namespace is None:
+            return self.objects
+        return (namespace,) if namespace in self.objects else ()
 
 
 class ObjectIndex:
-    """Objects in memory. A path is indexed from the first time that it is asked about."""
+    """Objects in memory. A path is indexed from the first time that it is asked about.
 
-    def __init__(self, objects: Iterable[Resource] = ()) -> None:
-        self._objects: dict[type, dict[str | None, _ByName]] = {}
-        self._indexes: dict[type, dict[str, _Index]] = {}
+    Given `kinds`, it indexes their declared paths from the start, and refuses to be asked about any other kind.
+    """
+
+    def __init__(self, objects: Iterable[Resource] = (), kinds: "StoredKinds | None" = None) -> None:
+        self._by_kind: dict[str, _OneKind] = {}
+        self._kinds = kinds
+        for kind in kinds or ():
+            for path in kind_info(kind).indexed_paths:
+                self._holders(kind, path)
         for obj in objects:
             self.put(obj)
 
     def put(self, obj: Resource) -> None:
-        kind, namespace, name = key_of(obj)
-        if self.get(kind, namespace, name) is not None:
-            self.delete(obj)
-        self._objects.setdefault(kind, {}).setdefault(namespace, {})[name] = obj
-        for path, index in self._indexes.get(kind, _NONE).items():
-            _enter(index, path, obj)
+        self.delete(obj)
+        held = self._of(type(obj))
+        held.objects.setdefault(obj.metadata.namespace, {})[obj.metadata.name] = obj
+        held.ordered.clear()
+        for path, holders in held.indexes.items():
+            _enter(holders, path, obj)
 
     def delete(self, obj: Resource) -> None:
         kind, namespace, name = key_of(obj)
         if (stored := self.get(kind, namespace, name)) is None:
             return
-        _remove(self._objects[kind], namespace, name)
-        for path, index in self._indexes.get(kind, {}).items():
+        held = self._of(kind)
+        _remove(held.objects, namespace, name)
+        held.ordered.clear()
+        for path, holders in held.indexes.items():
             for term in terms(stored, path):
-                _remove(index, (namespace, term), name)
+                _remove(holders, (namespace, term), name)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        found: R | None = self._objects.get(kind, _NONE).get(namespace, _NONE).get(name)
+        found: R | None = self._of(kind).objects.get(namespace, EMPTY).get(name)
         return found
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
-        for each in self._namespaces(kind, namespace):
-            yield from self._objects[kind][each].values()
+        held = self._of(kind)
+        return (obj for each in held.namespaces(namespace) for obj in held.objects[each].values())
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        return sum(len(self._objects[kind][each]) for each in self._namespaces(kind, namespace))
+        held = self._of(kind)
+        return sum(len(held.objects[each]) for each in held.namespaces(namespace))
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        index = self.index(kind, path)
-        for each in self._namespaces(kind, namespace):
-            if holders := index.get((each, value)):
-                yield from holders.values()
+        holders, namespaces = self._holders(kind, path), self._of(kind).namespaces(namespace)
+        return (obj for each in namespaces for obj in holders.get((each, value), EMPTY).values())
 
-    def index(self, kind: type[Resource], path: str) -> _Index:
-        indexes = self._indexes.setdefault(kind, {})
-        if path not in indexes:
-            index: _Index = {}  # published only when whole: other threads may be reading a snapshot
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+        known = self._of(kind).ordered
+        if ordered := known.get(namespace) or sorted(self.list(kind, namespace), key=sort_key):
+            known[namespace] = ordered
+        start = bisect.bisect_right(ordered, after, key=sort_key) if after else 0
+        return ordered[start : start + limit]
+
+    def _of(self, kind: type[Resource]) -> _OneKind:
+        name = kind_info(self._kinds.own(kind) if self._kinds else kind).name
+        return self._by_kind.get(name) or self._by_kind.setdefault(name, _OneKind())
+
+    def _holders(self, kind: type[Resource], path: str) -> _Holders:
+        if path not in (indexes := self._of(kind).indexes):
+            holders: _Holders = {}  # published only when whole: other threads may be reading a snapshot
             for obj in self.list(kind, None):
-                _enter(index, path, obj)
-            indexes[path] = index
+                _enter(holders, path, obj)
+            indexes[path] = holders
         return indexes[path]
 
-    def _namespaces(self, kind: type, namespace: str | None) -> Iterable[str | None]:
-        known = self._objects.get(kind, ())
-        if namespace is None:
-            return known
-        return (namespace,) if namespace in known else ()
+
+class StoredKinds:
+    """The kinds that a store was opened with."""
+
+    def __init__(self, kinds: Iterable[type[Resource]]) -> None:
+        self._by_name = {kind_info(kind).name: kind for kind in Kinds(kinds)}
+
+    def __iter__(self) -> Iterator[type[Resource]]:
+        return iter(self._by_name.values())
+
+    def own(self, kind: type[R]) -> type[R]:
+        """The store's class for `kind`. Raises Internal if it has none, since "nothing" would be a wrong answer."""
+        own = self._by_name.get(kind_info(kind).name)
+        if own is None or not issubclass(own, kind):
+            which = "the kind" if own is None else "this class for the kind"
+            raise Internal(f"the store was not opened with {which} {kind.kind}", code="unknown-kind")
+        return own
 
 
-def _enter(index: _Index, path: str, obj: Resource) -> None:
+def sort_key(obj: Resource) -> SortKey:
+    return obj.metadata.namespace or "", obj.metadata.name
+
+
+def _enter(holders: _Holders, path: str, obj: Resource) -> None:
     for term in terms(obj, path):
-        index.setdefault((obj.metadata.namespace, term), {})[obj.metadata.name] = obj
+        holders.setdefault((obj.metadata.namespace, term), {})[obj.metadata.name] = obj
 
 
 def _remove(groups: dict[Any, _ByName], group: object, name: str) -> None:

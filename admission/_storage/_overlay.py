@@ -3,26 +3,26 @@ from collections.abc import Iterable, Iterator
 from admission._storage._index import ObjectIndex
 from admission._storage._protocols import IndexedReader
 from api_types import Resource
-from api_types._internal import Key, R, key_of
+from api_types._internal import Key, R, key_of, kind_info
 
 
 class Overlay:
     """A store as it would be after some changes."""
 
     def __init__(self, base: IndexedReader) -> None:
-        self.changed: dict[Key, Resource | None] = {}
+        self.changed: dict[tuple[str, str | None, str], Resource | None] = {}
         self._base = base
-        self._growth: dict[tuple[type, str | None], int] = {}
+        self._growth: dict[tuple[str, str | None], int] = {}
         self._table: ObjectIndex | None = None
 
     def change(self, key: Key, before: Resource | None, after: Resource | None) -> None:
         """`before` is what this overlay has shown until now. None is no object."""
-        self.changed[key] = after
+        self.changed[place := _place(*key)] = after
         if self._table and after is not None:
             self._table.put(after)
         elif self._table and before is not None:
             self._table.delete(before)
-        self._growth[key[:2]] = self._growth.get(key[:2], 0) + (after is not None) - (before is not None)
+        self._growth[place[:2]] = self._growth.get(place[:2], 0) + (after is not None) - (before is not None)
 
     @property
     def _written(self) -> ObjectIndex:
@@ -31,7 +31,7 @@ class Overlay:
         return self._table
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        if (key := (kind, namespace, name)) in self.changed:
+        if (key := _place(kind, namespace, name)) in self.changed:
             return self.changed[key]  # type: ignore[return-value]
         return self._base.get(kind, namespace, name)
 
@@ -40,10 +40,11 @@ class Overlay:
         yield from self._written.list(kind, namespace)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
+        name = kind_info(kind).name
         if namespace is None and kind.namespaced:
-            growth = sum(change for (each, _), change in self._growth.items() if each is kind)
+            growth = sum(change for (each, _), change in self._growth.items() if each == name)
         else:
-            growth = self._growth.get((kind, namespace), 0)
+            growth = self._growth.get((name, namespace), 0)
         return self._base.count(kind, namespace) + growth
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
@@ -51,4 +52,8 @@ class Overlay:
         yield from self._untouched(self._base.referrers(kind, namespace, path, value))
 
     def _untouched(self, stored: Iterable[R]) -> Iterator[R]:
-        return (obj for obj in stored if key_of(obj) not in self.changed)
+        return (obj for obj in stored if _place(*key_of(obj)) not in self.changed)
+
+
+def _place(kind: type[Resource], namespace: str | None, name: str) -> tuple[str, str | None, str]:
+    return kind_info(kind).name, namespace, name

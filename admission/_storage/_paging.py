@@ -5,9 +5,9 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 
+from admission._storage._index import ObjectIndex, sort_key
 from admission._storage._protocols import SortKey, Store, SupportsPage, supports
 from admission._storage._session import store_failure
-from api_types import Resource
 from api_types._internal import LabelSelector, R
 from fault import BadRequest
 
@@ -20,20 +20,14 @@ class Page(list[R]):
     next: str | None = None
 
 
-def sort_key(obj: Resource) -> SortKey:
-    return obj.metadata.namespace or "", obj.metadata.name
-
-
 def scan(
     store: Store, kind: type[R], namespace: str | None, after: SortKey | None = None, batch: int | None = _BATCH
 ) -> Iterator[R]:
     """Every object past `after`, in order. If the store can page, `batch` are read at a time; None reads all."""
     try:
-        if batch is None or not supports(store, SupportsPage):
-            ordered = sorted(store.list(kind, namespace), key=sort_key)
-            yield from (obj for obj in ordered if after is None or sort_key(obj) > after)
-            return
-        while objects := list(store.page(kind, namespace, after, batch)):
+        pages = store if batch and supports(store, SupportsPage) else ObjectIndex(store.list(kind, namespace))
+        batch = batch or _BATCH
+        while objects := list(pages.page(kind, namespace, after, batch)):
             yield from objects
             if len(objects) < batch:
                 return

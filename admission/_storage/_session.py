@@ -12,7 +12,7 @@ from admission._storage._protocols import (
 )
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
-from api_types._internal import Key, R, indexed_paths
+from api_types._internal import Key, R, kind_info
 from fault import Fault, Internal, Unavailable
 
 
@@ -56,7 +56,7 @@ class ReadSession:
         raise self.failure
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        if not supports(self.store, SupportsReferrers) or path not in indexed_paths(kind):
+        if not supports(self.store, SupportsReferrers) or path not in kind_info(kind).indexed_paths:
             return self._table(kind, namespace).referrers(kind, namespace, path, value)
         return self._each(kind, self._ask("referrers", kind, namespace, path, value))
 
@@ -76,6 +76,8 @@ class ReadSession:
                 raise Internal("a rule needs the stored objects; build the request with store=", code="no-store")
             return self.waiter.wait(getattr(self.store, method)(*arguments))
         except Exception as error:
+            if isinstance(error, Internal) and error.code == "unknown-kind":
+                raise  # the store is sound, and the rule may know what to do
             self.failure = store_failure(error)
         raise self.failure
 

@@ -13,7 +13,7 @@ from admission.config import Config
 from admission.files import Judging, objects_of
 from admission.rules import relations
 from api_types import Resource
-from api_types._internal import Key, describe, key_of
+from api_types._internal import Key, describe, key_of, same_kind
 from fault._wording import printable
 
 Edge = tuple[Key, Key, str]
@@ -73,7 +73,7 @@ def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resourc
 def _edges(objects: Iterable[Resource], table: ObjectIndex, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
     declared = relations(kinds)
     for obj in objects:
-        for relation in (each for each in declared if each.source is type(obj)):
+        for relation in (each for each in declared if same_kind(each.source, type(obj))):
             for mention in relation.reference.mentions(obj):
                 target = relation.resolve(table, obj, mention.value)
                 namespace = obj.metadata.namespace if relation.target.namespaced else None

@@ -1,16 +1,17 @@
 """Files to decoded objects, with everything that is wrong on the way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from admission._yaml import Document, Flaw, Lost, Paths, as_list, documents, files_in, position_in
 from admission.files import _collections as collections, _manifests as manifests
 from admission.files._entry import Entry
 from admission.files._report import Finding
+from admission.files._salvage import salvage
 from admission.files._unread import Unread
 from admission.files._variables import Variables
 from api_types import Resource
-from api_types._internal import DEFAULT_NAMESPACE, Key, Kinds, Path, Problem, at, describe, key_of, must_be, salvage
+from api_types._internal import DEFAULT_NAMESPACE, Key, Kinds, Path, Problem, at, describe, key_of, must_be
 from fault import Conflict, Fault, Invalid
 
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
@@ -143,7 +144,7 @@ class Reading:
         self.entries.append(entry)
 
     def _report_problems(
-        self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], problems: tuple[Problem, ...]
+        self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], problems: Sequence[Problem]
     ) -> None:
         spelled = [(entry.spelled(problem.path), problem) for problem in problems]
         for path, problem in [each for each in spelled if not entry.is_broken(each[0])]:

@@ -1,11 +1,10 @@
 """Files as a read-only store that can be reloaded."""
 
-import bisect
 import hashlib
 import json
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NoReturn, cast
+from typing import NoReturn
 
 from admission._core import Pipeline
 from admission._storage import ObjectIndex, SortKey, sort_key
@@ -21,15 +20,12 @@ from fault._wording import printable
 class Snapshot:
     """What the files held at one moment. It never changes, and is a store for all reads; a write is a Conflict."""
 
-    def __init__(self, resources: Iterable[Resource], revision: int, paths: Sequence[str]) -> None:
-        self._sorted: dict[type[Resource], list[Resource]] = {}
-        digest = hashlib.sha256()
+    def __init__(self, resources: Sequence[Resource], revision: int, paths: Sequence[str]) -> None:
+        self._objects, digest = ObjectIndex(resources), hashlib.sha256()
         for obj in sorted(resources, key=lambda obj: (obj.gvk, sort_key(obj))):
-            self._sorted.setdefault(type(obj), []).append(obj)
             document = obj.to_dict()
             del document["metadata"]["resourceVersion"], document["metadata"]["creationTimestamp"]
             digest.update(json.dumps(document, sort_keys=True).encode())
-        self._table = ObjectIndex(obj for objects in self._sorted.values() for obj in objects)
         self._revision, self._hash, self._paths = revision, digest.hexdigest(), paths
 
     @property
@@ -43,21 +39,19 @@ class Snapshot:
         return self._hash
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        return self._table.get(kind, namespace, name)
+        return self._objects.get(kind, namespace, name)
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
-        return [*self._table.list(kind, namespace)]
+        return [*self._objects.list(kind, namespace)]
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        return self._table.count(kind, namespace)
+        return self._objects.count(kind, namespace)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        return self._table.referrers(kind, namespace, path, value)
+        return self._objects.referrers(kind, namespace, path, value)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        objects = cast("Sequence[R]", self._sorted.get(kind, ()))
-        start = bisect.bisect_right(objects, max(after or ("", ""), (namespace or "", "")), key=sort_key)
-        return [obj for obj in objects[start : start + limit] if namespace in (None, obj.metadata.namespace)]
+        return self._objects.page(kind, namespace, after, limit)
 
     def transaction(self, namespaces: Collection[str | None]) -> NoReturn:
         message = f"resources are managed in {printable(', '.join(self._paths))}; edit that and reload"

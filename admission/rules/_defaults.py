@@ -1,12 +1,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-import attrs
-
 from admission._core import Mutating, Request
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._internal import Mismatch, Path, Record, encode, hook_for, record_of, render, shapes_at
+from api_types._internal import Computed, Mismatch, Path, Record, decoder_for, encode, kind_info, render, shapes_at
 
 
 class Defaults(Mutating):
@@ -34,10 +32,10 @@ def _missing(defaults: dict[str, Any], document: dict[str, Any]) -> dict[str, An
 
 
 def _verify(kind: type[Resource], path: Path, defaults: dict[str, Any]) -> None:
-    holders = shapes_at(record_of(kind), path, kind.kind)
+    holders = shapes_at(kind_info(kind).record, path, kind.kind)
     for key, value in defaults.items():
         where = f"the default for {kind.kind} {render((*path, key))}"
-        shapes = shapes_at(record_of(kind), (*path, key), kind.kind)
+        shapes = shapes_at(kind_info(kind).record, (*path, key), kind.kind)
         if isinstance(value, dict) and any(shape.json_type in ("object", "any") for shape in shapes):
             _verify(kind, (*path, key), value)
             continue
@@ -51,11 +49,11 @@ def _verify(kind: type[Resource], path: Path, defaults: dict[str, Any]) -> None:
 
 def _problem(shape: Any, value: object) -> str | None:
     try:
-        hook_for(shape, True)(value, None)
+        decoder_for(shape, True)(value)
     except Mismatch as found:
         return f"{render(found.problems[0].path)} {found.problems[0].message}".strip()
     return None
 
 
 def _may_be_unset(default: Any) -> bool:
-    return default in (None, (), {}) or isinstance(default, attrs.Factory)  # type: ignore[arg-type]
+    return default in (None, (), {}) or isinstance(default, Computed)

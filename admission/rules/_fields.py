@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from admission._core import Operation, Request, Validating
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._internal import encode, field_path, find, json_size, render, same
+from api_types._internal import encode, find, json_size, kind_info, render, same
 from fault import Fault, Invalid
 
 
@@ -15,7 +15,7 @@ class Immutable(Validating):
     operations = (Operation.UPDATE,)
 
     def __init__(self, kind: type[Resource], path: str, *, reason: str = "", name: str | None = None) -> None:
-        self._path, self._reason = field_path(kind, path), reason and f" ({reason})"
+        self._path, self._reason = kind_info(kind).path(path), reason and f" ({reason})"
         self.name, self.kinds = name or rule_name(kind, "immutable", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
@@ -30,7 +30,7 @@ class MaxSize(Validating):
     """The value at `path`, as compact UTF-8 JSON, is at most `limit` bytes. 0 or less turns it off."""
 
     def __init__(self, kind: type[Resource], path: str, limit: int, *, name: str | None = None) -> None:
-        self._path, self._limit = field_path(kind, path), limit
+        self._path, self._limit = kind_info(kind).path(path), limit
         self.name, self.kinds = name or rule_name(kind, "size", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:

@@ -1,7 +1,7 @@
 import re
 
 from api_types import Resource
-from api_types._internal import envelope_of
+from api_types._internal import kind_info
 
 
 def kebab(text: str) -> str:
@@ -10,5 +10,5 @@ def kebab(text: str) -> str:
 
 def rule_name(kind: type[Resource], suffix: str, path: str = "") -> str:
     """`queue-quota`, or with a path, `queue-max-length-immutable`."""
-    envelope_of(kind)
+    kind_info(kind)
     return "-".join(filter(None, (kind.kind.lower(), kebab(path.removeprefix("spec.")), suffix)))

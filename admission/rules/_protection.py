@@ -4,7 +4,7 @@ from admission._core import Operation, Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import GVK, Resource
-from api_types._internal import Key, describe, key_of
+from api_types._internal import Key, describe, key_of, same_kind
 from fault import Conflict, Fault
 from fault._wording import quote, some
 
@@ -24,13 +24,13 @@ class DeletionProtection(Validating):
         return any(
             operation is Operation.DELETE or (operation is Operation.UPDATE and each.reference.item)
             for each in self.relations
-            if each.target.gvk == gvk
+            if each.target.gvk._replace(version=gvk.version) == gvk
         )
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, others = request.old, request.store
         assert old is not None
-        relations = [each for each in self.relations if each.target is type(old)]
+        relations = [each for each in self.relations if same_kind(each.target, type(old))]
         if request.operation is Operation.DELETE:
             if blockers := _few(key for each in relations for key, _ in each.referrers(others, old)):
                 message = f"{describe(key_of(old))} is still used by {blockers}; change or delete those first"

@@ -3,7 +3,8 @@ from typing import NamedTuple
 
 from admission._storage import IndexedReader, StoreView
 from api_types import Reference, Resource
-from api_types._internal import UID, Key, Kinds, Mention, key_of, terms
+from api_types._internal import UID, Key, Kinds, Mention, key_of, same_kind, terms
+from fault import Internal
 
 
 class Relation(NamedTuple):
@@ -19,7 +20,7 @@ class Relation(NamedTuple):
 
     def resolve(self, reader: StoreView | IndexedReader, referrer: Resource, value: str) -> Resource | None:
         """The object that `referrer` names by `value`. That may be itself, stored or not."""
-        if type(referrer) is self.target and value == self.handle(referrer):
+        if same_kind(type(referrer), self.target) and value == self.handle(referrer):
             return referrer
         namespace = referrer.metadata.namespace if self.target.namespaced else None
         if self.reference.by_uid:
@@ -28,9 +29,14 @@ class Relation(NamedTuple):
 
     def candidates(self, reader: StoreView, target: Resource) -> Iterator[Resource]:
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
-        if (handle := self.handle(target)) is not None:
+        if (handle := self.handle(target)) is None:
+            return
+        try:
             holders = reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle)
             yield from (holder for holder in holders if key_of(holder) != key_of(target))
+        except Internal as fault:
+            if fault.code != "unknown-kind":  # a store that has never had the kind holds none of its objects
+                raise
 
     def referrers(self, reader: StoreView, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
         """The other objects that name `target`, each with the places where it does."""

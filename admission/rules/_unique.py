@@ -6,7 +6,7 @@ from typing import NamedTuple
 from admission._core import Batch, Request, Validating
 from admission.rules._naming import rule_name
 from api_types import Resource
-from api_types._internal import Key, describe, encode, field_path, find, key_of, render, term
+from api_types._internal import Key, describe, encode, find, key_of, kind_info, render, term
 from fault import Conflict, Fault
 
 _STORED = -1
@@ -29,7 +29,7 @@ class Unique(Validating):
     """
 
     def __init__(self, kind: type[Resource], path: str, *, name: str | None = None) -> None:
-        self._text, self._path = path, field_path(kind, path)
+        self._text, self._path = path, kind_info(kind).path(path)
         self.name, self.kinds = name or rule_name(kind, "unique", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:

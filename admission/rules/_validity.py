@@ -4,7 +4,7 @@ from admission._core import Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import Resource
-from api_types._internal import Graph, Key, Mention, key_of, render, spell_cycle
+from api_types._internal import Graph, Key, Mention, key_of, render, same_kind, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
@@ -40,7 +40,9 @@ class ReferenceValidity(Validating):
             yield from self._cycles(request, new_edges)
 
     def _is_named(self, others: StoreView, obj: Resource) -> bool:
-        return any(next(each.candidates(others, obj), None) for each in self._acyclic if each.target is type(obj))
+        return any(
+            next(each.candidates(others, obj), None) for each in self._acyclic if same_kind(each.target, type(obj))
+        )
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch
@@ -60,7 +62,7 @@ class ReferenceValidity(Validating):
             node = reached.pop(key, None) or end.get(*key)  # in a set, a walk may start at any member
             assert node is not None
             for relation in self._acyclic:
-                for mention in relation.reference.mentions(node) if relation.source is key[0] else ():
+                for mention in relation.reference.mentions(node) if same_kind(relation.source, key[0]) else ():
                     if target := relation.resolve(end, node, mention.value):
                         reached[found := key_of(target)] = target
                         yield found

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from admission.server._openapi import openapi
-from admission.server._routing import has_status
 from api_types import Resource
+from api_types._internal import kind_info
 
 _Document = dict[str, Any]
 
@@ -52,7 +52,7 @@ def _resource_list(version: str, kinds: list[type[Resource]]) -> _Document:
         common = {"kind": kind.kind, "namespaced": kind.namespaced}
         verbs = ["create", "delete", "get", "list", "patch", "update"]
         resources.append({"name": kind.plural, "singularName": kind.kind.lower(), "verbs": verbs, **common})
-        if has_status(kind):
+        if kind_info(kind).has_status:
             verbs = ["get", "patch", "update"]
             resources.append({"name": f"{kind.plural}/status", "singularName": "", "verbs": verbs, **common})
     return {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": version, "resources": resources}

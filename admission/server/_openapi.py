@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from admission.server._inputs import MERGE_PATCH
-from admission.server._routing import has_status
 from api_types import Resource
-from api_types._internal import SchemaWriter
+from api_types._internal import SchemaWriter, kind_info, kind_schema
 
 _SCHEMAS = "#/components/schemas/"
 _GVK = "x-kubernetes-group-version-kind"
@@ -24,7 +23,7 @@ _LISTING = [_query("labelSelector"), _query("limit", {"type": "integer", "minimu
 
 def openapi(kinds: Sequence[type[Resource]]) -> dict[str, Any]:
     writer = SchemaWriter(_SCHEMAS, optional_nulls=False)  # kubectl explain cannot show a list of types
-    schemas = {_schema_name(kind): writer.kind(kind) | {_GVK: [kind.gvk._asdict()]} for kind in kinds}
+    schemas = {_schema_name(kind): kind_schema(writer, kind) | {_GVK: [kind.gvk._asdict()]} for kind in kinds}
     return {
         "openapi": "3.1.0",
         "info": {"title": kinds[0].gvk.group, "version": kinds[0].gvk.version},
@@ -65,7 +64,7 @@ def _paths(kind: type[Resource]) -> dict[str, Any]:
         everywhere: {"get": operation(many, _LISTING)},
         base: {"get": operation(many, _LISTING), "post": operation(one, _WRITING, whole, "201")},
         f"{base}/{{name}}": on_status | {"delete": operation(one, _WRITING[:1])},
-    } | ({f"{base}/{{name}}/status": on_status} if has_status(kind) else {})
+    } | ({f"{base}/{{name}}/status": on_status} if kind_info(kind).has_status else {})
     return {path: {"parameters": _path_parameters(path), **item} for path, item in paths.items()}
 
 

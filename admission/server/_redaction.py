@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from api_types import Resource
-from api_types._internal import LAST_APPLIED, Record, Shape, alternatives, attributes, once, parts, record_of
+from api_types._internal import LAST_APPLIED, kind_info
 
 _MOST_SEARCHED = 20_000_000  # characters; past that, no annotation is shown
 
 
 def redacted(obj: Resource) -> dict[str, Any]:
     document = obj.to_dict(secrets=False)
-    if (annotations := document["metadata"].get("annotations")) and has_hidden_fields(type(obj)):
+    if (annotations := document["metadata"].get("annotations")) and kind_info(type(obj)).has_hidden_fields:
         secrets = {
             spelling for each in _removed(obj.to_dict() | {"metadata": None}, document) for spelling in _spellings(each)
         }
@@ -44,17 +44,3 @@ def _removed(whole: Any, shown: Any) -> Iterator[str]:
             yield from _removed(value, shown[index] if shown else None)
     elif shown is None and whole not in (None, ""):
         yield str(whole)
-
-
-@once
-def has_hidden_fields(kind: type[Resource]) -> bool:
-    """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
-    pending: list[Shape] = [record_of(kind).fields[part].shape for part in ("spec", "status")]
-    seen: set[Shape] = set()
-    while pending:
-        for shape in set(alternatives(pending.pop())) - seen:
-            seen.add(shape)
-            if isinstance(shape, Record) and any(field.repr is not True for field in attributes(shape.cls).values()):
-                return True
-            pending += parts(shape).values()
-    return False

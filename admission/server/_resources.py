@@ -15,11 +15,12 @@ from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
 from admission.server._access import Access, Gate
-from admission.server._redaction import has_hidden_fields, redacted
+from admission.server._redaction import redacted
 from admission.server._responses import add_warnings, fault_response, json_response
 from admission.server._routing import Router
 from admission.server._writers import writers_for
 from api_types import Resource
+from api_types._internal import kind_info
 from fault import Fault
 
 _READ_ONLY = PartialPipeline([])
@@ -35,7 +36,7 @@ class Resources:
         try:
             await self._gate.require(identity, access)
             of_secrets = Access("read-secrets", access.kind, access.namespace, access.name, access.subresource)
-            secrets = not (access.kind and has_hidden_fields(access.kind)) or await self._gate.allows(
+            secrets = not (access.kind and kind_info(access.kind).has_hidden_fields) or await self._gate.allows(
                 identity, of_secrets
             )
             call = _Call(plane_of(self._source), access, request.query_params, identity, secrets)

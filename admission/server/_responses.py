@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from admission._core import is_failure
 from admission.server._access import Access
-from admission.server._redaction import has_hidden_fields
+from api_types._internal import kind_info
 from fault import Fault, Internal
 from fault._wording import printable
 
@@ -76,7 +76,7 @@ def _without_cause(fault: Fault, access: Access | None) -> Fault:
 
 def log_failure(fault: Fault, access: Access | None) -> None:
     # An error's text may hold any value of the object, so for a kind with secrets only its type is given.
-    discreet = access is None or (access.kind is not None and has_hidden_fields(access.kind))
+    discreet = access is None or (access.kind is not None and kind_info(access.kind).has_hidden_fields)
     causes = list(_causes(fault, discreet)) if fault.status == 500 else []
     _log.error("%s", "\n".join((printable(str(fault)), *causes)))
 

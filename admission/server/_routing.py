@@ -8,17 +8,13 @@ from starlette.requests import Request
 from admission.server._access import Access, Verb
 from admission.server._responses import MethodNotAllowed
 from api_types import Resource
-from api_types._internal import envelope_of
+from api_types._internal import kind_info
 from fault import BadRequest, NotFound
 
 _ACROSS_NAMESPACES: dict[str, Verb] = {"GET": "list", "HEAD": "list"}
 _ON_COLLECTION: dict[str, Verb] = {**_ACROSS_NAMESPACES, "POST": "create"}
 _ON_STATUS: dict[str, Verb] = {"GET": "get", "HEAD": "get", "PUT": "update", "PATCH": "patch"}
 _ON_OBJECT: dict[str, Verb] = {**_ON_STATUS, "DELETE": "delete"}
-
-
-def has_status(kind: type[Resource]) -> bool:
-    return "status" in envelope_of(kind).fields
 
 
 class Router:
@@ -41,7 +37,7 @@ class Router:
                 return Access(_verb(request, verbs), kind, namespace)
             case [name] if not across_namespaces:
                 return Access(_verb(request, _ON_OBJECT), kind, namespace, name)
-            case [name, "status"] if not across_namespaces and has_status(kind):
+            case [name, "status"] if not across_namespaces and kind_info(kind).has_status:
                 return Access(_verb(request, _ON_STATUS), kind, namespace, name, "status")
         raise no_such_route()
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
-from admission._storage import SortKey, Transaction
+from admission._storage import SortKey, StoredKinds, Transaction
 from api_types import Resource
-from api_types._internal import Kinds, R
+from api_types._internal import R
 from fault import Internal, Unavailable
 
 _LONGEST_WAIT = 86_400
@@ -19,7 +19,7 @@ class BuiltinStore(ABC):
     def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
         if not 0 <= lock_timeout <= _LONGEST_WAIT:
             raise ValueError(f"lock_timeout must be from 0 to {_LONGEST_WAIT} seconds")
-        self._kinds = frozenset(Kinds(kinds))
+        self._kinds = StoredKinds(kinds)
         self._lock_timeout, self._read_only = lock_timeout, read_only
 
     @abstractmethod
@@ -52,7 +52,7 @@ class BuiltinStore(ABC):
     @property
     def kinds(self) -> Collection[type[Resource]]:
         """Those that it was opened with."""
-        return self._kinds
+        return tuple(self._kinds)
 
     def unloaded_kinds(self) -> Sequence[str]:
         """The names of the kinds of which it holds objects, though it was not opened with them."""
@@ -61,11 +61,6 @@ class BuiltinStore(ABC):
     def _refuse_if_read_only(self) -> None:
         if self._read_only:
             raise Internal("the store was opened read-only", code="read-only")
-
-    def _known(self, kind: type[R]) -> type[R]:
-        if kind not in self._kinds:
-            raise not_opened_with(kind)
-        return kind
 
 
 @contextlib.contextmanager
@@ -76,10 +71,6 @@ def holding(lock: threading.Lock, timeout: float) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def not_opened_with(kind: type[Resource]) -> Internal:
-    return Internal(f"the store was not opened with the kind {kind.kind}", code="unknown-kind")
 
 
 def lock_timed_out() -> Unavailable:

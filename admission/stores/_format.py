@@ -82,9 +82,10 @@ def _declaration(kind: type[Resource], reference: Any) -> dict[str, Any]:
 
 
 def foreign_references(recorded: Mapping[str, Any], own: Mapping[str, Any]) -> ForeignReferences:
-    """The references by which kinds that a process does not know protect kinds that it does."""
-    declared = ((name, each) for name in recorded.keys() - own.keys() for each in recorded[name]["references"])
-    return [(name, each) for name, each in declared if each["to"] in own and each.get("protects", True)]
+    return {
+        name: [each for each in recorded[name]["references"] if each["to"] in own and each.get("protects", True)]
+        for name in sorted(recorded.keys() - own.keys())
+    }
 
 
 def outdates(now: Mapping[str, Any], then: Mapping[str, Any], own: Mapping[str, Any]) -> bool:

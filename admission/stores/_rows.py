@@ -6,16 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from admission._storage import SortKey
-from admission.stores._base import not_opened_with
+from admission._storage import SortKey, StoredKinds
 from api_types import Resource, index_terms
-from api_types._internal import R, indexed_paths, key_of, terms
+from api_types._internal import EMPTY, R, key_of, kind_info, terms
 from fault import Fault, Internal
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
 
-ForeignReferences: TypeAlias = Sequence[tuple[str, Mapping[str, Any]]]
-"""The recorded references of kinds that this process does not know, each with the name of its kind."""
+ForeignReferences: TypeAlias = Mapping[str, Sequence[Mapping[str, Any]]]
+"""The kinds that only other processes have opened the store with, by name, each with its protecting references."""
 
 _KEY = "kind = ? AND namespace = ? AND name = ?"
 _TERM_BYTES = 16
@@ -35,7 +34,7 @@ class SqlTransaction(Sql, Protocol):
 
 
 def kind_name(kind: type[Resource]) -> str:
-    return f"{kind.gvk.group}/{kind.kind}"
+    return kind_info(kind).name
 
 
 def _bytes(text: str | None) -> bytes:
@@ -76,18 +75,18 @@ def _past(namespace: str | None, after: tuple[bytes, bytes]) -> tuple[str, tuple
 
 
 class RowReader:
-    def __init__(self, sql: Sql, kinds: frozenset[type[Resource]], foreign: ForeignReferences = ()) -> None:
-        """Only the indexes of `kinds` are known to follow their declarations."""
+    def __init__(self, sql: Sql, kinds: StoredKinds, foreign: ForeignReferences = EMPTY) -> None:
         self._sql, self._kinds, self._foreign = sql, kinds, foreign
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        row = self._row(_row_key(kind, namespace, name))
+        row = self._row(_row_key(kind := self._class(kind), namespace, name))
         return _decode(kind, row[0]) if row else None
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
         return self.page(kind, namespace, None, 1 << 62)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+        kind = self._class(kind)
         past, bounds = _past(namespace, (_bytes(after[0]), _bytes(after[1])) if after else (b"", b""))
         statement = f"SELECT document FROM admission_objects WHERE kind = ? AND {past} ORDER BY namespace, name LIMIT ?"
         return [_decode(kind, text) for (text,) in self._query(statement, (kind_name(kind), *bounds, limit))]
@@ -95,22 +94,26 @@ class RowReader:
     def count(self, kind: type[R], namespace: str | None) -> int:
         within, bounds = ("", ()) if namespace is None else (" AND namespace = ?", (_bytes(namespace),))
         statement = f"SELECT SUM(objects) FROM admission_counts WHERE kind = ?{within}"
-        return int(self._query(statement, (kind_name(kind), *bounds))[0][0] or 0)
+        return int(self._query(statement, (kind_name(self._class(kind)), *bounds))[0][0] or 0)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        if kind in self._kinds and path in indexed_paths(kind):
+        if kind_name(kind := self._class(kind)) not in self._foreign and path in kind_info(kind).indexed_paths:
             return self._holders(kind, namespace, _term(path, value))
         return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
 
     def unloaded_referrer(self, obj: Resource) -> str | None:
         within, bounds = _past(obj.metadata.namespace, (b"", b""))
         statement = f"SELECT 1 FROM admission_terms WHERE kind = ? AND term = ? AND {within} LIMIT 1"
-        for kind, reference in self._foreign:
+        for kind, reference in ((kind, each) for kind, references in self._foreign.items() for each in references):
             handle = obj.metadata.uid if reference.get("by_uid") else obj.metadata.name
             term = _term(reference["path"], handle or "")
             if reference["to"] == kind_name(type(obj)) and self._query(statement, (kind, term, *bounds)):
                 return kind
         return None
+
+    def _class(self, kind: type[R]) -> type[R]:
+        """Another process's kind can be read, though its index may follow other declarations."""
+        return kind if kind_name(kind) in self._foreign else self._kinds.own(kind)
 
     def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
@@ -139,7 +142,7 @@ class RowReader:
 class RowWriter(RowReader):
     """A transaction. Writes wait for `flush` or the next read, so that a large set goes out in a few batches."""
 
-    def __init__(self, sql: SqlTransaction, kinds: frozenset[type[Resource]], foreign: ForeignReferences = ()) -> None:
+    def __init__(self, sql: SqlTransaction, kinds: StoredKinds, foreign: ForeignReferences = EMPTY) -> None:
         super().__init__(sql, kinds, foreign)
         self._transaction = sql
         self._pending: dict[RowKey, Resource | None] = {}
@@ -147,8 +150,7 @@ class RowWriter(RowReader):
         """Of each row that was read; None if there is no such row."""
 
     def put(self, obj: Resource) -> None:
-        if type(obj) not in self._kinds:
-            raise not_opened_with(type(obj))
+        self._kinds.own(type(obj))
         self._pending[_row_key(*key_of(obj))] = obj
 
     def delete(self, obj: Resource) -> None:

@@ -36,7 +36,7 @@ class SqlStore(BuiltinStore):
 
     def _open(self, sql: Sql) -> None:
         """`sql` runs each statement on its own."""
-        self._sql, self._rows, self._own = sql, RowReader(sql, self._kinds), declarations(self._kinds)
+        self._sql, self._own = sql, declarations(self._kinds)
         self._unindexed: dict[type[Resource], ObjectIndex] = {}
         try:
             version, self._recorded = read_meta(sql, self._dialect)
@@ -49,6 +49,7 @@ class SqlStore(BuiltinStore):
                 self._bring_up_to_date()
             self._outdated = self._outdated_kinds()
             self._foreign = foreign_references(json.loads(self._recorded), self._own)
+            self._rows = RowReader(sql, self._kinds, self._foreign)
         except BaseException:
             self.close()
             raise
@@ -93,23 +94,23 @@ class SqlStore(BuiltinStore):
         return sorted(kind for (kind,) in held if kind not in self._own)
 
     def unloaded_referrer(self, obj: Resource) -> str | None:
-        return RowReader(self._sql, self._kinds, self._foreign).unloaded_referrer(obj)
+        return self._rows.unloaded_referrer(obj)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        return self._rows.get(self._known(kind), namespace, name)
+        return self._rows.get(kind, namespace, name)
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
-        return self._rows.list(self._known(kind), namespace)
+        return self._rows.list(kind, namespace)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        return self._rows.count(self._known(kind), namespace)
+        return self._rows.count(kind, namespace)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        return self._rows.page(self._known(kind), namespace, after, limit)
+        return self._rows.page(kind, namespace, after, limit)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
         # Only a read-only store has outdated kinds, as in an audit of declarations that are not yet rolled out.
-        if self._known(kind) in self._outdated:
+        if kind_name(kind) in map(kind_name, self._outdated):
             if kind not in self._unindexed:
                 self._unindexed[kind] = ObjectIndex(self.list(kind, None))
             return self._unindexed[kind].referrers(kind, namespace, path, value)

@@ -13,7 +13,7 @@ from admission.rules import Quota, integrity
 from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make
 from admission.testing._race import Write, race
 from api_types import Resource
-from api_types._internal import indexed_paths, key_of, terms
+from api_types._internal import key_of, kind_info, terms
 
 _ODD_STRINGS = (
     "",
@@ -208,7 +208,9 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
     """Every read that `reader` has shows just `objects`. It is also asked for what `gone` held."""
     for kind in KINDS:
         known = [obj for obj in (*objects, *gone) if type(obj) is kind]
-        questions = {(path, value) for obj in known for path in indexed_paths(kind) for value in terms(obj, path)}
+        questions = {
+            (path, value) for obj in known for path in kind_info(kind).indexed_paths for value in terms(obj, path)
+        }
         for namespace in _SCOPES if kind.namespaced else (None,):
             asked = f"{kind.kind}, {namespace!r}"
             within = [obj for obj in objects if type(obj) is kind and namespace in (None, obj.metadata.namespace)]

@@ -1,7 +1,27 @@
 """Decoding, encoding and checking the values of a shape, and exporting its schema."""
 
 from api_types._codec._check import check_for
-from api_types._codec._decode import hook_for
-from api_types._codec._scalars import INTEGERS, TIMESTAMP, Mismatch, Problem, must_be, string
+from api_types._codec._decode import decode_as, decoder_for
+from api_types._codec._encode import encode, term
+from api_types._codec._repair import repair
+from api_types._codec._scalars import Mismatch, Problem, must_be, string
+from api_types._codec._schema import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
 
-__all__ = ["INTEGERS", "TIMESTAMP", "Mismatch", "Problem", "check_for", "hook_for", "must_be", "string"]
+__all__ = [
+    "Mismatch",
+    "Problem",
+    "Schema",
+    "SchemaWriter",
+    "check_for",
+    "constrain_schema",
+    "decode_as",
+    "decoder_for",
+    "encode",
+    "is_valid",
+    "must_be",
+    "or_null",
+    "repair",
+    "string",
+    "term",
+    "when_equal",
+]

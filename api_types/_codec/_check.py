@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
+from api_types._codec._encode import encode
 from api_types._codec._scalars import json_type_of
 from api_types._json import render
-from api_types._shape import Constrained, Either, Items, Map, Nullable, Record, Row, Shape, Variants, encode, once
-from fault import Fault
+from api_types._shape import Constrained, Either, Items, Map, Nullable, Record, Row, Shape, Variants, once
+from fault import Fault, Internal
 
 Check: TypeAlias = Callable[[Any], Sequence[Fault]]
 
@@ -19,7 +20,9 @@ def check_for(shape: Shape) -> Check | None:
         case Nullable():
             return check_for(shape.inner)
         case Constrained():
-            return _all_of([*(constraint.check for constraint in shape.constraints), check_for(shape.inner)])
+            return _all_of(
+                [*(_contained(constraint.check) for constraint in shape.constraints), check_for(shape.inner)]
+            )
         case Items() if item := check_for(shape.item):
             return functools.partial(_items, item)
         case Row():
@@ -35,6 +38,26 @@ def check_for(shape: Shape) -> Check | None:
         case Either():
             return functools.partial(_either, shape)
     return None
+
+
+def _contained(check: Callable[[Any], Iterable[Fault] | None]) -> Check:
+    """A user's check, whose raising neither loses its place nor hides any other fault."""
+    if getattr(check, "__module__", "").startswith("api_types._shape."):
+        return cast(Check, check)
+
+    def contained(value: Any) -> list[Fault]:
+        faults: list[Fault] = []
+        try:
+            faults.extend(check(value) or ())
+        except Fault as fault:
+            faults += Fault.combine([fault]).leaves()
+        except Exception as error:  # its text stays out of the message: it may hold any value
+            name = getattr(check, "__qualname__", "check")
+            faults.append(Internal(f"{name}() crashed, so this could not be checked", code="admission-crashed"))
+            faults[-1].__cause__ = error
+        return faults
+
+    return contained
 
 
 def _under(key: str | int, faults: Iterable[Fault]) -> list[Fault]:
@@ -104,9 +127,12 @@ class _RecordCheck:
         ]
 
     @functools.cached_property
-    def _whole(self) -> list[Callable[[Any], Iterable[Fault] | None]]:
-        own = getattr(self._record.cls, "check", None)
-        return [*(constraint.check for constraint in self._record.constraints), *([own] if callable(own) else [])]
+    def _whole(self) -> list[Check]:
+        checks = [
+            *(constraint.check for constraint in self._record.constraints),
+            getattr(self._record.cls, "check", None),
+        ]
+        return [_contained(check) for check in checks if callable(check)]
 
     def check(self, record: Any) -> list[Fault]:
         faults = []
@@ -114,5 +140,5 @@ class _RecordCheck:
             if (value := getattr(record, name)) is not nothing and value is not None and (found := check(value)):
                 faults += _under(key, found)
         for check_whole in self._whole:
-            faults += check_whole(record) or ()
+            faults += check_whole(record)
         return faults

@@ -6,10 +6,11 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
-from api_types._json import Path
+from api_types._json import Path, render
+from fault import Fault, Invalid
 
-Hook: TypeAlias = Callable[[Any, Any], Any]
-"""A cattrs structure hook. Ours are made for one shape each, so they ignore the type that is their second argument."""
+Decoder: TypeAlias = Callable[[Any], Any]
+"""From a value in a document to a frozen one. It raises Mismatch."""
 
 INTEGERS = range(-(1 << 63), 1 << 64)
 TIMESTAMP = re.compile(
@@ -49,11 +50,18 @@ class Problem(NamedTuple):
 
 
 class Mismatch(Exception):
-    """Everything that is wrong with one value. `salvage` is that value with stand-ins for the wrong parts, if any
-    part of it can be kept."""
+    """Everything that is wrong with one value."""
 
-    def __init__(self, *problems: Problem, salvage: Any = None) -> None:
-        self.problems, self.salvage = problems, salvage
+    def __init__(self, *problems: Problem) -> None:
+        self.problems = problems
+
+    def under(self, key: str | int) -> list[Problem]:
+        return [problem._replace(path=(key, *problem.path)) for problem in self.problems]
+
+    def as_fault(self) -> Fault:
+        return Fault.combine(
+            Invalid(each.message, code=each.code, field=render(each.path) or None) for each in self.problems
+        )
 
 
 def mismatch(code: str, message: str) -> Mismatch:
@@ -76,7 +84,7 @@ def must_be(value: object, *expected: str) -> str:
     return f"must be {' or '.join(_NOUNS[name] for name in expected)}, not {noun}{advice}"
 
 
-def string(value: Any, _: Any = None) -> str:
+def string(value: Any) -> str:
     if type(value) is str and value.isascii():
         return value
     if not isinstance(value, str):
@@ -88,13 +96,13 @@ def string(value: Any, _: Any = None) -> str:
     return value
 
 
-def boolean(value: Any, _: Any = None) -> bool:
+def boolean(value: Any) -> bool:
     if not isinstance(value, bool):
         raise wrong_type(value, "boolean")
     return value
 
 
-def integer(value: Any, _: Any = None) -> int:
+def integer(value: Any) -> int:
     # JSON has one type of number, and JSON Schema counts 2.0 as an integer.
     if isinstance(value, bool) or not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
         raise wrong_type(value, "integer")
@@ -109,13 +117,13 @@ def finite(value: Any) -> Any:
     return value
 
 
-def number(value: Any, _: Any = None) -> float:
+def number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise wrong_type(value, "number")
     return float(finite(value))
 
 
-def timestamp(value: Any, _: Any = None) -> datetime:
+def timestamp(value: Any) -> datetime:
     if TIMESTAMP.fullmatch(string(value)):
         try:
             return datetime.fromisoformat(value.upper())
@@ -124,4 +132,4 @@ def timestamp(value: Any, _: Any = None) -> datetime:
     raise mismatch("wrong-format", "must be an RFC 3339 time with its zone, such as 2030-01-31T09:00:00Z")
 
 
-HOOKS: dict[type, Hook] = {str: string, bool: boolean, int: integer, float: number, datetime: timestamp}
+DECODERS: dict[type, Decoder] = {str: string, bool: boolean, int: integer, float: number, datetime: timestamp}

@@ -1,6 +1,6 @@
 """Plain JSON values: frozen containers, equality, merge patches, paths and limits. It knows no kind."""
 
-from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, same
+from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, same_json
 from api_types._json._limits import MAX_BYTES, MAX_DEPTH, check_limits, json_size, too_deep, too_large
 from api_types._json._patch import merge_patch
 from api_types._json._paths import EACH, Path, blamed, parse, render
@@ -19,7 +19,7 @@ __all__ = [
     "merge_patch",
     "parse",
     "render",
-    "same",
+    "same_json",
     "too_deep",
     "too_large",
 ]

@@ -4,13 +4,16 @@ They subclass `dict` and `list` because jsonschema silently skips `required` on 
 any other sequence.
 """
 
+import itertools
+import operator
+from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 V = TypeVar("V")
 
 
-def same(left: Any, right: Any) -> bool:
-    """Whether two decoded values are the same in a document."""
+def same_json(left: Any, right: Any, same_other: Callable[[Any, Any], Any] = operator.eq) -> bool:
+    """Whether two values are the same in a document. `same_other` compares those that are not plain JSON."""
     if left is right:
         return True
     if isinstance(left, (str, int, float)):
@@ -19,19 +22,12 @@ def same(left: Any, right: Any) -> bool:
         return (
             isinstance(right, dict)
             and left.keys() == right.keys()
-            and all(same(value, right[key]) for key, value in left.items())
+            and all(same_json(value, right[key], same_other) for key, value in left.items())
         )
     if isinstance(left, (list, tuple)):
-        return isinstance(right, (list, tuple)) and len(left) == len(right) and all(map(same, left, right))
-    if not (fields := getattr(left, "__attrs_attrs__", None)):
-        return bool(left == right)
-    if type(left) is not type(right):
-        return False
-    for field in fields:
-        one, other = getattr(left, field.name), getattr(right, field.name)
-        if one is not other and not same(one, other):
-            return False
-    return True
+        fits = isinstance(right, (list, tuple)) and len(left) == len(right)
+        return fits and all(map(same_json, left, right, itertools.repeat(same_other)))
+    return bool(same_other(left, right))
 
 
 def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
@@ -42,10 +38,10 @@ class _Frozen:
     __slots__ = ()
 
     def __eq__(self, other: object) -> bool:
-        return same(self, other)
+        return same_json(self, other)
 
     def __ne__(self, other: object) -> bool:
-        return not same(self, other)
+        return not same_json(self, other)
 
 
 class FrozenDict(_Frozen, dict[str, V]):

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from api_types._json import Path, parse
-from api_types._model._envelope import envelope_of
+from api_types._codec import term
+from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference
 from api_types._model._resource import Resource
-from api_types._shape import find, once, record_of, shapes_at, term
+from api_types._shape import find
 from fault import Invalid
 from fault._wording import hint, quote
-
-UID = "metadata.uid"
 
 
 class Kinds:
@@ -21,7 +19,7 @@ class Kinds:
         by_plural: dict[tuple[str, str], type[Resource]] = {}
         self.collections: dict[str, type[Resource]] = {}
         for kind in dict.fromkeys(kinds):
-            envelope_of(kind)
+            kind_info(kind)
             if (
                 kind.collection
                 and self.collections.setdefault(key := kind.collection.name or kind.plural, kind) is not kind
@@ -55,36 +53,19 @@ class Kinds:
             if target not in group:
                 raise ValueError(f"{where} points to unknown kind {quote(target)}{hint(target, group)}")
             target = group[target]
-        envelope_of(target)
+        kind_info(target)
         if target.namespaced and not source.namespaced:
             raise ValueError(f"{where} cannot tell which namespace its {target.kind} is in")
         if reference.item:
-            field_path(target, reference.item[1])
+            kind_info(target).path(reference.item[1])
         return target
-
-
-def field_path(kind: type[Resource], text: str) -> Path:
-    """Parse a path. Raises ValueError if `kind` does not have it."""
-    envelope_of(kind)
-    path = parse(text)
-    shapes_at(record_of(kind), path, kind.kind)
-    return path
-
-
-@once
-def indexed_paths(kind: type[Resource]) -> tuple[str, ...]:
-    """The paths of `kind` that a store's `referrers` is asked about."""
-    return tuple(sorted({UID, *(reference.path for reference in kind.references), *kind.indexes}))
-
-
-_cached_path = once(field_path)
 
 
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
-    return [(path, value) for path in indexed_paths(type(obj)) for value in terms(obj, path)]
+    return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]
 
 
 def terms(obj: Resource, path: str) -> set[str]:
     """What `obj` holds at `path`, as an index keeps it."""
-    return {term(value) for _, value in find(obj, _cached_path(obj.__class__, path))}
+    return {term(value) for _, value in find(obj, kind_info(type(obj)).path(path))}

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import attrs
 
-from api_types._json import EACH, EMPTY, FrozenDict, Path, parse, same
-from api_types._shape import Shape, at, child, encode, find, shapes_at, term
+from api_types._codec import encode, term
+from api_types._json import EACH, EMPTY, FrozenDict, Path, parse
+from api_types._shape import Shape, at, child, find, same, shapes_at
 
 if TYPE_CHECKING:
     from api_types._model._resource import Resource

@@ -1,16 +1,16 @@
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import attrs
 
-from api_types._codec import Mismatch, Problem, check_for, hook_for
-from api_types._json import check_limits, merge_patch, same, too_deep
+from api_types._codec import Mismatch, check_for, decoder_for, encode
+from api_types._json import check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
-from api_types._model._envelope import as_fault, envelope_of, open_envelope
+from api_types._model._kind_info import assemble, kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._reference import Reference
-from api_types._shape import DNS_LABEL, Constraint, drop_secrets, encode, record_of
+from api_types._shape import DNS_LABEL, Constraint, drop_secrets, record_of, same
 from fault import BadRequest, Fault
 from fault._wording import printable
 
@@ -64,7 +64,8 @@ class Resource:
             checked = self.from_dict(self.to_dict())
         except RecursionError:
             raise too_deep() from None
-        _fill(self, checked.metadata, checked.spec, checked.status)
+        for part in ("metadata", "spec", "status"):
+            object.__setattr__(self, part, getattr(checked, part))
 
     @classmethod
     def from_dict(cls, document: Any, *, stored: bool = False) -> Self:
@@ -75,16 +76,14 @@ class Resource:
         if not stored:
             check_limits(document)
         try:
-            parts = open_envelope(cls, document, not stored)
+            return cast(Self, kind_info(cls).decode(document, not stored))
         except Mismatch as found:
-            problems = found.problems
-        else:
-            return _fill(object.__new__(cls), parts.metadata, parts.spec, parts.status)
-        raise Fault.combine(map(as_fault, problems))  # out here, so that nothing that saw the values is chained
+            fault = found.as_fault()
+        raise fault  # out here, so that nothing that saw the values is chained
 
     def to_dict(self, *, secrets: bool = True) -> dict[str, Any]:
         """A fresh document, with or without the secret fields."""
-        envelope_of(type(self))
+        kind_info(type(self))
         document = {"apiVersion": self.api_version, "kind": self.kind, **encode(self)}
         if not secrets:
             drop_secrets(self, document)
@@ -107,7 +106,7 @@ class Resource:
         faults = []
         for fault in self.name_rule.check(metadata.name or f"{metadata.generate_name}x"):
             faults.append(fault.replace(field="metadata.name" if metadata.name else "metadata.generateName"))
-        if check := check_for(record_of(type(self))):
+        if check := check_for(kind_info(type(self)).record):
             faults += check(self)
         if faults:
             raise Fault.combine(faults)
@@ -148,7 +147,7 @@ def _patch_metadata(obj: R, patch: Any) -> R | None:
     names = [record.fields[key].name for key in patch]
     current = {key: encode(getattr(obj.metadata, name)) for key, name in zip(patch, names, strict=True)}
     try:
-        decoded = hook_for(record, True)(merge_patch(current, patch), None)
+        decoded = decoder_for(record, True)(merge_patch(current, patch))
     except Mismatch:
         return None
     return with_metadata(obj, **{name: getattr(decoded, name) for name in names})
@@ -158,33 +157,17 @@ def with_metadata(obj: R, **changes: object) -> R:
     """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
     metadata = object.__new__(Metadata)
     vars(metadata).update(vars(obj.metadata), **changes)
-    return _fill(object.__new__(type(obj)), metadata, obj.spec, obj.status)
+    return cast(R, assemble(type(obj), metadata, obj.spec, obj.status))
 
 
 def with_status(obj: R, status: Any) -> R:
     """A copy with the status of another object of the same kind."""
-    return obj if status is obj.status else _fill(object.__new__(type(obj)), obj.metadata, obj.spec, status)
+    return obj if status is obj.status else assemble(type(obj), obj.metadata, obj.spec, status)
 
 
-def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, tuple[Problem, ...]]:
-    """Decode as far as possible, with stand-ins for what is wrong, so that the rest can still be judged."""
-    check_limits(document)
-    problems: tuple[Problem, ...] = ()
-    for _ in range(2):
-        try:
-            parts = open_envelope(kind, document, True)
-            return _fill(object.__new__(kind), parts.metadata, parts.spec, parts.status), problems
-        except Mismatch as found:
-            document, problems = found.salvage, problems or found.problems
-    return None, problems
-
-
-def _fill(obj: R, metadata: Metadata, spec: Any, status: Any) -> R:
-    put = object.__setattr__
-    put(obj, "metadata", metadata)
-    put(obj, "spec", spec)
-    put(obj, "status", status)
-    return obj
+def same_kind(one: type[Resource], other: type[Resource]) -> bool:
+    """Kinds are compared by group and name, whatever their class or version."""
+    return one is other or kind_info(one).name == kind_info(other).name
 
 
 def _plural(kind: str) -> str:

@@ -1,28 +1,19 @@
 """What a type annotation means in a document, and the constraints on it."""
 
-from api_types._shape._constraints import (
-    DNS_LABEL,
-    AtLeastOne,
-    AtMostOne,
-    Constraint,
-    Distinct,
-    DnsLabel,
-    ExactlyOne,
-    Length,
-    Pattern,
-    Range,
-)
-from api_types._shape._encode import encode
-from api_types._shape._fields import attributes, declared, secret
+from api_types._shape._annotations import Json, fields_of, record_of, shape_of
+from api_types._shape._classes import class_list, is_declared, secret
+from api_types._shape._constraints import DNS_LABEL, Constraint, DnsLabel, Length, Pattern, Range
+from api_types._shape._field_constraints import AtLeastOne, AtMostOne, Distinct, ExactlyOne
 from api_types._shape._once import once
 from api_types._shape._shapes import (
+    REQUIRED,
     Choice,
+    Computed,
     Constrained,
     Either,
     Field,
     FreeJson,
     Items,
-    Json,
     Map,
     Nullable,
     Record,
@@ -30,21 +21,20 @@ from api_types._shape._shapes import (
     Scalar,
     Shape,
     Variants,
-    alternatives,
+    all_shapes,
     bare,
-    parts,
-    record_of,
-    shape_of,
     shapes_at,
 )
-from api_types._shape._values import at, child, differences, drop_secrets, find, term, unchanged
+from api_types._shape._values import at, child, differences, drop_secrets, find, plain, same, unchanged
 from api_types._shape._verify import verify
 
 __all__ = [
     "DNS_LABEL",
+    "REQUIRED",
     "AtLeastOne",
     "AtMostOne",
     "Choice",
+    "Computed",
     "Constrained",
     "Constraint",
     "Distinct",
@@ -65,23 +55,23 @@ __all__ = [
     "Scalar",
     "Shape",
     "Variants",
-    "alternatives",
+    "all_shapes",
     "at",
-    "attributes",
     "bare",
     "child",
-    "declared",
+    "class_list",
     "differences",
     "drop_secrets",
-    "encode",
+    "fields_of",
     "find",
+    "is_declared",
     "once",
-    "parts",
+    "plain",
     "record_of",
+    "same",
     "secret",
     "shape_of",
     "shapes_at",
-    "term",
     "unchanged",
     "verify",
 ]

@@ -7,8 +7,6 @@ from typing import Annotated, Any, ClassVar, TypeAlias
 
 import attrs
 
-from api_types._json import render
-from api_types._shape._values import child, term
 from fault import Fault, Invalid
 
 
@@ -95,85 +93,6 @@ class Pattern(Constraint):
     def schema(self, json_type: str) -> dict[str, Any]:
         # In Python's validators, `$` also matches before a final newline.
         return {"pattern": f"^(?:{self.regex})$(?!\\n)"}
-
-
-@attrs.frozen
-class Distinct(Constraint):
-    """No item of a list repeats or, given `by`, no two items share that field."""
-
-    applies_to = ("array",)
-    by: str | None = None
-
-    def check(self, value: Sequence[Any]) -> Sequence[Fault]:
-        if len(value) < 2:
-            return ()
-        first: dict[tuple[bool, str], int] = {}
-        faults = []
-        for index, item in enumerate(value):
-            identity = child(item, self.by) if self.by else item
-            if identity is None and self.by:
-                continue
-            if (earlier := first.setdefault((isinstance(identity, str), term(identity)), index)) != index:
-                field = render((index, self.by) if self.by else (index,))
-                faults.append(Invalid(f"must be unique, but repeats item {earlier}", code="duplicate", field=field))
-        return faults
-
-    def schema(self, json_type: str) -> dict[str, Any]:
-        return {"uniqueItems": True} if self.by is None else {}
-
-    @property
-    def fields(self) -> tuple[str, ...]:
-        return (self.by,) if self.by else ()
-
-
-class _Presence(Constraint):
-    """A rule on which fields of a class are set. A class lists these as `constraints`."""
-
-    applies_to = ("object",)
-
-    def __init__(self, *fields: str) -> None:
-        self.fields = fields
-
-    def _set_in(self, value: object) -> list[str]:
-        return [field for field in self.fields if child(value, field) is not None]
-
-    def _branches(self) -> list[dict[str, Any]]:
-        return [{"required": [field], "properties": {field: {"not": {"type": "null"}}}} for field in self.fields]
-
-
-class ExactlyOne(_Presence):
-    """Exactly one of these fields is set."""
-
-    def check(self, value: object) -> Sequence[Fault]:
-        if len(found := self._set_in(value)) == 1:
-            return ()
-        has = " and ".join(found) or "none"
-        return [Invalid(f"must have exactly one of {', '.join(self.fields)}, but has {has}", code="exactly-one")]
-
-    def schema(self, json_type: str) -> dict[str, Any]:
-        return {"oneOf": self._branches()}
-
-
-class AtLeastOne(_Presence):
-    """One or more of these fields is set."""
-
-    def check(self, value: object) -> Sequence[Fault]:
-        return () if self._set_in(value) else [Invalid(f"needs {' or '.join(self.fields)}", code="at-least-one")]
-
-    def schema(self, json_type: str) -> dict[str, Any]:
-        return {"anyOf": self._branches()}
-
-
-class AtMostOne(_Presence):
-    """These fields exclude each other."""
-
-    def check(self, value: object) -> Sequence[Fault]:
-        if len(found := self._set_in(value)) <= 1:
-            return ()
-        return [Invalid(f"{' and '.join(found)} exclude each other; keep one", code="at-most-one")]
-
-    def schema(self, json_type: str) -> dict[str, Any]:
-        return {"anyOf": [{"oneOf": self._branches()}, {"not": {"anyOf": self._branches()}}]}
 
 
 DNS_LABEL = Pattern(

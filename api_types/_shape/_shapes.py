@@ -1,19 +1,16 @@
 """What a type annotation means in a document. Decoding, validation, schemas and paths all read this one description."""
 
+import dataclasses
 import enum
 import functools
-import types
 import typing
 from collections import abc
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Any, NamedTuple
 
-import attrs
-
-from api_types._json import EACH, FrozenList, Path, render
+from api_types._json import EACH, Path, render
 from api_types._shape._constraints import Constraint, Length, Pattern, Range
-from api_types._shape._fields import attributes, declared
-from api_types._shape._once import once
 from fault._wording import hint, quote
 
 JSON_TYPES: dict[type, str] = {str: "string", datetime: "string", bool: "boolean", int: "integer", float: "number"}
@@ -87,16 +84,42 @@ class Constrained(Shape):
                 raise TypeError(f"{name} does not apply to a time, an enum, a literal or a class")
 
 
-class Field(typing.NamedTuple):
+REQUIRED: Any = object()
+"""The default of a field that has none."""
+
+
+class Computed(NamedTuple):
+    """A default that is made anew for each object. `make` is None if it depends on the other fields."""
+
+    make: Callable[[], Any] | None
+
+
+@dataclasses.dataclass(eq=False, kw_only=True)
+class Field:
+    """One field of a class, from whichever source. Its shape is worked out on first use: a class may contain itself."""
+
     name: str
-    shape: Shape
-    default: Any = attrs.NOTHING
+    argument: str
+    """What the class's constructor calls it."""
+    read_shape: Callable[[], Shape]
+    default: Any = REQUIRED
+    omitted: Any = REQUIRED
+    """The value at which a document leaves the field out, if there is one."""
     nulls: str = "absent"
     """Its class's `nulls`. Null for a field that cannot be None means absent, unless this is "typed" or "refused"."""
+    converts: bool = False
+    """Whether the constructor may hold another value than it is given."""
+    hidden: bool = False
+    """Whether it is kept out of `repr`, as every secret field is."""
+    secret: bool = False
+
+    @functools.cached_property
+    def shape(self) -> Shape:
+        return self.read_shape()
 
     @property
     def required(self) -> bool:
-        return self.default is attrs.NOTHING
+        return self.default is REQUIRED
 
     @property
     def keeps_null(self) -> bool:
@@ -107,45 +130,26 @@ class Field(typing.NamedTuple):
     def drops_null(self) -> bool:
         return self.nulls == "absent" and not self.keeps_null
 
+    def make_default(self) -> Any:
+        """Its default, or None if it has none that stands on its own."""
+        if isinstance(self.default, Computed):
+            return self.default.make and self.default.make()
+        return None if self.required else self.default
+
 
 class Record(Shape):
-    """An attrs class. Its fields are worked out on first use, so that it may contain itself."""
+    """A class with named fields, under their keys in a document. `build` makes one from keyword arguments."""
 
     json_type = "object"
 
-    def __init__(self, cls: type) -> None:
-        if getattr(cls.__setattr__, "__name__", "") != "_frozen_setattrs":
-            raise TypeError(f"{cls.__name__} must be declared with @attrs.frozen")
-        self.cls = cls
-        is_field = "constraints" in attrs.fields_dict(cls)
-        self.constraints = () if is_field else declared(cls, "constraints", Constraint)
-        self._nulls = "absent" if "nulls" in attrs.fields_dict(cls) else getattr(cls, "nulls", "absent")
-        if self._nulls not in ("absent", "typed", "refused"):
-            raise TypeError(f'the nulls of {cls.__name__} must be "absent", "typed" or "refused"')
-
-    @functools.cached_property
-    def fields(self) -> dict[str, Field]:
-        nested = {name: each for name in dir(self.cls) if isinstance(each := getattr(self.cls, name, None), type)}
-        names = nested | {self.cls.__name__: self.cls}
-        try:
-            hints = typing.get_type_hints(self.cls, localns=names, include_extras=True)
-            attrs.resolve_types(self.cls, localns=names)  # or cattrs would try, without these names
-        except NameError as error:
-            raise TypeError(f"{self.cls.__name__} has an annotation that cannot be resolved: {error}") from None
-        fields = {}
-        for key, attribute in attributes(self.cls).items():
-            try:
-                if not attribute.init or attribute.name not in hints:
-                    raise TypeError("a field needs a type annotation, and must be an argument of __init__")
-                shape = shape_of(hints[attribute.name])
-                if self._nulls == "refused" and isinstance(shape, Nullable) and attribute.default is None:
-                    shape = shape.inner  # None is then only what leaving it out gives
-                fields[str(key)] = Field(attribute.name, shape, attribute.default, self._nulls)
-            except TypeError as error:
-                raise TypeError(f"{self.cls.__name__}.{attribute.name}: {error}") from None
-            except RecursionError:
-                raise TypeError(f"{self.cls.__name__}.{attribute.name}: only a class may contain itself") from None
-        return fields
+    def __init__(
+        self,
+        cls: type,
+        fields: Mapping[str, Field],
+        constraints: Sequence[Constraint] = (),
+        build: Callable[..., Any] | None = None,
+    ) -> None:
+        self.cls, self.fields, self.constraints, self.build = cls, fields, constraints, build or cls
 
 
 class Variants(Shape):
@@ -189,63 +193,6 @@ class Either(Shape):
         return self.options.get(json_type) or self.options.get(other)
 
 
-Json: TypeAlias = Any
-"""Any JSON value, frozen."""
-
-_FREE_JSON = FreeJson()
-record_of = once(Record)
-
-
-def shape_of(annotation: Any) -> Shape:
-    origin, arguments = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
-    if origin is Annotated:
-        for each in arguments[1:]:
-            if isinstance(each, type) and issubclass(each, Constraint):
-                raise TypeError(f"write {each.__name__}(...), with its parentheses")
-        return _constrain(shape_of(arguments[0]), [each for each in arguments[1:] if isinstance(each, Constraint)])
-    if origin in (Any, object):
-        return _FREE_JSON
-    if origin in (typing.Union, types.UnionType):
-        return _union(arguments)
-    if origin is Literal:
-        choice = Choice(each for each in arguments if each is not None)
-        return Nullable(choice) if None in arguments else choice
-    if origin is tuple and arguments and arguments[-1] is not ...:
-        return Row(map(shape_of, arguments))
-    if origin in (tuple, abc.Sequence, list):
-        return Items(shape_of(arguments[0] if arguments else Any), FrozenList if origin is list else tuple)
-    if origin in (dict, abc.Mapping):
-        return Map(*map(shape_of, arguments or (str, Any)))
-    if isinstance(annotation, typing.NewType):
-        return shape_of(annotation.__supertype__)
-    if type(annotation).__name__ == "TypeAliasType":
-        return shape_of(annotation.__value__)
-    if isinstance(annotation, type):
-        if annotation in JSON_TYPES:
-            return Scalar(annotation)
-        if issubclass(annotation, enum.Enum):
-            return Choice(annotation)
-        if attrs.has(annotation):
-            return record_of(annotation)
-    raise TypeError(f"{getattr(annotation, '__name__', annotation)} is not a supported field type")
-
-
-def _constrain(shape: Shape, constraints: list[Constraint]) -> Shape:
-    if isinstance(shape, Nullable):
-        return Nullable(_constrain(shape.inner, constraints))
-    return Constrained(shape, constraints) if constraints else shape
-
-
-def _union(members: tuple[Any, ...]) -> Shape:
-    shapes = [shape_of(member) for member in members if member is not types.NoneType]
-    if _FREE_JSON in shapes:
-        return _FREE_JSON
-    if len(records := [shape for shape in shapes if isinstance(shape, Record)]) > 1:
-        shapes = [*(shape for shape in shapes if not isinstance(shape, Record)), Variants(records)]
-    shape = shapes[0] if len(shapes) == 1 else Either(shapes)
-    return Nullable(shape) if types.NoneType in members else shape
-
-
 def bare(shape: Shape) -> Shape:
     """`shape` without its constraints and its null."""
     return bare(shape.inner) if isinstance(shape, Nullable | Constrained) else shape
@@ -273,6 +220,22 @@ def parts(shape: Shape) -> abc.Mapping[str | int, Shape]:
         case Map():
             return {EACH: shape.value}
     return {}
+
+
+def all_shapes(root: Shape) -> Iterator[Shape]:
+    """`root` and every shape inside it, each once."""
+    pending, seen = [root], {root}
+    while pending:
+        yield (shape := pending.pop())
+        if isinstance(shape, Nullable | Constrained):
+            inside = [shape.inner]
+        else:
+            inside = [
+                *(shape.options.values() if isinstance(shape, Either) else alternatives(shape)),
+                *parts(shape).values(),
+            ]
+        pending += (each for each in reversed(inside) if each not in seen)
+        seen.update(inside)
 
 
 def shapes_at(shape: Shape, path: Path, owner: str) -> list[Shape]:

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import attrs
 import pytest
 
-from api_types._model._resource import salvage
+from admission.files._salvage import salvage
 from api_types.v1alpha1 import Function, Namespace, Policy
 from fault import Invalid
 from tests.objects import document, make

@@ -3,7 +3,8 @@ from hypothesis import given, strategies as st
 
 from api_types import Reference
 from api_types._json._paths import EACH, blamed, parse, render
-from api_types._model._kinds import field_path, indexed_paths, terms
+from api_types._model._kind_info import kind_info
+from api_types._model._kinds import terms
 from api_types._shape._values import differences, unchanged
 from api_types.v1alpha1 import Function, WorkflowRun
 from tests.objects import make
@@ -64,7 +65,7 @@ def test_a_path_reaches_its_values_and_skips_nulls(path, found):
 )
 def test_a_path_that_the_kind_lacks_is_refused_with_advice(path, advice):
     with pytest.raises(ValueError, match=f"Function has no field.*{advice}"):
-        field_path(Function, path)
+        kind_info(Function).path(path)
 
 
 def test_differences_name_the_smallest_paths_by_their_keys_in_documents():
@@ -92,4 +93,4 @@ def test_a_reference_mentions_only_what_meets_its_conditions(options, mentioned)
 
 
 def test_uids_and_references_are_indexed():
-    assert indexed_paths(WorkflowRun) == ("metadata.uid", "spec.workflow")
+    assert kind_info(WorkflowRun).indexed_paths == ("metadata.uid", "spec.workflow")

@@ -9,9 +9,9 @@ import jsonschema
 import pytest
 from hypothesis import given, settings, strategies as st
 
+from admission.files._salvage import salvage
 from api_types import Length, json_schema
-from api_types._model._resource import salvage
-from api_types._shape._shapes import record_of
+from api_types._shape._annotations import record_of
 from api_types.v1alpha1 import KINDS
 from fault import Fault
 from tests.documents import documents

@@ -8,8 +8,9 @@ import attrs
 import pytest
 
 from api_types import Json, Metadata, Pattern
-from api_types._json._frozen import FrozenDict, FrozenList, same
+from api_types._json._frozen import FrozenDict, FrozenList
 from api_types._json._patch import merge_patch
+from api_types._shape._values import same
 from api_types.v1alpha1 import Workflow, WorkflowRun
 from fault import BadRequest
 from tests.objects import document, make

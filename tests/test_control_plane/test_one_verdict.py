@@ -144,7 +144,6 @@ def test_a_pipeline_and_a_control_plane_give_one_verdict(store, seed):
     assert min(allowed[operation] for operation in ("create", "update", "delete")) >= 5
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="only the plane sets the server-owned fields")
 def test_a_validator_sees_the_same_update_from_a_pipeline_and_from_a_control_plane(store):
     old, seen = ControlPlane(store, Pipeline([])).create(queue()), []
     pipeline = Pipeline([checking(lambda request: seen.append(request.object))])
@@ -179,7 +178,6 @@ def test_a_dry_run_stores_nothing_and_answers_as_the_real_write(url, shape):
     assert changes >= 10
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="the store refuses as it deletes, which a dry run skips")
 @pytest.mark.parametrize("shape", ["single", "batch"])
 def test_a_dry_run_answers_as_the_real_delete_of_what_an_unknown_kind_references(database_url, shape):
     with open_store(database_url, KINDS) as store:
@@ -190,5 +188,5 @@ def test_a_dry_run_answers_as_the_real_delete_of_what_an_unknown_kind_references
         delete = (plane.apply, [], [broker]) if shape == "batch" else (plane.delete, Broker, "team", "main")
         preview, real = answer(*delete, dry_run=True), answer(*delete)
     if codes_in(real) != {"still-referenced"}:
-        pytest.fail(f"the real delete must be refused, but gave {real}")  # no AssertionError, which xfail would excuse
+        pytest.fail(f"the real delete must be refused, but gave {real}")
     assert preview == real

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from admission._yaml._chunks import Chunk
 from admission._yaml import _builder
+from admission._yaml._chunks import Chunk
 from tests.test_files.manifests import check, judge, manifest, names, only, save, stream
 
 

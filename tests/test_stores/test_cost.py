@@ -10,8 +10,9 @@ import pytest
 
 import fault
 from admission import ControlPlane, Pipeline
-from admission.control_plane import _audit, _listing
-from admission.stores import _memory, _postgres, _sqlite, open_store
+from admission._storage import _index, _paging
+from admission.control_plane import _audit
+from admission.stores import _postgres, _sqlite, open_store
 from tests.objects import make
 from tests.test_stores.kinds import KINDS, Seat, Task, pipeline, plane_on, task
 
@@ -71,8 +72,8 @@ def test_a_write_costs_the_same_statements_rows_and_work_in_a_larger_store(datab
 def test_paging_through_a_memory_store_does_not_read_it_all_for_each_page(monkeypatch):
     fill(store := open_store("memory:", KINDS), 0, 1000)
     looks = []
-    monkeypatch.setattr(_memory, "position", lambda obj: looks.append(1) or _listing.position(obj))
-    assert len([*_listing.scan(store, Seat, "team", batch=20)]) == 1000
+    monkeypatch.setattr(_index, "sort_key", lambda obj, key=_index.sort_key: looks.append(1) or key(obj))
+    assert len([*_paging.scan(store, Seat, "team", batch=20)]) == 1000
     assert len(looks) < 4000
 
 
@@ -92,7 +93,7 @@ def test_an_audit_finds_every_fault_whatever_the_page(store, page, monkeypatch):
 @pytest.mark.parametrize("shape", ["one namespace", "a namespace each"])
 def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
     monkeypatch.setattr(_audit, "_PAGE", 20)
-    monkeypatch.setattr(_audit, "scan", functools.partial(_listing.scan, batch=20))
+    monkeypatch.setattr(_audit, "scan", functools.partial(_paging.scan, batch=20))
 
     def peak(size):
         with open_store(f"sqlite:///{tmp_path}/{size}.db", KINDS) as store:

@@ -1,0 +1,151 @@
+"""JSON Schema from the declarations that drive decoding and validation."""
+
+import inspect
+import sys
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+from api_types._codec._check import check_for
+from api_types._codec._decode import decoder_for
+from api_types._codec._encode import encode
+from api_types._codec._scalars import INTEGERS, TIMESTAMP, Mismatch
+from api_types._shape import (
+    Choice,
+    Computed,
+    Constrained,
+    Constraint,
+    Either,
+    Field,
+    Items,
+    Map,
+    Nullable,
+    Record,
+    Row,
+    Scalar,
+    Shape,
+    Variants,
+)
+
+Schema = dict[str, Any]
+
+_BOUNDS: dict[type, Schema] = {
+    int: {"minimum": INTEGERS[0], "maximum": INTEGERS[-1]},
+    float: {"minimum": -sys.float_info.max, "maximum": sys.float_info.max},
+    datetime: {"format": "date-time", "pattern": f"^{TIMESTAMP.pattern}$(?!\\n)"},
+}
+
+
+class SchemaWriter:
+    """Writes schemas in line. Only a class that contains itself goes to `definitions`, under `prefix`.
+
+    Without `optional_nulls`, it does not say that an optional field may also be null.
+    """
+
+    def __init__(self, prefix: str, optional_nulls: bool = True) -> None:
+        self.definitions: dict[str, Schema] = {}
+        self._prefix, self.optional_nulls = prefix, optional_nulls
+        self._open: set[Record] = set()
+        self._recursive: dict[Record, str] = {}
+
+    def write(self, shape: Shape) -> Schema:
+        typed = {"type": shape.json_type}
+        match shape:
+            case Scalar():
+                return typed | _BOUNDS.get(shape.cls, {})
+            case Choice():
+                return typed | {"enum": list(shape.members)}
+            case Nullable():
+                return or_null(self.write(shape.inner))
+            case Constrained():
+                return constrain_schema(self.write(shape.inner), shape.constraints, shape.json_type)
+            case Items():
+                return typed | {"items": self.write(shape.item)}
+            case Row():
+                size = len(shape.items)
+                return typed | {"prefixItems": list(map(self.write, shape.items)), "minItems": size, "maxItems": size}
+            case Map():
+                keys = {} if (key := self.write(shape.key)) == {"type": "string"} else {"propertyNames": key}
+                return typed | keys | {"additionalProperties": self.write(shape.value)}
+            case Record():
+                return self._nested(shape)
+            case Variants():
+                cases = [
+                    when_equal({shape.tag: {"const": tag}}, self.write(each)) for tag, each in shape.by_tag.items()
+                ]
+                tags = {shape.tag: {"type": "string", "enum": list(shape.by_tag)}}
+                return typed | {"required": [shape.tag], "properties": tags, "allOf": cases}
+            case Either():
+                return {"anyOf": list(map(self.write, shape.options.values()))}
+        return {}
+
+    def _nested(self, record: Record) -> Schema:
+        if record in self._open:
+            self._recursive.setdefault(record, f"{record.cls.__name__}{len(self._recursive) or ''}")
+        elif record not in self._recursive:
+            self._open.add(record)
+            schema = self._record(record) | _description(record.cls)
+            self._open.remove(record)
+            if record not in self._recursive:
+                return schema
+            self.definitions[self._recursive[record]] = schema
+        return {"$ref": self._prefix + self._recursive[record]}
+
+    def _record(self, record: Record) -> Schema:
+        schema = {
+            "type": "object",
+            "properties": {key: self._field(field) for key, field in record.fields.items()},
+            "required": [key for key, field in record.fields.items() if _must_be_given(field)],
+            "additionalProperties": False,
+        }
+        return constrain_schema(schema, record.constraints, "object")
+
+    def _field(self, field: Field) -> Schema:
+        if _must_be_given(field):
+            return self.write(field.shape)
+        hides_null = not self.optional_nulls and isinstance(field.shape, Nullable)
+        schema = self.write(field.shape.inner if hides_null else field.shape)  # type: ignore[attr-defined]
+        if field.drops_null and self.optional_nulls:
+            schema = or_null(schema)
+        is_constant = field.default is not None and not isinstance(field.default, Computed)
+        return schema | ({"default": encode(field.default)} if is_constant else {})
+
+
+def when_equal(properties: Schema, then: Schema) -> Schema:
+    return {"if": {"type": "object", "properties": properties, "required": list(properties)}, "then": then}
+
+
+def _description(cls: type) -> Schema:
+    return {"description": inspect.cleandoc(cls.__doc__)} if cls.__doc__ else {}
+
+
+def constrain_schema(schema: Schema, constraints: Iterable[Constraint], json_type: str) -> Schema:
+    for constraint in constraints:
+        for keyword, value in constraint.schema(json_type).items():
+            if keyword in schema and keyword in ("minimum", "maximum"):
+                schema = schema | {keyword: (max if keyword == "minimum" else min)(value, schema[keyword])}
+            elif keyword in schema:
+                schema = schema | {"allOf": [*schema.get("allOf", ()), {keyword: value}]}
+            else:
+                schema = schema | {keyword: value}
+    return schema
+
+
+def or_null(schema: Schema) -> Schema:
+    if not isinstance(schema.get("type"), str) or schema.keys() & {"oneOf", "anyOf", "allOf", "not"}:
+        return {"anyOf": [schema, {"type": "null"}]}
+    return schema | {"type": [schema["type"], "null"]} | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
+
+
+def _must_be_given(field: Field) -> bool:
+    """Whether the field has no default, or one that its constraints refuse, such as no items where one is needed."""
+    default = field.make_default()
+    return field.required or (default is not None and not is_valid(field.shape, encode(default)))
+
+
+def is_valid(shape: Shape, document: Any) -> bool:
+    try:
+        value = decoder_for(shape, True)(document)
+    except Mismatch:
+        return False
+    return not (check := check_for(shape)) or not check(value)

@@ -1,0 +1,167 @@
+"""The one description of a kind, which everything else reads in place of its class."""
+
+import functools
+import inspect
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from api_types._codec import Mismatch, Problem, decoder_for
+from api_types._json import Path, parse
+from api_types._model._collection import Collection
+from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata
+from api_types._model._reference import Reference, verify_reference
+from api_types._shape import (
+    Choice,
+    Field,
+    FreeJson,
+    Nullable,
+    Record,
+    all_shapes,
+    class_list,
+    is_declared,
+    once,
+    record_of,
+    shapes_at,
+    verify,
+)
+from fault._wording import closest
+
+if TYPE_CHECKING:
+    from api_types._model._resource import Resource
+
+UID = "metadata.uid"
+_PARTS = ("metadata", "spec", "status")
+
+
+class KindInfo:
+    """Raises TypeError or ValueError for any mistake in the kind's declaration."""
+
+    def __init__(self, kind: "type[Resource]") -> None:
+        _check_class(kind)
+        self.kind = kind
+        self.name = f"{kind.gvk.group}/{kind.kind}"
+        """What kinds are compared by. It leaves the version out."""
+        self.record = record_of(kind)
+        if extra := self.record.fields.keys() - set(_PARTS):
+            raise TypeError(
+                f"{kind.kind} may have only metadata, spec and status; move {', '.join(sorted(extra))} to spec"
+            )
+        verify(self.record, kind.kind)
+        self._paths: dict[str, Path] = {}
+        for reference in class_list(kind, "references", Reference):
+            verify_reference(reference, self.record, kind.kind)
+        for path in class_list(kind, "indexes", str):
+            self.path(path)
+        for sugar in kind.collection.sugar if kind.collection else ():
+            shapes_at(self.record, ("spec", sugar.field), kind.kind)
+        self.indexed_paths = tuple(sorted({UID, *(reference.path for reference in kind.references), *kind.indexes}))
+        """The paths that a store's `referrers` is asked about."""
+        self.has_status = not isinstance(self.record.fields["status"].shape, FreeJson) or any(
+            "status" in inspect.get_annotations(base) for base in _own_bases(kind)
+        )
+        self.envelope = self._envelope()
+        """The shape of its documents."""
+
+    def path(self, text: str) -> Path:
+        """Parse a path. Raises ValueError if the kind does not have it."""
+        if text not in self._paths:
+            shapes_at(self.record, path := parse(text), self.kind.kind)
+            self._paths[text] = path
+        return self._paths[text]
+
+    @functools.cached_property
+    def has_hidden_fields(self) -> bool:
+        """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
+        inside = (shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape))
+        return any(field.hidden for shape in inside if isinstance(shape, Record) for field in shape.fields.values())
+
+    @property
+    def implies_spec(self) -> bool:
+        """Whether a document with no spec has an empty one. Otherwise the kind itself says what that means."""
+        spec = self.record.fields["spec"]
+        return spec.required and not isinstance(spec.shape, Nullable)
+
+    def decode(self, document: Any, strict: bool = True) -> Any:
+        """Raises Mismatch."""
+        completed, problems = self.complete(document)
+        try:
+            obj = decoder_for(self.envelope, strict)(completed)
+        except Mismatch as found:
+            raise Mismatch(*_without_follow_ons(document, problems, found.problems)) from None
+        if problems:
+            raise Mismatch(*problems)
+        return obj
+
+    def complete(self, document: Any) -> tuple[Any, list[Problem]]:
+        """Fill in what a document may leave out, and check that it says which object it is."""
+        if not isinstance(document, dict):
+            return document, []
+        if document.get("spec") is None and self.implies_spec:
+            document = {**document, "spec": {}}
+        if not isinstance(metadata := document.get("metadata"), dict):
+            return document, []
+        problems = []
+        if metadata.get("name") in (None, "") and not metadata.get("generateName"):
+            problems.append(Problem(("metadata", "name"), "required", "is required"))
+        if self.kind.namespaced and metadata.get("namespace") is None:
+            document = {**document, "metadata": {**metadata, "namespace": DEFAULT_NAMESPACE}}
+        elif not self.kind.namespaced and metadata.get("namespace") is not None:
+            message = f"must be left out: {self.kind.kind} is not namespaced"
+            problems.append(Problem(("metadata", "namespace"), "not-namespaced", message))
+            document = {**document, "metadata": {**metadata, "namespace": None}}
+        return document, problems
+
+    def _envelope(self) -> Record:
+        constants = {"apiVersion": self.kind.api_version, "kind": self.kind.kind}
+        fields = {
+            key: Field(name=key, argument=key, read_shape=functools.partial(Choice, [value]))
+            for key, value in constants.items()
+        }
+        fields |= {key: field for key, field in self.record.fields.items() if key != "status" or self.has_status}
+        return Record(self.kind, fields, build=self._build)
+
+    def _build(self, **parts: Any) -> Any:
+        metadata, spec, status = (
+            parts[key] if key in parts else self.record.fields[key].make_default() for key in _PARTS
+        )
+        return assemble(self.kind, metadata, spec, status)
+
+
+@once
+def kind_info(kind: "type[Resource]") -> KindInfo:
+    return KindInfo(kind)
+
+
+def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:
+    """An object from parts that are decoded already."""
+    obj, put = object.__new__(kind), object.__setattr__
+    put(obj, "metadata", metadata)
+    put(obj, "spec", spec)
+    put(obj, "status", status)
+    return obj
+
+
+def _own_bases(kind: type) -> list[type]:
+    """The kind and its bases, without `Resource` and what lies above it."""
+    return [base for base in kind.__mro__ if not base.__module__.startswith(f"{__package__}.")]
+
+
+def _check_class(kind: "type[Resource]") -> None:
+    if not hasattr(kind, "gvk"):
+        raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
+    if not is_declared(kind):
+        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True, slots=False)")
+    if inspect.isgeneratorfunction(kind.validate) or any("__attrs_post_init__" in vars(b) for b in _own_bases(kind)):
+        raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")
+    if not isinstance(kind.collection, Collection | None):
+        raise TypeError(f"the collection of {kind.kind} must be a Collection")
+
+
+def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:
+    """A misspelt `name` or `spec` is one mistake, so what then seems to be missing is not reported too."""
+    misspelt = {(*problem.path[:-1], problem.meant) for problem in decoded}
+    if isinstance(document, dict) and "spec" not in document:
+        unknown = [str(each.path[0]) for each in decoded if each.code == "unknown-field" and len(each.path) == 1]
+        misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
+    yield from (problem for problem in own if problem.path not in misspelt)
+    yield from (problem for problem in decoded if problem.code != "required" or problem.path[:1] not in misspelt)

@@ -1,0 +1,47 @@
+"""The JSON Schema of a kind's documents."""
+
+from api_types._codec import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
+from api_types._model._kind_info import kind_info
+from api_types._model._resource import Resource
+from api_types._shape import DNS_LABEL, Pattern
+
+DIALECT = "https://json-schema.org/draft/2020-12/schema"
+_DNS_LABEL_START = Pattern(r"[a-z0-9][a-z0-9-]{0,61}")
+
+
+def json_schema(*kinds: type[Resource]) -> Schema:
+    """A JSON Schema (2020-12) for the documents of one kind, or of any of several.
+
+    It holds every type and declared constraint, but not `Distinct(by=...)` or what `check()` methods do.
+    """
+    writer = SchemaWriter("#/$defs/")
+    schemas = [kind_schema(writer, kind) for kind in kinds]
+    if len(kinds) == 1:
+        schema = schemas[0]
+    else:
+        identities = [{"apiVersion": {"const": kind.api_version}, "kind": {"const": kind.kind}} for kind in kinds]
+        schema = {
+            "type": "object",
+            "required": ["apiVersion", "kind"],
+            "anyOf": [{"properties": identity} for identity in identities],
+            "allOf": [when_equal(identity, then) for identity, then in zip(identities, schemas, strict=True)],
+        }
+    return {"$schema": DIALECT} | schema | ({"$defs": writer.definitions} if writer.definitions else {})
+
+
+def kind_schema(writer: SchemaWriter, kind: type[Resource]) -> Schema:
+    envelope = kind_info(kind).envelope
+    schema: Schema = {"title": kind.kind} | writer.write(envelope)
+    metadata = schema["properties"]["metadata"]
+    name = {"type": "string", "minLength": 1}
+    named = {"required": ["name"], "properties": {"name": constrain_schema(name, [kind.name_rule], "string")}}
+    start = constrain_schema(name, [_DNS_LABEL_START] if kind.name_rule == DNS_LABEL else [], "string")
+    unnamed = {"required": ["generateName"], "properties": {"generateName": start, "name": {"enum": ["", None]}}}
+    metadata["anyOf"] = [named, unnamed]
+    if not kind.namespaced:
+        metadata["properties"]["namespace"] = {"type": "null"}
+    if kind_info(kind).implies_spec and is_valid(envelope.fields["spec"].shape, {}):
+        schema["required"] = [key for key in schema["required"] if key != "spec"]
+        if writer.optional_nulls:
+            schema["properties"]["spec"] = or_null(schema["properties"]["spec"])
+    return schema

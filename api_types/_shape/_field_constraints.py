@@ -1,0 +1,90 @@
+"""Constraints that look at the fields of a class, or of the items of a list."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from api_types._json import render
+from api_types._shape._constraints import Constraint
+from api_types._shape._values import child, fingerprint
+from fault import Fault, Invalid
+
+
+@attrs.frozen
+class Distinct(Constraint):
+    """No item of a list repeats or, given `by`, no two items share that field."""
+
+    applies_to = ("array",)
+    by: str | None = None
+
+    def check(self, value: Sequence[Any]) -> Sequence[Fault]:
+        if len(value) < 2:
+            return ()
+        first: dict[object, int] = {}
+        faults = []
+        for index, item in enumerate(value):
+            identity = child(item, self.by) if self.by else item
+            if identity is None and self.by:
+                continue
+            if (earlier := first.setdefault(fingerprint(identity), index)) != index:
+                field = render((index, self.by) if self.by else (index,))
+                faults.append(Invalid(f"must be unique, but repeats item {earlier}", code="duplicate", field=field))
+        return faults
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        return {"uniqueItems": True} if self.by is None else {}
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return (self.by,) if self.by else ()
+
+
+class _Presence(Constraint):
+    """A rule on which fields of a class are set. A class lists these as `constraints`."""
+
+    applies_to = ("object",)
+
+    def __init__(self, *fields: str) -> None:
+        self.fields = fields
+
+    def _set_in(self, value: object) -> list[str]:
+        return [field for field in self.fields if child(value, field) is not None]
+
+    def _branches(self) -> list[dict[str, Any]]:
+        return [{"required": [field], "properties": {field: {"not": {"type": "null"}}}} for field in self.fields]
+
+
+class ExactlyOne(_Presence):
+    """Exactly one of these fields is set."""
+
+    def check(self, value: object) -> Sequence[Fault]:
+        if len(found := self._set_in(value)) == 1:
+            return ()
+        has = " and ".join(found) or "none"
+        return [Invalid(f"must have exactly one of {', '.join(self.fields)}, but has {has}", code="exactly-one")]
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        return {"oneOf": self._branches()}
+
+
+class AtLeastOne(_Presence):
+    """One or more of these fields is set."""
+
+    def check(self, value: object) -> Sequence[Fault]:
+        return () if self._set_in(value) else [Invalid(f"needs {' or '.join(self.fields)}", code="at-least-one")]
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        return {"anyOf": self._branches()}
+
+
+class AtMostOne(_Presence):
+    """These fields exclude each other."""
+
+    def check(self, value: object) -> Sequence[Fault]:
+        if len(found := self._set_in(value)) <= 1:
+            return ()
+        return [Invalid(f"{' and '.join(found)} exclude each other; keep one", code="at-most-one")]
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        return {"anyOf": [{"oneOf": self._branches()}, {"not": {"anyOf": self._branches()}}]}
