@@ -1,6 +1,9 @@
 """The write path for control planes: every create, update and delete passes one pipeline of small admissions."""
 
-from admission import builtin, rules
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from admission import rules
 from admission._core import (
     Admission,
     Batch,
@@ -21,8 +24,20 @@ from admission._core import (
     Validating,
 )
 from admission._storage import Page, Store, StoreReader, StoreView, Transaction
-from admission.builtin import BlobProber, KVProber
 from admission.control_plane import ControlPlane, WriteOptions
+
+if TYPE_CHECKING:
+    from admission import builtin
+    from admission.builtin import BlobProber, KVProber
+else:
+
+    def __getattr__(name: str) -> Any:
+        """The bundled kinds and their rules load on first use."""
+        if name not in ("builtin", "BlobProber", "KVProber"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = importlib.import_module("admission.builtin")
+        return module if name == "builtin" else getattr(module, name)
+
 
 __all__ = [
     "Admission",

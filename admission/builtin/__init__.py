@@ -4,8 +4,8 @@ from admission._core import Admission
 from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
 from admission.builtin._functions import LinkDeletionProtection, LinkValidity
 from admission.builtin._gateway import gateway_admissions
-from admission.builtin._objects import DefaultResourceGroup, Validate
-from admission.builtin._probers import BlobProber as BlobProber, KVProber as KVProber
+from admission.builtin._probers import BlobProber, KVProber
+from admission.builtin._resource_group import DefaultResourceGroup
 from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
 from admission.builtin._storage import (
     BucketDeletionProtection,
@@ -14,11 +14,14 @@ from admission.builtin._storage import (
     KVStoreQuota,
     SitePrefixImmutable,
 )
+from admission.rules import Validate
 
 __all__ = [
+    "BlobProber",
     "BucketDeletionProtection",
     "BucketQuota",
     "DefaultResourceGroup",
+    "KVProber",
     "KVStoreDeletionProtection",
     "KVStoreQuota",
     "LinkDeletionProtection",

@@ -12,6 +12,7 @@ from admission.stores import MIGRATIONS, POSTGRES, upgrade
     metavar="FORMAT",
     help="The format that the database has now. By default it is empty.",
 )
+@click.option("--builtin/--no-builtin", expose_value=False, help="No effect: the tables are the same for all kinds.")
 def ddl(start: int) -> None:
     """Print the SQL that creates or migrates a PostgreSQL store, for those who run their own migrations."""
     for statement in upgrade(POSTGRES, start):

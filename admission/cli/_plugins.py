@@ -6,13 +6,20 @@ import importlib.machinery
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import NamedTuple
 
+from admission._core import Admission
 from admission.cli._errors import CannotRun
 from admission.config import is_file_name
+from api_types import Resource
+
+
+class Plugin(NamedTuple):
+    kinds: Sequence[type[Resource]]
+    admissions: Sequence[Admission]
 
 
 def import_module(name: str, folder: Path) -> ModuleType:
@@ -49,15 +56,15 @@ def _import_file(path: Path) -> ModuleType:
     return sys.modules[name]
 
 
-def load_plugins(names: Iterable[str], folder: Path) -> tuple[list[Any], list[Any]]:
-    """All their kinds, and all their admissions."""
-    declared: dict[str, list[Any]] = {"kinds": [], "admissions": []}
-    for module, name in {import_module(name, folder): name for name in names}.items():
-        if not declared.keys() & vars(module).keys():
-            raise CannotRun(f"the plugin {name} has neither kinds nor admissions")
-        for attribute, collected in declared.items():
-            members = getattr(module, attribute, ())
-            if not isinstance(members, list | tuple):
-                raise CannotRun(f"the {attribute} of the plugin {name} must be a tuple or a list")
-            collected += members
-    return declared["kinds"], declared["admissions"]
+def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
+    modules = {import_module(name, folder): name for name in names}
+    return [_plugin(module, name) for module, name in modules.items()]
+
+
+def _plugin(module: ModuleType, name: str) -> Plugin:
+    if vars(module).keys().isdisjoint(Plugin._fields):
+        raise CannotRun(f"the plugin {name} has neither kinds nor admissions")
+    for attribute in Plugin._fields:
+        if not isinstance(getattr(module, attribute, ()), list | tuple):
+            raise CannotRun(f"the {attribute} of the plugin {name} must be a tuple or a list")
+    return Plugin(getattr(module, "kinds", ()), getattr(module, "admissions", ()))

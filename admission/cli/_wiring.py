@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from admission import builtin
-from admission._core import Admission, Pipeline, Review
-from admission._yaml import STDIN, read_text
-from admission.builtin import DEFAULT_SCHEMA
+from admission._core import Pipeline, Review
+from admission._yaml import STDIN
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
-from admission.cli._plugins import import_module, load_plugins
+from admission.cli._plugins import load_plugins
 from admission.config import STATE_FOLDER, Config
-from admission.rules import unenforced
+from admission.rules import Validate, unenforced
 from admission.stores import BuiltinStore, open_store
-from api_types import Resource, gateway, v1alpha1
+from api_types import Resource
 from fault import Fault
 from fault._wording import hint, quote
 
@@ -27,8 +25,15 @@ class Wiring(NamedTuple):
 
 def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = ()) -> Wiring:
     with blaming(config, "plugins"):
-        own_kinds, own_admissions = load_plugins(config.settings.plugins, config.folder)
-    kinds, admissions = (*v1alpha1.KINDS, *gateway.KINDS, *own_kinds), [*_built_in(config), *own_admissions]
+        plugins = load_plugins(config.settings.plugins, config.folder)
+    if config.settings.builtin:
+        from admission.cli._bundled import bundled_plugins
+
+        plugins = [*bundled_plugins(config), *plugins]
+    kinds = [kind for plugin in plugins for kind in plugin.kinds]
+    admissions = [admission for plugin in plugins for admission in plugin.admissions]
+    if not config.settings.builtin:
+        admissions.insert(0, Validate())
     with starting_up():
         names = [stage.name for stage in Pipeline(admissions).stages]
         if loose := unenforced(kinds, admissions):
@@ -40,31 +45,6 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
     return Wiring(
         tuple(dict.fromkeys(kinds)), Pipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
     )
-
-
-def _built_in(config: Config) -> list[Admission]:
-    settings = config.settings
-    probers = _prober(config, "kv_prober"), _prober(config, "blob_prober")
-    with blaming(config, "cedar_schema"):
-        schema = read_text(settings.cedar_schema) if settings.cedar_schema else DEFAULT_SCHEMA
-        limits = settings.max_kv_stores, settings.max_buckets, settings.max_run_input
-        return [*builtin.admissions(*limits, *probers, cedar_schema=schema), *builtin.gateway_admissions()]
-
-
-def _prober(config: Config, setting: str) -> Any:
-    if (reference := getattr(config.settings, setting)) is None:
-        return None
-    module, _, name = reference.rpartition(":")
-    with blaming(config, setting):
-        prober = getattr(import_module(module, config.folder), name, None)
-        if isinstance(prober, type) or (callable(prober) and not hasattr(prober, "has_any")):
-            try:
-                prober = prober()
-            except Exception as error:
-                raise ValueError(f"{name}() raised {type(error).__name__}") from None
-        if not hasattr(prober, "has_any"):
-            raise ValueError(f"{name} is neither a prober, with has_any(prefix), nor a function that makes one")
-    return prober
 
 
 def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:

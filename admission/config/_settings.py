@@ -55,6 +55,7 @@ class Settings:
     resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
     interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
 
+    builtin: bool = _setting(values.SWITCH, "Load the bundled kinds and their rules.", "true")
     plugins: tuple[str, ...] = _setting(
         values.MODULES, "Modules whose kinds and admissions join the built-in ones.", "", flag="plugin", repeatable=True
     )

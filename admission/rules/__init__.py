@@ -8,6 +8,7 @@ from admission.rules._protection import DeletionProtection as DeletionProtection
 from admission.rules._quota import Quota
 from admission.rules._relation import Relation as Relation, relations as relations
 from admission.rules._unique import Unique
+from admission.rules._validate import Validate
 from admission.rules._validity import ReferenceValidity as ReferenceValidity
 
-__all__ = ["Defaults", "Immutable", "MaxSize", "Quota", "Unique", "integrity", "mutator", "validator"]
+__all__ = ["Defaults", "Immutable", "MaxSize", "Quota", "Unique", "Validate", "integrity", "mutator", "validator"]

@@ -1,6 +1,4 @@
-"""The admissions that see objects of many kinds."""
-
-from admission._core import Mutating, Operation, Request, Validating
+from admission._core import Mutating, Request
 from api_types import Resource
 from api_types.v1alpha1 import KINDS
 
@@ -17,13 +15,3 @@ class DefaultResourceGroup(Mutating):
             return obj
         group = (old and old.metadata.resource_group) or "default"
         return obj.patch({"metadata": {"resourceGroup": group}})
-
-
-class Validate(Validating):
-    """Refuses what `obj.validate()` finds. It suits every kind: a pipeline without it checks no constraint."""
-
-    name = "validate"
-    operations = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
-
-    def validate(self, request: Request[Resource]) -> None:
-        request.object.validate()
