@@ -22,9 +22,11 @@ from admission._core import (
     Stage,
     Step,
     Validating,
+    WiringWarning,
 )
 from admission._storage import Page, Store, StoreReader, StoreView, Transaction
 from admission.control_plane import ControlPlane, WriteOptions
+from admission.rules import pipeline_for
 
 if TYPE_CHECKING:
     from admission import builtin
@@ -65,7 +67,9 @@ __all__ = [
     "StoreView",
     "Transaction",
     "Validating",
+    "WiringWarning",
     "WriteOptions",
     "builtin",
+    "pipeline_for",
     "rules",
 ]

@@ -35,7 +35,7 @@ class Fault(Exception):
     @staticmethod
     def combine(faults: Iterable["Fault"]) -> "Fault":
         """The first of one or more faults, carrying them all as `causes` when there are several."""
-        leaves = [leaf for fault in faults for leaf in fault.leaves()]
+        leaves = [leaf for fault in faults for leaf in _with_own_class(fault)]
         return leaves[0] if len(leaves) == 1 else leaves[0].replace(causes=tuple(leaves))
 
     def leaves(self) -> list["Fault"]:
@@ -75,6 +75,16 @@ class Fault(Exception):
             "details": {"causes": causes},
             "code": self.status,
         }
+
+
+def _with_own_class(fault: Fault) -> list[Fault]:
+    """Its leaves, unless they would lose its class: a 503 that was caused by a 404 is still a 503."""
+    leaves = fault.leaves()
+    if isinstance(leaves[0], type(fault)):
+        return leaves
+    if fault.status >= Internal.status:  # its causes say why it could not check, and are no verdicts
+        return [fault.replace(causes=(), message="; ".join((fault.message, *map(str, leaves))))]
+    return [fault.replace(causes=()), *leaves]
 
 
 def _members(fault: Fault, detail: str) -> dict[str, Any]:

@@ -1,6 +1,19 @@
 """Short ways to build resources."""
 
+import attrs
+
+from api_types import Resource
 from api_types.v1alpha1 import Function
+
+
+def kind(name, spec=None, version="example.com/v1", **declarations):
+    """A new kind. `spec` is a class, or maps each field to its type or to its type and default."""
+    if not isinstance(spec, type):
+        typed = {key: each if isinstance(each, tuple) else (each, attrs.NOTHING) for key, each in (spec or {}).items()}
+        fields = {key: attrs.field(type=annotation, default=default) for key, (annotation, default) in typed.items()}
+        spec = attrs.make_class(f"{name}Spec", fields, frozen=True, kw_only=True)
+    members = declarations | {"api_version": version, "__annotations__": {"spec": spec}}
+    return attrs.frozen(kw_only=True)(type(name, (Resource,), members))
 
 
 def document(kind, name, /, namespace="team", status=None, metadata=None, **spec):

@@ -4,25 +4,40 @@ from admission._core._admission import Admission, Mutating, Phase, Stage, Valida
 from admission._core._attempt import is_failure
 from admission._core._changes import Batch, Change, Identity, Operation
 from admission._core._decision_log import DecisionLog
-from admission._core._pipeline import PartialPipeline, Pipeline
+from admission._core._pipeline import Pipeline, QuietPipeline
 from admission._core._request import Request, request_key, request_with
 from admission._core._review import Outcome, Review, Step, changed_fields
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import Run
+from admission._core._stages import stages_of
+from admission._core._wiring import (
+    ChecksConstraints,
+    Duty,
+    EnforcesReferences,
+    WiringWarning,
+    checks_constraints,
+    misdeclared,
+    never_running,
+    unmet_duties,
+    warn_of_mistakes,
+)
 
 __all__ = [
     "Admission",
     "Batch",
     "Change",
+    "ChecksConstraints",
     "DecisionLog",
+    "Duty",
+    "EnforcesReferences",
     "Identity",
     "Mode",
     "Mutating",
     "Operation",
     "Outcome",
-    "PartialPipeline",
     "Phase",
     "Pipeline",
+    "QuietPipeline",
     "Request",
     "Review",
     "Rollout",
@@ -30,8 +45,15 @@ __all__ = [
     "Stage",
     "Step",
     "Validating",
+    "WiringWarning",
     "changed_fields",
+    "checks_constraints",
     "is_failure",
+    "misdeclared",
+    "never_running",
     "request_key",
     "request_with",
+    "stages_of",
+    "unmet_duties",
+    "warn_of_mistakes",
 ]

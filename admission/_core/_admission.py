@@ -41,7 +41,7 @@ class Stage(NamedTuple):
     rollout: Rollout
 
 
-class _Matching(ABC):
+class Matching(ABC):
     name: str
     kinds: Collection[type[Resource]] = (Resource,)
     """`Resource` stands for every kind."""
@@ -54,7 +54,7 @@ class _Matching(ABC):
     def admit(self, request: Request[Any]) -> Resource | None: ...
 
 
-class Mutating(_Matching):
+class Mutating(Matching):
     """Set `name` and `kinds`, perhaps `operations`, and write `mutate`."""
 
     phase = Phase.MUTATING
@@ -67,7 +67,7 @@ class Mutating(_Matching):
         return self.mutate(request)
 
 
-class Validating(_Matching):
+class Validating(Matching):
     """Set `name` and `kinds`, perhaps `operations`, and write `validate`."""
 
     phase = Phase.VALIDATING

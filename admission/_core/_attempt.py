@@ -2,7 +2,8 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -12,10 +13,12 @@ from admission._core._context import Context, ContextView
 from admission._core._request import Request, change_of, request_key, request_with, view_of
 from admission._core._review import Review
 from admission._storage import ReadSession, discard, is_awaitable
-from api_types._internal import blamed, same, unchanged
+from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
 from fault import Fault, Internal
+from fault._wording import printable
 
 _log = logging.getLogger("admission")
+_LONGEST_ERROR = 1000
 _FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
 _fixed = attrgetter("name", "namespace", "uid", "resource_version", "generation", "creation_timestamp")
 
@@ -34,7 +37,10 @@ def attempt(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]
             raise Internal(f"a mutator may not {illegal}", code="illegal-mutation")
         return result, ()
     except Fault as fault:
-        return request.object, tuple(_named(leaf, stage.name) for leaf in fault.leaves())
+        if stage.phase is Phase.MUTATING and is_malformed_copy(fault):
+            message = f"made an object that is not a valid {request.gvk.kind}: {fault}"
+            return request.object, (_named(Internal(message, code="illegal-mutation"), stage.name),)
+        return request.object, tuple(_named(leaf, stage.name) for leaf in Fault.combine([fault]).leaves())
     except (Exception, SystemExit) as error:
         return request.object, (crash(stage.name, error),)
 
@@ -53,6 +59,21 @@ def crash(name: str, error: BaseException) -> Fault:
     fault = Internal(f"{name} crashed, so the write could not be checked", code="admission-crashed", admission=name)
     fault.__cause__ = error
     return fault
+
+
+def log_crashes(faults: Iterable[Fault], request: Request[Any]) -> None:
+    """An error's own text may hold any value of the object, so it is left out where one may be secret."""
+    for fault in faults:
+        if fault.code == "admission-crashed" and (error := fault.__cause__):
+            # A dry run may be of files, whose variables are secret in any kind.
+            discreet = request.dry_run or kind_info(request_key(request)[0]).has_hidden_fields
+            text = "" if discreet else f": {printable(str(error)[:_LONGEST_ERROR])}"
+            frames = (
+                f'  File "{at.filename}", line {at.lineno}, in {at.name}'
+                for at in traceback.extract_tb(error.__traceback__)
+            )
+            lines = (printable(str(fault)), "Traceback (most recent call last):", *frames, type(error).__name__ + text)
+            _log.error("%s", "\n".join(lines))
 
 
 def notify(observer: Callable[[Review[Any]], object], review: Review[Any]) -> None:

@@ -7,6 +7,7 @@ from admission._core._changes import Batch, Change, Identity
 from admission._core._rollout import ENFORCED, Rollout
 from admission._storage import ReadSession, StoreView, Timeline
 from api_types._internal import Key
+from fault import Fault
 
 
 class Context:
@@ -21,6 +22,8 @@ class Context:
         self.timeline = Timeline(reads, {change.key: (change.old, change.new) for change in changes})
         self.running: tuple[str, Rollout] = ("", ENFORCED)
         """The name and the rollout of the admission that is being called."""
+        self.warnings: list[Fault] = []
+        """Those that it has given so far."""
         self._batches: dict[str, Batch] = {}
         self._lasting = {} if lasting is None else lasting
 

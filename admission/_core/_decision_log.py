@@ -16,7 +16,9 @@ class DecisionLog:
             return
         request = review.request
         decision = {
+            "id": review.id,
             "allowed": review.allowed,
+            "committed": review.committed,
             "operation": request.operation,
             "kind": request.gvk.kind,
             "namespace": request.namespace,

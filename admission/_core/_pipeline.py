@@ -8,7 +8,8 @@ from admission._core._request import Request, view_of
 from admission._core._review import Review
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import Run
-from admission._core._wiring import check_observer, stages_of
+from admission._core._stages import check_observer, stages_of
+from admission._core._wiring import warn_of_mistakes
 from admission._storage import NO_LOOP, LoopWaiter, ReadSession, Waiter
 from api_types import GVK
 from api_types._internal import R
@@ -18,7 +19,8 @@ from fault import Fault
 class Pipeline:
     """All mutating admissions, then all validating ones, each in the order given. Immutable and thread-safe.
 
-    Each observer is called with every review. It cannot change the verdict, even by raising.
+    Each observer is called with every review, once its outcome is known. It cannot change the verdict, even by raising.
+    Prefer `pipeline_for`: this class adds no rule, and only warns of what it can see to be unenforced.
     """
 
     __slots__ = ("_observers", "_plans", "_stages")
@@ -34,6 +36,8 @@ class Pipeline:
         for observer in self._observers:
             check_observer(observer)
         self._plans: dict[tuple[GVK, Operation], tuple[Stage, ...]] = {}
+        if not isinstance(self, QuietPipeline):
+            warn_of_mistakes(self._stages, None, stacklevel=2)
 
     @property
     def stages(self) -> Sequence[Stage]:
@@ -82,8 +86,8 @@ class Pipeline:
         return run.finish()[0]
 
 
-class PartialPipeline(Pipeline):
-    """Some admissions on their own, as in a unit test, where it is no mistake that others are missing."""
+class QuietPipeline(Pipeline):
+    """Gives no WiringWarning, because its maker has checked the wiring or, as in a unit test, wants only some rules."""
 
     __slots__ = ()
 

@@ -8,6 +8,7 @@ from admission._core._context import Context, ContextView
 from admission._storage import ReadSession, StoreReader, StoreView
 from api_types import GVK, Resource
 from api_types._internal import Key, R, key_of
+from fault import Invalid
 
 T = TypeVar("T")
 
@@ -79,6 +80,11 @@ class Request(Generic[R]):
     def batch(self) -> Batch:
         """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
         return view_of(self).context.batch()
+
+    def warn(self, message: str, field: str | None = None) -> None:
+        """Tell the caller something without refusing the write. As in a fault, quote no secret."""
+        context = view_of(self).context
+        context.warnings.append(Invalid(message, code="warning", field=field, admission=context.running[0]))
 
     def wait(self, value: T | Awaitable[T]) -> T:
         """The result of an awaitable, run on the loop of `admit_async`. Any other value is returned as it is."""

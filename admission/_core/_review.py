@@ -18,7 +18,7 @@ class Outcome(enum.StrEnum):
     MUTATED = "mutated"
     DENIED = "denied"
     WARNED = "warned"
-    """It would have denied or mutated, but is in warn or audit mode."""
+    """It gave a warning, or would have denied or mutated but is in warn or audit mode."""
     ERRORED = "errored"
 
 
@@ -48,6 +48,10 @@ class Review(Generic[R]):
     denials: tuple[Fault, ...]
     """All that refuses the write, failures to check included."""
     warnings: tuple[Fault, ...]
+    id: str
+    """A UUID, which the decision log holds and the server sends as `Audit-Id`."""
+    committed: bool
+    """Whether a control plane stored the write. It is false for a dry run and for every member of a refused batch."""
     _stages: Sequence[Stage] = attrs.field(repr=False)
     _plan: Sequence[Stage] = attrs.field(repr=False)
     _ran: Mapping[str, Step | float] = attrs.field(repr=False)

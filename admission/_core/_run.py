@@ -1,6 +1,7 @@
 """The one loop that takes requests through a pipeline, for a lone write and for a batch."""
 
 import itertools
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 
 from admission._core._admission import Phase, Stage
-from admission._core._attempt import attempt, is_failure, new_faults, notify
+from admission._core._attempt import attempt, is_failure, log_crashes, new_faults, notify
 from admission._core._changes import Change
 from admission._core._context import Context, ContextView
 from admission._core._request import Request, change_of, contradiction, request_key, request_with
@@ -78,11 +79,21 @@ class Run:
         """As the validators see them. One that changes nothing has `old` itself as `new`."""
         return [change_of(case.request) for case in self._cases]
 
-    def finish(self, results: Sequence[Resource | None] | None = None) -> list[Review[Any]]:
+    def finish(self, results: Sequence[Resource | None] | None = None, committed: bool = False) -> list[Review[Any]]:
         """The reviews, once the observers have heard them. `results` are the objects as a store would hold them."""
         stages, objects = self._pipeline.stages, results or [case.mutated for case in self._cases]
         reviews: list[Review[Any]] = [
-            Review(case.request, obj, case.denials, case.warnings, stages, case.plan, case.ran)
+            Review(
+                case.request,
+                obj,
+                case.denials,
+                case.warnings,
+                str(uuid.uuid4()),
+                committed,
+                stages,
+                case.plan,
+                case.ran,
+            )
             for case, obj in zip(self._cases, objects, strict=True)
         ]
         for review, observer in itertools.product(reviews, self._pipeline.observers):
@@ -119,17 +130,20 @@ class Run:
         request, (name, _, _, rollout) = case.request, stage
         if rollout is not ENFORCED and (exemption := rollout.exemption(change_of(request), request.identity)):
             return Step(name, Outcome.SKIPPED, mode=rollout.mode, reason=exemption)
-        self._context.running = name, rollout
+        self._context.running, self._context.warnings = (name, rollout), []
         started, mode, reason = perf_counter(), rollout.mode, None
         result, faults = attempt(stage, request)
+        warned = tuple(self._context.warnings)
         if faults and rollout.ratchet and (left := new_faults(stage, request, faults)) != faults:
             faults, reason = left, "a ratchet excused what the stored object breaks too"
         if self._reads.failure:
             result, faults, mode = request.object, (self._reads.failure.replace(admission=name),), Mode.ENFORCE
         changes = () if result is request.object else changed_fields(request.object, result)
-        if not (faults or changes or reason):
+        if not (faults or changes or reason or warned):
             return perf_counter() - started
 
+        log_crashes(faults, request)
+        case.warnings += () if mode is Mode.AUDIT else warned
         if mode is Mode.ENFORCE:
             case.denials += faults
             case.request = request_with(request, object=result) if changes else request
@@ -137,7 +151,8 @@ class Run:
             case.warnings += (Invalid(f"would change {some(changes)}", code="would-mutate", admission=name),)
         elif mode is Mode.WARN:
             case.warnings += faults
-        return Step(name, _outcome(mode, faults, changes), perf_counter() - started, mode, faults, reason, changes)
+        outcome = _outcome(mode, faults, changes, warned)
+        return Step(name, outcome, perf_counter() - started, mode, faults + warned, reason, changes)
 
     def _unloaded_referrers(self, request: Request[Any]) -> tuple[Fault, ...]:
         """A process that lacks a plugin has none of its rules, but must not delete what its objects reference."""
@@ -149,11 +164,11 @@ class Run:
         return (Conflict(message, code="still-referenced"),) if kind else ()
 
 
-def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str]) -> Outcome:
+def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str], warned: Sequence[Fault]) -> Outcome:
     if any(map(is_failure, faults)):
         return Outcome.ERRORED
     if not (faults or changes):
-        return Outcome.ALLOWED
+        return Outcome.WARNED if warned else Outcome.ALLOWED
     if mode is not Mode.ENFORCE:
         return Outcome.WARNED
     return Outcome.DENIED if faults else Outcome.MUTATED

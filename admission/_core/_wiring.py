@@ -1,73 +1,133 @@
-"""Mistakes that a pipeline refuses at construction, each naming the offender."""
+"""Finding the declarations and the rules that would be silently off."""
 
-import inspect
-import re
-from collections.abc import Collection, Mapping, Sequence
+import itertools
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, TypeAlias
 
-from admission._core._admission import Admission, Mutating, Phase, Stage, Validating
+from admission._core._admission import Admission, Matching, Stage
 from admission._core._changes import Operation
-from admission._core._rollout import ENFORCED, Rollout
-from api_types import Resource
-from api_types._internal import kind_info
-from fault._wording import hint, quote
+from admission._core._rollout import Mode
+from api_types import Reference, Resource
+from api_types._internal import declared_attributes, holds_only, kind_info, same_kind
+from fault._wording import some
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]*")
-
-
-def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) -> tuple[Stage, ...]:
-    """The admissions in the order that they run. Raises TypeError or ValueError."""
-    names: set[str] = set()
-    for admission in admissions:
-        _check_protocol(admission)
-        if isinstance(admission, Mutating | Validating):
-            _check_matching(admission)
-        if admission.name in names:
-            raise ValueError(f"two admissions are named {quote(admission.name)}")
-        names.add(admission.name)
-    for name, rollout in rollouts.items():
-        if name not in names:
-            raise ValueError(f"there is a rollout for unknown admission {quote(name)}{hint(name, names)}")
-        if not isinstance(rollout, Rollout):
-            raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
-    stages = [Stage(each.name, Phase(each.phase), each, rollouts.get(each.name, ENFORCED)) for each in admissions]
-    return tuple(stage for phase in Phase for stage in stages if stage.phase is phase)
+Duty: TypeAlias = tuple[Literal["check", "protect"], str, Reference]
+"""Something that a reference asks for, with the name of the kind that declares it."""
 
 
-def check_observer(observer: object) -> None:
-    if isinstance(observer, type):
-        raise TypeError(f"{observer.__name__} is a class; pass an instance, {observer.__name__}()")
-    if not callable(observer) or inspect.iscoroutinefunction(observer):
-        raise TypeError(f"the observer {observer!r} must be a plain function of a review")
+class WiringWarning(UserWarning):
+    """Something is declared that nothing enforces. `pipeline_for` would add what is missing, or refuse to start."""
 
 
-def _check_protocol(admission: object) -> None:
-    if isinstance(admission, type):
-        raise TypeError(f"{admission.__name__} is a class; pass an instance, {admission.__name__}()")
-    if isinstance(admission, list | tuple):
-        raise TypeError(f"a {type(admission).__name__} is not an admission; unpack it, as in *rules.integrity(kinds)")
-    if missing := [member for member in ("name", "phase", "handles", "admit") if not hasattr(admission, member)]:
-        offender = getattr(admission, "name", None) or getattr(admission, "__name__", type(admission).__name__)
-        raise TypeError(f"{offender} is not an admission: it has no {', '.join(missing)}")
-    name = getattr(admission, "name")  # noqa: B009
-    if not (isinstance(name, str) and _NAME.fullmatch(name)):
-        raise ValueError(f"the name of an admission must be like short-queues, not {quote(name)}")
-    if getattr(admission, "phase") not in tuple(Phase):  # noqa: B009
-        raise TypeError(f"the phase of {name} must be Phase.MUTATING or Phase.VALIDATING")
-    for method in (getattr(admission, each, None) for each in ("handles", "admit", "mutate", "validate")):
-        if inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method):
-            raise TypeError(f"{name} must be a plain function; inside it, wait with request.wait(awaitable)")
+class ChecksConstraints:
+    """Marks the admission that enforces the constraints of the kinds that it handles."""
 
 
-def _check_matching(admission: Mutating | Validating) -> None:
-    kinds, operations = admission.kinds, admission.operations
-    if not _holds_some(kinds) or not all(isinstance(kind, type) for kind in kinds):
-        raise TypeError(f"the kinds of {admission.name} must be a tuple of one or more classes, such as (Queue,)")
-    if not _holds_some(operations) or not set(operations) <= set(Operation):
-        raise TypeError(f"the operations of {admission.name} must be a tuple such as (Operation.CREATE,)")
+class EnforcesReferences:
+    """Marks an admission that enforces references."""
+
+    def __init__(self) -> None:
+        self.duties: Collection[Duty] = ()
+
+
+def duties_of(kind: type[Resource]) -> Iterator[Duty]:
+    for reference in kind.references:
+        if reference.acyclic or not reference.may_dangle:
+            yield "check", kind_info(kind).name, reference
+        if reference.protects:
+            yield "protect", kind_info(kind).name, reference
+
+
+def unmet_duties(kind: type[Resource], admissions: Iterable[Admission]) -> list[Duty]:
+    met = [duty for each in admissions if isinstance(each, EnforcesReferences) for duty in each.duties]
+    return [duty for duty in duties_of(kind) if duty not in met]
+
+
+def checks_constraints(kind: type[Resource], admissions: Iterable[Admission]) -> bool:
+    return any(isinstance(each, ChecksConstraints) and each.handles(kind.gvk, Operation.CREATE) for each in admissions)
+
+
+def warn_of_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]] | None, stacklevel: int) -> None:
+    """`kinds` are those that are served. If that is not known, the kinds that the rules name stand in for them."""
+    named = dict.fromkeys(kind for stage in stages for kind in _named_kinds(stage.admission))
+    visible = named if kinds is None else kinds
+    idle = never_running(stages, visible, served=kinds is not None)
+    for message in (*idle, *misdeclared(stages, visible), *_unenforced(stages, visible)):
+        warnings.warn(message, WiringWarning, stacklevel=stacklevel + 1)
+
+
+def never_running(stages: Sequence[Stage], kinds: Collection[type[Resource]], served: bool = True) -> Iterator[str]:
+    """Why each rule that can never run cannot. Unless `kinds` are all that are `served`, little can be told."""
+    yield from _missing_targets(kinds if served else ())
+    for name, _, admission, rollout in (stage for stage in stages if stage.rollout.mode is not Mode.OFF):
+        named = _named_kinds(admission)
+        if not served and not named:
+            continue
+        handled = [kind for kind in kinds if _may_handle(admission, kind)]
+        if served and (reason := _wrong_kind(named, handled, kinds)):
+            yield f"{name} can never run {reason}"
+        elif rollout.namespaces and handled and not any(kind.namespaced for kind in handled):
+            yield f"{name} can never run: its rollout selects namespaces, and a {handled[0].kind} has none"
+
+
+def _missing_targets(kinds: Collection[type[Resource]]) -> Iterator[str]:
     for kind in kinds:
-        if kind is not Resource:
-            kind_info(kind)
+        for reference in (each for each in kind.references if each.acyclic or not each.may_dangle):
+            if isinstance(target := reference.to, type) and not any(same_kind(target, each) for each in kinds):
+                yield f"the reference {kind.kind} {reference.path} can never be checked; add {target.kind} to the kinds"
 
 
-def _holds_some(values: object) -> bool:
-    return isinstance(values, Collection) and not isinstance(values, str) and len(values) > 0
+def _wrong_kind(
+    named: Sequence[type[Resource]], handled: Sequence[type[Resource]], kinds: Collection[type[Resource]]
+) -> str | None:
+    strangers = [kind for kind in named if all(kind.gvk != each.gvk for each in kinds)]
+    for stranger, kind in itertools.product(strangers, (kind for kind in kinds if kind not in handled)):
+        if same_kind(stranger, kind):
+            return f"on {kind.api_version} {kind.kind}: it is for {stranger.api_version}; give it the current class"
+        if issubclass(kind, stranger):
+            return f"on {kind.kind}: it is for the base class {stranger.__name__}; list each kind that it is for"
+    if handled:
+        return None
+    if strangers:
+        return f"without {' or '.join(kind.kind for kind in strangers)} among the kinds; add that, or drop the rule"
+    return "on these kinds, as it handles none of them; add its kind, or drop the rule"
+
+
+def _may_handle(admission: Admission, kind: type[Resource]) -> bool:
+    try:
+        return any(admission.handles(kind.gvk, operation) for operation in Operation)
+    except Exception:
+        return True  # a write will report the crash
+
+
+def _named_kinds(admission: Admission) -> list[type[Resource]]:
+    return [kind for kind in admission.kinds if kind is not Resource] if isinstance(admission, Matching) else []
+
+
+def misdeclared(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Iterator[str]:
+    """The declarations that stand under a name which nothing reads."""
+    for kind in kinds:
+        yield from kind_info(kind).mistakes
+    for name, _, admission, _ in stages:
+        if not isinstance(admission, Matching) or type(admission).handles is not Matching.handles:
+            continue
+        for attribute, value in declared_attributes(admission):
+            if (
+                holds_only(value, Operation)
+                and admission.operations is Matching.operations
+                and attribute != "operations"
+            ):
+                yield f"{name} lists operations under {attribute}, which nothing reads; write operations = (...,)"
+            elif attribute == "kind" and admission.kinds is Matching.kinds and holds_only(value, type):
+                yield f"{name} names its kind under kind, which nothing reads; write kinds = (...,)"
+
+
+def _unenforced(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Iterator[str]:
+    admissions, loose = [stage.admission for stage in stages], list[str]()
+    for kind in kinds:
+        if kind_info(kind).has_constraints and not checks_constraints(kind, admissions):
+            loose.append(f"the constraints of {kind.kind}")
+        loose += (f"the reference {kind.kind} {reference.path}" for _, _, reference in unmet_duties(kind, admissions))
+    if loose:
+        yield f"nothing enforces {some([*dict.fromkeys(loose)], 10)}; use admission.pipeline_for(kinds, admissions)"

@@ -12,7 +12,7 @@ class LinkValidity(ReferenceValidity):
     """Every link's target exists in the namespace, and links make no cycle."""
 
     def __init__(self) -> None:
-        super().__init__("link-validity", Function, bindings_to(Function))
+        super().__init__("link-validity", bindings_to(Function), bindings_to(Function))
 
 
 class LinkDeletionProtection(DeletionProtection):

@@ -1,5 +1,7 @@
 """The `admission` command: the only place that wires everything together."""
 
+import logging
+
 import click
 
 from admission.cli._apply import apply_command
@@ -8,15 +10,18 @@ from admission.cli._config import config
 from admission.cli._ddl import ddl
 from admission.cli._graph import graph
 from admission.cli._options import locating_options
+from admission.cli._rules import rules_command
 from admission.cli._schema import schema
 from admission.cli._serve import serve
 from admission.cli._validate import validate
 
 __all__ = ["main"]
 
+_NO_LOG = logging.NullHandler()
+
 
 @click.group(
-    commands=[validate, apply_command, audit, graph, schema, serve, config, ddl],
+    commands=[validate, apply_command, audit, graph, rules_command, schema, serve, config, ddl],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")
@@ -26,3 +31,5 @@ def main() -> None:
 
     Exits 0 when all is accepted, 1 when something is refused, and 2 when it could not run.
     """
+    # A report says where a rule crashed. Only the server keeps a log.
+    logging.getLogger("admission").addHandler(_NO_LOG)

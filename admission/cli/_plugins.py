@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 from admission._core import Admission
 from admission.cli._errors import CannotRun
+from admission.cli._options import warn
 from admission.config import is_file_name
 from api_types import Resource
+from fault._wording import some
 
 
 class Plugin(NamedTuple):
@@ -58,7 +60,28 @@ def _import_file(path: Path) -> ModuleType:
 
 def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
     modules = {import_module(name, folder): name for name in names}
+    listed = {id(each) for module in modules for each in _listed(getattr(module, "admissions", ()))}
+    for module, name in modules.items():
+        members = vars(module).items()
+        unlisted = [
+            key
+            for key, value in members
+            if any(_is_admission(each) and id(each) not in listed for each in _listed(value))
+        ]
+        message = f"the plugin {name} has admissions that would never run, in {some(unlisted)}; list them in admissions"
+        if unlisted and not hasattr(module, "admissions"):
+            raise CannotRun(message)
+        if unlisted:
+            warn(message)
     return [_plugin(module, name) for module, name in modules.items()]
+
+
+def _listed(value: object) -> Sequence[object]:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _is_admission(value: object) -> bool:
+    return hasattr(type(value), "admit") and hasattr(value, "phase")
 
 
 def _plugin(module: ModuleType, name: str) -> Plugin:

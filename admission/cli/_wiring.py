@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from admission._core import Pipeline, Review
+from admission._core import Pipeline, QuietPipeline, Review, misdeclared, never_running
 from admission._yaml import STDIN
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import load_plugins
 from admission.config import STATE_FOLDER, Config
-from admission.rules import Validate, unenforced
+from admission.rules import with_declared_rules
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
+from api_types._internal import Kinds
 from fault import Fault
 from fault._wording import hint, quote
 
@@ -30,21 +31,18 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
         from admission.cli._bundled import bundled_plugins
 
         plugins = [*bundled_plugins(config), *plugins]
-    kinds = [kind for plugin in plugins for kind in plugin.kinds]
-    admissions = [admission for plugin in plugins for admission in plugin.admissions]
-    if not config.settings.builtin:
-        admissions.insert(0, Validate())
     with starting_up():
-        names = [stage.name for stage in Pipeline(admissions).stages]
-        if loose := unenforced(kinds, admissions):
-            references = ", ".join(dict.fromkeys(f"{each.source.kind} {each.reference.path}" for each in loose))
-            raise CannotRun(f"nothing enforces the references {references}; add *rules.integrity(kinds) to admissions")
-    for name in config.settings.rollouts:
-        if name not in names:
+        kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))
+        admissions = with_declared_rules(kinds, (each for plugin in plugins for each in plugin.admissions))
+        names = [each.name for each in admissions]
+        for name in (name for name in config.settings.rollouts if name not in names):
             raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{hint(name, names)}")
-    return Wiring(
-        tuple(dict.fromkeys(kinds)), Pipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
-    )
+        pipeline = QuietPipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
+    if idle := [*never_running(pipeline.stages, kinds)]:
+        raise CannotRun("; ".join(idle))
+    for mistake in misdeclared(pipeline.stages, kinds):
+        warn(mistake)
+    return Wiring(kinds, pipeline)
 
 
 def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:

@@ -3,8 +3,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Unpack, cast
 
-from admission._core import Change, Identity, Pipeline, Review, request_key
-from admission._storage import IndexedReader, Page, ReadSession, Store, read_page, sort_key
+from admission._core import Change, Identity, Pipeline, QuietPipeline, Review, request_key, warn_of_mistakes
+from admission._storage import IndexedReader, Page, ReadSession, Store, SupportsKinds, read_page, sort_key, supports
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._audit import audit_store
 from admission.control_plane._lifecycle import batch_of, existing
@@ -17,12 +17,14 @@ from fault import BadRequest, Fault
 class ControlPlane:
     """A store behind a pipeline. Check and write share one transaction, so rules across resources cannot race.
 
-    Every write takes `identity=`, `dry_run=` and `on_warning=`, and returns the resulting object. A refusal has the
-    class of its first denial and carries all of them.
+    Every write takes the keywords of `WriteOptions`, and returns the resulting object. A refusal has the class of its
+    first denial and carries all of them.
     """
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
         self._store, self._pipeline = store, pipeline
+        if supports(store, SupportsKinds) and not isinstance(pipeline, QuietPipeline):
+            warn_of_mistakes(pipeline.stages, store.kinds, stacklevel=2)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Raises NotFound."""
@@ -156,6 +158,8 @@ def _patched(old: Resource, patch: Mapping[str, Any]) -> Resource:
 def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, name_objects: bool) -> None:
     on_warning, denials = options.get("on_warning"), []
     for review in reviews:
+        if on_review := options.get("on_review"):
+            on_review(review)
         if review.denials or (on_warning and review.warnings):
             resource = describe(request_key(review.request)) if name_objects else None
             denials += [denial.replace(resource=resource) for denial in review.denials]

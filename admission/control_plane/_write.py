@@ -20,6 +20,7 @@ class WriteOptions(TypedDict, total=False):
     identity: Identity | None
     dry_run: bool
     on_warning: Callable[[Fault], object] | None
+    on_review: Callable[[Review[Any]], object] | None
 
 
 def write(
@@ -33,7 +34,7 @@ def write(
     # A misspelt dry_run must not become a real write.
     if unknown := options.keys() - WriteOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    dry_run = options.get("dry_run", False)
+    dry_run, run, results, committed = options.get("dry_run", False), None, None, False
     try:
         with lock() as transaction:
             reads = ReadSession(transaction)
@@ -42,11 +43,14 @@ def write(
             results = [versioned(change) for change in run.changes]
             if storing:
                 _store(transaction, run.changes, results)
+        committed = storing
     except Fault:
         raise
     except Exception as error:
         raise store_failure(error) from error
-    return run.finish(results)
+    finally:  # the observers also hear of a write whose commit failed
+        reviews = run.finish(results, committed) if run and results else []
+    return reviews
 
 
 def requests_for(changes: Iterable[Change], identity: Identity | None, dry_run: bool) -> Iterator[Request[Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import attrs
 
-from admission._core import PartialPipeline, Phase, Pipeline
+from admission._core import Phase, Pipeline, QuietPipeline
 from admission._yaml import Paths
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
@@ -43,7 +43,7 @@ def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
     run.previous = previous = run.read(against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
-    mutating = PartialPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
+    mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
     mutated = ControlPlane(store, mutating).sync(objects_of(previous.by_key.values()), dry_run=True)
     stored = {key_of(review.object): review.object for review in mutated}
     with store.transaction({None}) as transaction:

@@ -3,7 +3,8 @@
 from admission.rules._defaults import Defaults
 from admission.rules._fields import Immutable, MaxSize
 from admission.rules._functions import mutator, validator
-from admission.rules._integrity import integrity, unenforced as unenforced
+from admission.rules._integrity import integrity
+from admission.rules._pipeline_for import pipeline_for as pipeline_for, with_declared_rules as with_declared_rules
 from admission.rules._protection import DeletionProtection as DeletionProtection
 from admission.rules._quota import Quota
 from admission.rules._relation import Relation as Relation, relations as relations

@@ -1,35 +1,35 @@
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
-from admission._core import Admission
-from admission.rules._naming import rule_name
+from admission._core import Admission, unmet_duties
 from admission.rules._protection import DeletionProtection
-from admission.rules._relation import Relation, relations
-from admission.rules._validity import ReferenceValidity, needs_checking
+from admission.rules._relation import relations
+from admission.rules._validity import ReferenceValidity
 from api_types import Resource
 
 
 def integrity(kinds: Iterable[type[Resource]], *, prefix: str = "") -> tuple[Admission, ...]:
-    """The admissions that enforce every reference that `kinds` declare.
+    """The admissions that enforce every reference that `kinds` declare. `pipeline_for` adds them by itself.
 
     For a kind Queue, `queue-references` refuses a missing target or a cycle, and `queue-references-protection`
-    refuses to delete what a Queue names. `prefix` goes before these names.
+    refuses to delete what a Queue references. `prefix` goes before these names. Where two kinds have one name, each
+    is followed by its group, as in `queue.example.com-references`.
     """
-    declared = relations(kinds)
-    admissions: list[ReferenceValidity | DeletionProtection] = []
-    for kind in dict.fromkeys(each.source for each in declared):
-        name = prefix + rule_name(kind, "references")
-        admissions.append(ReferenceValidity(name, kind, declared))
-        admissions.append(DeletionProtection(f"{name}-protection", (each for each in declared if each.source is kind)))
-    return tuple(admission for admission in admissions if admission.relations)
+    return tuple(reference_rules(kinds, prefix, ()))
 
 
-def unenforced(kinds: Iterable[type[Resource]], admissions: Iterable[Admission]) -> list[Relation]:
-    """The references of `kinds` that ask for a check which none of `admissions` makes."""
-    admissions = tuple(admissions)
-    checked = [each for rule in admissions if isinstance(rule, ReferenceValidity) for each in rule.relations]
-    protected = [each for rule in admissions if isinstance(rule, DeletionProtection) for each in rule.relations]
-    return [
-        each
-        for each in relations(kinds)
-        if (needs_checking(each) and each not in checked) or (each.reference.protects and each not in protected)
-    ]
+def reference_rules(kinds: Iterable[type[Resource]], prefix: str, given: Sequence[Admission]) -> Iterator[Admission]:
+    """Those that `given` does not include."""
+    declared, taken = relations(kinds), {each.name for each in given}
+    unmet = {each.source: unmet_duties(each.source, given) for each in declared}
+    namesakes = Counter(kind.kind.lower() for kind, duties in unmet.items() if duties)
+    for kind, duties in unmet.items():
+        checked = [each for each in declared if each.duty("check") in duties]
+        protected = [each for each in declared if each.duty("protect") in duties]
+        name = f"{prefix}{kind.kind.lower()}-references"
+        if namesakes[kind.kind.lower()] > 1 or (checked and name in taken) or f"{name}-protection" in taken:
+            name = f"{prefix}{kind.kind.lower()}.{kind.gvk.group}-references"
+        if checked:
+            yield ReferenceValidity(name, checked, declared)
+        if protected:
+            yield DeletionProtection(f"{name}-protection", protected)

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 
-from admission._core import Operation, Request, Validating
+from admission._core import EnforcesReferences, Operation, Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import GVK, Resource
@@ -11,7 +11,7 @@ from fault._wording import quote, some
 _MOST_COUNTED = 50  # so that refusing a delete costs the same however many objects are in its way
 
 
-class DeletionProtection(Validating):
+class DeletionProtection(Validating, EnforcesReferences):
     """What is named through `relations` cannot be deleted, nor can an update drop an item of it that is named."""
 
     operations = (Operation.DELETE, Operation.UPDATE)
@@ -19,6 +19,7 @@ class DeletionProtection(Validating):
     def __init__(self, name: str, relations: Iterable[Relation]) -> None:
         self.relations = [each for each in relations if each.reference.protects]
         self.name, self.kinds = name, tuple(dict.fromkeys(each.target for each in self.relations))
+        self.duties = [each.duty("protect") for each in self.relations]
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         return any(

@@ -1,9 +1,10 @@
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from admission._core import Duty
 from admission._storage import IndexedReader, StoreView
 from api_types import Reference, Resource
-from api_types._internal import UID, Key, Kinds, Mention, key_of, same_kind, terms
+from api_types._internal import UID, Key, Kinds, Mention, key_of, kind_info, same_kind, terms
 from fault import Internal
 
 
@@ -13,6 +14,9 @@ class Relation(NamedTuple):
     source: type[Resource]
     reference: Reference
     target: type[Resource]
+
+    def duty(self, verb: Literal["check", "protect"]) -> Duty:
+        return verb, kind_info(self.source).name, self.reference
 
     def handle(self, target: Resource) -> str | None:
         """What a referrer writes to name `target`."""

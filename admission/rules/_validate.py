@@ -1,8 +1,8 @@
-from admission._core import Operation, Request, Validating
+from admission._core import ChecksConstraints, Operation, Request, Validating
 from api_types import Resource
 
 
-class Validate(Validating):
+class Validate(Validating, ChecksConstraints):
     """Refuses what `obj.validate()` finds. It suits every kind: a pipeline without it checks no constraint."""
 
     name = "validate"

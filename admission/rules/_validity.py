@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from admission._core import Request, Validating
+from admission._core import EnforcesReferences, Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import Resource
@@ -9,13 +9,13 @@ from fault import Fault, Invalid
 from fault._wording import printable, quote
 
 
-class ReferenceValidity(Validating):
-    """What an object of `kind` names exists, and leads to no cycle. A cycle may pass through any of `relations`."""
+class ReferenceValidity(Validating, EnforcesReferences):
+    """The targets of one kind's `relations` exist, and lead to no cycle. A cycle may pass through any of `declared`."""
 
-    def __init__(self, name: str, kind: type[Resource], relations: Sequence[Relation]) -> None:
-        self.name, self.kinds = name, (kind,)
-        self.relations = [each for each in relations if each.source is kind and needs_checking(each)]
-        self._acyclic = [each for each in relations if each.reference.acyclic]
+    def __init__(self, name: str, relations: Sequence[Relation], declared: Sequence[Relation]) -> None:
+        self.name, self.kinds, self.relations = name, (relations[0].source,), relations
+        self.duties = [each.duty("check") for each in relations]
+        self._acyclic = [each for each in declared if each.reference.acyclic]
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         obj, others = request.object, request.store
@@ -68,10 +68,6 @@ class ReferenceValidity(Validating):
                         yield found
 
         return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True))
-
-
-def needs_checking(relation: Relation) -> bool:
-    return relation.reference.acyclic or not relation.reference.may_dangle
 
 
 def _absence(

@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
 
-from admission._core import Identity, PartialPipeline
+from admission._core import Identity, QuietPipeline, Review
 from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
@@ -23,7 +23,7 @@ from api_types import Resource
 from api_types._internal import kind_info
 from fault import Fault
 
-_READ_ONLY = PartialPipeline([])
+_READ_ONLY = QuietPipeline([])
 
 
 class Resources:
@@ -76,17 +76,23 @@ class _Call:
 
     def write(self, body: bytes) -> Response:
         warnings: list[Fault] = []
+        reviews: list[Review[Any]] = []
         try:
             document = inputs.parse_object(body) if body or self.access.verb != "delete" else {}
             # kubectl asks for a dry run of a delete in the body only.
             dry_run = inputs.is_dry_run(self.query, document if self.access.verb == "delete" else {})
             result = self._write(
-                document, WriteOptions(identity=self.identity, dry_run=dry_run, on_warning=warnings.append)
+                document,
+                WriteOptions(
+                    identity=self.identity, dry_run=dry_run, on_warning=warnings.append, on_review=reviews.append
+                ),
             )
             response = json_response(self._shown(result), 201 if self.access.verb == "create" else 200)
         except Fault as fault:
             response = fault_response(fault, self.access)
         add_warnings(response, warnings, self.access)
+        if reviews:
+            response.headers["Audit-Id"] = reviews[0].id
         return response
 
     def _write(self, document: dict[str, Any], options: WriteOptions) -> Resource:

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 from admission._core import (
     Admission,
     Outcome,
-    PartialPipeline,
     Pipeline,
+    QuietPipeline,
     Request,
     Review,
     Step,
@@ -104,7 +104,7 @@ def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None
 def _pipeline(rules: Rules) -> Pipeline:
     if isinstance(rules, Pipeline):
         return rules
-    return PartialPipeline(rules if isinstance(rules, Iterable) else [rules])
+    return QuietPipeline(rules if isinstance(rules, Iterable) else [rules])
 
 
 def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:

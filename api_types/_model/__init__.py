@@ -6,8 +6,20 @@ from api_types._model._kind_info import UID, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
 from api_types._model._kinds import Kinds, index_terms, terms
 from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata
+from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._reference import Mention, Reference
-from api_types._model._resource import GVK, Key, R, Resource, describe, key_of, same_kind, with_metadata, with_status
+from api_types._model._resource import (
+    GVK,
+    Key,
+    R,
+    Resource,
+    describe,
+    is_malformed_copy,
+    key_of,
+    same_kind,
+    with_metadata,
+    with_status,
+)
 from api_types._model._selector import LabelSelector
 
 __all__ = [
@@ -28,8 +40,11 @@ __all__ = [
     "Resource",
     "Sugar",
     "SugarContext",
+    "declared_attributes",
     "describe",
+    "holds_only",
     "index_terms",
+    "is_malformed_copy",
     "json_schema",
     "key_of",
     "kind_info",

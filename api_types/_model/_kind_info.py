@@ -9,6 +9,7 @@ from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import Path, parse
 from api_types._model._collection import Collection
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata
+from api_types._model._mistakes import mistakes_in
 from api_types._model._reference import Reference, verify_reference
 from api_types._shape import (
     Choice,
@@ -74,6 +75,19 @@ class KindInfo:
         """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
         inside = (shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape))
         return any(field.hidden for shape in inside if isinstance(shape, Record) for field in shape.fields.values())
+
+    @functools.cached_property
+    def has_constraints(self) -> bool:
+        """Whether it declares any, beyond those that every kind has."""
+        inside = [shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape)]
+        own_check = any("check" in vars(base) or "name_rule" in vars(base) for base in _own_bases(self.kind))
+        checked = any(callable(getattr(shape.cls, "check", None)) for shape in inside if isinstance(shape, Record))
+        return own_check or checked or any(getattr(shape, "constraints", ()) for shape in (self.record, *inside))
+
+    @functools.cached_property
+    def mistakes(self) -> Sequence[str]:
+        """What it declares to no effect. These do not stop a kind from working."""
+        return [*mistakes_in(self.kind, self.record)]
 
     @property
     def implies_spec(self) -> bool:

@@ -11,11 +11,21 @@ from api_types._model._kind_info import assemble, kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._reference import Reference
 from api_types._shape import DNS_LABEL, Constraint, drop_secrets, record_of, same
-from fault import BadRequest, Fault
+from fault import BadRequest, Fault, Invalid
 from fault._wording import printable
 
 _DESCRIPTIVE = {"labels", "annotations", "tags", "resourceGroup"}
 _SMALL_PATCH = 1024
+_MALFORMED_COPY = "_malformed_copy"
+_OF_SHAPE = {
+    "unknown-field",
+    "wrong-type",
+    "not-an-option",
+    "required",
+    "invalid-key",
+    "not-namespaced",
+    "wrong-format",
+}
 
 
 class GVK(NamedTuple):
@@ -61,7 +71,7 @@ class Resource:
 
     def __attrs_post_init__(self) -> None:
         try:
-            checked = self.from_dict(self.to_dict())
+            checked = _copy_from(type(self), self.to_dict())
         except RecursionError:
             raise too_deep() from None
         for part in ("metadata", "spec", "status"):
@@ -98,7 +108,7 @@ class Resource:
         is_small, patch = check_limits(dict(patch)) < _SMALL_PATCH, encode(patch)
         if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
             return patched
-        return self.from_dict(merge_patch(self.to_dict(), patch))
+        return _copy_from(type(self), merge_patch(self.to_dict(), patch))
 
     def validate(self) -> None:
         """Check every constraint. Raises one Invalid that carries all that fail."""
@@ -137,6 +147,20 @@ def describe(key: Key) -> str:
     """An object as messages name it: `Function team/front`."""
     kind, namespace, name = key
     return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
+
+
+def _copy_from(kind: type[R], document: dict[str, Any]) -> R:
+    try:
+        return kind.from_dict(document)
+    except Invalid as fault:
+        if any(leaf.code in _OF_SHAPE for leaf in fault.leaves()):
+            vars(fault)[_MALFORMED_COPY] = True
+        raise
+
+
+def is_malformed_copy(fault: Fault) -> bool:
+    """Whether `patch` or a constructor raised it, for a value that does not fit the kind. That is the caller's slip."""
+    return _MALFORMED_COPY in vars(fault)
 
 
 def _patch_metadata(obj: R, patch: Any) -> R | None:

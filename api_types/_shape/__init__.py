@@ -1,7 +1,7 @@
 """What a type annotation means in a document, and the constraints on it."""
 
 from api_types._shape._annotations import Json, fields_of, record_of, shape_of
-from api_types._shape._classes import class_list, is_declared, secret
+from api_types._shape._classes import class_list, is_declared, secret, type_hints
 from api_types._shape._constraints import DNS_LABEL, Constraint, DnsLabel, Length, Pattern, Range
 from api_types._shape._field_constraints import AtLeastOne, AtMostOne, Distinct, ExactlyOne
 from api_types._shape._once import once
@@ -72,6 +72,7 @@ __all__ = [
     "secret",
     "shape_of",
     "shapes_at",
+    "type_hints",
     "unchanged",
     "verify",
 ]

@@ -99,7 +99,8 @@ def test_a_plugin_may_build_on_another():
         (PLUGIN + "admissions += (Team(),)", "team"),
         (PLUGIN + "admissions = (Team, *admissions[1:])", "Team"),
         (PLUGIN + "admissions += (print,)", "print"),
-        (PLUGIN + "admissions = ()", "Job spec.after"),
+        (PLUGIN.replace("admissions =", "ADMISSIONS ="), "in ADMISSIONS; list them in admissions"),
+        (PLUGIN + "kinds = ()", "can never run without Job"),
         (PLUGIN + "rules.Immutable(Job, 'spec.before')", "before"),
         (PLUGIN.replace('"spec.after"', '"spec.later"'), "later"),
         (PLUGIN.replace('to="Job"', 'to="Task"'), "Task"),
@@ -125,6 +126,46 @@ def test_a_rule_that_crashes_refuses_and_tells_where_but_not_the_text():
     assert result.exit_code == 1
     assert "KeyError at" in result.stderr and "jobs.py:26" in result.stderr
     assert "hunter2" not in result.output
+
+
+def test_a_plugin_need_not_list_the_rules_for_its_references():
+    result = run("validate", "--plugin", save("jobs.py", PLUGIN + "admissions = ()"), "-", stdin=job("a", "{after: b}"))
+    assert result.exit_code == 1
+    assert "[job-references]" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("mistake", "warning"),
+    [
+        ("spare = rules.Quota(Job, 1)", "never run, in spare"),
+        ("Job.reference = Reference('spec.x', to=Job)", "Job.reference;"),
+    ],
+)
+def test_a_mistake_that_a_released_plugin_may_have_only_warns(mistake, warning):
+    result = run("validate", "--plugin", save("jobs.py", PLUGIN + mistake), "-", stdin=job("a"))
+    assert result.exit_code == 0
+    assert warning in result.stderr
+
+
+def test_without_the_bundled_kinds_a_plugin_is_still_validated():
+    arguments = ("validate", "--no-builtin", "--plugin", save("jobs.py", PLUGIN), "-")
+    assert "[validate]" in run(*arguments, stdin=job("Not_A_Label")).stderr
+    function = "{apiVersion: funcd.io/v1alpha1, kind: Function, metadata: {name: f}}"
+    assert 'unknown kind "Function"' in run(*arguments, stdin=function).stderr
+
+
+def test_rules_lists_the_admissions_in_order_with_their_modes():
+    arguments = ("rules", "--no-builtin", "--plugin", save("jobs.py", PLUGIN), "--rollout", "team=warn")
+    assert run(*arguments).stdout.splitlines()[:5] == [
+        "Job (example.com/v1)",
+        "  create:",
+        "    team: mutating, warn",
+        "    validate: validating, enforce",
+        "    job-references: validating, enforce",
+    ]
+    delete = json.loads(run(*arguments, "--format=json").stdout)["rules"][-1]
+    assert delete["operation"] == "delete"
+    assert delete["admissions"] == [{"name": "job-references-protection", "phase": "validating", "mode": "enforce"}]
 
 
 def test_a_rule_that_exits_never_passes_for_an_acceptance():

@@ -142,11 +142,13 @@ def test_the_decision_log_is_one_line_of_codes_and_fields(caplog):
     rollouts = {"crashes": Rollout(exempt_groups=["ops"])}
     with caplog.at_level(logging.INFO, "admission.decisions"):
         request = Request.create(queue(maxLength=9000), identity=Identity("ann\nforged", ["ops"]), dry_run=True)
-        Pipeline(admissions, rollouts=rollouts, observers=[DecisionLog()]).review(request)
+        review = Pipeline(admissions, rollouts=rollouts, observers=[DecisionLog()]).review(request)
     [line] = "\n".join(caplog.messages).splitlines()
     faults = [{"code": "invalid", "field": "spec.maxLength"}]
     assert json.loads(line) == {
+        "id": review.id,
         "allowed": False,
+        "committed": False,
         "operation": "create",
         "kind": "Queue",
         "namespace": "team",

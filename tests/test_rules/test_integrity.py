@@ -4,7 +4,6 @@ import attrs
 import pytest
 
 from admission import ControlPlane, Mode, Pipeline, Request, Rollout, rules
-from admission.rules._integrity import unenforced
 from admission.stores import open_store
 from admission.testing import stored
 from api_types import Reference, Resource
@@ -204,9 +203,3 @@ def test_no_graph_is_walked_without_a_new_edge_out_and_some_edge_in(new, old, ca
     store = Counting(stored(*(queue(f"q{n}", deadLetter=f"q{n + 1}") for n in range(50))))
     PIPELINE.admit(Request.update(new, old, store=store) if old else Request.create(new, store=store))
     assert store.calls == calls
-
-
-def test_references_that_nothing_enforces_are_found():
-    admissions = [rule for rule in rules.integrity(KINDS) if rule.name != "topic-references-protection"]
-    assert [(each.source, each.target) for each in unenforced(KINDS, admissions)] == [(Topic, Feed)]
-    assert not unenforced(KINDS, rules.integrity(KINDS))

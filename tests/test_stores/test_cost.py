@@ -84,7 +84,7 @@ def test_an_audit_finds_every_fault_whatever_the_page(store, page, monkeypatch):
     tasks = [task("a", "z"), task("b", "gone"), task("c", "b"), task("m", "y"), task("y", "m"), task("z", note="1")]
     twins = [task("d", note="2"), task("x", note="2")]
     ControlPlane(store, Pipeline([])).apply([*seats, *tasks, *twins])
-    reviews = [*_audit.audit(store, pipeline(), KINDS)]
+    reviews = [*_audit.audit_store(store, pipeline(), KINDS)]
     refused = [review.object.metadata.name for review in reviews if not review.allowed]
     assert len(reviews) == 18
     assert [name for name in refused if name not in ("d", "y")] == ["b", "m", "x", "s3", "s4", "s3", "s4"]
@@ -105,7 +105,7 @@ def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
             gc.collect()
             tracemalloc.start()
             try:
-                assert sum(review.allowed for review in _audit.audit(store, pipeline(), KINDS)) == size
+                assert sum(review.allowed for review in _audit.audit_store(store, pipeline(), KINDS)) == size
                 return tracemalloc.get_traced_memory()[1]
             finally:
                 tracemalloc.stop()
@@ -119,5 +119,5 @@ def test_an_audit_walks_a_long_chain_once(monkeypatch):
     chain = [task(f"t{number:04}", f"t{number - 1:04}") for number in range(1, 1000)]
     ControlPlane(store, Pipeline([])).apply([task("t0000"), *chain])
     monkeypatch.setattr(store, "get", lambda *key, get=store.get: gets.append(key) or get(*key))
-    assert sum(review.allowed for review in _audit.audit(store, pipeline(), KINDS)) == 1000
+    assert sum(review.allowed for review in _audit.audit_store(store, pipeline(), KINDS)) == 1000
     assert 0 < len(gets) < 5000

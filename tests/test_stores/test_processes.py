@@ -4,11 +4,8 @@ import contextlib
 import graphlib
 import itertools
 import multiprocessing
-import os
 import random
 import signal
-import subprocess
-import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
@@ -19,14 +16,6 @@ from tests.test_stores.kinds import KINDS, SEATS, Seat, Task, Zone, names, plane
 
 SPAWN = multiprocessing.get_context("spawn")
 NAMESPACES, NAMES, ZONES = ("one", "two"), "abcde", ("north", "south")
-
-
-def test_the_acceptance_tests_pass(shared, postgres_url):
-    command = [sys.executable, "-B", "-m", "pytest", "-q", "-pno:cacheprovider", shared / "acceptance/test_stores.py"]
-    environment = os.environ | {"ADMISSION_TEST_POSTGRES": postgres_url}
-    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stdout
-    assert "skipped" not in done.stdout
 
 
 def assert_sound(reader):

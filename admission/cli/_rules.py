@@ -1,0 +1,58 @@
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import click
+
+from admission._core import Operation, Rollout, Stage
+from admission.cli._errors import running
+from admission.cli._options import RULES, Sources, with_settings
+from admission.cli._reporting import echo_json
+from admission.cli._wiring import wire
+from api_types import Resource
+from api_types._internal import kind_info
+
+
+@click.command("rules")
+@click.option("--format", "output", type=click.Choice(("text", "json")), default="text", show_default=True)
+@with_settings(*RULES)
+def rules_command(sources: Sources, output: str) -> None:
+    """Show which admissions run for each kind and operation, in order and with their mode."""
+    kinds, pipeline = wire(sources.config())
+    with running():
+        plans = [
+            (kind, operation, pipeline.plan(kind.gvk, operation)) for kind in kinds for operation in _operations(kind)
+        ]
+    if output == "json":
+        rows = [
+            {
+                "apiVersion": kind.api_version,
+                "kind": kind.kind,
+                "operation": operation,
+                "admissions": [*map(_as_json, plan)],
+            }
+            for kind, operation, plan in plans
+        ]
+        echo_json({"rules": rows})
+        return
+    for kind, operation, plan in plans:
+        if operation is Operation.CREATE:
+            click.echo(f"{kind.kind} ({kind.api_version})")
+        click.echo(f"  {operation}:{'' if plan else ' no admission'}")
+        for stage in plan:
+            options = (f"{name}={json.dumps(value)}" for name, value in _options(stage.rollout).items())
+            click.echo(f"    {stage.name}: {', '.join((stage.phase, stage.rollout.mode, *options))}")
+
+
+def _operations(kind: type[Resource]) -> Iterator[Operation]:
+    return (each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status)
+
+
+def _as_json(stage: Stage) -> dict[str, Any]:
+    return {"name": stage.name, "phase": stage.phase, "mode": stage.rollout.mode, **_options(stage.rollout)}
+
+
+def _options(rollout: Rollout) -> dict[str, Any]:
+    """Whatever narrows or softens it, besides its mode."""
+    return attrs.asdict(rollout, filter=lambda field, value: field.init and field.name != "mode" and bool(value))

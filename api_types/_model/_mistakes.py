@@ -1,0 +1,77 @@
+"""Declarations that look as if they did something, and do nothing."""
+
+import typing
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
+
+from api_types._model._collection import Collection
+from api_types._model._reference import Reference
+from api_types._shape import Constraint, Record, all_shapes, type_hints
+from fault._wording import closest
+
+_DECLARATIONS = {Reference: "references", Collection: "collection", Constraint: "constraints"}
+_CONSTRAINT_LIBRARIES = ("annotated_types", "attr", "attrs", "msgspec", "pydantic", "pydantic_core", "re")
+_HARMLESS = ("Doc", "DocInfo", "Unit", "Discriminator", "Tag")
+_CONSTRAINT_ATTRIBUTES = ("ge", "gt", "le", "lt", "min_length", "max_length", "pattern", "__get_pydantic_core_schema__")
+
+
+def mistakes_in(kind: Any, root: Record) -> Iterator[str]:
+    """Each names the offender and the fix."""
+    for record in (shape for shape in all_shapes(root) if isinstance(shape, Record)):
+        cls, is_kind = record.cls, record is root
+        in_force = [*kind.references, kind.collection, kind.name_rule, *record.constraints]
+        for attribute, value in declared_attributes(cls):
+            if name := _proper_name(attribute, value, in_force):
+                place = "" if is_kind or name == "constraints" else f" on {kind.kind} itself"
+                yield f"nothing reads {cls.__name__}.{attribute}; declare it as {name}{place}"
+            if attribute == "validate" and not is_kind and callable(value) and not hasattr(cls, "check"):
+                yield f"nothing calls {cls.__name__}.validate(); name it check(), and yield a fault for each problem"
+        if is_kind and not kind.indexes and holds_only(getattr(kind, "index", None), str):
+            yield f"nothing reads {cls.__name__}.index; declare it as indexes"
+        for field in record.fields.values():
+            for marker in _unenforced_markers(type_hints(cls).get(field.name)):
+                where = f"{type(marker).__name__} on {cls.__name__}.{field.name}"
+                yield f"nothing enforces the {where}; use Range, Length, Pattern or a Constraint of your own"
+
+
+def _proper_name(attribute: str, value: Any, in_force: Sequence[object]) -> str | None:
+    """The name that `value` belongs under, if it is a declaration and is not in force."""
+    if isinstance(value, Constraint) and not closest(attribute, ["constraints"]):
+        return None  # a lone one may be kept there for use in annotations
+    items = value if isinstance(value, tuple | list | set | frozenset) else [value]
+    names = (name for declaration, name in _DECLARATIONS.items() if holds_only(value, declaration))
+    return next((name for name in names if any(each not in in_force for each in items)), None)
+
+
+def declared_attributes(owner: object) -> Iterator[tuple[str, Any]]:
+    """The public attributes that a user wrote on an object, its class and its bases."""
+    classes = (owner if isinstance(owner, type) else type(owner)).__mro__
+    own = (each for each in classes if each.__module__.partition(".")[0] not in ("admission", "api_types", "pydantic"))
+    namespaces = [*map(vars, reversed(list(own))), {} if isinstance(owner, type) else getattr(owner, "__dict__", {})]
+    attributes = {name: value for namespace in namespaces for name, value in namespace.items()}
+    return ((name, value) for name, value in attributes.items() if not name.startswith("_"))
+
+
+def holds_only(value: object, item: type) -> bool:
+    """Whether `value` is an `item`, or a collection of one or more."""
+    if isinstance(value, tuple | list | set | frozenset):
+        return bool(value) and all(isinstance(each, item) for each in value)
+    return isinstance(value, item)
+
+
+def _unenforced_markers(annotation: Any) -> Iterator[object]:
+    annotation = getattr(annotation, "__value__", annotation)  # a type alias
+    annotation = getattr(annotation, "__supertype__", annotation)  # a NewType
+    arguments = typing.get_args(annotation)
+    if typing.get_origin(annotation) is Annotated:
+        yield from filter(_looks_like_a_constraint, arguments[1:])
+        arguments = arguments[:1]
+    for argument in arguments:
+        yield from _unenforced_markers(argument)
+
+
+def _looks_like_a_constraint(marker: object) -> bool:
+    if isinstance(marker, Constraint) or type(marker).__name__ in _HARMLESS:
+        return False
+    from_library = type(marker).__module__.partition(".")[0] in _CONSTRAINT_LIBRARIES
+    return from_library or isinstance(marker, range) or any(hasattr(marker, each) for each in _CONSTRAINT_ATTRIBUTES)
