@@ -7,7 +7,7 @@ class Fault(Exception):
     """A refusal, or a failure to decide.
 
     `message` is for people and may be reworded; `code` is for programs and is stable. `field` is the smallest path
-    that holds everything the fault depends on. The library fills in `admission`, and `resource` when a set is refused.
+    that holds everything the fault depends on. The library fills in `admission`, and in a batch `resource`.
     """
 
     status: ClassVar[int] = 500

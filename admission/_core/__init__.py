@@ -2,7 +2,7 @@
 
 from admission._core._admission import Admission, Mutating, Phase, Stage, Validating
 from admission._core._attempt import is_failure
-from admission._core._changes import Batch, Change, Identity, Operation
+from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
 from admission._core._decision_log import DecisionLog
 from admission._core._pipeline import Pipeline, QuietPipeline
 from admission._core._request import Request, request_key, request_with
@@ -23,6 +23,7 @@ from admission._core._wiring import (
 )
 
 __all__ = [
+    "ANONYMOUS",
     "Admission",
     "Batch",
     "Change",

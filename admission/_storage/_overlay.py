@@ -13,22 +13,22 @@ class Overlay:
         self.changed: dict[tuple[str, str | None, str], Resource | None] = {}
         self._base = base
         self._growth: dict[tuple[str, str | None], int] = {}
-        self._table: ObjectIndex | None = None
+        self._index: ObjectIndex | None = None
 
     def change(self, key: Key, before: Resource | None, after: Resource | None) -> None:
         """`before` is what this overlay has shown until now. None is no object."""
         self.changed[place := _place(*key)] = after
-        if self._table and after is not None:
-            self._table.put(after)
-        elif self._table and before is not None:
-            self._table.delete(before)
+        if self._index and after is not None:
+            self._index.put(after)
+        elif self._index and before is not None:
+            self._index.delete(before)
         self._growth[place[:2]] = self._growth.get(place[:2], 0) + (after is not None) - (before is not None)
 
     @property
     def _written(self) -> ObjectIndex:
         """Made when first needed: most rules only `get`."""
-        self._table = self._table or ObjectIndex(obj for obj in self.changed.values() if obj is not None)
-        return self._table
+        self._index = self._index or ObjectIndex(obj for obj in self.changed.values() if obj is not None)
+        return self._index
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if (key := _place(kind, namespace, name)) in self.changed:

@@ -37,7 +37,7 @@ class ReadSession:
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if not supports(self.store, SupportsGet):
-            return self._table(kind, namespace).get(kind, namespace, name)
+            return self._index(kind, namespace).get(kind, namespace, name)
         if (key := (kind, namespace, name)) not in self._got:  # or each mention of one large object would decode it
             found = self._ask("get", kind, namespace, name)
             self._got[key] = found if found is None or isinstance(found, kind) else next(self._each(kind, [found]))
@@ -45,11 +45,11 @@ class ReadSession:
         return got
 
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
-        return self._table(kind, namespace).list(kind, namespace)
+        return self._index(kind, namespace).list(kind, namespace)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         if not supports(self.store, SupportsCount):
-            return self._table(kind, namespace).count(kind, namespace)
+            return self._index(kind, namespace).count(kind, namespace)
         if isinstance(count := self._ask("count", kind, namespace), int):
             return count
         self.failure = store_failure(TypeError(f"asked for a count, the store gave a {type(count).__name__}"))
@@ -57,13 +57,13 @@ class ReadSession:
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         if not supports(self.store, SupportsReferrers) or path not in kind_info(kind).indexed_paths:
-            return self._table(kind, namespace).referrers(kind, namespace, path, value)
+            return self._index(kind, namespace).referrers(kind, namespace, path, value)
         return self._each(kind, self._ask("referrers", kind, namespace, path, value))
 
     def unloaded_referrer(self, obj: Resource) -> str | None:
         return self._ask("unloaded_referrer", obj) if supports(self.store, SupportsUnloadedReferrer) else None
 
-    def _table(self, kind: type[R], namespace: str | None) -> ObjectIndex:
+    def _index(self, kind: type[R], namespace: str | None) -> ObjectIndex:
         if (kind, namespace) not in self._listed:
             self._listed[kind, namespace] = ObjectIndex(self._each(kind, self._ask("list", kind, namespace)))
         return self._listed[kind, namespace]

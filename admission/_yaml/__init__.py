@@ -3,7 +3,7 @@
 from admission._yaml._builder import Flaw
 from admission._yaml._documents import Document, Lost, documents
 from admission._yaml._positions import Locator, Position, position_in
-from admission._yaml._sources import STDIN, Paths, Unreadable, as_list, files_in, read_text
+from admission._yaml._text import STDIN, Paths, Unreadable, as_list, files_in, read_text
 
 __all__ = [
     "STDIN",

@@ -9,7 +9,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from admission._yaml import _core_schema as scalars
 from admission._yaml._chunks import Chunk
-from admission._yaml._sources import MAX_FILE_BYTES, Unreadable, file_too_large
+from admission._yaml._text import MAX_FILE_BYTES, Unreadable, file_too_large
 from api_types._internal import MAX_BYTES, MAX_DEPTH, Path, too_deep, too_large
 from fault import Fault
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from admission._yaml._json_events import json_events
-from admission._yaml._sources import Unreadable, end_of
+from admission._yaml._text import Unreadable, end_of
 from api_types._internal import too_deep
 
 # At the start of a line this is a document marker wherever it stands. Directives belong to the document after them.

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from admission._yaml._builder import Builder, Flaw
 from admission._yaml._chunks import Chunk, chunks
 from admission._yaml._positions import Locator, Position, position_in
-from admission._yaml._sources import Unreadable, read_text
+from admission._yaml._text import Unreadable, read_text
 
 
 class Document(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from admission._yaml._sources import Unreadable
+from admission._yaml._text import Unreadable
 from api_types._internal import too_deep
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^\s,:\[\]{}"]+|[\[\]{}\n]')

@@ -2,12 +2,12 @@
 
 from admission._core import Admission
 from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
-from admission.builtin._functions import LinkDeletionProtection, LinkValidity
 from admission.builtin._gateway import gateway_admissions
+from admission.builtin._links import LinkDeletionProtection, LinkValidity
 from admission.builtin._probers import BlobProber, KVProber
 from admission.builtin._resource_group import DefaultResourceGroup
 from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
-from admission.builtin._storage import (
+from admission.builtin._stored_data import (
     BucketDeletionProtection,
     BucketQuota,
     KVStoreDeletionProtection,

@@ -6,8 +6,9 @@ import click
 
 from admission._core import Review, request_key
 from admission.cli._errors import running
+from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
 from admission.cli._options import RULES, STORE, Sources, with_settings
-from admission.cli._progress import progress
+from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
     as_json,
     echo_json,
@@ -17,7 +18,6 @@ from admission.cli._reporting import (
     show_findings,
     show_report,
 )
-from admission.cli._wiring import open_configured_store, resource_paths, store_to_look_at, variables, wire
 from admission.control_plane import ControlPlane
 from admission.files import apply
 from api_types._internal import describe
@@ -26,7 +26,7 @@ from api_types._internal import describe
 @click.command("apply")
 @click.argument("paths", nargs=-1)
 @click.option("--prune", is_flag=True, help="Delete what the files lack, in the namespaces and collections they name.")
-@click.option("--dry-run", is_flag=True, help="Judge and report, but store nothing.")
+@click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @format_option
 @with_settings(*STORE, "interpolate", *RULES)
 def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, output: str) -> None:
@@ -35,7 +35,7 @@ def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run
     files = resource_paths(config, paths)
     kinds, pipeline = wire(config)
     opened = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
-    with opened as store, running(), progress() as on_progress:
+    with opened as store, running(), ProgressLine() as on_progress:
         report = apply(
             files,
             kinds,

@@ -8,9 +8,10 @@ import click
 
 from admission._core import Review
 from admission.cli._errors import running
+from admission.cli._from_settings import open_configured_store, wire
 from admission.cli._options import RULES, STORE, Sources, with_settings
+from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted
-from admission.cli._wiring import open_configured_store, wire
 from admission.control_plane import ControlPlane
 from admission.files import Finding, findings_of
 
@@ -24,13 +25,9 @@ def audit(sources: Sources, output: str) -> None:
     kinds, pipeline = wire(config)
     stdout = sys.stdout
     with open_configured_store(config, kinds, read_only=True) as store, running():
-        total, hidden = sum(store.count(kind, None) for kind in kinds), not sys.stderr.isatty()
-        step = max(total // 1000, 1)
-        reviews = ControlPlane(store, pipeline).audit(kinds)
-        with click.progressbar(
-            reviews, total, "auditing", hidden, show_pos=True, file=sys.stderr, update_min_steps=step
-        ) as bar:
-            checked, refused = _stream(bar, output, stdout)
+        progress = ProgressLine(sum(store.count(kind, None) for kind in kinds))
+        with progress:
+            checked, refused = _stream(ControlPlane(store, pipeline).audit(kinds), output, stdout, progress)
     if output == "text":
         click.echo(
             f"{'refused' if refused else 'ok'}: {counted(checked, 'resource')} checked, {refused} would be refused"
@@ -38,15 +35,15 @@ def audit(sources: Sources, output: str) -> None:
     sys.exit(1 if refused else 0)
 
 
-def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any) -> tuple[int, int]:
+def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any, progress: ProgressLine) -> tuple[int, int]:
     """Each finding is printed as it is found. As JSON they still make one document, with the totals last."""
     checked = refused = 0
     opening = '{"findings": [\n'
     for review in reviews:
         checked, refused = checked + 1, refused + (not review.allowed)
+        progress("checked")
         for finding in findings_of(review):
-            if stdout.isatty() and sys.stderr.isatty():
-                click.echo("\r\x1b[K", err=True, nl=False)  # over the bar
+            progress.clear()
             text = opening + json.dumps(attrs.asdict(finding)) if output == "json" else _line(finding)
             click.echo(text, stdout, nl=output == "text")
             opening = ",\n"

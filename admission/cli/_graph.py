@@ -6,11 +6,11 @@ import click
 
 from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
+from admission.cli._from_settings import open_configured_store, variables, wire
 from admission.cli._options import STORE, Sources, with_settings
 from admission.cli._reporting import show_report
-from admission.cli._wiring import open_configured_store, variables, wire
 from admission.config import Config
-from admission.files import Judging, objects_of
+from admission.files import FileCheck, objects_of
 from admission.rules import relations
 from api_types import Resource
 from api_types._internal import Key, describe, key_of, same_kind
@@ -27,7 +27,7 @@ class Node(NamedTuple):
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--format", "output", type=click.Choice(("mermaid", "dot")), default="mermaid", show_default=True)
-@click.option("--namespace", help="Only the objects of this namespace, and what they name.")
+@click.option("--namespace", help="Only the objects of this namespace, and what they reference.")
 @with_settings(*STORE, "interpolate", "plugins")
 def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str | None) -> None:
     """Draw the references among the objects in files or, given none, in the store. A missing target is dashed."""
@@ -39,14 +39,14 @@ def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str 
     files = paths or ([config.settings.resources or ""] if file_mode else [])
     run = _read(config, files, kinds) if files else None
     objects = objects_of(run.reading.entries) if run else _from_store(config, kinds)
-    table, drawn = ObjectIndex(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
-    edges = list(dict.fromkeys(_edges(drawn, table, kinds)))
+    index, drawn = ObjectIndex(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
+    edges = list(dict.fromkeys(_edges(drawn, index, kinds)))
     keys = dict.fromkeys((*map(key_of, drawn), *(target for _, target, _ in edges)))
-    nodes = {key: _node(key, table.get(*key) is not None, run) for key in keys}
+    nodes = {key: _node(key, index.get(*key) is not None, run) for key in keys}
     click.echo("\n".join((_mermaid if output == "mermaid" else _dot)(nodes, edges)))
 
 
-def _node(key: Key, exists: bool, run: Judging | None) -> Node:
+def _node(key: Key, exists: bool, run: FileCheck | None) -> Node:
     kind, namespace, name = key
     if run:
         namespace = run.variables.namespaces.get(namespace or "", namespace)
@@ -55,10 +55,10 @@ def _node(key: Key, exists: bool, run: Judging | None) -> Node:
     return Node(printable(describe((kind, namespace, name))), exists)
 
 
-def _read(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> Judging:
-    """Read but not judged, since a set that is refused is the one most worth looking at."""
+def _read(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> FileCheck:
+    """Read but not checked, since a batch that is refused is the one most worth looking at."""
     with running():
-        run = Judging(files, kinds, config.settings.interpolate, variables(config), None)
+        run = FileCheck(files, kinds, config.settings.interpolate, variables(config), None)
     if run.reading.findings:
         show_report(run.report((), ()), "text")
         sys.exit(1)
@@ -70,12 +70,12 @@ def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resourc
         return [obj for kind in kinds for obj in store.list(kind, None)]
 
 
-def _edges(objects: Iterable[Resource], table: ObjectIndex, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
+def _edges(objects: Iterable[Resource], index: ObjectIndex, kinds: Sequence[type[Resource]]) -> Iterator[Edge]:
     declared = relations(kinds)
     for obj in objects:
         for relation in (each for each in declared if same_kind(each.source, type(obj))):
             for mention in relation.reference.mentions(obj):
-                target = relation.resolve(table, obj, mention.value)
+                target = relation.resolve(index, obj, mention.value)
                 namespace = obj.metadata.namespace if relation.target.namespaced else None
                 key = key_of(target) if target else (relation.target, namespace, mention.value)
                 yield key_of(obj), key, printable(relation.reference.path.removeprefix("spec.").replace("[]", ""))

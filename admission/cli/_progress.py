@@ -1,35 +1,33 @@
 import contextlib
+import math
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
 
 import click
 
-_PATIENCE, _INTERVAL = 1.0, 0.1
-_CLEAR_LINE = "\r\x1b[K"
+_QUIET_SECONDS, _INTERVAL = 1.0, 0.1
 
 
-@contextlib.contextmanager
-def progress() -> Iterator[Callable[[str], object] | None]:
-    """Counts what is read and judged, on a terminal, once a run has proved long. It leaves no trace."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    counts, first = Counter[str](), time.monotonic() + _PATIENCE
-    due = first
+class ProgressLine(contextlib.AbstractContextManager["ProgressLine"]):
+    """Counts what has passed each stage, on a terminal, once a run has proved long. It leaves no trace."""
 
-    def advance(stage: str) -> None:
-        nonlocal due
-        counts[stage] += 1
-        if (now := time.monotonic()) >= due:
-            due = now + _INTERVAL
-            click.echo(
-                _CLEAR_LINE + ", ".join(f"{name} {count:,}" for name, count in counts.items()), err=True, nl=False
-            )
+    def __init__(self, total: int | None = None) -> None:
+        self._counts, self._of, self._shown = Counter[str](), f" of {total:,}" if total else "", False
+        self._due = time.monotonic() + _QUIET_SECONDS if sys.stderr.isatty() else math.inf
 
-    try:
-        yield advance
-    finally:
-        if due != first:
-            click.echo(_CLEAR_LINE, err=True, nl=False)
+    def __call__(self, stage: str) -> None:
+        self._counts[stage.replace("judged", "checked")] += 1
+        if (now := time.monotonic()) >= self._due:
+            self.clear()
+            self._due, self._shown = now + _INTERVAL, True
+            text = ", ".join(f"{name} {count:,}" for name, count in self._counts.items())
+            click.echo(text + self._of, err=True, nl=False)
+
+    def clear(self) -> None:
+        if self._shown:
+            click.echo("\r\x1b[K", err=True, nl=False)
+        self._shown = False
+
+    def __exit__(self, *exception: object) -> None:
+        self.clear()

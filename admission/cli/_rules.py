@@ -7,9 +7,9 @@ import click
 
 from admission._core import Operation, Rollout, Stage
 from admission.cli._errors import running
+from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Sources, with_settings
 from admission.cli._reporting import echo_json
-from admission.cli._wiring import wire
 from api_types import Resource
 from api_types._internal import kind_info
 

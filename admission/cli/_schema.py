@@ -3,8 +3,8 @@ import json
 import click
 
 from admission.cli._errors import CannotRun
+from admission.cli._from_settings import wire
 from admission.cli._options import Sources, with_settings
-from admission.cli._wiring import wire
 from api_types import Resource, json_schema
 from fault._wording import hint, quote
 

@@ -15,9 +15,9 @@ import click
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import CannotRun, blaming
+from admission.cli._from_settings import Wiring, open_configured_store, state_folder, variables, wire
 from admission.cli._options import Sources
 from admission.cli._process import Hangups, listen, run_until_stopped
-from admission.cli._wiring import Wiring, open_configured_store, state_folder, variables, wire
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
 from admission.files import FileSource

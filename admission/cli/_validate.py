@@ -4,17 +4,17 @@ import sys
 import click
 
 from admission.cli._errors import CannotRun, running
+from admission.cli._from_settings import resource_paths, variables, wire
 from admission.cli._options import RULES, Sources, with_settings
-from admission.cli._progress import progress
+from admission.cli._progress import ProgressLine
 from admission.cli._reporting import format_option, show_report
-from admission.cli._wiring import resource_paths, variables, wire
 from admission.files import load
 
 
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--resources", multiple=True, metavar="PATH", help="The same as PATH.")
-@click.option("--against", multiple=True, metavar="PATH", help="The previous revision: judge what has changed since.")
+@click.option("--against", multiple=True, metavar="PATH", help="The previous revision: check what has changed since.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
 @format_option
 @with_settings("interpolate", *RULES)
@@ -26,14 +26,14 @@ def validate(
     explain: bool,
     output: str,
 ) -> None:
-    """Judge files, folders or - (standard input) as one set. Nothing is stored."""
+    """Check files, folders or - (standard input) as one batch. Nothing is stored."""
     config = sources.config()
     files = resource_paths(config, (*paths, *resources))
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
     kinds, pipeline = wire(config)
-    with running(), progress() as on_progress:
+    with running(), ProgressLine() as on_progress:
         report = load(
             files,
             kinds,

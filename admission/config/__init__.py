@@ -1,25 +1,13 @@
 """Layered settings. Only the command reads them, so nothing here is public."""
 
-from admission.config._config import Config, Resolved, configure
-from admission.config._env_file import ConfigError, write_env_file
-from admission.config._layers import NO_PROFILE, PROFILE, profiles
-from admission.config._settings import PREFIX, SETTINGS, STATE_FOLDER, attribute, flag_of
-from admission.config._values import ROLLOUTS, is_file_name
-
-__all__ = [
-    "NO_PROFILE",
-    "PREFIX",
-    "PROFILE",
-    "ROLLOUTS",
-    "SETTINGS",
-    "STATE_FOLDER",
-    "Config",
-    "ConfigError",
-    "Resolved",
-    "attribute",
-    "configure",
-    "flag_of",
-    "is_file_name",
-    "profiles",
-    "write_env_file",
-]
+from admission.config._config import Config as Config, Resolved as Resolved, configure as configure
+from admission.config._env_file import ConfigError as ConfigError, write_env_file as write_env_file
+from admission.config._layers import NO_PROFILE as NO_PROFILE, PROFILE as PROFILE, profiles as profiles
+from admission.config._setting_types import ROLLOUTS as ROLLOUTS, is_file_name as is_file_name
+from admission.config._settings import (
+    PREFIX as PREFIX,
+    SETTINGS as SETTINGS,
+    STATE_FOLDER as STATE_FOLDER,
+    attribute as attribute,
+    flag_of as flag_of,
+)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import attrs
 
 from admission._core import Rollout
-from admission.config import _values as values
-from admission.config._values import Type
+from admission.config import _setting_types as values
+from admission.config._setting_types import Type
 
 PREFIX = "ADMISSION_"
 STATE_FOLDER = ".admission"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from admission._yaml import Paths
 from admission.control_plane import ControlPlane
-from admission.files._judging import Judging, Progress
+from admission.files._file_check import FileCheck, Progress
 from admission.files._report import Report
 from api_types import Resource
 
@@ -25,7 +25,7 @@ def apply(
     `prune` deletes the stored objects that the files lack, in the namespaces and the collections that the files name.
     A dry run takes no lock, so the store may be read-only.
     """
-    run = Judging(paths, kinds, interpolate, variables, on_progress)
+    run = FileCheck(paths, kinds, interpolate, variables, on_progress)
     entries = run.reading.entries
     namespaces: list[str | None] = [*sorted({entry.namespace for entry in entries if entry.namespace})]
     reach = [

@@ -3,9 +3,8 @@ from typing import NamedTuple
 
 import attrs
 
-from admission._core import is_failure
 from admission._yaml import Locator, Position
-from admission.files._report import Finding, Severity
+from admission.files._report import Finding, Severity, as_finding
 from api_types import Resource
 from api_types._internal import EMPTY, Path, blamed, render
 from fault import Fault, Invalid
@@ -73,20 +72,10 @@ class Entry:
     def _finding(
         self, fault: Fault, path: Path, field: str | None, position: Position | None, severity: Severity
     ) -> Finding:
-        file, line, column = position or self.position(path, fault.code in _ABOUT_THE_KEY)
-        return Finding(
-            severity=severity,
-            admission=fault.admission,
-            code=fault.code,
-            kind=self.kind,
-            namespace=self.namespace,
-            name=self.name,
-            field=field or None,
-            message=fault.message + crash_site(fault) + (f" (in {render(self.prefix)})" if self.spelling else ""),
-            file=file,
-            line=line,
-            column=column,
-        )
+        position = position or self.position(path, fault.code in _ABOUT_THE_KEY)
+        subject = {"kind": self.kind, "namespace": self.namespace, "name": self.name}
+        found = as_finding(fault, severity, field=field or None, **subject, **position._asdict())
+        return attrs.evolve(found, message=f"{found.message} (in {render(self.prefix)})") if self.spelling else found
 
     def mark_broken(self, path: Path) -> None:
         self._broken = self._broken or {}
@@ -102,12 +91,3 @@ class Entry:
     def touches_broken(self, path: Path) -> bool:
         """Whether `path` is broken, or holds something that is."""
         return self._broken is not None and (path in self._broken or self.is_broken(path))
-
-
-def crash_site(fault: Fault) -> str:
-    """Where an admission crashed, if it did. The error's own text may hold a secret."""
-    if not is_failure(fault) or not (error := fault.__cause__) or not (frame := error.__traceback__):
-        return ""
-    while frame.tb_next:
-        frame = frame.tb_next
-    return f" ({type(error).__name__} at {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno})"

@@ -1,4 +1,4 @@
-"""Judging files on their own, or against their previous revision."""
+"""Checking files on their own, or against their previous revision."""
 
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -8,7 +8,7 @@ from admission._core import Phase, Pipeline, QuietPipeline
 from admission._yaml import Paths
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
-from admission.files._judging import Judging, Progress, objects_of
+from admission.files._file_check import FileCheck, Progress, objects_of
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
 from admission.stores import open_store
@@ -26,20 +26,20 @@ def load(
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
 ) -> Report:
-    """Read files, folders or `-`, and judge all that they hold as one set. Nothing is stored.
+    """Read files, folders or `-`, and check all that they hold as one batch. Nothing is stored.
 
-    `against` is their previous revision: what differs from it is judged as a create, an update or a delete.
+    `against` is their previous revision: what differs from it is checked as a create, an update or a delete.
     `variables` are by default the environment. `on_progress` is called with "read" or "judged" for each resource.
     What is wrong with the content is in the report. A path that cannot be read raises OSError.
     """
-    run = Judging(paths, kinds, interpolate, variables, on_progress)
+    run = FileCheck(paths, kinds, interpolate, variables, on_progress)
     if against is not None:
         return _changes(run, against, pipeline)
     reviews = run.check(ControlPlane(open_store("memory:", run.kinds), pipeline), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
-def _changes(run: Judging, against: Paths, pipeline: Pipeline) -> Report:
+def _changes(run: FileCheck, against: Paths, pipeline: Pipeline) -> Report:
     run.previous = previous = run.read(against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
@@ -68,7 +68,7 @@ def _is_unchanged(before: Entry | None, entry: Entry) -> bool:
 
 
 def _unchecked(previous: Reading) -> Iterator[Finding]:
-    """The previous revision is not judged, but an object that is lost from it escapes the rules on changes."""
+    """The previous revision is not checked, but an object that is lost from it escapes the rules on changes."""
     known = {(entry.kind, entry.namespace, entry.name) for entry in previous.entries}
     for each in previous.findings:
         if each.code != "no-documents" and (each.kind, each.namespace, each.name) not in known:

@@ -23,7 +23,7 @@ class Reading:
     def __init__(self, paths: Paths, kinds: Kinds, variables: Variables, advance: Callable[[], object]) -> None:
         self.files = files_in(paths := as_list(paths))
         self.entries: list[Entry] = []
-        """Those that can be judged, which is each object once."""
+        """Those that can be checked, which is each object once."""
         self.by_key: dict[Key, Entry] = {}
         self.findings: list[Finding] = []
         self.found = 0

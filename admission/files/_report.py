@@ -1,10 +1,12 @@
+import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import attrs
 
-from admission._core import Review
+from admission._core import Review, is_failure
 from api_types import Resource
+from fault import Fault
 from fault._wording import printable
 
 Severity: TypeAlias = Literal["error", "warning"]
@@ -39,14 +41,27 @@ class Finding:
         return printable(f"{text} [{self.admission}]" if self.admission else text)
 
 
+def as_finding(fault: Fault, severity: Severity, **place: Any) -> Finding:
+    message = fault.message + _crash_site(fault)
+    return Finding(severity=severity, admission=fault.admission, code=fault.code, message=message, **place)
+
+
+def _crash_site(fault: Fault) -> str:
+    """Where an admission crashed, if it did. The error's own text may hold a secret."""
+    if not is_failure(fault) or not (error := fault.__cause__) or not error.__traceback__:
+        return ""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f" ({type(error).__name__} at {frame.filename}:{frame.lineno})"
+
+
 @attrs.frozen(kw_only=True)
 class Report:
-    """The verdict on some files, as one set."""
+    """The verdict on some files, as one batch."""
 
     checked: int
     findings: Sequence[Finding]
     resources: Sequence[Resource] = attrs.field(default=(), repr=False)
-    """The admitted objects, after mutation. There are none unless the whole set is accepted."""
+    """The admitted objects, after mutation. There are none unless the whole batch is accepted."""
     reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
     """One for each object that was checked. Like `resources`, they hold the values of variables; findings do not."""
     _namespaces: Mapping[str, str] = attrs.field(factory=dict, repr=False)

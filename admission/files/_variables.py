@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from admission.files._concealment import Concealer
+from admission.files._redactor import Redactor
 from admission.files._report import Finding
 from api_types._internal import MAX_BYTES, Path, Problem, check_limits, too_large
 
@@ -39,7 +39,7 @@ class Variables:
         return self._written.get(text, text)
 
     def derive(self, value: str, source: str) -> None:
-        """Conceal `value` too, which was made from `source`, the value of a variable."""
+        """Redact `value` too, which was made from `source`, the value of a variable."""
         self._written.setdefault(value, self.as_written(source))
 
     def interpolate(self, document: Any) -> tuple[Any, list[Problem]]:
@@ -81,14 +81,14 @@ class Variables:
             return value
         return ""
 
-    def conceal(self, findings: list[Finding], literal: Container[Finding]) -> list[Finding]:
+    def redact(self, findings: list[Finding], literal: Container[Finding]) -> list[Finding]:
         """The findings with all that came from a variable as it was written, but for an object's own name.
 
-        Those in `literal` are left alone: to conceal text that the file spells out would give the variable away.
+        Those in `literal` are left alone: to redact text that the file spells out would give the variable away.
         """
         if not self._written or not findings:
             return findings
-        hide = functools.cache(Concealer(self._written, self.namespaces))
+        hide = functools.cache(Redactor(self._written, self.namespaces))
         return [
             finding
             if finding in literal

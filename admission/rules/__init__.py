@@ -1,8 +1,8 @@
 """Admissions for any kind. Each takes `name=`, and otherwise is named after its kind and field."""
 
+from admission.rules._decorators import mutator, validator
 from admission.rules._defaults import Defaults
 from admission.rules._fields import Immutable, MaxSize
-from admission.rules._functions import mutator, validator
 from admission.rules._integrity import integrity
 from admission.rules._pipeline_for import pipeline_for as pipeline_for, with_declared_rules as with_declared_rules
 from admission.rules._protection import DeletionProtection as DeletionProtection

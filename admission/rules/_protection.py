@@ -12,7 +12,7 @@ _MOST_COUNTED = 50  # so that refusing a delete costs the same however many obje
 
 
 class DeletionProtection(Validating, EnforcesReferences):
-    """What is named through `relations` cannot be deleted, nor can an update drop an item of it that is named."""
+    """What is referenced through `relations` cannot be deleted, nor can an update drop a referenced item of it."""
 
     operations = (Operation.DELETE, Operation.UPDATE)
 

@@ -19,11 +19,11 @@ class Relation(NamedTuple):
         return verb, kind_info(self.source).name, self.reference
 
     def handle(self, target: Resource) -> str | None:
-        """What a referrer writes to name `target`."""
+        """What a referrer writes to reference `target`."""
         return target.metadata.uid if self.reference.by_uid else target.metadata.name
 
     def resolve(self, reader: StoreView | IndexedReader, referrer: Resource, value: str) -> Resource | None:
-        """The object that `referrer` names by `value`. That may be itself, stored or not."""
+        """The object that `referrer` references by `value`. That may be itself, stored or not."""
         if same_kind(type(referrer), self.target) and value == self.handle(referrer):
             return referrer
         namespace = referrer.metadata.namespace if self.target.namespaced else None
@@ -43,7 +43,7 @@ class Relation(NamedTuple):
                 raise
 
     def referrers(self, reader: StoreView, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
-        """The other objects that name `target`, each with the places where it does."""
+        """The other objects that reference `target`, each with the places where it does."""
         handle = self.handle(target)
         for referrer in self.candidates(reader, target):
             if mentions := [mention for mention in self.reference.mentions(referrer) if mention.value == handle]:

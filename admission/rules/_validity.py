@@ -36,10 +36,10 @@ class ReferenceValidity(Validating, EnforcesReferences):
                 elif reference.acyclic and target and mention.value not in before:
                     new_edges.append((mention, target))
         # A new cycle needs a new edge out of this object, and some edge into it.
-        if new_edges and self._is_named(others, obj):
+        if new_edges and self._is_referenced(others, obj):
             yield from self._cycles(request, new_edges)
 
-    def _is_named(self, others: StoreView, obj: Resource) -> bool:
+    def _is_referenced(self, others: StoreView, obj: Resource) -> bool:
         return any(
             next(each.candidates(others, obj), None) for each in self._acyclic if same_kind(each.target, type(obj))
         )
@@ -59,7 +59,7 @@ class ReferenceValidity(Validating, EnforcesReferences):
         end, reached = request.store.after, {key_of(request.object): request.object}
 
         def successors(key: Key) -> Iterator[Key]:
-            node = reached.pop(key, None) or end.get(*key)  # in a set, a walk may start at any member
+            node = reached.pop(key, None) or end.get(*key)  # in a batch, a walk may start at any member
             assert node is not None
             for relation in self._acyclic:
                 for mention in relation.reference.mentions(node) if same_kind(relation.source, key[0]) else ():

@@ -40,7 +40,7 @@ class Authorizer(Protocol):
 
 
 @attrs.frozen
-class Gate:
+class Guard:
     authenticator: Authenticator
     authorizer: Authorizer
 

@@ -1,28 +1,29 @@
 import contextlib
+import functools
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import attrs
 from anyio import to_thread
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from admission._core import Identity
+from admission._core import ANONYMOUS, Identity
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
-from admission.server._access import Access, Authenticator, Authorizer, Gate
+from admission.server._access import Access, Authenticator, Authorizer, Guard
 from admission.server._discovery import discovery
 from admission.server._metrics import Metrics
 from admission.server._resources import Resources, plane_of
 from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
-from admission.server._routing import no_such_route
 from api_types import Resource
 from api_types._internal import Kinds
 from fault import Fault, NotFound, Unavailable
 
-_CORE_NAMESPACES = "/api/v1/namespaces/"
+_Handler: TypeAlias = Callable[[Request, Identity], Awaitable[Response]]
 
 
 def create_app(
@@ -33,66 +34,87 @@ def create_app(
     authorizer: Authorizer,
 ) -> ASGIApp:
     """An ASGI app that serves `kinds` from a control plane or, read-only, from files. Run it, or mount it."""
-    return as_app(_Api(source, list(Kinds(kinds)), Gate(authenticator, authorizer)).respond)
+    kinds, guard = list(Kinds(kinds)), Guard(authenticator, authorizer)
+    about, resources = _About(source, kinds, guard), _Endpoint(Resources(source, kinds, guard).respond, guard)
+    readable: dict[str, _Handler] = {
+        **{path: functools.partial(_document, make) for path, make in discovery(kinds).items()},
+        "/status": about.status,
+        "/openapi/v2": _nothing,
+        "/api/v1/namespaces/{name}": _namespace,
+    }
+    routes = [
+        Route("/apis/{group}/{version}/{plural}{rest:path}", resources),
+        Route("/healthz", PlainTextResponse("ok")),
+        Route("/readyz", _Endpoint(about.readiness, None)),
+        *(
+            Route(path + slash, _Endpoint(handler, guard, read_only=True))
+            for path, handler in readable.items()
+            for slash in ("", "/")
+        ),
+    ]
+    return Router(routes, redirect_slashes=False, default=resources)
 
 
-def as_app(respond: Callable[[Request, str], Awaitable[Response]]) -> ASGIApp:
-    """`respond` gets the path below the mount. Whatever it raises becomes a Status."""
+def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Authorizer) -> ASGIApp:
+    guard = Guard(authenticator, authorizer)
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def respond(request: Request, identity: Identity) -> Response:
+        await guard.require(identity, Access("get"))
+        if request.scope["path"] != "/metrics":
+            raise NotFound("this port serves only /metrics", code="no-such-route")
+        return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+
+    return _Endpoint(respond, guard)
+
+
+@attrs.frozen
+class _Endpoint:
+    """Identifies the caller, unless it has no guard, and turns whatever its handler raises into a Status."""
+
+    handler: _Handler
+    guard: Guard | None
+    read_only: bool = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
+        request = Request(scope, receive)
         try:
-            response = await respond(Request(scope, receive), scope["path"].removeprefix(scope.get("root_path", "")))
+            identity = await self.guard.identify(request) if self.guard else ANONYMOUS
+            if self.read_only and request.method not in ("GET", "HEAD"):
+                raise MethodNotAllowed(request.method)
+            response = await self.handler(request, identity)
         except Exception as error:
             response = fault_response(error)
         await response(scope, receive, send)
 
-    return app
+
+async def _document(make: Callable[[], Any], request: Request, identity: Identity) -> Response:
+    return await to_thread.run_sync(lambda: json_response(make()))
 
 
-def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Authorizer) -> ASGIApp:
-    gate = Gate(authenticator, authorizer)
-
-    async def respond(request: Request, path: str) -> Response:
-        await gate.require(await gate.identify(request), Access("get"))
-        if path != "/metrics":
-            raise NotFound("this port serves only /metrics", code="no-such-route")
-        return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
-
-    return as_app(respond)
+async def _nothing(request: Request, identity: Identity) -> Response:
+    """kubectl asks for OpenAPI 2 before it applies a List, and needs nothing from it."""
+    return Response()
 
 
-class _Api:
-    def __init__(self, source: ControlPlane | FileSource, kinds: list[type[Resource]], gate: Gate) -> None:
-        self._source, self._kinds, self._gate = source, kinds, gate
-        self._documents, self._resources = discovery(kinds), Resources(source, kinds, gate)
+async def _namespace(request: Request, identity: Identity) -> Response:
+    """After a 404, kubectl would blame the namespace. Here every namespace may be used."""
+    return json_response({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": request.path_params["name"]}})
 
-    async def respond(self, request: Request, path: str) -> Response:
-        if path == "/healthz":
-            return PlainTextResponse("ok")
-        if path == "/readyz":
-            return await to_thread.run_sync(self._readiness)
-        identity = await self._gate.identify(request)
-        if path.startswith("/apis/") and path.rstrip("/") not in self._documents:
-            return await self._resources.respond(request, identity)
-        response = await self._describe(path.rstrip("/"), identity)
-        if request.method not in ("GET", "HEAD"):
-            raise MethodNotAllowed(request.method)
-        return response
 
-    async def _describe(self, path: str, identity: Identity) -> Response:
-        if path in self._documents:
-            return await to_thread.run_sync(lambda: json_response(self._documents[path]()))
-        if path == "/status":
-            await self._gate.require(identity, Access("get"))
-            return await to_thread.run_sync(lambda: json_response(self._status()))
-        if path == "/openapi/v2":  # kubectl asks for it before it applies a List, and needs nothing from it
-            return Response()
-        if path.startswith(_CORE_NAMESPACES) and "/" not in (name := path.removeprefix(_CORE_NAMESPACES)):
-            # After a 404, kubectl would blame the namespace. Here every namespace may be used.
-            return json_response({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-        raise no_such_route()
+class _About:
+    """What the server tells of itself."""
+
+    def __init__(self, source: ControlPlane | FileSource, kinds: list[type[Resource]], guard: Guard) -> None:
+        self._source, self._kinds, self._guard = source, kinds, guard
+
+    async def readiness(self, request: Request, identity: Identity) -> Response:
+        return await to_thread.run_sync(self._readiness)
+
+    async def status(self, request: Request, identity: Identity) -> Response:
+        await self._guard.require(identity, Access("get"))
+        return await to_thread.run_sync(lambda: json_response(self._status()))
 
     def _readiness(self) -> Response:
         try:

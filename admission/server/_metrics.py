@@ -14,7 +14,7 @@ class Metrics:
     def __init__(self, registry: CollectorRegistry | None = None) -> None:
         self.registry = registry = registry or CollectorRegistry()
         reviews = Counter(
-            "admission_reviews", "Writes that were judged.", ("kind", "operation", "allowed"), registry=registry
+            "admission_reviews", "Writes that were checked.", ("kind", "operation", "allowed"), registry=registry
         )
         steps = Counter("admission_steps", "What each admission did.", ("admission", "outcome"), registry=registry)
         seconds = Histogram(

@@ -1,11 +1,10 @@
 """The resource routes: authorize, guard, read the body, and hand over to the control plane."""
 
-import functools
 from collections.abc import Iterable
 from typing import Any
 
 import attrs
-from anyio import to_thread
+from anyio import CapacityLimiter, to_thread
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
@@ -14,29 +13,29 @@ from admission._core import Identity, QuietPipeline, Review
 from admission.control_plane import ControlPlane, WriteOptions
 from admission.files import FileSource
 from admission.server import _inputs as inputs
-from admission.server._access import Access, Gate
+from admission.server._access import Access, Guard
 from admission.server._redaction import redacted
 from admission.server._responses import add_warnings, fault_response, json_response
-from admission.server._routing import Router
-from admission.server._writers import writers_for
+from admission.server._routing import ResourceRoutes
 from api_types import Resource
 from api_types._internal import kind_info
 from fault import Fault
 
+_MOST_WRITERS = 32
 _READ_ONLY = QuietPipeline([])
 
 
 class Resources:
-    def __init__(self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], gate: Gate) -> None:
-        self._source, self._router, self._gate = source, Router(kinds), gate
-        self._writers = writers_for(plane_of(source)._store)  # noqa: SLF001
+    def __init__(self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], guard: Guard) -> None:
+        self._source, self._router, self._guard = source, ResourceRoutes(kinds), guard
+        self._writers = CapacityLimiter(_MOST_WRITERS)  # threads of their own, so that slow writes hold up no read
 
     async def respond(self, request: Request, identity: Identity) -> Response:
         access = self._router.access(request)
         try:
-            await self._gate.require(identity, access)
+            await self._guard.require(identity, access)
             of_secrets = Access("read-secrets", access.kind, access.namespace, access.name, access.subresource)
-            secrets = not (access.kind and kind_info(access.kind).has_hidden_fields) or await self._gate.allows(
+            secrets = not (access.kind and kind_info(access.kind).has_hidden_fields) or await self._guard.allows(
                 identity, of_secrets
             )
             call = _Call(plane_of(self._source), access, request.query_params, identity, secrets)
@@ -44,7 +43,7 @@ class Resources:
                 return await to_thread.run_sync(call.read)
             if isinstance(self._source, FileSource):
                 self._source.snapshot.transaction(())  # which refuses, before any body is read
-            return await self._writers.run(functools.partial(call.write, await inputs.read_body(request)))
+            return await to_thread.run_sync(call.write, await inputs.read_body(request), limiter=self._writers)
         except Exception as error:
             return fault_response(error, access)
 

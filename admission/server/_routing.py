@@ -17,7 +17,7 @@ _ON_STATUS: dict[str, Verb] = {"GET": "get", "HEAD": "get", "PUT": "update", "PA
 _ON_OBJECT: dict[str, Verb] = {**_ON_STATUS, "DELETE": "delete"}
 
 
-class Router:
+class ResourceRoutes:
     def __init__(self, kinds: Iterable[type[Resource]]) -> None:
         self._kinds = {(kind.gvk.group, kind.gvk.version, kind.plural): kind for kind in kinds}
 

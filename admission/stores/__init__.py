@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from admission._storage import SupportsCount, SupportsGet, SupportsKinds, SupportsPage, SupportsReferrers
-from admission.stores._base import BuiltinStore, lock_timed_out as lock_timed_out
+from admission.stores._base import BuiltinStore
 from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
 from admission.stores._locks import lock_postgres, lock_postgres_async
 from admission.stores._memory import MemoryStore

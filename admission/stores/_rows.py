@@ -140,7 +140,7 @@ class RowReader:
 
 
 class RowWriter(RowReader):
-    """A transaction. Writes wait for `flush` or the next read, so that a large set goes out in a few batches."""
+    """A transaction. Writes wait for `flush` or the next read, so that a large batch goes out in a few batches."""
 
     def __init__(self, sql: SqlTransaction, kinds: StoredKinds, foreign: ForeignReferences = EMPTY) -> None:
         super().__init__(sql, kinds, foreign)

@@ -5,12 +5,14 @@ import stat
 import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from admission.stores._base import holding, lock_timed_out
+from admission.stores._base import lock_timed_out
 from admission.stores._format import SQLITE
 from admission.stores._rows import SqlTransaction
+from admission.stores._shared_commits import SharedCommits
 from admission.stores._sql import SqlStore
 from api_types import Resource
 from fault import Fault, Internal, Unavailable
@@ -39,40 +41,15 @@ class SqliteStore(SqlStore):
             code = "empty-store" if read_only and isinstance(error, FileNotFoundError) else "store-unavailable"
             raise Unavailable(f"cannot open {path}: {error.strerror}", code=code) from error
         self._connections = _Connections(file, read_only, lock_timeout)
-        self._writer, self._group = threading.Lock(), threading.local()
+        self._commits = SharedCommits(self._transaction, lock_timeout)
         self._open(self._connections)
 
-    @contextlib.contextmanager
-    def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
-        if (group := getattr(self._group, "open", None)) is None:
-            with self._own_transaction() as connection:
-                yield connection
-            return
-        if group.connection is None:
-            group.connection = group.stack.enter_context(self._own_transaction())
-        group.connection.query("SAVEPOINT write")
-        try:
-            yield group.connection
-        except BaseException:
-            group.connection.query("ROLLBACK TO write")
-            raise
-        finally:
-            group.connection.query("RELEASE write")
+    def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
+        return self._commits.transaction()
 
     @contextlib.contextmanager
-    def _one_commit(self) -> Iterator[None]:
-        """This thread's transactions inside the block share a commit. None is durable, or certain, until it ends."""
-        with contextlib.ExitStack() as stack:
-            self._group.open = _Group(stack)
-            try:
-                yield
-            finally:
-                self._group.open = None
-
-    @contextlib.contextmanager
-    def _own_transaction(self) -> Iterator["_Connection"]:
-        deadline = time.monotonic() + self._lock_timeout
-        with holding(self._writer, self._lock_timeout), self._connections.borrow() as connection:
+    def _transaction(self, deadline: float) -> Iterator["_Connection"]:
+        with self._connections.borrow() as connection:
             connection.begin(deadline)
             try:
                 yield connection
@@ -82,12 +59,6 @@ class SqliteStore(SqlStore):
 
     def close(self) -> None:
         self._connections.close()
-
-
-class _Group:
-    def __init__(self, stack: contextlib.ExitStack) -> None:
-        self.stack = stack
-        self.connection: _Connection | None = None
 
 
 class _Connection:
@@ -109,7 +80,7 @@ class _Connection:
         return not (self._failure or self._degraded)
 
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
-        return self._patiently(statement, parameters, None)
+        return self._retry_while_busy(statement, parameters, None)
 
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
         if not self._failure:
@@ -123,9 +94,9 @@ class _Connection:
     def begin(self, deadline: float) -> None:
         if not self._writes:  # not before, so that a file that is refused stays untouched
             for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
-                self._patiently(f"PRAGMA {setting}", (), deadline)
+                self._retry_while_busy(f"PRAGMA {setting}", (), deadline)
             self._writes = True
-        self._patiently("BEGIN IMMEDIATE", (), deadline)
+        self._retry_while_busy("BEGIN IMMEDIATE", (), deadline)
 
     def roll_back(self) -> None:
         if self._raw.in_transaction and not self._failure:
@@ -134,7 +105,7 @@ class _Connection:
     def close(self) -> None:
         self._raw.close()
 
-    def _patiently(self, statement: str, parameters: Sequence[object], deadline: float | None) -> Sequence[Any]:
+    def _retry_while_busy(self, statement: str, parameters: Sequence[object], deadline: float | None) -> Sequence[Any]:
         """SQLite's own waiting backs off to 100 ms, so busy processes would starve the longest waiter."""
         while not self._failure:
             try:

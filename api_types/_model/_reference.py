@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Mention(NamedTuple):
-    """One place where an object names another."""
+    """One place where an object references another."""
 
     path: Path
     value: str
@@ -25,7 +25,7 @@ def _freeze(when: Mapping[str, Any]) -> Mapping[str, Any]:
 
 @attrs.frozen
 class Reference:
-    """A field that names another resource. Existence, cycle and deletion checks and indexes all follow from it.
+    """A field that references another resource. Existence, cycle and deletion checks and indexes all follow from it.
 
     `to` is a kind, or the name of one in the same group. A namespaced target is in the referrer's namespace.
     """
@@ -37,7 +37,7 @@ class Reference:
     may_dangle: bool = attrs.field(default=False, kw_only=True)
     """The target need not exist yet."""
     protects: bool = attrs.field(default=True, kw_only=True)
-    """The target cannot be deleted while it is named."""
+    """The target cannot be deleted while it is referenced."""
     by_uid: bool = attrs.field(default=False, kw_only=True)
     """The field holds the target's uid, not its name."""
     when: Mapping[str, Any] = attrs.field(default=EMPTY, kw_only=True, converter=_freeze)
@@ -53,7 +53,7 @@ class Reference:
         return parse(self.path)
 
     def mentions(self, obj: "Resource") -> list[Mention]:
-        """Where `obj` names a target through this reference."""
+        """Where `obj` references a target through this reference."""
         mentions = []
         for path, value in find(obj, self._pattern):
             if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):

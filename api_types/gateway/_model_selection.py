@@ -36,7 +36,7 @@ class PanelMember(Fields):
 
 
 @attrs.frozen(kw_only=True)
-class Judge(Fields):
+class Check(Fields):
     model: Text
     synthesis_prompt: Text | None = None
 
@@ -44,7 +44,7 @@ class Judge(Fields):
 @attrs.frozen(kw_only=True)
 class Ensemble(Fields):
     panel: Annotated[tuple[PanelMember, ...], Length(min=1)]
-    judge: Judge
+    judge: Check
     min_responses: Positive | None = None
     timeout_ms: Count | None = None
 

@@ -81,13 +81,13 @@ def on_a_terminal(*arguments):
 def test_a_long_run_shows_progress_on_a_terminal_and_then_clears_it():
     file = save("a.yaml", stream(*(manifest(name=name) for name in "abc")))
     shown, stdout = on_a_terminal("validate", file, "--plugin", save("slow.py", SLOW))
-    assert shown.endswith(f"read 3, judged 3{CLEAR}")
+    assert shown.endswith(f"read 3, checked 3{CLEAR}")
     assert stdout == "ok: 3 resources checked\n"
 
 
-def test_audit_shows_a_bar_only_on_a_terminal():
+def test_a_long_audit_shows_progress_only_on_a_terminal():
     store = "--store", "sqlite:///state.db"
     run("apply", "-", *store, stdin=stream(*(manifest(name=name) for name in "abc")))
-    shown, stdout = on_a_terminal("audit", *store)
-    assert "auditing" in shown and "3/3" in shown
+    shown, stdout = on_a_terminal("audit", *store, "--plugin", save("slow.py", SLOW))
+    assert shown.endswith(f" of 3{CLEAR}")
     assert stdout == run("audit", *store).output

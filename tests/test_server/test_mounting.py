@@ -6,6 +6,7 @@ import httpx
 import pytest
 import uvicorn
 from fastapi import FastAPI
+from starlette.testclient import TestClient
 
 from admission import ControlPlane, Identity, Pipeline, builtin
 from admission.cli import _credentials as credentials
@@ -67,6 +68,13 @@ def test_a_writer_who_may_not_read_secrets_gets_none_back(client):
     created = client.post(keys, json=named("a/b", {"api_key": "hunter2"}), headers=bearer("blind"))
     assert (created.status_code, "hunter2" in created.text) == (201, False)
     assert "hunter2" in client.get(f"{keys}/a%2Fb", headers=bearer("root")).text
+
+
+def test_the_app_runs_on_its_own_with_a_lifespan_and_names_each_review():
+    plane = ControlPlane(open_store("memory:", KINDS), Pipeline([], observers=[(reviews := []).append]))
+    with TestClient(create_app(plane, KINDS, authenticator=Directory(), authorizer=Directory())) as client:
+        created = client.post(at("functions"), json=named("a", {}), headers=bearer("root"))
+    assert created.headers["Audit-Id"] == reviews[0].id
 
 
 def test_a_crashing_authenticator_lets_nobody_in_and_no_token_out(client, caplog):

@@ -75,6 +75,5 @@ admissions = (
     rules.Unique(Zone, "spec.domain"),
     rules.Immutable(Zone, "spec.domain"),
     rules.Quota(Record, 500),
-    *rules.integrity(kinds),
     public_ttl,
 )

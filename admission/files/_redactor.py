@@ -13,7 +13,7 @@ _IN_BACKTICKS = re.compile(r"`[^`]*+`")
 _WORD = re.compile(r"\$\{\w+\}|\w+")
 
 
-class Concealer:
+class Redactor:
     """Its time does not grow with the number of values, as that of one regular expression for them all would."""
 
     def __init__(self, written: Mapping[str, str], namespaces: Mapping[str, str]) -> None:

@@ -6,16 +6,16 @@ from typing import Any
 
 from admission._core import Review, request_key
 from admission.files._collections import with_sugar_in_mind
-from admission.files._entry import Entry, crash_site
+from admission.files._entry import Entry
 from admission.files._reading import Reading
-from admission.files._report import Finding, Severity
+from admission.files._report import Finding, Severity, as_finding
 from api_types import Resource
 from api_types._internal import DEFAULT_NAMESPACE, Key, at, blamed
 from fault import Fault
 from fault._wording import quote, some
 
 
-class Verdicts:
+class Placer:
     """`previous` has the entries of the revision that is taken as stored."""
 
     def __init__(self, reading: Reading, previous: Mapping[Key, Entry]) -> None:
@@ -39,7 +39,7 @@ class Verdicts:
     def _only_follows(self, fault: Fault, entry: Entry) -> bool:
         """Whether `fault` may be due to nothing but a mistake that is reported already."""
         if not self._reading.findings:
-            return False  # so a refused set always has an error to show
+            return False  # so a refused batch always has an error to show
         if entry.touches_broken(entry.path_of(fault)):
             return True
         return fault.code.endswith("-not-found") and _value_at(entry, fault) in self._reading.unread
@@ -70,16 +70,7 @@ def findings_of(review: Review[Any]) -> list[Finding]:
     """For an object that stands in no file."""
     kind, namespace, name = request_key(review.request)
     return [
-        Finding(
-            severity=severity,
-            admission=fault.admission,
-            code=fault.code,
-            kind=kind.kind,
-            namespace=namespace,
-            name=name,
-            field=fault.field,
-            message=fault.message + crash_site(fault),
-        )
+        as_finding(fault, severity, kind=kind.kind, namespace=namespace, name=name, field=fault.field)
         for fault, severity in _faults(review)
     ]
 

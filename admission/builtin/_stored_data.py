@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from admission._core import Operation, Request
-from admission.builtin._functions import bindings_to
+from admission.builtin._links import bindings_to
 from admission.builtin._probers import BlobProber, KVProber
 from admission.rules import DeletionProtection, Immutable, Quota
 from api_types import Resource

@@ -4,7 +4,7 @@ from api_types.v1alpha1 import KINDS, Function
 
 
 def bindings_to(target: type[Resource]) -> list[Relation]:
-    """The ways in which a Function names a `target`."""
+    """The ways in which a Function references a `target`."""
     return [each for each in relations(KINDS) if each.source is Function and each.target is target]
 
 

@@ -10,10 +10,10 @@ from admission._core import Review
 from admission._yaml import Paths
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
+from admission.files._placing import Placer
 from admission.files._reading import Reading
 from admission.files._report import Finding, Report
 from admission.files._variables import Variables
-from admission.files._verdicts import Verdicts
 from api_types import Resource
 from api_types._internal import Kinds
 
@@ -21,7 +21,7 @@ Progress: TypeAlias = Callable[[str], object]
 """Called for each resource, first with "read" and then with "judged"."""
 
 
-class Judging:
+class FileCheck:
     """One run over some files. Raises OSError for a path that cannot be read."""
 
     def __init__(
@@ -57,10 +57,10 @@ class Judging:
         reviews = [*plane.sync(objects_of(entries), delete, prune=prune, dry_run=dry_run, on_progress=on_progress)]
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
-        verdicts = Verdicts(reading, self.previous.by_key if self.previous else {})
+        placer = Placer(reading, self.previous.by_key if self.previous else {})
         for review, entry in itertools.zip_longest(reviews, entries):
             if review.denials or review.warnings:
-                self.findings += (found := list(verdicts.findings(review, entry)))
+                self.findings += (found := list(placer.findings(review, entry)))
                 if entry and not entry.spelling and not entry.locator.may_hold_a_dollar:
                     self._literal.update(filter(_quotes_only_its_object, found))
         return reviews
@@ -68,7 +68,7 @@ class Judging:
     def report(self, reviews: Sequence[Review[Any]], resources: Sequence[Resource]) -> Report:
         files = [*self.reading.files, *(self.previous.files if self.previous else ())]
         order = {file: index for index, file in reversed(list(enumerate(files)))}
-        findings = self.variables.conceal(self.findings, self._literal)
+        findings = self.variables.redact(self.findings, self._literal)
         findings.sort(key=lambda each: (order.get(each.file or "", len(order)), each.line or 0, each.column or 0))
         accepted = all(finding.severity != "error" for finding in findings)
         return Report(
