@@ -1,11 +1,14 @@
 """From the text of YAML and JSON files to documents with positions. It knows no resource."""
 
 from admission._yaml._builder import Flaw
-from admission._yaml._documents import Document, Lost, documents
+from admission._yaml._documents import BLANK, Document, Lost, documents
+from admission._yaml._kubectl import kubectl_scalar
 from admission._yaml._positions import Locator, Position, position_in
-from admission._yaml._text import STDIN, Paths, Unreadable, as_list, files_in, read_text
+from admission._yaml._text import STDIN, Unreadable, read_text
+from admission._yaml._walk import Paths, as_list, files_in
 
 __all__ = [
+    "BLANK",
     "STDIN",
     "Document",
     "Flaw",
@@ -17,6 +20,7 @@ __all__ = [
     "as_list",
     "documents",
     "files_in",
+    "kubectl_scalar",
     "position_in",
     "read_text",
 ]

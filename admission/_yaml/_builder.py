@@ -9,11 +9,14 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from admission._yaml import _core_schema as scalars
 from admission._yaml._chunks import Chunk
+from admission._yaml._kubectl import kubectl_difference
 from admission._yaml._text import MAX_FILE_BYTES, Unreadable, file_too_large
 from api_types._internal import MAX_BYTES, MAX_DEPTH, Path, too_deep, too_large
-from fault import Fault
+from fault import Fault, PayloadTooLarge
 
 _WRAPPER_DEPTH = 2  # a resource may be an item of a list under a top-level key
+_MAX_EXPANSION = 100  # what a document's aliases may add, as a multiple of its text
+_VALUE_COST = 10  # in characters: checking a value takes far longer than its length suggests
 _RUN_TOGETHER = re.compile(r"[:=\s]")
 
 
@@ -27,30 +30,39 @@ class Flaw(NamedTuple):
     column: int
 
 
+class _Anchored(NamedTuple):
+    value: Any
+    size: int
+    values: int = 1
+    height: int = 0
+
+
 class Builder:
     """Reads the chunks of one file. An alias shares its anchor's value, but counts against the limits in full."""
 
     def __init__(self) -> None:
-        self._size = 0
+        self._size = self._values = self._deepest = 0
 
     @property
     def exhausted(self) -> bool:
         return self._size > MAX_FILE_BYTES
 
-    def documents(self, chunk: Chunk) -> Iterator[tuple[Any, list[Flaw]]]:
-        """Raises Unreadable."""
+    def documents(self, chunk: Chunk) -> Iterator[tuple[Any, list[Flaw], list[Flaw]]]:
+        """Each with its flaws, and the bare scalars that kubectl reads otherwise. Raises Unreadable."""
+        self._alias_room, self._is_json = _MAX_EXPANSION * len(chunk.text), chunk.is_json
         self._next, self._first_line = chunk.events(), chunk.first_line
         try:
-            finished: list[tuple[Any, list[Flaw]]] = []
+            finished: list[tuple[Any, list[Flaw], list[Flaw]]] = []
             while event := self._next():
                 if isinstance(event, yaml.DocumentStartEvent | yaml.StreamEndEvent):
                     yield from finished  # only now: a syntax error can make a document seem to end early
                 if isinstance(event, yaml.DocumentStartEvent):
-                    self._anchors: dict[str, tuple[Any, int]] = {}
+                    self._anchors: dict[str, _Anchored] = {}
                     self._path: list[str | int] = []
                     self._flaws: list[Flaw] = []
+                    self._ambiguities: list[Flaw] = []
                     self._start_resource()
-                    finished = [(self._value(self._next()), self._flaws)]
+                    finished = [(self._value(self._next()), self._flaws, self._ambiguities)]
         except yaml.YAMLError as error:
             raise chunk.explain(error) from None
         except UnicodeDecodeError:  # libyaml lets some through, and PyYAML then tells no position
@@ -62,8 +74,18 @@ class Builder:
         self._ceiling = self._size + MAX_BYTES
 
     def _value(self, event: Any) -> Any:
-        before, kind = self._size, event.__class__
-        if kind is ScalarEvent:
+        if not event.anchor or event.__class__ is AliasEvent:
+            return self._content(event)
+        size, values, deepest, depth = self._size, self._values, self._deepest, len(self._path)
+        self._deepest = depth
+        value = self._content(event)
+        self._anchors[event.anchor] = _Anchored(value, self._size - size, self._values - values, self._deepest - depth)
+        self._deepest = max(deepest, self._deepest)
+        return value
+
+    def _content(self, event: Any) -> Any:
+        self._values += 1
+        if (kind := event.__class__) is ScalarEvent:
             value = event.value
             self._size += len(value) + 1
             try:
@@ -71,24 +93,38 @@ class Builder:
                     value = scalars.tagged(value, event.tag)
                 elif not event.style:
                     value = scalars.plain(value)
+                    self._compare_with_kubectl(event, value, key=False)
             except ValueError as error:
                 self._flaw(event, "invalid-scalar", str(error))
         elif kind is AliasEvent:
-            if event.anchor not in self._anchors:
-                raise _at(event, "this alias has no anchor before it in the document; if it is text, quote it")
-            value, size = self._anchors[event.anchor]
-            self._size += size
+            value = self._alias(event)
         else:
             value = self._collection(event)
         if self._size > self._ceiling:
             raise _past_limit(event, too_large())
-        if event.anchor:
-            self._anchors[event.anchor] = value, self._size - before
         return value
 
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise _at(event, "this alias has no anchor before it in the document; if it is text, quote it")
+        value, size, values, height = self._anchors[event.anchor]
+        self._descend(event, height)
+        self._size += size
+        self._values += values - 1
+        self._alias_room -= size + _VALUE_COST * values
+        if self._alias_room < 0:
+            message = f"aliases may expand a document to at most {_MAX_EXPANSION} times its text; use fewer"
+            raise _past_limit(event, PayloadTooLarge(message))
+        return value
+
+    def _descend(self, event: Any, levels: int) -> None:
+        if (depth := len(self._path) + levels) > self._deepest:
+            if depth > MAX_DEPTH + _WRAPPER_DEPTH:
+                raise _past_limit(event, too_deep())
+            self._deepest = depth
+
     def _collection(self, event: Any) -> Any:
-        if len(self._path) >= MAX_DEPTH + _WRAPPER_DEPTH:
-            raise _past_limit(event, too_deep())
+        self._descend(event, 1)
         is_mapping = event.__class__ is MappingStartEvent
         if event.tag and event.tag not in ("!", scalars.STANDARD_TAG + ("map" if is_mapping else "seq")):
             self._flaw(event, "invalid-scalar", str(scalars.custom_tag()))
@@ -113,7 +149,9 @@ class Builder:
         merged: dict[str, Any] = {}
         while (event := self._next()).__class__ is not MappingEndEvent:
             self._path[-1] = key = self._key(event)
-            flaws_before = len(self._flaws)
+            if event.__class__ is ScalarEvent and not (event.style or event.tag):
+                self._compare_with_kubectl(event, key, key=True)
+            before = len(self._flaws), len(self._ambiguities)
             value = self._value(value_event := self._next())
             if value is None and in_braces and _lacks_separator(event, value_event):
                 self._path[-1] = _RUN_TOGETHER.split(key, 1)[0]  # the rest is a value, which may be secret
@@ -122,7 +160,8 @@ class Builder:
                 self._repeated(earlier, event)
             elif key == "<<" and is_merge(event):
                 merged = self._merged(event, value)
-                self._lift_flaws(flaws_before, 2 if isinstance(value, list) else 1)
+                for flaws, start in zip((self._flaws, self._ambiguities), before, strict=True):
+                    self._lift(flaws, start, 2 if isinstance(value, list) else 1)
             else:
                 entries[key] = value
         return merged | entries if merged else entries
@@ -132,7 +171,7 @@ class Builder:
             key: str = event.value
             self._size += len(key)
             if event.anchor:
-                self._anchors[event.anchor] = key, len(key)
+                self._anchors[event.anchor] = _Anchored(key, len(key))
             return key
         if event.__class__ in (ScalarEvent, AliasEvent) and isinstance(value := self._value(event), str):
             return value
@@ -144,12 +183,10 @@ class Builder:
             raise _at(event, "<< needs a mapping, or a list of them")
         return {key: item for source in reversed(sources) for key, item in source.items()}
 
-    def _lift_flaws(self, start: int, steps: int) -> None:
+    def _lift(self, flaws: list[Flaw], start: int, steps: int) -> None:
         """What is written under `<<` belongs to the mapping that takes it in."""
         depth = len(self._path) - 1
-        self._flaws[start:] = [
-            flaw._replace(path=flaw.path[:depth] + flaw.path[depth + steps :]) for flaw in self._flaws[start:]
-        ]
+        flaws[start:] = [flaw._replace(path=flaw.path[:depth] + flaw.path[depth + steps :]) for flaw in flaws[start:]]
 
     def _repeated(self, *keys: Any) -> None:
         first, second = (self._first_line + key.start_mark.line + 1 for key in keys)
@@ -157,7 +194,14 @@ class Builder:
         self._flaw(keys[1], "repeated-key", f"this key is on line {first} and again on line {second}; {advice}")
 
     def _flaw(self, event: Any, code: str, message: str) -> None:
-        self._flaws.append(Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column))
+        self._flaws.append(self._here(event, code, message))
+
+    def _compare_with_kubectl(self, event: Any, ours: Any, key: bool) -> None:
+        if (message := kubectl_difference(event.value, ours, key=key)) and not self._is_json:
+            self._ambiguities.append(self._here(event, "ambiguous-scalar", message))
+
+    def _here(self, event: Any, code: str, message: str) -> Flaw:
+        return Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column)
 
 
 def is_merge(key: Any) -> bool:

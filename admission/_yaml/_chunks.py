@@ -1,13 +1,12 @@
 """A file's text, cut into pieces that parse on their own, so that a syntax error hides no other document."""
 
-import json
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import yaml
 
-from admission._yaml._json_events import json_events
+from admission._yaml._json_events import check_syntax, json_events
 from admission._yaml._text import Unreadable, end_of
 from api_types._internal import too_deep
 
@@ -61,10 +60,10 @@ class Chunk(NamedTuple):
 
 
 def chunks(file: str, text: str) -> Iterator[Chunk]:
+    text = text.replace("\n\ufeff", "\n")  # each of several files that were joined may have brought its BOM
     if file.lower().endswith(".json") or _is_json(text):
         yield Chunk(file, text, 0, True)
         return
-    text = text.replace("\n\ufeff", "\n")  # each of several files that were joined may have brought its BOM
     start = line = 0
     for end in (*(match.start() for match in _DOCUMENT_START.finditer(text)), len(text)):
         if piece := text[start:end]:
@@ -74,7 +73,7 @@ def chunks(file: str, text: str) -> Iterator[Chunk]:
 
 def _is_json(text: str) -> bool:
     try:
-        json.loads(text, object_pairs_hook=len, parse_int=len)
-    except (ValueError, RecursionError):
+        check_syntax(text)
+    except Unreadable:
         return False
     return True

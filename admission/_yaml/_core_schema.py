@@ -6,7 +6,7 @@ from typing import Any
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 
-_WORDS: dict[str, bool | None] = {
+WORDS: dict[str, bool | None] = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
@@ -21,8 +21,8 @@ _TAGGED: dict[str, tuple[type, ...]] = {"int": (int,), "float": (float, int), "b
 
 def plain(text: str) -> Any:
     """What unquoted text means. Raises ValueError."""
-    if text in _WORDS:
-        return _WORDS[text]
+    if text in WORDS:
+        return WORDS[text]
     if text[0] > "9" or not (match := _NUMBER.fullmatch(text)):
         return text
     if match["integer"] or match["based"]:

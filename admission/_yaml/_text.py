@@ -1,19 +1,12 @@
-"""From paths to text."""
+"""From a file to its text."""
 
 import io
 import json
-import os
-import stat
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
-
-Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 STDIN = "-"
 MAX_FILE_BYTES = 256 << 20
-_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 class Unreadable(Exception):
@@ -31,33 +24,11 @@ def file_too_large() -> Unreadable:
     )
 
 
-def as_list(paths: Paths) -> list[str]:
-    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def files_in(paths: Paths) -> list[str]:
-    """Each file once, however many links lead to it. Raises OSError for a path that is not there."""
-    seen: set[tuple[int, int]] = set()
-    given = dict.fromkeys(as_list(paths))
-    return [file for path in given for file in ([STDIN] if path == STDIN else _walk(path, seen))]
-
-
-def _walk(path: str, seen: set[tuple[int, int]]) -> Iterator[str]:
-    status = os.stat(path)  # noqa: PTH116 - pathlib takes "" for the working directory, and "./-" for "-"
-    if (identity := (status.st_dev, status.st_ino)) in seen:
-        return
-    seen.add(identity)
-    if not stat.S_ISDIR(status.st_mode):
-        yield path
-        return
-    for entry in sorted(Path(path).iterdir()):
-        if not entry.name.startswith(".") and (entry.is_dir() or entry.suffix.lower() in _SUFFIXES):
-            yield from _walk(str(entry), seen)
-
-
 def read_text(file: str) -> str:
     """Raises OSError, or Unreadable."""
     if file == STDIN:
+        if sys.stdin is None:
+            raise OSError("standard input is closed")
         data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
     elif Path(file).stat().st_size > MAX_FILE_BYTES:
         raise file_too_large()

@@ -8,6 +8,7 @@ from admission.cli._apply import apply_command
 from admission.cli._audit import audit
 from admission.cli._config import config
 from admission.cli._ddl import ddl
+from admission.cli._exit_status import GuardedGroup
 from admission.cli._graph import graph
 from admission.cli._options import locating_options
 from admission.cli._rules import rules_command
@@ -21,6 +22,7 @@ _NO_LOG = logging.NullHandler()
 
 
 @click.group(
+    cls=GuardedGroup,
     commands=[validate, apply_command, audit, graph, rules_command, schema, serve, config, ddl],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -1,13 +1,13 @@
-import sys
 from collections import Counter
 from typing import Any
 
 import click
 
 from admission._core import Review, request_key
-from admission.cli._errors import running
+from admission.cli._errors import CannotRun, os_reason, running
+from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.cli._options import RULES, STORE, Sources, with_settings
+from admission.cli._options import RULES, STORE, Sources, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
     as_json,
@@ -17,9 +17,10 @@ from admission.cli._reporting import (
     printable_key,
     show_findings,
     show_report,
+    skipped_note,
 )
 from admission.control_plane import ControlPlane
-from admission.files import apply
+from admission.files import Report, apply, inert
 from api_types._internal import describe
 
 
@@ -27,10 +28,21 @@ from api_types._internal import describe
 @click.argument("paths", nargs=-1)
 @click.option("--prune", is_flag=True, help="Delete what the files lack, in the namespaces and collections they name.")
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
+@selecting_options
 @format_option
 @with_settings(*STORE, "interpolate", *RULES)
-def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run: bool, output: str) -> None:
+def apply_command(
+    sources: Sources,
+    paths: tuple[str, ...],
+    prune: bool,
+    dry_run: bool,
+    skip_unknown: bool,
+    exclude: tuple[str, ...],
+    output: str,
+) -> None:
     """Write files, folders or - (standard input) to the store: all of it, or nothing."""
+    if prune and exclude:
+        raise CannotRun("--prune would delete what the files of --exclude hold; name the paths to apply instead")
     config = sources.config()
     files = resource_paths(config, paths)
     kinds, pipeline = wire(config)
@@ -42,10 +54,21 @@ def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run
             ControlPlane(store, pipeline),
             prune=prune,
             dry_run=dry_run,
+            skip_unknown=skip_unknown,
+            exclude=exclude,
             interpolate=config.settings.interpolate,
             variables=variables(config),
             on_progress=on_progress,
         )
+    try:
+        _show(report, dry_run, output)
+    except OSError as error:
+        stored = "the changes are stored" if report.ok and not dry_run else "nothing is stored"
+        raise CannotRun(f"{stored}, but the report cannot be printed: {os_reason(error)}") from None
+    exit_with(report)
+
+
+def _show(report: Report, dry_run: bool, output: str) -> None:
     done = [(_action(review), request_key(review.request)) for review in report.reviews if report.ok]
     if output == "json":
         changes = [identity_of(report, key) | {"action": action} for action, key in done]
@@ -54,10 +77,10 @@ def apply_command(sources: Sources, paths: tuple[str, ...], prune: bool, dry_run
         show_findings(report.findings, output)
         lines = [f"{action} {describe(printable_key(report, key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
-        click.echo("\n".join((*lines, f"ok: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")))
+        summary = f"ok: {tally or 'nothing to do'}{skipped_note(report)}{' (dry run)' if dry_run else ''}"
+        click.echo(inert("\n".join((*lines, summary))))
     else:
         show_report(report, output)
-    sys.exit(0 if report.ok else 1)
 
 
 def _action(review: Review[Any]) -> str:

@@ -8,12 +8,13 @@ import click
 
 from admission._core import Review
 from admission.cli._errors import running
+from admission.cli._exit_status import status_of, worst
 from admission.cli._from_settings import open_configured_store, wire
 from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted
 from admission.control_plane import ControlPlane
-from admission.files import Finding, findings_of
+from admission.files import Finding, findings_of, inert
 
 
 @click.command()
@@ -27,30 +28,31 @@ def audit(sources: Sources, output: str) -> None:
     with open_configured_store(config, kinds, read_only=True) as store, running():
         progress = ProgressLine(sum(store.count(kind, None) for kind in kinds))
         with progress:
-            checked, refused = _stream(ControlPlane(store, pipeline).audit(kinds), output, stdout, progress)
+            checked, refused, status = _stream(ControlPlane(store, pipeline).audit(kinds), output, stdout, progress)
     if output == "text":
         click.echo(
             f"{'refused' if refused else 'ok'}: {counted(checked, 'resource')} checked, {refused} would be refused"
         )
-    sys.exit(1 if refused else 0)
+    sys.exit(status)
 
 
-def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any, progress: ProgressLine) -> tuple[int, int]:
+def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any, progress: ProgressLine) -> tuple[int, int, int]:
     """Each finding is printed as it is found. As JSON they still make one document, with the totals last."""
-    checked = refused = 0
+    checked = refused = status = 0
     opening = '{"findings": [\n'
     for review in reviews:
         checked, refused = checked + 1, refused + (not review.allowed)
+        status = worst((status, status_of(review)))
         progress("checked")
         for finding in findings_of(review):
             progress.clear()
             text = opening + json.dumps(attrs.asdict(finding)) if output == "json" else _line(finding)
-            click.echo(text, stdout, nl=output == "text")
+            click.echo(inert(text), stdout, nl=output == "text")
             opening = ",\n"
     if output == "json":
         start = "\n" if opening == ",\n" else opening
         click.echo(f'{start}], "ok": {json.dumps(not refused)}, "checked": {checked}}}', stdout)
-    return checked, refused
+    return checked, refused, status
 
 
 def _line(finding: Finding) -> str:

@@ -30,7 +30,7 @@ def _prober(config: Config, setting: str) -> Any:
         if isinstance(prober, type) or (callable(prober) and not hasattr(prober, "has_any")):
             try:
                 prober = prober()
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise ValueError(f"{name}() raised {type(error).__name__}") from None
         if not hasattr(prober, "has_any"):
             raise ValueError(f"{name} is neither a prober, with has_any(prefix), nor a function that makes one")

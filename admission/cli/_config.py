@@ -7,6 +7,7 @@ import click
 from admission.cli._errors import CannotRun
 from admission.cli._options import ALL, Sources, locating_options, warn, with_settings
 from admission.config import NO_PROFILE, PROFILE, ROLLOUTS, SETTINGS, Config, Resolved, profiles, write_env_file
+from admission.files import inert
 from fault._wording import printable
 
 _MASK = "********"
@@ -26,12 +27,12 @@ def show(sources: Sources, output: str) -> None:
     resolved = sources.config().resolved
     if output == "json":
         shown = {name: {"value": _value(name, each), "source": each.source} for name, each in resolved.items()}
-        click.echo(json.dumps(shown, indent=2))
+        click.echo(inert(json.dumps(shown, indent=2)))
         return
     texts = {name: _MASK if each.secret else printable(each.text or "") for name, each in resolved.items()}
     names, values = max(map(len, texts)), min(max(map(len, texts.values())), 50)
     for name, text in texts.items():
-        click.echo(f"{name:{names}}  {text:{values}}  {printable(resolved[name].source)}")
+        click.echo(inert(f"{name:{names}}  {text:{values}}  {printable(resolved[name].source)}"))
 
 
 def _value(variable: str, resolved: Resolved) -> object:
@@ -47,7 +48,7 @@ def list_profiles(sources: Sources) -> None:
     """The profiles in env.d/."""
     if not sources.folder.is_dir():
         raise CannotRun(f"{sources.folder} is not a folder")
-    click.echo("\n".join(map(printable, profiles(sources.folder) or [NO_PROFILE])))
+    click.echo(inert("\n".join(map(printable, profiles(sources.folder) or [NO_PROFILE]))))
 
 
 def _choosing(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -85,4 +86,4 @@ def freeze(sources: Sources, profile: str | None, current: bool) -> None:
 def left_out(sources: Sources) -> None:
     """The names of what this machine sets and no snapshot carries, for the target to supply."""
     for name in sources.config().left_out():
-        click.echo(printable(name))
+        click.echo(inert(printable(name)))

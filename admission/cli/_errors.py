@@ -6,6 +6,7 @@ import click
 
 from admission._yaml import Unreadable
 from admission.config import Config
+from admission.files import inert
 from fault import Fault
 from fault._wording import printable
 
@@ -16,7 +17,11 @@ class CannotRun(click.ClickException):
     exit_code = 2
 
     def __init__(self, message: str) -> None:
-        super().__init__(printable(message))
+        super().__init__(inert(printable(message)))
+
+
+def os_reason(error: OSError) -> str:
+    return ": ".join(filter(None, (error.filename and str(error.filename), error.strerror))) or str(error)
 
 
 @contextlib.contextmanager
@@ -30,14 +35,12 @@ def starting_up() -> Iterator[None]:
 
 @contextlib.contextmanager
 def running() -> Iterator[None]:
-    """Where rules run, and a path or a store may turn out to be unusable."""
+    """Where rules run, and a store may turn out to be unusable."""
     try:
         with contextlib.redirect_stdout(sys.stderr):  # a rule's print() must not spoil the report
             yield
-    except BrokenPipeError:
-        raise  # click ends quietly on this
-    except OSError as error:
-        raise CannotRun(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+    except SystemExit:
+        raise CannotRun("a plugin called sys.exit()") from None
     except Fault as fault:
         raise CannotRun(str(fault)) from None
 
@@ -48,8 +51,7 @@ def blaming(config: Config, setting: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = ": ".join(filter(None, (error.filename and str(error.filename), error.strerror))) or str(error)
-        raise CannotRun(f"{config.named(setting)}: {reason}") from None
+        raise CannotRun(f"{config.named(setting)}: {os_reason(error)}") from None
     except (Unreadable, CannotRun) as error:
         raise CannotRun(f"{config.named(setting)}: {error.message}") from None
     except (ValueError, Fault) as error:

@@ -7,10 +7,10 @@ import click
 from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
 from admission.cli._from_settings import open_configured_store, variables, wire
-from admission.cli._options import STORE, Sources, with_settings
+from admission.cli._options import STORE, Sources, not_blank, selecting_options, with_settings
 from admission.cli._reporting import show_report
 from admission.config import Config
-from admission.files import FileCheck, objects_of
+from admission.files import FileCheck, Selection, inert, objects_of
 from admission.rules import relations
 from api_types import Resource
 from api_types._internal import Key, describe, key_of, same_kind
@@ -27,9 +27,17 @@ class Node(NamedTuple):
 @click.command()
 @click.argument("paths", nargs=-1)
 @click.option("--format", "output", type=click.Choice(("mermaid", "dot")), default="mermaid", show_default=True)
-@click.option("--namespace", help="Only the objects of this namespace, and what they reference.")
+@click.option("--namespace", callback=not_blank, help="Only the objects of this namespace, and what they reference.")
+@selecting_options
 @with_settings(*STORE, "interpolate", "plugins")
-def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str | None) -> None:
+def graph(
+    sources: Sources,
+    paths: tuple[str, ...],
+    output: str,
+    namespace: str | None,
+    skip_unknown: bool,
+    exclude: tuple[str, ...],
+) -> None:
     """Draw the references among the objects in files or, given none, in the store. A missing target is dashed."""
     config = sources.config()
     if paths and "ADMISSION_STORE" in sources.flags:
@@ -37,13 +45,13 @@ def graph(sources: Sources, paths: tuple[str, ...], output: str, namespace: str 
     kinds = wire(config).kinds
     file_mode = config.settings.resources and "ADMISSION_STORE" not in sources.flags
     files = paths or ([config.settings.resources or ""] if file_mode else [])
-    run = _read(config, files, kinds) if files else None
+    run = _read(config, Selection(files, skip_unknown, exclude), kinds) if files else None
     objects = objects_of(run.reading.entries) if run else _from_store(config, kinds)
     index, drawn = ObjectIndex(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
     edges = list(dict.fromkeys(_edges(drawn, index, kinds)))
     keys = dict.fromkeys((*map(key_of, drawn), *(target for _, target, _ in edges)))
     nodes = {key: _node(key, index.get(*key) is not None, run) for key in keys}
-    click.echo("\n".join((_mermaid if output == "mermaid" else _dot)(nodes, edges)))
+    click.echo(inert("\n".join((_mermaid if output == "mermaid" else _dot)(nodes, edges))))
 
 
 def _node(key: Key, exists: bool, run: FileCheck | None) -> Node:
@@ -55,10 +63,10 @@ def _node(key: Key, exists: bool, run: FileCheck | None) -> Node:
     return Node(printable(describe((kind, namespace, name))), exists)
 
 
-def _read(config: Config, files: Sequence[str], kinds: Sequence[type[Resource]]) -> FileCheck:
+def _read(config: Config, selection: Selection, kinds: Sequence[type[Resource]]) -> FileCheck:
     """Read but not checked, since a batch that is refused is the one most worth looking at."""
     with running():
-        run = FileCheck(files, kinds, config.settings.interpolate, variables(config), None)
+        run = FileCheck(selection, kinds, config.settings.interpolate, variables(config), None)
     if run.reading.findings:
         show_report(run.report((), ()), "text")
         sys.exit(1)

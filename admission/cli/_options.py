@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import click
 
 from admission.cli._errors import CannotRun
-from admission.config import PREFIX, SETTINGS, Config, ConfigError, attribute, configure, flag_of
+from admission.config import PREFIX, SETTINGS, Config, ConfigError, attribute, configure, flag_of, is_blank
+from admission.files import inert
 from fault._wording import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -44,17 +45,36 @@ class Sources(NamedTuple):
 
 
 def warn(message: str) -> None:
-    click.echo(f"warning: {printable(message)}", err=True)
+    click.echo(f"warning: {inert(printable(message))}", err=True)
 
 
-def _remember(context: click.Context, option: click.Parameter, value: Path | None) -> None:
+def _require(flag: str | None, value: object) -> None:
+    """A blank is more likely an unset shell variable than a wish for no plugin, no filter or the default."""
+    if value == "" or (isinstance(value, tuple) and any(map(is_blank, value))):
+        raise CannotRun(f"{flag} needs a value, and was given an empty one")
+
+
+def not_blank(context: click.Context, option: click.Parameter, value: object) -> object:
+    _require(option.opts[0], value)
+    return value
+
+
+def _remember(context: click.Context, option: click.Parameter, value: str | None) -> None:
+    _require(option.opts[0], value)
     if value is not None:
-        context.meta[f"admission.{option.name}"] = value
+        context.meta[f"admission.{option.name}"] = Path(value)
+
+
+def selecting_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a command that reads files, which may lie among those of other tools."""
+    skip = click.option("--skip-unknown", is_flag=True, help="Pass over the documents of other tools.")
+    advice = "Do not read the files and folders that match. Repeatable."
+    return skip(click.option("--exclude", multiple=True, metavar="GLOB", callback=not_blank, help=advice)(command))
 
 
 def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """These may stand before the subcommand or after it."""
-    common: dict[str, Any] = {"type": click.Path(path_type=Path), "expose_value": False, "callback": _remember}
+    common: dict[str, Any] = {"type": click.Path(), "expose_value": False, "callback": _remember}
     folder = click.option("--dir", metavar="FOLDER", help="The configuration folder, if not this one.", **common)
     frozen = click.option(
         "--frozen", metavar="FILE", help="Take this in place of all the folder's env files.", **common
@@ -72,9 +92,8 @@ def with_settings(*names: str) -> Decorator:
             given = {PREFIX + name.upper(): arguments.pop(f"setting_{name}") for name in names}
             flags = {variable: _text(value) for variable, value in given.items() if value not in (None, ())}
             for variable, value in given.items():
-                # More likely an unset shell variable than a wish for no plugin, or for the default store.
-                if "" in (value if isinstance(value, tuple) else [value]) and variable != f"{PREFIX}PROFILE":
-                    raise CannotRun(f"{flag_of(variable)} needs a value, and was given an empty one")
+                if variable != f"{PREFIX}PROFILE":
+                    _require(flag_of(variable), value)
             meta = click.get_current_context().meta
             try:
                 return command(

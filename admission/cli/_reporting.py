@@ -8,7 +8,7 @@ import attrs
 import click
 
 from admission._core import Review, request_key
-from admission.files import Finding, Report
+from admission.files import Finding, Report, inert
 from api_types._internal import Key, describe, key_of
 from fault._wording import printable
 
@@ -28,7 +28,7 @@ def show_report(report: Report, output: str, explain: bool = False) -> None:
         )
         return
     for review in report.reviews if explain else ():
-        click.echo("\n".join(map(printable, _explanation(report, review))))
+        click.echo(inert("\n".join(map(printable, _explanation(report, review)))))
     show_findings(report.findings, output)
     click.echo(_summary(report), err=not report.ok and output == "text")
 
@@ -39,7 +39,7 @@ def show_findings(findings: Sequence[Finding], output: str) -> None:
 
 
 def echo_json(document: object) -> None:
-    click.echo(json.dumps(document))
+    click.echo(inert(json.dumps(document)))
 
 
 def counted(number: int, noun: str) -> str:
@@ -50,13 +50,17 @@ def _summary(report: Report) -> str:
     errors = sum(finding.severity == "error" for finding in report.findings)
     tallies = ((errors, "error"), (len(report.findings) - errors, "warning"))
     counts = [f"{counted(report.checked, 'resource')} checked", *(counted(*each) for each in tallies if each[0])]
-    return f"{'ok' if report.ok else 'refused'}: {', '.join(counts)}"
+    return f"{'ok' if report.ok else 'refused'}: {', '.join(counts)}{skipped_note(report)}"
+
+
+def skipped_note(report: Report) -> str:
+    return f", {counted(report.skipped, 'document')} skipped" if report.skipped else ""
 
 
 def _annotation(finding: Finding) -> str:
     properties = {"file": finding.file, "line": finding.line, "col": finding.column, "title": finding.code}
     given = (f"{name}={printable(str(value).translate(_IN_PROPERTY))}" for name, value in properties.items() if value)
-    return f"::{finding.severity} {','.join(given)}::{finding.summary.translate(_IN_MESSAGE)}"
+    return f"::{finding.severity} {','.join(given)}::{inert(finding.summary).translate(_IN_MESSAGE)}"
 
 
 def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
@@ -78,7 +82,8 @@ def identity_of(report: Report, key: Key) -> dict[str, Any]:
 def as_json(report: Report) -> dict[str, Any]:
     resources = [identity_of(report, key_of(obj)) | {"uid": obj.metadata.uid} for obj in report.resources]
     findings = [attrs.asdict(finding) for finding in report.findings]
-    return {"ok": report.ok, "checked": report.checked, "findings": findings, "resources": resources}
+    skipped = {} if report.skipped is None else {"skipped": report.skipped}
+    return {"ok": report.ok, "checked": report.checked, **skipped, "findings": findings, "resources": resources}
 
 
 def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 import gc
-import sys
 
 import click
 
 from admission.cli._errors import CannotRun, running
+from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import resource_paths, variables, wire
-from admission.cli._options import RULES, Sources, with_settings
+from admission.cli._options import RULES, Sources, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import format_option, show_report
 from admission.files import load
@@ -16,6 +16,7 @@ from admission.files import load
 @click.option("--resources", multiple=True, metavar="PATH", help="The same as PATH.")
 @click.option("--against", multiple=True, metavar="PATH", help="The previous revision: check what has changed since.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
+@selecting_options
 @format_option
 @with_settings("interpolate", *RULES)
 def validate(
@@ -24,6 +25,8 @@ def validate(
     resources: tuple[str, ...],
     against: tuple[str, ...],
     explain: bool,
+    skip_unknown: bool,
+    exclude: tuple[str, ...],
     output: str,
 ) -> None:
     """Check files, folders or - (standard input) as one batch. Nothing is stored."""
@@ -39,10 +42,12 @@ def validate(
             kinds,
             pipeline,
             against=against or None,
+            skip_unknown=skip_unknown,
+            exclude=exclude,
             interpolate=config.settings.interpolate,
             variables=variables(config),
             on_progress=on_progress,
         )
     show_report(report, output, explain)
     gc.freeze()  # or Python would search all of it for garbage on the way out
-    sys.exit(0 if report.ok else 1)
+    exit_with(report)

@@ -1,11 +1,23 @@
 """Settings resolved from their layers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from admission.config._env_file import ConfigError
-from admission.config._layers import LOCAL, PORTABLE, Layer, checked, file_layers, frozen_layer, parse, strongest
+from admission.config._layers import (
+    LOCAL,
+    PORTABLE,
+    PROFILE,
+    Layer,
+    checked,
+    file_layers,
+    frozen_layer,
+    parse,
+    strongest,
+    without_service_links,
+)
+from admission.config._setting_types import PLACEHOLDER, is_blank
 from admission.config._settings import PREFIX, SETTINGS, Settings, attribute, default_store, name_of_folder
 
 _NAME = f"{PREFIX}NAME"
@@ -86,8 +98,27 @@ def configure(
     """With no `environment`, as any machine would resolve it: without `.env` too."""
     if not folder.is_dir():
         raise ConfigError(f"{folder} is not a folder")
-    caller = [checked(Layer("environment", environment or {}, True), warn), Layer("flag", flags, True)]
+    caller = [
+        checked(Layer("environment", without_service_links(environment or {}), True), warn),
+        Layer("flag", flags, True),
+    ]
     files = (
         [frozen_layer(frozen, caller, warn)] if frozen else file_layers(folder, caller, environment is not None, warn)
     )
-    return Config(folder, [*files, *caller])
+    config = Config(folder, layers := [*files, *caller])
+    for message in _not_filled_in(layers):
+        warn(message)
+    return config
+
+
+def _not_filled_in(layers: list[Layer]) -> Iterator[str]:
+    """What an unset variable leaves in a template. It could drop a plugin or a limit, or start a new store."""
+    for variable in SETTINGS:
+        given = [(layer.name, layer.entries[variable]) for layer in layers if variable in layer.entries]
+        if not given or variable == PROFILE:
+            continue
+        (source, text), hidden = given[-1], [name for name, text in given if not is_blank(text)]
+        if is_blank(text) and hidden:
+            yield f"{variable} (from {source}) is empty, so the value in {hidden[-1]} is not used"
+        elif PLACEHOLDER.search(text):
+            yield f"{variable} (from {source}) seems to hold a placeholder, which is taken as it is written"

@@ -12,6 +12,8 @@ from fault._wording import closest, quote
 COMMITTED, LOCAL, PROFILES = "admission.env", ".env", "env.d"
 NO_PROFILE = "default"
 PROFILE, PORTABLE = f"{PREFIX}PROFILE", f"{PREFIX}PORTABLE"
+_LINK_NAME = re.compile(r"\w+_(?:SERVICE_HOST|SERVICE_PORT(?:_\w+)?|PORT_[0-9]+_(?:TCP|UDP|SCTP)(?:_[A-Z]+)?)")
+_LINK_VALUE = re.compile(r"(?:tcp|udp|sctp)://")
 
 
 class Layer(NamedTuple):
@@ -19,6 +21,15 @@ class Layer(NamedTuple):
     entries: Mapping[str, str]
     from_caller: bool = False
     """Its relative paths start at the working directory, not at the configuration folder."""
+
+
+def without_service_links(environment: Mapping[str, str]) -> dict[str, str]:
+    """Kubernetes gives a pod variables for each Service, such as ADMISSION_PORT=tcp://... for one named admission."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if not (_LINK_NAME.fullmatch(name) or (name.endswith("_PORT") and _LINK_VALUE.match(value)))
+    }
 
 
 def strongest(variable: str, layers: list[Layer]) -> Layer | None:

@@ -12,6 +12,8 @@ from api_types._internal import DNS_LABEL
 
 _SQLITE = "sqlite:///"
 _YES, _NO = ("1", "true", "yes", "on"), ("0", "false", "no", "off")
+PLACEHOLDER = re.compile(r"\$\{|\$\(\w+\)")
+"""What a shell, a template or Kubernetes should have replaced."""
 
 
 class Type(NamedTuple):
@@ -51,7 +53,23 @@ def _items(text: str) -> tuple[str, ...]:
     return tuple(item.strip() for item in text.split(",") if item.strip())
 
 
+def is_blank(text: str) -> bool:
+    return not _items(text)
+
+
 def _rollouts(text: str) -> dict[str, Rollout]:
+    """A selector that was never filled in would select nothing, or exempt whoever has no name."""
+    rollouts = _parse_rollouts(text)
+    for each in rollouts.values():
+        names = (*each.namespaces, *each.exempt_namespaces, *each.exempt_subjects, *each.exempt_groups)
+        if not all(isinstance(name, str) and name.strip() for name in names):
+            raise ValueError("has a blank namespace, subject or group; fill it in or remove it")
+        if PLACEHOLDER.search(str((*names, each.labels))) or any("$" in name for name in each.namespaces):
+            raise ValueError("holds a placeholder such as ${NAME}, which nothing replaces; write the value itself")
+    return rollouts
+
+
+def _parse_rollouts(text: str) -> dict[str, Rollout]:
     try:
         if text.lstrip().startswith("{"):
             rollouts = {name: Rollout(**options) for name, options in json.loads(text).items()}

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from admission._yaml import Paths
+from admission._yaml import BLANK, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._file_check import FileCheck, Progress
+from admission.files._pruning import Reach, left_behind, reach_of, would_delete
+from admission.files._reading import Selection, as_error
 from admission.files._report import Report
 from api_types import Resource
 
@@ -16,6 +18,8 @@ def apply(
     *,
     prune: bool = False,
     dry_run: bool = False,
+    skip_unknown: bool = False,
+    exclude: Paths = (),
     interpolate: bool = True,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
@@ -23,15 +27,23 @@ def apply(
     """Write all that the files hold through `plane`, or nothing. The other arguments are those of `load`.
 
     `prune` deletes the stored objects that the files lack, in the namespaces and the collections that the files name.
+    It warns of those that it leaves, deletes nothing while a file is empty, and with `exclude` raises ValueError.
     A dry run takes no lock, so the store may be read-only.
     """
-    run = FileCheck(paths, kinds, interpolate, variables, on_progress)
+    if (globs := as_list(exclude)) and prune:
+        raise ValueError("pruning would delete the objects of the excluded files; name the paths to apply instead")
+    run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
     entries = run.reading.entries
-    namespaces: list[str | None] = [*sorted({entry.namespace for entry in entries if entry.namespace})]
-    reach = [
-        (kind, namespace)
-        for kind in (run.kinds if prune else ())
-        for namespace in (namespaces if kind.namespaced else [None] if kind in run.reading.collections else [])
-    ]
-    reviews = run.check(plane, entries, prune=reach, dry_run=dry_run)
+    reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run)
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])
+
+
+def _to_prune(run: FileCheck, plane: ControlPlane) -> Reach:
+    reach = reach_of(run.reading, run.kinds)
+    if not run.reading.findings:
+        run.findings += left_behind(plane, run.reading, run.kinds, reach)
+    if not any(each.code == BLANK for each in run.findings):
+        return reach
+    if would_delete(plane, run.reading, reach):
+        run.findings = [as_error(each) if each.code == BLANK else each for each in run.findings]
+    return []

@@ -13,7 +13,7 @@ from api_types._internal import DEFAULT_NAMESPACE, Kinds, Mismatch, Path, must_b
 from fault import Fault, Internal
 from fault._wording import closest, hint, quote
 
-VERSION_KEY, _VERSION = "_format_version", "1"
+VERSION_KEY, VERSION = "_format_version", "1"
 
 
 def is_collections(document: Any) -> bool:
@@ -22,9 +22,9 @@ def is_collections(document: Any) -> bool:
 
 def collections(top: Entry, document: dict[str, Any], kinds: Kinds) -> Iterator[tuple[str, type[Resource], list[Any]]]:
     """Each list with its key and its kind. `top` stands for the document, and is told what is wrong with it."""
-    if (version := document[VERSION_KEY]) != _VERSION:
-        top.refuse((VERSION_KEY,), "unknown-format", f"must be {quote(_VERSION)}, in quotes")
-        if version != int(_VERSION):
+    if (version := document[VERSION_KEY]) != VERSION:
+        top.refuse((VERSION_KEY,), "unknown-format", f"must be {quote(VERSION)}, in quotes")
+        if version != int(VERSION):
             return
     for key, entries in document.items():
         if key == VERSION_KEY:

@@ -62,6 +62,9 @@ class Entry:
         self.findings.append(self._finding(Invalid(message, code=code), path, render(path), position, "error"))
         self.mark_broken(path)
 
+    def warning(self, path: Path, code: str, message: str, position: Position) -> Finding:
+        return self._finding(Invalid(message, code=code), path, render(path), position, "warning")
+
     def report(self, fault: Fault) -> None:
         self.findings.append(self.finding(fault, "error"))
 

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from admission._core import Review
-from admission._yaml import Paths
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._placing import Placer
-from admission.files._reading import Reading
+from admission.files._reading import Reading, Selection
 from admission.files._report import Finding, Report
 from admission.files._variables import Variables
 from api_types import Resource
@@ -26,7 +25,7 @@ class FileCheck:
 
     def __init__(
         self,
-        paths: Paths,
+        selection: Selection,
         kinds: Iterable[type[Resource]],
         interpolate: bool,
         variables: Mapping[str, str] | None,
@@ -34,13 +33,13 @@ class FileCheck:
     ) -> None:
         self.kinds, self._on_progress = Kinds(kinds), on_progress or (lambda stage: None)
         self.variables = Variables(os.environ if variables is None else variables, interpolate)
-        self.reading = self.read(paths)
+        self.selection, self.reading = selection, self.read(selection)
         self.previous: Reading | None = None
-        self.findings = list(self.reading.findings)
+        self.findings = [*self.reading.findings, *self.reading.warnings]
         self._literal: set[Finding] = set()
 
-    def read(self, paths: Paths) -> Reading:
-        return Reading(paths, self.kinds, self.variables, functools.partial(self._on_progress, "read"))
+    def read(self, selection: Selection) -> Reading:
+        return Reading(selection, self.kinds, self.variables, functools.partial(self._on_progress, "read"))
 
     def check(
         self,
@@ -53,7 +52,7 @@ class FileCheck:
     ) -> list[Review[Any]]:
         """Write `entries` through the plane, and note what it finds."""
         reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
-        dry_run = dry_run or bool(reading.findings)
+        dry_run = dry_run or any(finding.severity == "error" for finding in self.findings)
         reviews = [*plane.sync(objects_of(entries), delete, prune=prune, dry_run=dry_run, on_progress=on_progress)]
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
@@ -73,6 +72,7 @@ class FileCheck:
         accepted = all(finding.severity != "error" for finding in findings)
         return Report(
             checked=self.reading.found,
+            skipped=self.reading.skipped if self.selection.skip_unknown else None,
             findings=findings,
             resources=resources if accepted else (),
             reviews=reviews,

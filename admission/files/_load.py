@@ -1,15 +1,16 @@
 """Checking files on their own, or against their previous revision."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import attrs
 
 from admission._core import Phase, Pipeline, QuietPipeline
-from admission._yaml import Paths
+from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._file_check import FileCheck, Progress, objects_of
-from admission.files._reading import Reading
+from admission.files._reading import Reading, Selection
 from admission.files._report import Finding, Report
 from admission.stores import open_store
 from api_types import Resource
@@ -22,6 +23,8 @@ def load(
     pipeline: Pipeline,
     *,
     against: Paths | None = None,
+    skip_unknown: bool = False,
+    exclude: Paths = (),
     interpolate: bool = True,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
@@ -29,18 +32,21 @@ def load(
     """Read files, folders or `-`, and check all that they hold as one batch. Nothing is stored.
 
     `against` is their previous revision: what differs from it is checked as a create, an update or a delete.
+    `skip_unknown` passes over the documents of other tools, and `exclude` has globs of paths not to read.
     `variables` are by default the environment. `on_progress` is called with "read" or "judged" for each resource.
     What is wrong with the content is in the report. A path that cannot be read raises OSError.
     """
-    run = FileCheck(paths, kinds, interpolate, variables, on_progress)
+    run = FileCheck(
+        Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
+    )
     if against is not None:
-        return _changes(run, against, pipeline)
+        return _changes(run, as_list(against), pipeline)
     reviews = run.check(ControlPlane(open_store("memory:", run.kinds), pipeline), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
-def _changes(run: FileCheck, against: Paths, pipeline: Pipeline) -> Report:
-    run.previous = previous = run.read(against)
+def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
+    run.previous = previous = _read_previous(run, against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
     mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
@@ -60,6 +66,26 @@ def _changes(run: FileCheck, against: Paths, pipeline: Pipeline) -> Report:
         stored[key] if (key := key_of(obj)) in kept else next(results) for obj in objects_of(run.reading.entries)
     ]
     return run.report(reviews, resources)
+
+
+def _read_previous(run: FileCheck, against: list[str]) -> Reading:
+    """A glob that excludes a file of the new revision must exclude it here too, or its objects would seem deleted."""
+    paths = run.selection.paths
+    counterparts = dict(zip(against, paths if len(paths) == len(against) else ["."] * len(against), strict=True))
+    for path in [*filter(_is_missing, counterparts)]:
+        message = "is not there, so all that it would hold is checked as new"
+        run.findings.append(Finding(severity="warning", code="no-previous-revision", message=message, file=path))
+        del counterparts[path]
+    return run.read(run.selection._replace(paths=[*counterparts], known_as=[*counterparts.values()]))
+
+
+def _is_missing(path: str) -> bool:
+    """A link that leads nowhere is a mistake, and so is "", which is probably an unset variable."""
+    try:
+        Path(path).lstat()
+    except FileNotFoundError:
+        return path != STDIN and bool(path.strip())
+    return False
 
 
 def _is_unchanged(before: Entry | None, entry: Entry) -> bool:

@@ -16,15 +16,17 @@ def derived_uid(kind: type[Resource], namespace: str | None, name: str) -> str:
     return str(uuid.uuid5(_ID_NAMESPACE, path.encode(errors="replace").decode()))
 
 
-def list_items(document: Any) -> list[Any] | None:
-    """The items, if it is a `kind: List`."""
-    if (
-        isinstance(document, dict)
-        and document.get("kind") == "List"
-        and isinstance(document.get("items", ""), list | None)
-    ):
-        return document["items"] or []
-    return None
+def list_items(document: Any, kinds: Kinds) -> list[Any] | None:
+    """The items, if it is a `List`, or a known kind's such as `FunctionList`, whose items need not name it."""
+    if not isinstance(document, dict) or not isinstance(document.get("items", ""), list | None):
+        return None
+    items, name = document["items"] or [], _text(document.get("kind")) or ""
+    if name == "List":
+        return items
+    implied = {"apiVersion": document.get("apiVersion"), "kind": name.removesuffix("List")}
+    if known_kind(document, kinds) or not known_kind(implied, kinds):
+        return None
+    return [implied | item if isinstance(item, dict) else item for item in items]
 
 
 def identity(manifest: Any) -> tuple[str | None, str | None, str | None]:

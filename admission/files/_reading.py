@@ -1,11 +1,14 @@
 """Files to decoded objects, with everything that is wrong on the way."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from admission._yaml import Document, Flaw, Lost, Paths, as_list, documents, files_in, position_in
+import attrs
+
+from admission._yaml import BLANK, Document, Flaw, Lost, documents, files_in, position_in
 from admission.files import _collections as collections, _manifests as manifests
 from admission.files._entry import Entry
+from admission.files._foreign import ADVICE, is_foreign, is_foreign_text
 from admission.files._report import Finding
 from admission.files._salvage import salvage
 from admission.files._unread import Unread
@@ -14,19 +17,32 @@ from api_types import Resource
 from api_types._internal import DEFAULT_NAMESPACE, Key, Kinds, Path, Problem, at, describe, key_of, must_be
 from fault import Conflict, Fault, Invalid
 
+_IF_MEANT = "; if that is meant, delete the file or write a comment in it"
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
+
+
+class Selection(NamedTuple):
+    """What to read."""
+
+    paths: Sequence[str]
+    skip_unknown: bool = False
+    exclude: Sequence[str] = ()
+    known_as: Sequence[str] = ()
+    """For a previous revision, the path that each has in the new one."""
 
 
 class Reading:
     """What some files hold. Raises OSError for a path that cannot be read."""
 
-    def __init__(self, paths: Paths, kinds: Kinds, variables: Variables, advance: Callable[[], object]) -> None:
-        self.files = files_in(paths := as_list(paths))
+    def __init__(self, selection: Selection, kinds: Kinds, variables: Variables, advance: Callable[[], object]) -> None:
+        self.files = files_in(selection.paths, selection.exclude, selection.known_as)
         self.entries: list[Entry] = []
         """Those that can be checked, which is each object once."""
         self.by_key: dict[Key, Entry] = {}
         self.findings: list[Finding] = []
-        self.found = 0
+        """The errors."""
+        self.warnings: list[Finding] = []
+        self.found = self.skipped = 0
         self.unread = Unread(kinds)
         self.is_whole = True
         """False if an object may stand in what could not be read, so that its absence means nothing."""
@@ -35,23 +51,22 @@ class Reading:
         self.named: dict[str, tuple[type[Resource], str]] = {}
         """What each id that sugar made was made from."""
         self._kinds, self._variables, self._advance = kinds, variables, advance
-        if not sum(map(self._read_file, self.files)) and not self.findings:
+        self._skips_unknown = selection.skip_unknown
+        if not sum(map(self._read_file, self.files)) and not self.findings and not self.skipped:
             self.is_whole = False
+            self.warnings.clear()
             self.findings.append(
-                Finding(code="no-documents", message="holds no document", file=", ".join(paths) or None)
+                Finding(code="no-documents", message="holds no document", file=", ".join(selection.paths) or None)
             )
 
     def _read_file(self, file: str) -> int:
         count, holds_collections = 0, False
         for document in documents(file):
             if isinstance(document, Lost):
-                self.findings.append(
-                    Finding(code=document.code, message=document.message, **document.position._asdict())
-                )
-                self._lose(document.text)
+                self._note_lost(document)
                 continue
             top = Entry(self.findings, document.locator, document.number)
-            holds_collections |= collections.is_collections(document.value)
+            holds_collections |= self._is_collections(document.value)
             if holds_collections and count:
                 top.report(
                     Invalid("a file of collections holds one document, and this is another", code="extra-document")
@@ -60,20 +75,36 @@ class Reading:
             count += 1
         return count
 
+    def _note_lost(self, lost: Lost) -> None:
+        if lost.code == BLANK:
+            message = f"is empty{_IF_MEANT}"
+            self.warnings.append(Finding(severity="warning", code=BLANK, message=message, file=lost.position.file))
+        elif (foreign := is_foreign_text(lost, self._kinds)) and self._skips_unknown:
+            self.skipped += 1
+        else:
+            message = lost.message + (ADVICE if foreign else "")
+            self.findings.append(Finding(code=lost.code, message=message, **lost.position._asdict()))
+            self._lose(lost.text)
+
+    def _is_collections(self, value: Any) -> bool:
+        return collections.is_collections(value) and not (self._skips_unknown and is_foreign(value, self._kinds))
+
     def _read_document(self, top: Entry, document: Document) -> None:
-        flaws: dict[Path, list[Flaw]] = {}
-        for flaw in document.flaws:
-            flaws.setdefault(flaw.path[:2], []).append(flaw)
-        if collections.is_collections(document.value):
+        flaws, skipped = _by_item(document.flaws), self.skipped
+        if self._is_collections(document.value):
             for key, kind, entries in collections.collections(top, document.value, self._kinds):
                 self.collections.add(kind)
                 for index, flat in enumerate(entries):
-                    self._read_entry(top, (key, index), flat, flaws.pop((key, index), []), kind)
-        elif (items := manifests.list_items(document.value)) is not None:
+                    self._read_entry(_within(top, (key, index)), flat, flaws.pop((key, index), []), kind)
+        elif (items := manifests.list_items(document.value, self._kinds)) is not None:
+            ambiguities = _by_item(document.ambiguities)
             for index, item in enumerate(items):
-                self._read_entry(top, ("items", index), item, flaws.pop(("items", index), []))
+                path = "items", index
+                self._read_manifest(_within(top, path), item, flaws.pop(path, []), ambiguities.get(path, []))
         else:
-            self._read_entry(top, (), document.value, document.flaws)
+            self._read_manifest(_within(top, ()), document.value, document.flaws, document.ambiguities)
+            if self.skipped > skipped:
+                return
             flaws.clear()
         _report_flaws(top, [flaw for group in flaws.values() for flaw in group])
         if top.touches_broken(()) or any(self.unread.may_hide_a_name(flaw.path) for flaw in document.flaws):
@@ -83,21 +114,40 @@ class Reading:
         self.unread.add_text(text)
         self.is_whole = False
 
+    def _read_manifest(self, entry: Entry, value: Any, flaws: list[Flaw], ambiguities: list[Flaw]) -> None:
+        foreign = not manifests.known_kind(value, self._kinds) and is_foreign(value, self._kinds, flaws)
+        if foreign and self._skips_unknown:
+            self.skipped += 1
+            return
+        self._read_entry(entry, value, flaws, foreign=foreign)
+        for path, code, message, line, column in ambiguities if entry.obj else ():
+            if not entry.is_broken(path := path[len(entry.prefix) :]):
+                self.warnings.append(entry.warning(path, code, message, position_in(entry.locator.chunk, line, column)))
+
     def _read_entry(
-        self, top: Entry, prefix: Path, value: Any, flaws: list[Flaw], collected: type[Resource] | None = None
+        self,
+        entry: Entry,
+        written: Any,
+        flaws: list[Flaw],
+        collected: type[Resource] | None = None,
+        foreign: bool = False,
     ) -> None:
-        entry = Entry(self.findings, top.locator, top.document, prefix)
+        value = written
         try:
-            value = self._interpolated(entry, value, collected, flaws)
+            if foreign:  # so its ${...} is not ours either
+                self._identify(entry, value, None)
+                _report_flaws(entry, flaws)
+            else:
+                value = self._interpolated(entry, value, collected, flaws)
             if collected:
-                self._read_flat(entry, collected, value)
+                self._read_flat(entry, collected, value, written)
             else:
                 kind = manifests.kind_of(value, self._kinds)
                 uid = entry.name and manifests.derived_uid(kind, entry.namespace, entry.name)
-                self._decode(entry, kind, manifests.with_uid(value, uid))
+                self._decode(entry, kind, manifests.with_uid(value, uid), written)
         except Fault as fault:
             if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
-                entry.report(fault)
+                entry.report(fault.replace(message=fault.message + ADVICE) if foreign else fault)
         if entry.obj is None:
             self.is_whole = False
             self.unread.add_words(value if entry.name is None else entry.name)
@@ -125,16 +175,16 @@ class Reading:
         if kind := manifests.known_kind(value, self._kinds):
             entry.namespace = (entry.namespace or DEFAULT_NAMESPACE) if kind.namespaced else None
 
-    def _read_flat(self, entry: Entry, kind: type[Resource], flat: Any) -> None:
+    def _read_flat(self, entry: Entry, kind: type[Resource], flat: Any, written: Any) -> None:
         if not isinstance(flat, dict):
             raise Invalid(f"an entry {must_be(flat, 'object')}", code="wrong-type")
         context = collections.Context(flat, self._variables, self.named)
-        self._decode(entry, kind, collections.as_manifest(entry, kind, context))
+        self._decode(entry, kind, collections.as_manifest(entry, kind, context), written)
 
-    def _decode(self, entry: Entry, kind: type[Resource], manifest: dict[str, Any]) -> None:
+    def _decode(self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], written: Any) -> None:
         obj, problems = salvage(kind, manifest)
         if problems:
-            self._report_problems(entry, kind, manifest, problems)
+            self._report_problems(entry, kind, manifest, problems, written)
         if obj is None or (entry.touches_broken(()) and any(entry.is_broken(entry.spelled(p)) for p in _IDENTITY)):
             return
         if obj.metadata.name and (first := self.by_key.setdefault(key_of(obj), entry)) is not entry:
@@ -144,11 +194,13 @@ class Reading:
         self.entries.append(entry)
 
     def _report_problems(
-        self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], problems: Sequence[Problem]
+        self, entry: Entry, kind: type[Resource], manifest: dict[str, Any], problems: Sequence[Problem], written: Any
     ) -> None:
         spelled = [(entry.spelled(problem.path), problem) for problem in problems]
         for path, problem in [each for each in spelled if not entry.is_broken(each[0])]:
             message = collections.with_sugar_in_mind(kind, path, problem.code, problem.message)
+            if problem.code == "wrong-type" and isinstance(text := at(written, path), str) and "${" in text:
+                message += "; a variable always gives a string, so write the value itself"
             entry.refuse(path, problem.code, message)
         for path, problem in spelled:
             if problem.meant:
@@ -156,6 +208,23 @@ class Reading:
             if problem.spoils_parent:
                 entry.mark_broken(path[:-1])
             self.unread.add_words(at(manifest, problem.path))
+
+
+def as_error(empty_file: Finding) -> Finding:
+    """The warning about an empty file, where objects would be dropped that it may have held."""
+    message = f"is empty, and objects that it may have held would be dropped{_IF_MEANT}"
+    return attrs.evolve(empty_file, severity="error", message=message)
+
+
+def _within(top: Entry, prefix: Path) -> Entry:
+    return Entry(top.findings, top.locator, top.document, prefix)
+
+
+def _by_item(flaws: list[Flaw]) -> dict[Path, list[Flaw]]:
+    groups: dict[Path, list[Flaw]] = {}
+    for flaw in flaws:
+        groups.setdefault(flaw.path[:2], []).append(flaw)
+    return groups
 
 
 def _report_flaws(entry: Entry, flaws: list[Flaw]) -> None:

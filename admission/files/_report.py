@@ -1,3 +1,4 @@
+import re
 import traceback
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
@@ -10,6 +11,14 @@ from fault import Fault
 from fault._wording import printable
 
 Severity: TypeAlias = Literal["error", "warning"]
+
+# GitHub Actions obeys a line that starts with :: or holds ##[, and Azure Pipelines one that holds ##vso[.
+_LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|(?:^|(?<=\n))[^\S\n]*+:(?=:)", re.IGNORECASE)
+
+
+def inert(text: str) -> str:
+    """`text` with nothing that a CI runner would take for a command. JSON keeps its meaning."""
+    return _LOG_COMMAND.sub(lambda match: f"{match[0][:-1]}\\u{ord(match[0][-1]):04x}", text)
 
 
 @attrs.frozen(kw_only=True)
@@ -31,7 +40,7 @@ class Finding:
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
         severity = "warning" if self.severity == "warning" else None
-        return printable(": ".join(filter(None, (place, severity, self.summary))))
+        return inert(printable(": ".join(filter(None, (place, severity, self.summary)))))
 
     @property
     def summary(self) -> str:
@@ -60,6 +69,8 @@ class Report:
 
     checked: int
     findings: Sequence[Finding]
+    skipped: int | None = None
+    """How many documents `skip_unknown` passed over, or None without it."""
     resources: Sequence[Resource] = attrs.field(default=(), repr=False)
     """The admitted objects, after mutation. There are none unless the whole batch is accepted."""
     reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)

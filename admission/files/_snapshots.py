@@ -6,13 +6,16 @@ import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NoReturn
 
+import attrs
+
 from admission._core import Pipeline
 from admission._storage import ObjectIndex, SortKey, sort_key
-from admission._yaml import STDIN, Paths, as_list
+from admission._yaml import BLANK, STDIN, Paths, as_list
 from admission.files._load import load
+from admission.files._reading import as_error
 from admission.files._report import Finding, Report
 from api_types import Resource
-from api_types._internal import R
+from api_types._internal import R, key_of
 from fault import Conflict, Invalid
 from fault._wording import printable
 
@@ -81,7 +84,7 @@ class FileSource:
         self._last_failure: Report | None = None
         if not (report := self._load()).ok:
             raise Invalid(str(report), code="invalid-files")
-        self._snapshot, self._warnings = Snapshot(report.resources, 1, self._paths), report.findings
+        self._serve(report, 1)
 
     @property
     def snapshot(self) -> Snapshot:
@@ -110,17 +113,28 @@ class FileSource:
         """Swap in a whole new snapshot or, if the report is not ok, keep the last good one."""
         with self._reloading:
             try:
-                report = self._load()
+                report = self._unless_emptied(self._load())
             except OSError as error:
                 finding = Finding(
                     code="unreadable-path", message=error.strerror or "cannot be read", file=error.filename
                 )
                 report = Report(checked=0, findings=[finding])
             if report.ok:
-                self._snapshot = Snapshot(report.resources, self.revision + 1, self._paths)
-                self._warnings = report.findings
+                self._serve(report, self.revision + 1)
             self._last_failure = None if report.ok else Report(checked=report.checked, findings=report.findings)
             return report
+
+    def _serve(self, report: Report, revision: int) -> None:
+        self._snapshot, self._warnings = Snapshot(report.resources, revision, self._paths), report.findings
+        self._keys = set(map(key_of, report.resources))
+
+    def _unless_emptied(self, report: Report) -> Report:
+        """Refuse to drop objects while a file has become empty, as it is in the middle of a rewrite."""
+        emptied = {each for each in report.findings if each.code == BLANK}.difference(self._warnings)
+        if not emptied or self._keys <= set(map(key_of, report.resources)):
+            return report
+        findings = [as_error(each) if each in emptied else each for each in report.findings]
+        return attrs.evolve(report, findings=findings, resources=())
 
     def _load(self) -> Report:
         return load(self._paths, self._kinds, self._pipeline, interpolate=self._interpolate, variables=self._variables)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from admission._yaml import Lost, documents
+from admission._yaml import BLANK, Lost, documents
 from api_types._internal import blamed, decode_as
 from fault import Fault
 from fault._wording import printable
@@ -10,7 +10,7 @@ from fault._wording import printable
 
 def decode_file(file: str, annotation: Any) -> Any:
     """Raises OSError, or ValueError with the line of every mistake."""
-    found = list(documents(file))
+    found = [each for each in documents(file) if not (isinstance(each, Lost) and each.code == BLANK)]
     for document in found:
         if isinstance(document, Lost):
             raise ValueError(printable(f"{document.position}: {document.message}"))

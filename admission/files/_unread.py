@@ -12,12 +12,16 @@ class Unread:
     def __init__(self, kinds: Kinds) -> None:
         self._kinds = kinds
         self._names: set[str] = set()
+        self._texts: set[str] = set()
         self._keys = {"name", *(key for kind in kinds if kind.collection for key in kind.collection.identity)}
 
     def may_hide_a_name(self, path: Path) -> bool:
         return bool(path) and path[-1] in ("metadata", *self._keys)
 
     def add_text(self, text: str) -> None:
+        if text in self._texts:  # many documents may share one
+            return
+        self._texts.add(text)
         keys = "|".join(map(re.escape, self._keys))
         for match in re.finditer(rf"""(?:{keys})["']?[ \t]*+:?[ \t]*+["']?(([^\s"',}}]+)[^\n"',}}#]{{0,200}})""", text):
             self._names.update((match[1].rstrip(), match[2]))

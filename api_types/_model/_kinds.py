@@ -1,5 +1,6 @@
 """A set of kinds that work together."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from api_types._codec import term
@@ -8,7 +9,12 @@ from api_types._model._reference import Reference
 from api_types._model._resource import Resource
 from api_types._shape import find
 from fault import Invalid
-from fault._wording import hint, quote
+from fault._wording import closest, hint, quote
+
+_KUBERNETES_CORE = re.compile(
+    "Binding|ComponentStatus|ConfigMap|Endpoints|Event|LimitRange|Namespace|Node|PersistentVolume(Claim)?"
+    "|Pod(Template)?|ReplicationController|ResourceQuota|Secret|Service(Account)?"
+)
 
 
 class Kinds:
@@ -37,12 +43,23 @@ class Kinds:
         kind = self._by_name.get((api_version.rpartition("/")[0], name))
         if kind and kind.api_version == api_version:
             return kind
-        if versions := [kind.api_version for kind in self if kind.kind == name]:
+        versions = [kind.api_version for kind in self if kind.kind == name]
+        if versions and not self.is_foreign(api_version, name):
             message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
             raise Invalid(message, code="unknown-kind", field="apiVersion")
         known = [kind.kind for kind in self if kind.api_version == api_version]
-        advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
+        advice = hint(name, known) if known else f" of {quote(api_version)}: no plugin that is loaded has it"
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
+
+    def is_foreign(self, api_version: str, name: str) -> bool:
+        """Whether the group is unknown, and is no slip for the group of a known kind of that name."""
+        group, slash, _ = api_version.rpartition("/")
+        if any(kind.gvk.group in (group, api_version) for kind in self):
+            return False
+        meant = [kind.gvk.group for kind in self if kind.kind == name]
+        if not slash:
+            return not meant or (api_version == "v1" and bool(_KUBERNETES_CORE.fullmatch(name)))
+        return not closest(group, (each for each in meant if abs(len(each) - len(group)) <= 2))
 
     def target(self, source: type[Resource], reference: Reference) -> type[Resource]:
         """The kind that `reference` points to. Raises ValueError if it cannot work."""

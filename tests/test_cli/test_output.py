@@ -1,4 +1,5 @@
 import contextlib
+import json
 import os
 import pty
 import subprocess
@@ -91,3 +92,19 @@ def test_a_long_audit_shows_progress_only_on_a_terminal():
     shown, stdout = on_a_terminal("audit", *store, "--plugin", save("slow.py", SLOW))
     assert shown.endswith(f" of 3{CLEAR}")
     assert stdout == run("audit", *store).output
+
+
+@pytest.mark.parametrize("output", FORMATS)
+@pytest.mark.parametrize("name", ["x ##[error]y", "###vso[task.complete]"])
+def test_no_name_becomes_a_command_to_a_ci_runner(output, name):
+    save("app/a.yaml", collections(cache_policies=[f"name: '{name}'"]))
+    shown = run("validate", "app", "--explain", *output).output + run("apply", "app", *output).output
+    shown += run("graph", "--format", "dot").output + run("validate", name).output
+    assert "##[" not in shown and "##vso[" not in shown
+    assert json.loads(run("validate", "app", "--format", "json").stdout)["resources"][0]["name"] == name
+
+
+@pytest.mark.parametrize("file", ["::notice::x.yaml", "  ::notice::x.yaml"])
+def test_no_file_name_starts_a_line_as_a_command(file):
+    save(file, "a: 1")
+    assert run("validate", ".").stderr.lstrip().startswith(r"\u003a:notice::x.yaml")

@@ -6,6 +6,7 @@ from api_types.v1alpha1 import Function
 from tests.test_files.manifests import (
     KINDS,
     accepted,
+    judge,
     linking,
     manifest,
     names,
@@ -36,7 +37,7 @@ def test_objects_deleted_together_do_not_block_each_other():
 
 
 def test_an_immutable_field_cannot_change():
-    found = only(change(image("a", "x"), image("a", "y"), rules.Immutable(Function, "spec.image")))
+    found = only(change(image("a", "x"), image("a", "z"), rules.Immutable(Function, "spec.image")))
     assert (found.code, found.file) == ("immutable", "new.yaml")
 
 
@@ -99,3 +100,16 @@ def test_the_newcomer_is_blamed_and_a_rename_is_free(rule):
     old, newcomer = image("old", "x"), image("new", "x")
     assert only(change(old, stream(newcomer, old), rule)).name == "new"
     assert names(change(old, newcomer, rule)) == ["new"]
+
+
+def test_a_missing_previous_revision_means_that_all_is_new():
+    report = judge(save("new.yaml", BACK), against="base/deploy")
+    assert [each.request.operation for each in report.reviews] == ["create"]
+    assert [(each.severity, each.file) for each in report.findings] == [("warning", "base/deploy")]
+
+
+@pytest.mark.parametrize("path", ["", " ", "link"])
+def test_a_blank_path_or_a_dangling_link_is_no_first_revision(path, tmp_path):
+    (tmp_path / "link").symlink_to("gone")
+    with pytest.raises(FileNotFoundError):
+        judge(save("new.yaml", BACK), against=path)

@@ -94,3 +94,17 @@ def test_readers_on_other_threads_never_see_a_mix():
             reader.join()
     assert len(seen) > 1
     assert all(images == (f"r{number}",) * 20 for number, images in seen)
+
+
+def test_a_reload_keeps_the_objects_of_a_file_that_has_become_empty():
+    save("live/a.yaml", manifest())
+    save("live/b.yaml", manifest(name="b"))
+    save("live/placeholder.yaml", "")
+    source = FileSource("live", KINDS, PIPELINE)
+    save("live/b.yaml", "")
+    for _ in range(2):
+        assert [each.file for each in source.reload().findings if each.severity == "error"] == ["live/b.yaml"]
+        assert source.snapshot.count(Function, "default") == 2
+    save("live/b.yaml", "# gone\n")
+    assert source.reload().ok
+    assert source.snapshot.count(Function, "default") == 1

@@ -82,3 +82,28 @@ def test_a_document_is_parsed_once_more_however_many_findings_it_has(monkeypatch
     monkeypatch.setattr(Chunk, "events", lambda chunk: parsed.append(chunk.first_line) or events(chunk))
     report = check(stream(manifest(name="b"), manifest(spec=f"{{config: [{'1, ' * 200}]}}")))
     assert (len(report.findings), parsed) == (200, [0, 4, 4])
+
+
+def tower(levels, leaf="[]"):
+    rows = (f"a{n}: &a{n} [{', '.join([f'*a{n - 1}' if n else leaf] * 10)}]" for n in range(levels))
+    return "{" + ", ".join(rows) + "}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        manifest("Note", spec=tower(4)),
+        manifest("Note", spec=tower(5, "'${UNSET}'")),
+        f"kind: List\nitems: [&a {{spec: {tower(3)}}}{', *a' * 50}]",
+        stream("#" * 100_000 + "\n", manifest("Note", spec=tower(5))),
+    ],
+    ids=["values", "errors", "across items", "padding in another document"],
+)
+def test_aliases_may_not_expand_a_small_text_to_a_large_one(text):
+    assert "100 times its text" in only(check(text)).message
+
+
+def test_a_spec_shared_by_many_items_is_within_the_ratio():
+    spec = "&s {" + ", ".join(f"setting{n}: value{n}" for n in range(200)) + "}"
+    items = (manifest("Note", f"n{n}", "*s" if n else spec).replace("\n", "\n  ") for n in range(300))
+    assert len(names(check("kind: List\nitems:" + "".join(f"\n- {item}" for item in items)))) == 300

@@ -131,3 +131,11 @@ def test_an_error_in_syntax_does_not_show_the_text(broken):
     report = check(f'_format_version: "1"\nprovider_keys:\n  - display_name: a\n    api_key: {broken}\n')
     assert not report.ok
     assert "hunter2" not in repr(report)
+
+
+@pytest.mark.parametrize(
+    "text", [manifest(spec="{replicas: '${N}'}"), collections(cache_policies=["name: c, enabled: '${N}'"])]
+)
+def test_a_variable_where_no_string_belongs_is_named_as_the_cause(text):
+    assert "a variable always gives a string" in only(check(text, variables={"N": "3"})).message
+    assert "variable" not in only(check(text.replace("${N}", "3"), variables={"N": "3"})).message

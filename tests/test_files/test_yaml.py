@@ -46,7 +46,7 @@ def test_a_number_or_boolean_where_a_string_belongs_is_told_to_be_quoted(text):
 
 
 def test_a_repeated_key_is_refused_with_both_lines():
-    finding = only(check(stream(manifest(name="b"), manifest(spec="\n  image: x\n  runtime: y\n  'image': z"))))
+    finding = only(check(stream(manifest(name="b"), manifest(spec="\n  image: x\n  runtime: w\n  'image': z"))))
     assert (finding.field, finding.line) == ("spec.image", 12)
     assert "line 10 and again on line 12" in finding.message
 
@@ -165,3 +165,24 @@ def test_a_known_name_has_its_known_uid():
         namespaced = False
 
     assert derived_uid(Model, None, "gpt-4o") == "6efd592d-a73b-573d-8e2c-e9e103692f92"
+
+
+@pytest.mark.parametrize("file", ["a.json", "a.yaml"])
+@pytest.mark.parametrize("between", ["", "\n", "\r\n\ufeff"])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_json_objects_may_follow_one_another(file, between, indent):
+    assert names(check(between.join(json.dumps(note(name, v="}{"), indent=indent) for name in "abc"), file)) == [*"abc"]
+
+
+def test_a_mistake_in_a_later_json_object_has_its_line():
+    first, second = (json.dumps(note(name, v=0)) for name in "ab")
+    assert only(check(f"{first}\n\n{second.replace('0', 'NaN')}", "a.json")).line == 3
+    assert only(check(f"{first}\n\n{second[:-1]}", "a.json")).line == 3
+    assert "no comma" in only(check(f"{first},\n{second}", "a.json")).message
+
+
+def test_a_kinds_own_list_stands_for_its_items():
+    items = [note("a"), {"metadata": {"name": "b"}, "spec": 1}]
+    text = json.dumps({"apiVersion": "funcd.io/v1alpha1", "kind": "NoteList", "metadata": {}, "items": items})
+    assert names(check(text)) == ["a", "b"]
+    assert only(check(text.replace("NoteList", "NoetList"))).code == "unknown-kind"

@@ -1,0 +1,41 @@
+"""Telling the documents of other tools from ours. What may be one of ours with a mistake in it is not foreign."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from admission._yaml import Flaw, Lost
+from admission.files._collections import VERSION, VERSION_KEY
+from api_types._internal import Kinds
+
+ADVICE = "; if it is another tool's, validate with --skip-unknown or --exclude GLOB"
+
+
+def is_foreign(document: Any, kinds: Kinds, flaws: Sequence[Flaw] = ()) -> bool:
+    """Whether a document, as written, is of an unknown group or is no manifest at all."""
+    if isinstance(document, list):
+        return all(is_foreign(item, kinds) for item in document if isinstance(item, dict))
+    if not isinstance(document, dict):
+        return not (isinstance(document, str) and _mentions_ours(document, kinds))
+    if any(flaw.code == "repeated-key" and flaw.path[-1] == "apiVersion" for flaw in flaws):
+        return False  # a missing --- may hide one of ours
+    if VERSION_KEY in document:
+        return str(document[VERSION_KEY]) != VERSION and document.keys().isdisjoint(kinds.collections)
+    api_version, name = document.get("apiVersion"), document.get("kind")
+    if name == "List" and "items" in document:
+        return False
+    if isinstance(api_version, str):
+        return "${" not in api_version and kinds.is_foreign(api_version, name if isinstance(name, str) else "")
+    lacks_api_version = any(kind.kind == name or kind.api_version in document.values() for kind in kinds)
+    lacks_format_version = bool(document) and document.keys() <= kinds.collections.keys()
+    return not (lacks_api_version or lacks_format_version)
+
+
+def is_foreign_text(lost: Lost, kinds: Kinds) -> bool:
+    """The same for text that does not parse, such as a template."""
+    return bool(lost.text) and not _mentions_ours(lost.text, kinds)
+
+
+def _mentions_ours(text: str, kinds: Kinds) -> bool:
+    groups = "|".join({re.escape(kind.gvk.group or kind.api_version) for kind in kinds})
+    return VERSION_KEY in text or re.search(rf"(?i)apiVersion\W++(?:{groups})(?![\w.-])", text) is not None

@@ -1,0 +1,105 @@
+"""Folders that also hold the files of other tools."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.test_cli.commands import run
+from tests.test_files.manifests import API, check, judge, manifest, names, only, save, stream
+
+
+def other(api_version, kind, rest=""):
+    return f"apiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: web}}\n{rest}"
+
+
+FOREIGN = {
+    "deployment.yaml": other("apps/v1", "Deployment", "spec: {on: NO}"),
+    "settings.yaml": other("v1", "ConfigMap", "data: {ZONE: '${ZONE:=north}'}"),
+    "bucket.yaml": other("source.toolkit.fluxcd.io/v1", "Bucket"),
+    "pods.yaml": other("v1", "PodList", "items: []"),
+    "Chart.yaml": "apiVersion: v2\nname: shop\n",
+    "values.yaml": "replicas: 2\nkind: [a]\n",
+    "patch.yaml": "- {op: remove, path: /spec}\n",
+    "template.yaml": "{{- if .Values.on }}\n" + other("apps/v1", "Deployment"),
+    "stack.yaml": "Bucket: !Ref other\n",
+    "kong.yaml": '_format_version: "3.0"\nservices: []\n',
+    "tsconfig.json": "// comment\n{}",
+    "latin.yaml": "name: é".encode("latin-1"),
+}
+OURS = {
+    "a wrong kind": manifest("Functoin"),
+    "a wrong version": other("funcd.io/v2", "Function"),
+    "a slip in the group": other("funcd.oi/v1alpha1", "Function"),
+    "no version": other("funcd.io", "Function"),
+    "no group": other("v1", "Function"),
+    "no apiVersion": manifest().removeprefix(API),
+    "no kind": API,
+    "a misspelt key": manifest("Functoin").replace("apiVersion", "apiversion"),
+    "a syntax error": manifest(spec="["),
+    "no separator": other("v1", "Service") + manifest(),
+    "a bare list": "- " + manifest().replace("\n", "\n  "),
+    "no _format_version": "models: []",
+    "a wrong _format_version": '_format_version: "2"\nmodels: []',
+    "a broken constraint": manifest(spec="{replicas: 99}"),
+}
+
+
+@pytest.mark.parametrize("file", FOREIGN)
+def test_another_tools_file_is_skipped_and_counted(file):
+    save("repo/own.yaml", manifest())
+    save(f"repo/{file}", FOREIGN[file])
+    report = judge("repo", skip_unknown=True)
+    assert names(report) == ["a"]
+    assert (report.checked, report.skipped, report.findings) == (1, 1, [])
+
+
+@pytest.mark.parametrize("file", sorted(FOREIGN.keys() - {"kong.yaml"}))
+def test_without_the_options_the_error_names_them(file):
+    report = check(FOREIGN[file], file)
+    assert not report.ok
+    assert "--skip-unknown or --exclude" in str(report)
+
+
+@pytest.mark.parametrize("text", OURS.values(), ids=OURS)
+def test_a_mistake_in_one_of_ours_is_never_skipped(text):
+    report = check(text, skip_unknown=True)
+    assert (report.ok, report.skipped) == (False, 0)
+    assert "--skip-unknown" not in str(check(text))
+
+
+def test_a_core_config_map_is_one_error_and_no_misspelling_of_ours():
+    assert "funcd" not in only(check(FOREIGN["settings.yaml"])).message
+
+
+def test_a_list_is_skipped_item_by_item():
+    items = (each.replace("\n", "\n  ") for each in (other("v1", "Service", "x: !Ref a"), manifest()))
+    report = check("apiVersion: v1\nkind: List\nitems:" + "".join(f"\n- {each}" for each in items), skip_unknown=True)
+    assert (names(report), report.skipped) == (["a"], 1)
+
+
+def test_the_commands_say_how_many_were_skipped():
+    save("a.yaml", stream(other("v1", "Service"), other("v1", "Secret")))
+    assert run("validate", "a.yaml", "--skip-unknown").stdout == "ok: 0 resources checked, 2 documents skipped\n"
+    assert json.loads(run("validate", "a.yaml", "--skip-unknown", "--format", "json").stdout)["skipped"] == 2
+    assert "2 documents skipped" in run("apply", "a.yaml", "--skip-unknown", "--store", "memory:").stdout
+    assert run("graph", "a.yaml", "--skip-unknown").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "glob",
+    ["charts", "charts/", "b.*", "repo/charts", "./repo/charts/", "charts/*", "**/charts/**", "charts/**/b.yaml"],
+)
+@pytest.mark.parametrize("absolute", [False, True])
+def test_what_a_glob_matches_is_read_in_neither_revision(glob, absolute):
+    for root in ("repo", "old"):
+        save(f"{root}/a.yaml", manifest())
+        save(f"{root}/charts/b.yaml", "[")
+    report = judge(Path("repo").absolute() if absolute else "repo", against="old", exclude=[glob])
+    assert (names(report), report.findings) == (["a"], [])
+
+
+def test_excluding_the_folder_of_the_previous_revision_still_checks_against_it():
+    save("a.yaml", manifest())
+    save("base/a.yaml", stream(manifest(), manifest(name="b")))
+    assert [each.request.operation for each in judge(".", against="base", exclude="base").reviews] == ["delete"]
