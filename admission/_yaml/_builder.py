@@ -9,7 +9,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from admission._yaml import _core_schema as scalars
 from admission._yaml._chunks import Chunk
-from admission._yaml._kubectl import kubectl_difference
+from admission._yaml._kubectl import KUBECTL_WORDS, kubectl_difference
 from admission._yaml._text import MAX_FILE_BYTES, Unreadable, file_too_large
 from api_types._internal import MAX_BYTES, MAX_DEPTH, Path, too_deep, too_large
 from fault import Fault, PayloadTooLarge
@@ -73,19 +73,20 @@ class Builder:
             raise file_too_large()
         self._ceiling = self._size + MAX_BYTES
 
-    def _value(self, event: Any) -> Any:
-        if not event.anchor or event.__class__ is AliasEvent:
-            return self._content(event)
+    def _anchored(self, event: Any) -> Any:
+        name, event.anchor = event.anchor, None
         size, values, deepest, depth = self._size, self._values, self._deepest, len(self._path)
         self._deepest = depth
-        value = self._content(event)
-        self._anchors[event.anchor] = _Anchored(value, self._size - size, self._values - values, self._deepest - depth)
+        value = self._value(event)
+        self._anchors[name] = _Anchored(value, self._size - size, self._values - values, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
         return value
 
-    def _content(self, event: Any) -> Any:
+    def _value(self, event: Any) -> Any:
+        if (kind := event.__class__) is not AliasEvent and event.anchor:
+            return self._anchored(event)
         self._values += 1
-        if (kind := event.__class__) is ScalarEvent:
+        if kind is ScalarEvent:
             value = event.value
             self._size += len(value) + 1
             try:
@@ -93,7 +94,8 @@ class Builder:
                     value = scalars.tagged(value, event.tag)
                 elif not event.style:
                     value = scalars.plain(value)
-                    self._compare_with_kubectl(event, value, key=False)
+                    if event.value < "A" or event.value in KUBECTL_WORDS:
+                        self._compare_with_kubectl(event, value, key=False)
             except ValueError as error:
                 self._flaw(event, "invalid-scalar", str(error))
         elif kind is AliasEvent:
@@ -149,7 +151,7 @@ class Builder:
         merged: dict[str, Any] = {}
         while (event := self._next()).__class__ is not MappingEndEvent:
             self._path[-1] = key = self._key(event)
-            if event.__class__ is ScalarEvent and not (event.style or event.tag):
+            if (key < "A" or key in KUBECTL_WORDS) and _is_bare(event):
                 self._compare_with_kubectl(event, key, key=True)
             before = len(self._flaws), len(self._ambiguities)
             value = self._value(value_event := self._next())
@@ -202,6 +204,10 @@ class Builder:
 
     def _here(self, event: Any, code: str, message: str) -> Flaw:
         return Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column)
+
+
+def _is_bare(event: Any) -> bool:
+    return isinstance(event, ScalarEvent) and not (event.style or event.tag)
 
 
 def is_merge(key: Any) -> bool:

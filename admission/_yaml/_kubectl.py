@@ -25,6 +25,9 @@ _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]+
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])_(?=[0-9])")
 _INT64 = 1 << 63
 
+KUBECTL_WORDS = frozenset(_WORDS)
+"""Any other text that starts with a letter is a string to kubectl."""
+
 
 def kubectl_scalar(text: str, *, key: bool = False) -> Scalar:
     """What kubectl makes of `text` if it has no quotes and no tag. A `key` always becomes a string.
@@ -71,8 +74,6 @@ def _float32(value: float) -> float:
 
 def kubectl_difference(text: str, ours: Scalar, *, key: bool = False) -> str | None:
     """How kubectl's reading of a bare scalar differs from `ours`. It never quotes the text, which may be secret."""
-    if ours is text and text[:1] > "9" and text not in _WORDS:
-        return None
     try:
         theirs = kubectl_scalar(text, key=key)
     except ValueError:

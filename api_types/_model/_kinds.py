@@ -59,7 +59,7 @@ class Kinds:
         meant = [kind.gvk.group for kind in self if kind.kind == name]
         if not slash:
             return not meant or (api_version == "v1" and bool(_KUBERNETES_CORE.fullmatch(name)))
-        return not closest(group, (each for each in meant if abs(len(each) - len(group)) <= 2))
+        return not closest(group, (each for each in meant if abs(len(each) - len(group)) <= len(".com")))
 
     def target(self, source: type[Resource], reference: Reference) -> type[Resource]:
         """The kind that `reference` points to. Raises ValueError if it cannot work."""

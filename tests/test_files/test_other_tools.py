@@ -31,6 +31,7 @@ OURS = {
     "a wrong kind": manifest("Functoin"),
     "a wrong version": other("funcd.io/v2", "Function"),
     "a slip in the group": other("funcd.oi/v1alpha1", "Function"),
+    "half of the group": other("funcd/v1alpha1", "Function"),
     "no version": other("funcd.io", "Function"),
     "no group": other("v1", "Function"),
     "no apiVersion": manifest().removeprefix(API),
