@@ -8,7 +8,7 @@ from admission._yaml import Flaw, Lost
 from admission.files._collections import VERSION, VERSION_KEY
 from api_types._internal import Kinds
 
-ADVICE = "; if it is another tool's, validate with --skip-unknown or --exclude GLOB"
+ADVICE = " (if it is another tool's, validate with --skip-unknown or --exclude GLOB)"
 
 
 def is_foreign(document: Any, kinds: Kinds, flaws: Sequence[Flaw] = ()) -> bool:

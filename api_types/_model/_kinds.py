@@ -48,7 +48,7 @@ class Kinds:
             message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
             raise Invalid(message, code="unknown-kind", field="apiVersion")
         known = [kind.kind for kind in self if kind.api_version == api_version]
-        advice = hint(name, known) if known else f" of {quote(api_version)}: no plugin that is loaded has it"
+        advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
 
     def is_foreign(self, api_version: str, name: str) -> bool:
