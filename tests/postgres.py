@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 import psycopg
@@ -47,11 +48,11 @@ class Postgres:
         """At once, as in a crash."""
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def database(self):
+    def database(self, options=""):
         """The URL of a new, empty database."""
         server, name = f"postgresql://postgres@127.0.0.1:{self.port}", f"test_{secrets.token_hex(6)}"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
 
@@ -65,3 +66,27 @@ def running_postgres(durable=False):
         finally:
             with contextlib.suppress(subprocess.CalledProcessError):  # a test may have left it stopped
                 server.stop()
+
+
+@contextlib.contextmanager
+def pooling(server, url):
+    """The URL of the same database through PgBouncer, in transaction mode."""
+    program = need(shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer"), "PgBouncer is not installed")
+    user, port = "postgres" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory(prefix="pgbouncer-") as folder:
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        if user:
+            shutil.chown(folder, user)
+        with subprocess.Popen([program, "--quiet", "pgbouncer.ini"], cwd=folder, user=user) as process:
+            try:
+                while process.poll() is None:
+                    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                        break
+                    time.sleep(0.02)
+                yield url.replace(f":{server.port}/", f":{port}/")
+            finally:
+                process.kill()

@@ -1,5 +1,6 @@
 """What the library asks of a store, and how a write reads one."""
 
+from admission._storage._deadline import deadline_in, having_waited, seconds_until
 from admission._storage._index import ObjectIndex, StoredKinds, sort_key
 from admission._storage._overlay import Overlay
 from admission._storage._paging import Page, read_page, scan
@@ -42,10 +43,13 @@ __all__ = [
     "Timeline",
     "Transaction",
     "Waiter",
+    "deadline_in",
     "discard",
+    "having_waited",
     "is_awaitable",
     "read_page",
     "scan",
+    "seconds_until",
     "sort_key",
     "store_failure",
     "supports",

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Self
 
-from admission._storage import SortKey, StoredKinds, Transaction
+from admission._storage import SortKey, StoredKinds, Transaction, seconds_until
 from api_types import Resource
 from api_types._internal import R
 from fault import Internal, Unavailable
@@ -64,8 +64,8 @@ class BuiltinStore(ABC):
 
 
 @contextlib.contextmanager
-def holding(lock: threading.Lock, timeout: float) -> Iterator[None]:
-    if not lock.acquire(timeout=timeout):
+def holding(lock: "threading.Lock | threading.Semaphore", deadline: float) -> Iterator[None]:
+    if not lock.acquire(timeout=seconds_until(deadline)):
         raise lock_timed_out()
     try:
         yield

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from admission.stores._rows import ForeignReferences, Sql, kind_name
+from admission.stores._rows import ForeignReferences, Sql, damaged, kind_name
 from api_types import Resource
 from api_types._internal import encode
 from fault import Internal
@@ -53,11 +53,26 @@ def read_meta(sql: Sql, dialect: Dialect) -> tuple[int, str]:
     """The format, and the declarations as JSON. Raises Internal for a format from a newer release."""
     if not sql.query(dialect.find_meta):
         return 0, "{}"
-    version, declared = sql.query(READ_META)[0]
+    version, declared = meta_row(sql)
     if version > len(MIGRATIONS):
         message = f"the store has format {version}, but this release knows only up to {len(MIGRATIONS)}"
         raise Internal(f"{message}; upgrade admission", code="newer-format")
+    try:
+        sound = all(
+            {"to", "path"} <= each.keys() for kind in json.loads(declared).values() for each in kind["references"]
+        )
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        sound = False
+    if not sound:
+        raise damaged("the declarations in admission_meta cannot be read")
     return version, declared
+
+
+def meta_row(sql: Sql) -> tuple[int, str]:
+    match sql.query(READ_META):
+        case [(int(version), str(declared))] if version >= 0:
+            return version, declared
+    raise damaged("admission_meta does not hold one row with a format")
 
 
 def declarations(kinds: Iterable[type[Resource]]) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """The locks of a write on PostgreSQL, for the built-in store and for hosts with tables of their own."""
 
 import hashlib
-from collections.abc import Awaitable, Callable, Collection, Generator
+from collections.abc import Awaitable, Callable, Collection, Generator, Iterator
 
-from admission._storage import store_failure
+from admission._storage import deadline_in, seconds_until, store_failure
 from admission.stores._base import lock_timed_out
 from fault import Fault, Internal, Unavailable
 
@@ -15,7 +15,7 @@ def lock_postgres(scalar: Callable[[str], object], namespaces: Collection[str | 
     """Take the locks for a write to `namespaces`, until the open transaction ends. Call it before any read.
 
     `scalar` runs one statement, which has no parameters, and returns the first column of its row. Waiting longer than
-    `timeout` seconds is Unavailable. Autocommit, and any isolation but READ COMMITTED, are Internal.
+    `timeout` seconds in all is Unavailable. Autocommit, and any isolation but READ COMMITTED, are Internal.
     """
     steps, answer = _steps(namespaces, timeout), None
     try:
@@ -48,8 +48,7 @@ def _steps(namespaces: Collection[str | None], timeout: float) -> Generator[str 
     if isolation not in ("read committed", "read uncommitted"):
         message = "the locks need READ COMMITTED: a snapshot from before the wait misses the write that it waited for"
         raise Internal(message, code="unsafe-transaction")
-    yield f"SELECT set_config('lock_timeout', '{milliseconds(timeout)}', true)"
-    for statement in lock_statements(namespaces):  # noqa: UP028 (a list takes no send())
+    for statement in waiting_statements(namespaces, deadline_in(timeout)):  # noqa: UP028 (it is sent no answers)
         yield statement
     yield f"SELECT set_config('lock_timeout', current_setting('{_SAVED}'), true)"
     yield None
@@ -72,14 +71,23 @@ def scope(namespaces: Collection[str | None]) -> str | None:
     return distinct.pop() if len(distinct) == 1 else None
 
 
-def lock_statements(namespaces: Collection[str | None]) -> list[str]:
+def waiting_statements(namespaces: Collection[str | None], deadline: float) -> Iterator[str]:
+    """Run each before taking the next: PostgreSQL times every lock on its own, so each gets the time that is left."""
+    for lock in _locks(namespaces):
+        yield f"SELECT set_config('lock_timeout', '{milliseconds(seconds_until(deadline))}', true)"
+        yield f"SELECT pg_{lock}"
+
+
+def trying_statement(namespaces: Collection[str | None]) -> str:
+    """Takes the locks without waiting, and answers whether it got them all."""
+    return "SELECT " + " AND ".join(f"pg_try_{lock}" for lock in _locks(namespaces))
+
+
+def _locks(namespaces: Collection[str | None]) -> list[str]:
     """The cluster's lock always comes first, so there is no deadlock."""
     if (namespace := scope(namespaces)) is None:
-        return [f"SELECT pg_advisory_xact_lock({_key('cluster')})"]
-    return [
-        f"SELECT pg_advisory_xact_lock_shared({_key('cluster')})",
-        f"SELECT pg_advisory_xact_lock({_key(f'namespace/{namespace}')})",
-    ]
+        return [f"advisory_xact_lock({_key('cluster')})"]
+    return [f"advisory_xact_lock_shared({_key('cluster')})", f"advisory_xact_lock({_key(f'namespace/{namespace}')})"]
 
 
 def milliseconds(timeout: float) -> int:

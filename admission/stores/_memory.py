@@ -2,7 +2,7 @@ import contextlib
 import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from admission._storage import ObjectIndex, Overlay, SortKey, Transaction
+from admission._storage import ObjectIndex, Overlay, SortKey, Transaction, deadline_in
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
 from api_types._internal import R, key_of
@@ -19,7 +19,7 @@ class MemoryStore(BuiltinStore):
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
         self._refuse_if_read_only()
-        with holding(self._writer, self._lock_timeout):
+        with holding(self._writer, deadline_in(self._lock_timeout)):
             yield (transaction := _Transaction(self._objects))
             with self._committing:
                 for obj, kept in transaction.writes:

@@ -1,74 +1,82 @@
 import contextlib
-import re
 import threading
+import time
 import weakref
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import psycopg
-from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 
+from admission._storage import deadline_in, seconds_until
 from admission.stores._base import holding, lock_timed_out
-from admission.stores._format import POSTGRES
-from admission.stores._locks import lock_statements, milliseconds, scope
+from admission.stores._locks import milliseconds, scope, trying_statement, waiting_statements
+from admission.stores._postgres_settings import connection_settings, dialect_for_search_path
 from admission.stores._rows import SqlTransaction
 from admission.stores._sql import SqlStore
 from api_types import Resource
 from fault import Fault, Internal, Unavailable
 
-_MOST_CONNECTIONS = 16
+_MOST_CONNECTIONS = 20
+_MOST_WRITING = 16  # the other connections are always there for reads
+_MOST_WAITING = 4  # of those that write, so that the rest are there for namespaces that are free
+_RETRY_SECONDS = 0.05
 _CONNECTION_WAIT = 3.0
 _POOL_TROUBLES: dict[type, str] = {
     PoolClosed: "it is closed",
     PoolTimeout: "PostgreSQL cannot be reached, or every connection to it is busy",
-}
-# A server that has gone silent is noticed within half a minute. The URL may set these otherwise.
-_DEFAULTS = {
-    "application_name": "admission",
-    "connect_timeout": "5",
-    "keepalives_idle": "15",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "30000",
 }
 
 
 class PostgresStore(SqlStore):
     """For any number of replicas. Writes in different namespaces do not wait for each other."""
 
-    _dialect = POSTGRES
-
     def __init__(self, url: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool) -> None:
         super().__init__(kinds, lock_timeout, read_only)
-        self._pool = _Pool(_settings(url), lock_timeout)
+        self._pool = _Pool(connection_settings(url), lock_timeout)
         self._queues: weakref.WeakValueDictionary[str | None, threading.Lock] = weakref.WeakValueDictionary()
         self._queues_guard = threading.Lock()
+        self._writing, self._waiting = threading.Semaphore(_MOST_WRITING), threading.Semaphore(_MOST_WAITING)
+        try:
+            self._dialect = dialect_for_search_path(self._pool)
+        except BaseException:
+            self.close()
+            raise
         self._open(self._pool)
 
     @contextlib.contextmanager
     def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
-        # The writers of one namespace queue here first, or they would take every connection just to wait on it.
+        deadline = deadline_in(self._lock_timeout)
+        # The writers of one namespace queue here first, so that only one of them needs a connection.
         with self._queues_guard:
             queue = self._queues.setdefault(scope(namespaces), threading.Lock())
-        begin = "; ".join(("BEGIN ISOLATION LEVEL READ COMMITTED", *lock_statements(namespaces)))
-        with holding(queue, self._lock_timeout), self._pool.borrow(begin) as (connection, _):
-            yield connection
-            connection.commit()
+        with holding(queue, deadline):
+            while True:
+                with holding(self._writing, deadline), self._pool.begin(trying_statement(namespaces)) as begun:
+                    connection, [(locked,)] = begun
+                    if locked or self._wait_in_database(connection, namespaces, deadline):
+                        yield connection
+                        connection.commit()
+                        return
+                if not seconds_until(deadline):
+                    raise lock_timed_out()
+                time.sleep(min(_RETRY_SECONDS, seconds_until(deadline)))
+
+    def _wait_in_database(self, connection: "_Connection", namespaces: Collection[str | None], deadline: float) -> bool:
+        """Its queue is fair, but a place in it costs a connection. False if too many have one."""
+        # A write to the cluster scope always may: the locks of a busy store are never all free at once.
+        with contextlib.ExitStack() as place:
+            if scope(namespaces) is not None:
+                if not self._waiting.acquire(blocking=False):
+                    return False
+                place.callback(self._waiting.release)
+            for statement in waiting_statements(namespaces, deadline):
+                connection.query(statement)
+        return True
 
     def close(self) -> None:
         self._pool.close()
-
-
-def _settings(url: str) -> dict[str, Any]:
-    """libpq quotes what it cannot parse, which may be the password, so its words are not passed on."""
-    authority = re.split("[/?]", url.partition("://")[2])[0]
-    with contextlib.suppress(psycopg.Error, UnicodeError):
-        if url.count("@") == authority.count("@") <= 1 and "\0" not in url:
-            settings = conninfo_to_dict(url)
-            if all(port.isdecimal() for port in str(settings.get("port", "")).split(",") if port):
-                return _DEFAULTS | settings
-    raise ValueError("the PostgreSQL URL is malformed; percent-encode any of @ / ? # % or space in the password")
 
 
 class _Connection:
@@ -78,6 +86,8 @@ class _Connection:
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
         with _as_faults():
             cursor = self._raw.execute(statement.replace("?", "%s"), parameters or None)
+            while cursor.nextset():  # of several statements, the last one answers
+                pass
             return cursor.fetchall() if cursor.rownumber is not None else ()
 
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
@@ -103,6 +113,7 @@ class _Pool:
             f"SET lock_timeout = {milliseconds(lock_timeout)};"
             " SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off"
         )
+        self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._setup.replace('SET', 'SET LOCAL')}"
         try:
             psycopg.connect(**settings).close()  # a pool would only time out, and not say why
         except psycopg.Error as error:
@@ -119,7 +130,15 @@ class _Pool:
         )
 
     def _configure(self, raw: psycopg.Connection[Any]) -> None:
-        raw.execute(self._setup)
+        """A pooler makes up the process ID. It may give each transaction another session, so none can keep a thing."""
+        if raw.execute("SELECT pg_backend_pid()").fetchone() == (raw.info.backend_pid,):
+            raw.execute(self._setup)
+        else:
+            raw.prepare_threshold = None
+
+    def begin(self, statement: str) -> AbstractContextManager[tuple[_Connection, Sequence[Any]]]:
+        """`borrow`, in a transaction."""
+        return self.borrow(f"{self._begin}; {statement}")
 
     @contextlib.contextmanager
     def borrow(self, statement: str, parameters: Sequence[object] = ()) -> Iterator[tuple[_Connection, Sequence[Any]]]:
@@ -161,6 +180,7 @@ def _as_fault(error: psycopg.Error) -> Fault:
     if isinstance(error, psycopg.errors.LockNotAvailable):
         return lock_timed_out()
     reason = error.diag.message_primary or _POOL_TROUBLES.get(type(error), "the connection to PostgreSQL is lost")
-    if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
+    ends_session = error.diag.severity_nonlocalized in ("FATAL", "PANIC")  # as idle_in_transaction_session_timeout does
+    if ends_session or isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
         return Unavailable(f"the store cannot be used: {reason}", code="store-unavailable")
     return Internal(f"the store failed: {reason}", code="store-failed")

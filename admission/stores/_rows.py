@@ -56,13 +56,21 @@ def _split(packed: bytes | None) -> set[bytes]:
     return {packed[start : start + _TERM_BYTES] for start in range(0, len(packed), _TERM_BYTES)} if packed else set()
 
 
+def damaged(how: str) -> Internal:
+    return Internal(f"the store is damaged: {how}; restore it from a backup", code="store-failed")
+
+
 def _decode(kind: type[R], text: str) -> R:
-    document = json.loads(text) | {"apiVersion": kind.api_version}  # a kind keeps its objects when its version moves on
+    try:
+        document = json.loads(text) | {"apiVersion": kind.api_version}  # a kind keeps its objects across versions
+        name = document["metadata"]["name"]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise damaged(f"a {kind.kind} in admission_objects is not a JSON object with a name") from None
     try:
         return kind.from_dict(document, stored=True)
     except Fault as fault:
-        name = json.dumps(document["metadata"].get("name"))
-        raise Internal(f"the stored {kind.kind} {name} no longer fits its class: {fault}", code="unreadable") from None
+        message = f"the stored {kind.kind} {json.dumps(name)} no longer fits its class: {fault}"
+        raise Internal(message, code="unreadable") from None
 
 
 def _past(namespace: str | None, after: tuple[bytes, bytes]) -> tuple[str, tuple[bytes, ...]]:

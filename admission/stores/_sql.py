@@ -5,16 +5,15 @@ import json
 from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import ClassVar
 
 from admission._storage import ObjectIndex, SortKey, Transaction, sort_key
 from admission.stores._base import BuiltinStore
 from admission.stores._format import (
     MIGRATIONS,
-    READ_META,
     Dialect,
     declarations,
     foreign_references,
+    meta_row,
     outdates,
     read_meta,
     upgrade,
@@ -28,7 +27,7 @@ _REINDEX_BATCH = 1000
 
 
 class SqlStore(BuiltinStore):
-    _dialect: ClassVar[Dialect]
+    _dialect: Dialect
 
     @abstractmethod
     def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
@@ -74,7 +73,7 @@ class SqlStore(BuiltinStore):
             sql.query("UPDATE admission_meta SET declarations = ?", (self._recorded,))
 
     def _require_current(self, sql: Sql) -> None:
-        version, declared = sql.query(READ_META)[0]
+        version, declared = meta_row(sql)
         if version != len(MIGRATIONS) or (
             declared != self._recorded and outdates(json.loads(declared), json.loads(self._recorded), self._own)
         ):

@@ -1,17 +1,19 @@
 import contextlib
 import os
+import re
 import sqlite3
 import stat
 import threading
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from admission.stores._base import lock_timed_out
 from admission.stores._format import SQLITE
-from admission.stores._rows import SqlTransaction
+from admission.stores._rows import SqlTransaction, damaged
 from admission.stores._shared_commits import SharedCommits
 from admission.stores._sql import SqlStore
 from api_types import Resource
@@ -20,6 +22,7 @@ from fault import Fault, Internal, Unavailable
 _POLL_SECONDS = 0.002
 # Closing a new file would drop the POSIX locks that another thread's connection had taken on it meanwhile.
 _CREATING = threading.Lock()
+_PARAMETERS = re.compile(r"\?(?:[\w.-]+=[^#]*|\w*)$")
 
 
 class SqliteStore(SqlStore):
@@ -32,17 +35,22 @@ class SqliteStore(SqlStore):
         if path in ("", ":memory:"):
             raise ValueError("a SQLite store needs the path of a file; for none, use memory:")
         file = Path(path).absolute()
+        if _PARAMETERS.search(file.name):
+            message = "a SQLite URL takes no parameters: what follows the ? would be part of the file's name"
+            if not os.path.exists(file):  # noqa: PTH110 - pathlib raises for a folder that may not be entered
+                raise ValueError(f"{message}. For a timeout, set lock_timeout")
+            warnings.warn(f"{message}. That file exists, so it is used; rename it", RuntimeWarning, stacklevel=3)
         try:
             if not read_only:
                 with _CREATING, contextlib.suppress(FileExistsError):
                     file.touch(0o600, exist_ok=False)  # it will hold secrets
-            file.stat()
+            files = _Files(file)
         except OSError as error:
             code = "empty-store" if read_only and isinstance(error, FileNotFoundError) else "store-unavailable"
             raise Unavailable(f"cannot open {path}: {error.strerror}", code=code) from error
-        self._connections = _Connections(file, read_only, lock_timeout)
-        self._commits = SharedCommits(self._transaction, lock_timeout)
-        self._open(self._connections)
+        self._files, self._connections = files, _Connections(files, read_only, lock_timeout)
+        self._commits = SharedCommits(self._transaction, self._connections, lock_timeout)
+        self._open(self._commits)
 
     def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
         return self._commits.transaction()
@@ -52,8 +60,11 @@ class SqliteStore(SqlStore):
         with self._connections.borrow() as connection:
             connection.begin(deadline)
             try:
+                if connection.has_log:
+                    self._files.watch_side_files()
                 yield connection
                 connection.query("COMMIT")
+                self._files.require_in_place()
             finally:
                 connection.roll_back()
 
@@ -61,12 +72,37 @@ class SqliteStore(SqlStore):
         self._connections.close()
 
 
+class _Files:
+    """The database and its side files. SQLite goes on writing to one that is removed, and those writes are lost."""
+
+    def __init__(self, database: Path) -> None:
+        self.database = database
+        status = database.stat()
+        self._own = {database: (status.st_dev, status.st_ino)}
+        self._watched: Mapping[Path, tuple[int, int] | None] = self._own
+
+    def watch_side_files(self) -> None:
+        """Call it in a transaction, when they are sure to be in use."""
+        if self._watched is self._own:
+            self._watched = {**self._own, **{side: _identity(side) for side in _side_files(self.database)}}
+
+    def forget_side_files(self) -> None:
+        """The last connection to close removes them."""
+        self._watched = self._own
+
+    def require_in_place(self) -> None:
+        for file, identity in self._watched.items():
+            if identity is None or _identity(file) != identity:
+                message = f"the store's file {file.name} was removed or replaced while it was open; restart"
+                raise Unavailable(message, code="store-unavailable")
+
+
 class _Connection:
     """After one failure it refuses everything: SQLite may have rolled back, and would commit the rest piecemeal."""
 
     def __init__(self, file: Path, read_only: bool, lock_timeout: float) -> None:
         self._failure: sqlite3.Error | None = None
-        self._lock_timeout, self._writes = lock_timeout, False
+        self._lock_timeout, self._writes, self.has_log = lock_timeout, False, False
         # Where SQLite may not write, it opens for reading without a word, and stays so.
         self._degraded = not (read_only or _make_ready_for_writing(file))
         uri = f"{file.as_uri()}?mode={'ro' if read_only else 'rw'}"
@@ -93,7 +129,8 @@ class _Connection:
 
     def begin(self, deadline: float) -> None:
         if not self._writes:  # not before, so that a file that is refused stays untouched
-            for setting in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+            self.has_log = self._retry_while_busy("PRAGMA journal_mode = WAL", (), deadline) == [("wal",)]
+            for setting in ("synchronous = FULL", "fullfsync = ON"):
                 self._retry_while_busy(f"PRAGMA {setting}", (), deadline)
             self._writes = True
         self._retry_while_busy("BEGIN IMMEDIATE", (), deadline)
@@ -122,8 +159,8 @@ class _Connection:
 class _Connections:
     """Idle connections. One that has failed is closed, so the next use finds the file as it is then."""
 
-    def __init__(self, file: Path, read_only: bool, lock_timeout: float) -> None:
-        self._file, self._read_only, self._lock_timeout = file, read_only, lock_timeout
+    def __init__(self, files: _Files, read_only: bool, lock_timeout: float) -> None:
+        self._files, self._read_only, self._lock_timeout = files, read_only, lock_timeout
         self._idle: list[_Connection] = []
         self._closed = False
 
@@ -131,14 +168,16 @@ class _Connections:
     def borrow(self) -> Iterator[_Connection]:
         if self._closed:
             raise Unavailable("the store is closed", code="store-unavailable")
+        self._files.require_in_place()
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = _Connection(self._file, self._read_only, self._lock_timeout)
+            connection = _Connection(self._files.database, self._read_only, self._lock_timeout)
         try:
             yield connection
         finally:
             if self._closed or not connection.reusable:
+                self._files.forget_side_files()
                 connection.close()
                 self._close_idle()
             else:
@@ -155,14 +194,28 @@ class _Connections:
     def _close_idle(self) -> None:
         with contextlib.suppress(IndexError):
             while True:
-                self._idle.pop().close()
+                connection = self._idle.pop()
+                self._files.forget_side_files()
+                connection.close()
+
+
+def _side_files(file: Path) -> list[Path]:
+    return [Path(f"{file.resolve()}-{suffix}") for suffix in ("wal", "shm")]
+
+
+def _identity(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def _make_ready_for_writing(file: Path) -> bool:
     """Whether it may be written. Reading a read-only file leaves side files of its mode, which would outlast it."""
     if not os.access(file, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
         return False
-    for side in (Path(f"{file.resolve()}-{suffix}") for suffix in ("wal", "shm")):
+    for side in _side_files(file):
         with contextlib.suppress(OSError):
             if not side.stat().st_mode & stat.S_IWUSR:
                 side.chmod(stat.S_IMODE(file.stat().st_mode))
@@ -180,6 +233,9 @@ def _is_busy(error: sqlite3.Error) -> bool:
 def _as_fault(error: sqlite3.Error) -> Fault:
     if _is_busy(error):
         return lock_timed_out()
+    if str(error).startswith("Could not decode"):  # it goes on to quote the row, secrets and all
+        error.args = ("a row is not UTF-8",)
+        return damaged(str(error))
     passing = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
     if _primary_code(error) in passing:
         return Unavailable(f"the store cannot be used: {error}", code="store-unavailable")

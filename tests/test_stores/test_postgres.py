@@ -1,3 +1,4 @@
+import contextlib
 import logging
 import secrets
 import time
@@ -8,11 +9,12 @@ import psycopg
 import pytest
 
 import fault
-from admission.stores import open_store
+from admission._storage import having_waited
+from admission.stores import lock_postgres, open_store
 from admission.stores._format import POSTGRES, upgrade
 from tests.objects import make
-from tests.postgres import free_port, running_postgres
-from tests.test_stores.kinds import KINDS, Task, Zone, connection_to, names, plane_on, run_script, task
+from tests.postgres import free_port, pooling, running_postgres
+from tests.test_stores.kinds import KINDS, SEATS, Seat, Task, Zone, connection_to, names, plane_on, run_script, task
 
 
 def test_a_write_waits_only_for_its_own_namespace_and_the_cluster_scope(postgres_url):
@@ -34,6 +36,152 @@ def test_a_crowd_waiting_for_one_namespace_leaves_connections_for_the_others(pos
             plane.create(task("a", namespace="free"))
             assert not any(each.done() for each in crowd)
         assert len([each.result() for each in crowd]) == store.count(Task, "team")
+
+
+def waiting_for_locks(connection):
+    statement = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
+    return connection.execute(statement).fetchone()[0]
+
+
+def test_writers_that_wait_for_another_replica_leave_connections_for_reads_and_free_namespaces(postgres_url):
+    busy = [f"n{number}" for number in range(30)]
+    with (
+        open_store(postgres_url, KINDS, lock_timeout=60) as store,
+        ThreadPoolExecutor(len(busy)) as threads,
+        connection_to(postgres_url) as watcher,
+    ):
+        plane = plane_on(store)
+        with psycopg.connect(postgres_url) as replica:
+            for namespace in busy:
+                lock_postgres(lambda statement: replica.execute(statement).fetchone()[0], [namespace])
+            crowd = [threads.submit(plane.create, task("a", namespace=namespace)) for namespace in busy]
+            while len(store._queues) < len(busy) or waiting_for_locks(watcher) < 4:
+                time.sleep(0.01)
+            plane.create(task("a", namespace="free"))
+            assert store.count(Task, None) == 1
+            assert not any(each.done() for each in crowd)
+        assert len([each.result() for each in crowd]) == store.count(Task, None) - 1
+
+
+def test_writes_in_progress_leave_connections_for_reads(postgres_url):
+    with open_store(postgres_url, KINDS, lock_timeout=0.2) as store, contextlib.ExitStack() as writes:
+        with pytest.raises(fault.Unavailable, match="held the lock"):
+            for number in range(30):
+                writes.enter_context(store.transaction({f"n{number}"}))
+        assert number == 16
+        assert store.list(Task, None) == []
+
+
+def test_each_lock_gets_only_what_is_left_of_the_timeout(postgres_url):
+    def left(sql):
+        return int(sql.query("SELECT setting FROM pg_settings WHERE name = 'lock_timeout'")[0][0]) / 1000
+
+    def write():
+        with having_waited(100), store._locked({"team"}) as sql:
+            return left(sql)
+
+    with (
+        open_store(postgres_url, KINDS) as replica,
+        open_store(postgres_url, KINDS, lock_timeout=200) as store,
+        connection_to(postgres_url) as watcher,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        with replica.transaction({None}):
+            second_wait = thread.submit(write)
+            while not waiting_for_locks(watcher):
+                time.sleep(0.01)
+            time.sleep(0.2)
+        assert 0 < second_wait.result() <= 200 - 100 - 0.2
+
+
+def test_a_transaction_that_the_server_ends_for_idling_is_unavailable(postgres_url):
+    open_store(postgres_url, KINDS).close()
+    with open_store(f"{postgres_url}?options=-cidle_in_transaction_session_timeout%3D500", KINDS) as store:
+        with pytest.raises(fault.Unavailable), store.transaction({"team"}) as transaction:
+            transaction.put(task("a"))
+            with connection_to(postgres_url) as watcher:
+                while watcher.execute("SELECT 1 FROM pg_stat_activity WHERE state = 'idle in transaction'").rowcount:
+                    time.sleep(0.05)
+        plane_on(store).create(task("b"))
+        assert names(store.list(Task, None)) == ["b"]
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_any_text_is_kept_whatever_the_encoding(postgres, encoding, monkeypatch):
+    monkeypatch.setenv("PGCLIENTENCODING", "SQL_ASCII")
+    url = postgres.database(f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    with open_store(url, KINDS) as store:
+        created = plane_on(store).create(task("a", note="café 雪"))
+    with open_store(url, KINDS) as store:
+        assert store.list(Task, None) == [created]
+
+
+@pytest.mark.parametrize("template", ["{server}/{database}?user={role}", "{server}?dbname={database}&user={role}"])
+def test_a_parameter_may_hold_an_at_sign(postgres_url, template):
+    role, (server, _, database) = f"{secrets.token_hex(4)}@127.0.0.1", postgres_url.rpartition("/")
+    run_script(postgres_url, f'CREATE ROLE "{role}" LOGIN SUPERUSER')
+    url = template.format(server=server.replace("postgres@", ""), database=database, role=role)
+    with open_store(url, KINDS) as store:
+        assert store._sql.query("SELECT current_user") == [(role,)]
+
+
+@pytest.mark.parametrize(
+    ("variable", "parameters", "name"),
+    [(None, "", "admission"), ("billing", "", "billing"), ("billing", "?application_name=url", "url")],
+)
+def test_the_environment_outranks_the_defaults(postgres_url, monkeypatch, variable, parameters, name):
+    monkeypatch.delenv("PGAPPNAME", raising=False)
+    if variable:
+        monkeypatch.setenv("PGAPPNAME", variable)
+    with open_store(postgres_url + parameters, KINDS) as store:
+        assert store._sql.query("SHOW application_name") == [(name,)]
+
+
+def test_a_pooler_in_transaction_mode_keeps_the_rules_and_passes_on_no_setting(postgres, postgres_url):
+    with pooling(postgres, postgres_url) as url, open_store(url, KINDS) as one, open_store(url, KINDS) as two:
+        planes = [plane_on(one), plane_on(two)]
+        with ThreadPoolExecutor(8) as threads:
+            seats = [make(Seat, f"s{number}", namespace=f"n{number // 10}") for number in range(100)]
+            writes = [threads.submit(planes[number % 2].create, seat) for number, seat in enumerate(seats)]
+        assert {type(each.exception()) for each in writes} == {type(None), fault.Forbidden}
+        assert [one.count(Seat, f"n{number}") for number in range(10)] == [SEATS] * 10
+        with connection_to(url) as other_program:
+            assert {other_program.execute("SHOW enable_seqscan").fetchone() for _ in range(4)} == {("on",)}
+
+
+@pytest.fixture
+def public_store(postgres_url):
+    with open_store(postgres_url, KINDS) as store:
+        plane_on(store).create(task("of-public"))
+        yield store
+
+
+@pytest.mark.parametrize(
+    ("schema", "path"), [("tenant", "tenant,public"), ("tenant", "$user,Tenant,public"), ('"A,b"', '"A,b",public')]
+)
+def test_the_first_schema_of_the_search_path_gets_a_store_of_its_own(postgres_url, public_store, schema, path):
+    run_script(postgres_url, f"CREATE SCHEMA {schema}")
+    url = f"{postgres_url}?options=-csearch_path%3D{path}"
+    with pytest.warns(RuntimeWarning, match='not the store in "public"'):
+        with pytest.raises(fault.Unavailable, match="empty"):
+            open_store(url, KINDS, read_only=True)
+        with open_store(url, KINDS) as store:
+            plane_on(store).create(task("of-tenant"))
+    with open_store(url, KINDS) as store:
+        assert names(store.list(Task, None)) == ["of-tenant"]
+    assert names(public_store.list(Task, None)) == ["of-public"]
+
+
+@pytest.mark.parametrize(("path", "says"), [("tenant,public", '"tenant"'), ("", "a schema")])
+def test_a_missing_first_schema_is_refused(postgres_url, public_store, path, says):
+    with pytest.raises(fault.Unavailable, match=says):
+        open_store(f"{postgres_url}?options=-csearch_path%3D{path}", KINDS)
+
+
+def test_a_new_schema_named_after_the_user_does_not_hide_the_store(postgres_url, public_store):
+    run_script(postgres_url, "CREATE SCHEMA postgres")
+    with open_store(postgres_url, KINDS) as store:
+        assert names(store.list(Task, None)) == ["of-public"]
 
 
 def test_a_set_over_more_namespaces_than_the_server_has_locks_takes_one(postgres_url):

@@ -46,6 +46,48 @@ def test_a_path_is_taken_as_it_is_written(tmp_path, monkeypatch):
     assert [each.name for each in tmp_path.iterdir()] == ["a b?mode=memory#%41é.db"]
 
 
+@pytest.mark.parametrize("parameters", ["?timeout=5", "?mode=ro&uri=true", "?nolock", "?"])
+def test_parameters_are_refused_and_make_no_file(file, parameters):
+    with pytest.raises(ValueError, match="takes no parameters"):
+        open_store(f"sqlite:///{file}{parameters}", KINDS)
+    assert list(file.parent.iterdir()) == []
+
+
+def test_a_store_whose_name_ends_in_parameters_still_opens_with_a_warning(file):
+    with open_store(f"sqlite:///{file}", KINDS) as store:
+        plane_on(store).create(task("a"))
+    file.rename(odd := f"{file}?timeout=5")
+    with pytest.warns(RuntimeWarning, match="takes no parameters"), open_store(f"sqlite:///{odd}", KINDS) as store:
+        assert names(store.list(Task, None)) == ["a"]
+
+
+@pytest.mark.parametrize("suffix", ["", "-wal", "-shm"])
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_removed_or_replaced_file_is_unavailable_until_it_is_back(file, suffix, replaced):
+    with open_store(f"sqlite:///{file}", KINDS) as store:
+        plane, lost = plane_on(store), Path(f"{file}{suffix}")
+        plane.create(task("a"))
+        aside = lost.rename(file.with_name("aside"))
+        if replaced:
+            lost.touch()
+        for use in (lambda: plane.create(task("b")), lambda: store.list(Task, None)):
+            with pytest.raises(fault.Unavailable, match="removed or replaced"):
+                use()
+        aside.replace(lost)
+        plane.create(task("c"))
+        assert names(store.list(Task, None)) == ["a", "c"]
+
+
+def test_a_write_during_which_the_file_is_removed_is_not_acknowledged(file):
+    with (
+        open_store(f"sqlite:///{file}", KINDS) as store,
+        pytest.raises(fault.Unavailable, match="removed or replaced"),
+        store.transaction({"team"}) as transaction,
+    ):
+        transaction.put(task("a"))
+        file.unlink()
+
+
 def test_a_file_that_is_no_database_is_refused_untouched(file):
     file.write_text(text := "apiVersion: example.com/v1\n" * 100)
     with pytest.raises(fault.Internal, match="not a database"):
