@@ -4,48 +4,31 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import uvicorn
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from fault import Unavailable
 
 _GRACE_SECONDS = 30
+_EXIT_SECONDS = 2  # after those, to answer the requests that are left and to close the store
 _log = logging.getLogger("admission.server")
-
-
-class Hangups:
-    """SIGHUP, from the moment that this is made: one that comes during start-up waits, and does not kill."""
-
-    def __init__(self) -> None:
-        self._pending = threading.Event()
-        signal.signal(signal.SIGHUP, lambda *_: self._pending.set())
-
-    def deliver(self, worker: ThreadPoolExecutor, callback: Callable[[], object]) -> None:
-        """Any number that come while `callback` runs make it run once more."""
-
-        def run() -> None:
-            if self._pending.is_set():
-                self._pending.clear()
-                try:
-                    callback()
-                except Exception as error:
-                    _log.error("the reload crashed with %s", type(error).__name__)  # its text may hold a secret
-
-        def receive() -> None:
-            self._pending.set()
-            worker.submit(run)
-
-        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, receive)
-        worker.submit(run)
 
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Closing TLS waits for the client to close too, which an idle one never does. So stop reading from those."""
+        # Python waits for its threads before it exits, and nothing can stop one that hangs in a rule.
+        last_resort = threading.Timer(_GRACE_SECONDS + _EXIT_SECONDS, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
         connections = self.server_state.connections
         watched = {each: each.transport.get_extra_info("socket") for each in connections}
         stopping = asyncio.create_task(super().shutdown(sockets))
@@ -70,14 +53,28 @@ def run_until_stopped(
     certificate: str | None,
     key: str | None,
     on_start: Callable[[], object],
-    hangups: Hangups,
-    on_hangup: Callable[[], object],
+    is_busy: Callable[[], bool],
 ) -> None:
-    """SIGTERM and SIGINT finish the requests in flight. SIGHUP calls `on_hangup`, off the loop."""
+    """SIGTERM and SIGINT finish the requests in flight. If one does not finish, or `is_busy`, the process ends here."""
+    abandoned = False
     by_port = {listener.getsockname()[1]: app for listener, app in apps.items()}
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-        await by_port[scope["server"][1]](scope, receive, send)
+        nonlocal abandoned
+        answering = False
+
+        async def answer(message: Message) -> None:
+            nonlocal answering
+            answering = True
+            await send(message)
+
+        try:
+            await by_port[scope["server"][1]](scope, receive, answer)
+        except asyncio.CancelledError:  # the grace period is over
+            abandoned = True
+            if not answering:
+                fault = Unavailable("the server stopped before the request finished; read the object before you retry")
+                await JSONResponse(fault.to_status(), fault.status)(scope, receive, send)
 
     config = uvicorn.Config(
         dispatch,
@@ -100,12 +97,24 @@ def run_until_stopped(
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
 
-    async def main(reloads: ThreadPoolExecutor) -> None:
-        hangups.deliver(reloads, on_hangup)
+    async def main() -> None:
         config.load()
         gc.freeze()  # what start-up made stays for good, so no collection need look at it
         on_start()
         await server.serve(list(apps))
+        # While Python exits, it gives every signal that has a handler its default action back.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        if unfinished := server.server_state.tasks:
+            for task in unfinished:
+                if not task.cancelling():  # a second SIGINT leaves them running
+                    task.cancel()
+            await asyncio.wait(unfinished, timeout=_EXIT_SECONDS / 2)
+        if abandoned or is_busy():
+            _log.warning("stopping with work unfinished")
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(0)  # the database rolls an open transaction back
 
-    with ThreadPoolExecutor(1) as reloads, asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-        runner.run(main(reloads))
+    with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+        runner.run(main())

@@ -17,7 +17,8 @@ from admission.cli import _credentials as credentials
 from admission.cli._errors import CannotRun, blaming
 from admission.cli._from_settings import Wiring, open_configured_store, state_folder, variables, wire
 from admission.cli._options import Sources
-from admission.cli._process import Hangups, listen, run_until_stopped
+from admission.cli._process import listen, run_until_stopped
+from admission.cli._reloads import Reloads, YieldingToReloads
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
@@ -35,7 +36,7 @@ class _Tls(NamedTuple):
 
 
 def run_server(sources: Sources) -> None:
-    hangups, config, metrics = Hangups(), sources.config(), Metrics()
+    reloads, config, metrics = Reloads(), sources.config(), Metrics()
     settings = config.settings
     if settings.resources and not config.has_default_store:
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
@@ -55,8 +56,12 @@ def run_server(sources: Sources) -> None:
         greeting = _greeting(config, api, scraped, tls, admin)
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
         logging.getLogger("admission").setLevel(settings.log_level.upper())
-        apps = {api: app, scraped: metrics_app(metrics, tokens, tokens)}
-        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), hangups, on_hangup)
+        apps = {
+            api: YieldingToReloads(app, reloads) if settings.resources else app,
+            scraped: metrics_app(metrics, tokens, tokens),
+        }
+        reloads.start(on_hangup)
+        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: reloads.running)
 
 
 def _file_source(
@@ -94,16 +99,19 @@ def _file_source(
 def _tokens(config: Config) -> tuple[str | None, Tokens]:
     """The admin's token, if there is an admin, and all of them."""
     settings, admin = config.settings, config.settings.token
-    if not admin and not settings.token_file:
-        with blaming(config, "token"):
-            admin = credentials.token(state_folder(config) / f"{settings.name}.token")
-    with blaming(config, "token_file" if settings.token_file else "token"):
-        others = Tokens.read(settings.token_file) if settings.token_file else ()
-        if not admin and not others:
+    with blaming(config, "token"):
+        if not admin and not settings.token_file:
+            file = state_folder(config) / f"{settings.name}.token"
+            if not (admin := credentials.token(file)):
+                raise ValueError(f"{file} is empty; remove it to get a new token")
+        admins = [Token(token=admin, subject="admin", role="writer")] if admin else []
+        tokens = Tokens(admins)
+    if not settings.token_file:
+        return admin, tokens
+    with blaming(config, "token_file"):
+        if not (everyone := [*admins, *Tokens.read(settings.token_file)]):
             raise ValueError("it holds no token, so nobody could call the server")
-        return admin, Tokens(
-            [*([Token(token=admin, subject="admin", role="writer")] if admin is not None else []), *others]
-        )
+        return admin, Tokens(everyone)
 
 
 def _tls(config: Config) -> _Tls:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import attrs
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,18 +17,18 @@ from admission.server._access import Access, Guard
 from admission.server._redaction import redacted
 from admission.server._responses import add_warnings, fault_response, json_response
 from admission.server._routing import ResourceRoutes
+from admission.server._writers import Writers
 from api_types import Resource
 from api_types._internal import kind_info
 from fault import Fault
 
-_MOST_WRITERS = 32
 _READ_ONLY = QuietPipeline([])
 
 
 class Resources:
     def __init__(self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], guard: Guard) -> None:
         self._source, self._router, self._guard = source, ResourceRoutes(kinds), guard
-        self._writers = CapacityLimiter(_MOST_WRITERS)  # threads of their own, so that slow writes hold up no read
+        self._writers = Writers()
 
     async def respond(self, request: Request, identity: Identity) -> Response:
         access = self._router.access(request)
@@ -43,7 +43,8 @@ class Resources:
                 return await to_thread.run_sync(call.read)
             if isinstance(self._source, FileSource):
                 self._source.snapshot.transaction(())  # which refuses, before any body is read
-            return await to_thread.run_sync(call.write, await inputs.read_body(request), limiter=self._writers)
+            body = await inputs.read_body(request)
+            return await self._writers.run(access.namespace, lambda: call.write(body))
         except Exception as error:
             return fault_response(error, access)
 

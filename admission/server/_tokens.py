@@ -1,7 +1,9 @@
 import hashlib
 import hmac
 import os
-from collections.abc import Iterable
+import re
+import secrets
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 import attrs
@@ -12,8 +14,19 @@ from admission.files import decode_file
 from admission.server._access import Access
 from api_types import DnsLabel, Length, Pattern, secret
 from api_types._internal import decode_as, encode
-from fault import Fault
+from fault import Fault, Invalid
 from fault._wording import quote
+
+# What a shell, Kubernetes or a template leaves where it filled nothing in. Anyone could guess it.
+_PLACEHOLDER = re.compile(
+    r"""
+    \$\{[A-Za-z_]\w*(?::?[-=?+][^{}]*)?\} | \$\([A-Za-z_]\w*\) | \{\{[\w.-]+\}\}
+    | ^(?: \$\{.*\} | \$\(.*\) | \$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_]+) | %[A-Za-z_]\w*% | <[\w-]+> )$
+    | ^(?i:null|none|nil|undefined)$
+    """,
+    re.VERBOSE,
+)
+_LEFT_OUT = (secrets.token_hex(16),)  # a default must fit its field, and no file holds this one
 
 
 @attrs.frozen(kw_only=True)
@@ -26,6 +39,26 @@ class Token:
     groups: tuple[str, ...] = ()
     namespaces: tuple[DnsLabel, ...] | None = None
     """The only namespaces that it reaches. None is all of them, and the cluster scope."""
+
+    def check(self) -> Iterator[Fault]:
+        if _PLACEHOLDER.search(self.token.strip("'\"")):
+            yield Invalid("is a placeholder, and nothing fills it in here; give the token itself", field="token")
+
+
+@attrs.frozen(kw_only=True)
+class _TokenInFile(Token):
+    """YAML reads a list whose last item was removed as null, so only a missing key may mean no limit."""
+
+    namespaces: tuple[DnsLabel, ...] | None = _LEFT_OUT
+
+    def check(self) -> Iterator[Fault]:
+        yield from super().check()
+        if self.namespaces is None:
+            yield Invalid("is blank; list some, write [] for none, or leave the key out for all", field="namespaces")
+
+    def as_token(self) -> Token:
+        fields = attrs.asdict(self, recurse=False)
+        return Token(**(fields | {"namespaces": None} if self.namespaces == _LEFT_OUT else fields))
 
 
 class Tokens:
@@ -49,8 +82,7 @@ class Tokens:
     @staticmethod
     def read(path: str | os.PathLike[str]) -> tuple[Token, ...]:
         """The tokens in a YAML or JSON file that holds a list of them. Raises OSError or ValueError."""
-        tokens: tuple[Token, ...] = decode_file(os.fspath(path), tuple[Token, ...])
-        return tokens
+        return tuple(each.as_token() for each in decode_file(os.fspath(path), tuple[_TokenInFile, ...]))
 
     def authenticate(self, request: Request) -> Identity | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

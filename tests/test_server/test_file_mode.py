@@ -77,6 +77,16 @@ def test_a_slow_reload_stalls_nothing(tmp_path):
         assert reloaded.result()["revision"] == 2
 
 
+def test_sigterm_does_not_wait_for_a_hung_reload(tmp_path):
+    save(tmp_path, ConfigMap=named("old"))
+    with serving(tmp_path, FILE, f"--plugin={PLUGIN}") as server:
+        save(tmp_path, ConfigMap=named("new", labels={"do": "wait"}))
+        server.process.send_signal(signal.SIGHUP)
+        eventually((tmp_path / "waiting").exists)
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+
+
 def test_a_sighup_during_start_up_is_kept_for_later(tmp_path):
     save(tmp_path, ConfigMap=named("c"))
     plugin = "import os, signal\nos.kill(os.getpid(), signal.SIGHUP)\nkinds = admissions = ()\n"

@@ -6,12 +6,13 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from tests.test_server.process import PLUGIN, at, bearer, eventually, failed_start, named, serving
+from tests.test_server.process import PLUGIN, at, bearer, eventually, failed_start, named, refusal, serving
 
 
 def is_closed(server):
@@ -37,6 +38,39 @@ def test_a_slow_admission_stalls_no_probe_or_read_and_sigterm_finishes_it(tmp_pa
         assert server.process.wait(20) == 0  # a client that keeps its connection does not use up the grace period
         assert "Traceback" not in server.log
         idle.close()
+
+
+SHORT_GRACE = "from admission.cli import _process\n_process._GRACE_SECONDS = 0.5\nkinds = admissions = ()\n"
+
+
+def test_a_hung_rule_ends_with_the_grace_period_and_its_caller_gets_a_503(tmp_path):
+    (tmp_path / "short.py").write_text(SHORT_GRACE)
+    with serving(tmp_path, f"--plugin={PLUGIN}", "--plugin=short.py") as server, ThreadPoolExecutor(1) as pool:
+        hung = pool.submit(server.admin.post, at("configmaps"), json=named("hung", labels={"do": "wait"}))
+        eventually((tmp_path / "waiting").exists)
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+        assert refusal(hung.result()) == 503
+        assert "Traceback" not in server.log
+
+
+def test_a_plugins_thread_does_not_outlive_the_grace_period(tmp_path):
+    thread = "import threading\nthreading.Thread(target=threading.Event().wait).start()\n"
+    (tmp_path / "short.py").write_text(SHORT_GRACE + thread)
+    with serving(tmp_path, "--plugin=short.py") as server:
+        server.process.terminate()
+        assert server.process.wait(20) == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM, signal.SIGINT])
+def test_no_signal_during_shutdown_kills(tmp_path, number):
+    with serving(tmp_path) as server:
+        server.process.terminate()
+        while server.process.poll() is None:
+            server.process.send_signal(number)
+            time.sleep(0.002)
+        assert server.process.returncode == 0
+        assert "Traceback" not in server.log
 
 
 def test_sigterm_lets_a_slow_client_read_a_large_answer_to_its_end(tmp_path):
