@@ -89,7 +89,7 @@ class SqlStore(BuiltinStore):
             rows.flush()
 
     def unloaded_kinds(self) -> Sequence[str]:
-        held = self._sql.query("SELECT DISTINCT kind FROM admission_counts WHERE objects > 0")
+        held = self._sql.query("SELECT DISTINCT CAST(kind AS TEXT) FROM admission_counts WHERE objects > 0")
         return sorted(kind for (kind,) in held if kind not in self._own)
 
     def unloaded_referrer(self, obj: Resource) -> str | None:

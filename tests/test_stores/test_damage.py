@@ -46,3 +46,9 @@ def test_damage_is_a_fault_that_says_so(database_url, damage):
 def test_what_only_sqlite_lets_into_a_column_is_damage_too_and_is_not_quoted(tmp_path, damage):
     failure = read_after(damage, f"sqlite:///{tmp_path}/state.db")
     assert "hunter2" not in "".join(traceback.format_exception(failure))
+
+
+def test_the_name_of_a_kind_is_text_whatever_its_column_holds(tmp_path):
+    with open_store(url := f"sqlite:///{tmp_path}/state.db", KINDS) as store:
+        run_script(url, "INSERT INTO admission_counts VALUES (x'41', x'', 1)")
+        assert store.unloaded_kinds() == ["A"]
