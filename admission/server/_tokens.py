@@ -3,7 +3,7 @@ import hmac
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Literal
 
 import attrs
@@ -12,7 +12,7 @@ from starlette.requests import Request
 from admission._core import Identity
 from admission.files import decode_file
 from admission.server._access import Access
-from api_types import DnsLabel, Length, Pattern, secret
+from api_types import Constraint, DnsLabel, Length, Pattern, secret
 from api_types._internal import decode_as, encode
 from fault import Fault, Invalid
 from fault._wording import quote
@@ -29,20 +29,23 @@ _PLACEHOLDER = re.compile(
 _LEFT_OUT = (secrets.token_hex(16),)  # a default must fit its field, and no file holds this one
 
 
+class _FilledIn(Constraint):
+    def check(self, value: str) -> Sequence[Fault]:
+        if _PLACEHOLDER.search(value.strip("'\"")):
+            return [Invalid("is a placeholder, and nothing fills it in here; give the token itself")]
+        return ()
+
+
 @attrs.frozen(kw_only=True)
 class Token:
     """A bearer token, and what its holder may do. A reader never receives secret fields."""
 
-    token: Annotated[str, Pattern(r"[!-~]+", "printable ASCII with no spaces")] = attrs.field(repr=secret)
+    token: Annotated[str, Pattern(r"[!-~]+", "printable ASCII with no spaces"), _FilledIn()] = attrs.field(repr=secret)
     subject: Annotated[str, Length(min=1)]
     role: Literal["reader", "writer"]
     groups: tuple[str, ...] = ()
     namespaces: tuple[DnsLabel, ...] | None = None
     """The only namespaces that it reaches. None is all of them, and the cluster scope."""
-
-    def check(self) -> Iterator[Fault]:
-        if _PLACEHOLDER.search(self.token.strip("'\"")):
-            yield Invalid("is a placeholder, and nothing fills it in here; give the token itself", field="token")
 
 
 @attrs.frozen(kw_only=True)
@@ -52,7 +55,6 @@ class _TokenInFile(Token):
     namespaces: tuple[DnsLabel, ...] | None = _LEFT_OUT
 
     def check(self) -> Iterator[Fault]:
-        yield from super().check()
         if self.namespaces is None:
             yield Invalid("is blank; list some, write [] for none, or leave the key out for all", field="namespaces")
 
