@@ -10,6 +10,7 @@ from api_types._model import (
     SugarContext,
     index_terms,
     json_schema,
+    total_at,
 )
 from api_types._shape import (
     AtLeastOne,
@@ -21,6 +22,7 @@ from api_types._shape import (
     Json,
     Length,
     Pattern,
+    Quantity,
     Range,
     secret,
 )
@@ -38,6 +40,7 @@ __all__ = [
     "Length",
     "Metadata",
     "Pattern",
+    "Quantity",
     "Range",
     "Reference",
     "Resource",
@@ -46,4 +49,5 @@ __all__ = [
     "index_terms",
     "json_schema",
     "secret",
+    "total_at",
 ]

@@ -35,6 +35,8 @@ from api_types._model import (
     LabelSelector,
     Mention,
     R,
+    assemble,
+    capped,
     declared_attributes,
     describe,
     holds_only,
@@ -48,7 +50,20 @@ from api_types._model import (
     with_metadata,
     with_status,
 )
-from api_types._shape import DNS_LABEL, Computed, Record, at, differences, find, once, same, shapes_at, unchanged
+from api_types._shape import (
+    DNS_LABEL,
+    Computed,
+    Record,
+    amount_of,
+    at,
+    differences,
+    find,
+    once,
+    same,
+    shapes_at,
+    spell_amount,
+    unchanged,
+)
 
 __all__ = [
     "DEFAULT_NAMESPACE",
@@ -71,8 +86,11 @@ __all__ = [
     "R",
     "Record",
     "SchemaWriter",
+    "amount_of",
+    "assemble",
     "at",
     "blamed",
+    "capped",
     "check_limits",
     "declared_attributes",
     "decode_as",
@@ -94,6 +112,7 @@ __all__ = [
     "same",
     "same_kind",
     "shapes_at",
+    "spell_amount",
     "spell_cycle",
     "string",
     "term",

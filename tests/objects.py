@@ -6,13 +6,15 @@ from api_types import Resource
 from api_types.v1alpha1 import Function
 
 
-def kind(name, spec=None, version="example.com/v1", **declarations):
+def kind(name, spec=None, version="example.com/v1", status_type=None, **declarations):
     """A new kind. `spec` is a class, or maps each field to its type or to its type and default."""
     if not isinstance(spec, type):
         typed = {key: each if isinstance(each, tuple) else (each, attrs.NOTHING) for key, each in (spec or {}).items()}
         fields = {key: attrs.field(type=annotation, default=default) for key, (annotation, default) in typed.items()}
         spec = attrs.make_class(f"{name}Spec", fields, frozen=True, kw_only=True)
     members = declarations | {"api_version": version, "__annotations__": {"spec": spec}}
+    if status_type:
+        members |= {"status": None, "__annotations__": {"spec": spec, "status": status_type | None}}
     return attrs.frozen(kw_only=True)(type(name, (Resource,), members))
 
 

@@ -11,7 +11,8 @@ class PackageBoundaries(Contract):
         def is_allowed(importer, imported):
             if imported.startswith("api_types._") and not importer.startswith("api_types._"):
                 return importer == "api_types" or imported == "api_types._internal"
-            return package_of(imported) in (imported, package_of(importer)) or imported == "fault._wording"
+            is_inside = importer.startswith(f"{package_of(imported)}.") and "." in package_of(imported)
+            return is_inside or package_of(imported) in (imported, package_of(importer)) or imported == "fault._wording"
 
         imports = [(each, other) for each in graph.modules for other in graph.find_modules_directly_imported_by(each)]
         broken = sorted(pair for pair in imports if not is_allowed(*pair))

@@ -1,14 +1,17 @@
 """Checking a decoded value against its constraints."""
 
 import functools
+import itertools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
 from api_types._codec._encode import encode
 from api_types._codec._scalars import json_type_of
-from api_types._json import render
-from api_types._shape import Constrained, Either, Items, Map, Nullable, Record, Row, Shape, Variants, once
+from api_types._json import Path, render
+from api_types._shape import Constrained, Either, Items, Map, Model, Nullable, Record, Row, Shape, Variants, once
 from fault import Fault, Internal
+from fault._wording import MOST_FAULTS
 
 Check: TypeAlias = Callable[[Any], Sequence[Fault]]
 
@@ -30,11 +33,13 @@ def check_for(shape: Shape) -> Check | None:
             return lambda value: _members(zip(range(len(value)), value, checks, strict=True))
         case Map():
             return _map(check_for(shape.key), check_for(shape.value))
+        case Model():
+            return operator.attrgetter("__faults__")
         case Record():
             return _RecordCheck(shape).check
         case Variants():
             by_class = {record.cls: check_for(record) for record in shape.records}
-            return lambda value: check(value) if (check := by_class[type(value)]) else ()
+            return lambda value: check(value) if (check := by_class[value.__class__]) else ()
         case Either():
             return functools.partial(_either, shape)
     return None
@@ -42,26 +47,37 @@ def check_for(shape: Shape) -> Check | None:
 
 def _contained(check: Callable[[Any], Iterable[Fault] | None]) -> Check:
     """A user's check, whose raising neither loses its place nor hides any other fault."""
-    if getattr(check, "__module__", "").startswith("api_types._shape."):
+    if getattr(check, "__module__", "").endswith(("._shape._constraints", "._shape._field_constraints")):
         return cast(Check, check)
 
-    def contained(value: Any) -> list[Fault]:
+    def guarded(value: Any) -> list[Fault]:
         faults: list[Fault] = []
         try:
-            faults.extend(check(value) or ())
+            faults.extend(itertools.islice(check(value) or (), MOST_FAULTS + 1))
         except Fault as fault:
             faults += Fault.combine([fault]).leaves()
-        except Exception as error:  # its text stays out of the message: it may hold any value
-            name = getattr(check, "__qualname__", "check")
-            faults.append(Internal(f"{name}() crashed, so this could not be checked", code="admission-crashed"))
-            faults[-1].__cause__ = error
+        except Exception as error:
+            faults.append(crashed(check, error))
         return faults
 
-    return contained
+    return guarded
+
+
+def crashed(function: object, error: Exception) -> Fault:
+    """The error's text stays out of the message: it may hold any value."""
+    name = getattr(function, "__qualname__", "check")
+    fault = Internal(f"{name}() crashed, so this could not be checked", code="admission-crashed")
+    fault.__cause__ = error
+    return fault
 
 
 def _under(key: str | int, faults: Iterable[Fault]) -> list[Fault]:
-    prefix = render((key,))
+    return faults_under((key,), faults)
+
+
+def faults_under(path: Path, faults: Iterable[Fault]) -> list[Fault]:
+    if not (prefix := render(path)):
+        return [*faults]
     return [
         fault.replace(field=prefix + ("" if not fault.field or fault.field[0] == "[" else ".") + (fault.field or ""))
         for fault in faults
@@ -82,6 +98,8 @@ def _items(check: Check, items: Sequence[Any]) -> list[Fault]:
     for index, item in enumerate(items):
         if item is not None and (found := check(item)):
             faults += _under(index, found)
+            if len(faults) > MOST_FAULTS:
+                break
     return faults
 
 
@@ -90,6 +108,8 @@ def _members(members: Iterable[tuple[str | int, Any, Check | None]]) -> list[Fau
     for key, value, check in members:
         if check and value is not None and (found := check(value)):
             faults += _under(key, found)
+            if len(faults) > MOST_FAULTS:
+                break
     return faults
 
 

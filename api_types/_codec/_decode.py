@@ -18,6 +18,7 @@ from api_types._shape import (
     Field,
     Items,
     Map,
+    Model,
     Nullable,
     Record,
     Row,
@@ -30,7 +31,7 @@ from api_types._shape import (
     shape_of,
 )
 from fault import Fault
-from fault._wording import closest, hint, quote
+from fault._wording import MOST_FAULTS, closest, hint, quote
 
 _MOST_HINTS = 50  # for one mapping: guessing is slow
 
@@ -54,13 +55,17 @@ def decoder_for(shape: Shape, strict: bool) -> Decoder:
             return functools.partial(_row, [decoder_for(item, strict) for item in shape.items])
         case Map():
             return functools.partial(_map, decoder_for(shape.key, strict), decoder_for(shape.value, strict))
+        case Model():
+            from api_types._codec._pydantic import decode_model
+
+            return functools.partial(decode_model, shape, strict)
         case Record():
             return _RecordDecoder(shape, strict).decode
         case Variants():
             return functools.partial(_variant, shape, strict)
         case Either():
             return functools.partial(_either, shape, strict)
-    return _free_json
+    return free_json
 
 
 def _choice(shape: Choice, value: Any) -> Any:
@@ -81,6 +86,8 @@ def _items(container: type, decoders: Iterable[Decoder], value: Any) -> Any:
             items.append(decode(item))
         except Mismatch as found:
             problems += found.under(index)
+            if len(problems) > MOST_FAULTS:
+                break
     if problems:
         raise Mismatch(*problems)
     return container(items)
@@ -95,8 +102,10 @@ def _row(decoders: Sequence[Decoder], value: Any) -> Any:
 def _map(decode_key: Decoder, decode_item: Decoder, value: Any) -> Any:
     if not isinstance(value, dict):
         raise wrong_type(value, "object")
-    entries, problems = {}, []
+    entries, problems = {}, list[Problem]()
     for key, item in value.items():
+        if len(problems) > MOST_FAULTS:
+            break
         try:
             decoded_key = decode_key(key)
         except Mismatch as found:
@@ -111,13 +120,13 @@ def _map(decode_key: Decoder, decode_item: Decoder, value: Any) -> Any:
     return FrozenDict(entries)
 
 
-def _free_json(value: Any) -> Any:
+def free_json(value: Any) -> Any:
     if isinstance(value, str):
         return scalars.string(value)
     if isinstance(value, dict):
-        return _map(scalars.string, _free_json, value)
+        return _map(scalars.string, free_json, value)
     if isinstance(value, (list, tuple)):
-        return _items(FrozenList, itertools.repeat(_free_json), value)
+        return _items(FrozenList, itertools.repeat(free_json), value)
     if isinstance(value, (int, float)):
         return scalars.finite(value)
     if value is None:
@@ -174,7 +183,7 @@ class _RecordDecoder:
                         arguments[argument] = decode(item)
                 except Mismatch as found:
                     problems += found.under(key)
-            elif self._strict:
+            elif self._strict and len(problems) <= MOST_FAULTS:
                 problems.append(self._unknown(str(key), value, guess=len(problems) < _MOST_HINTS))
         if problems or not self._required <= arguments.keys():
             raise Mismatch(*problems, *self._missing(arguments, problems))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from api_types._shape import fields_of, once, plain
+from api_types._shape import fields_of, is_model, once, plain
 
 _ATOMS = frozenset((str, int, bool, float, type(None)))
 
@@ -24,6 +24,10 @@ def _encoder(cls: type) -> Callable[[Any], Any]:
         return lambda value: {plain(key): encode(each) for key, each in value.items()}
     if issubclass(cls, (list, tuple)):
         return lambda value: [encode(each) for each in value]
+    if is_model(cls):
+        from api_types._codec._pydantic import encode_model
+
+        return encode_model
     if (fields := fields_of(cls)) is None:
         return plain
     return functools.partial(_record, [(key, field.name, field.omitted) for key, field in fields.items()])

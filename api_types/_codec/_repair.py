@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
+from uuid import UUID
 
 from api_types._codec._decode import decoder_for
 from api_types._codec._scalars import Mismatch, json_type_of
 from api_types._json import Path
 from api_types._shape import (
+    AnyOf,
     Choice,
     Constrained,
     Either,
     FreeJson,
     Items,
     Map,
+    Model,
     Nullable,
     Record,
     Row,
@@ -23,6 +26,8 @@ from api_types._shape import (
     Variants,
     bare,
 )
+
+_LEAST_TEXTS = {datetime: "1970-01-01T00:00:00Z", date: "1970-01-01", timedelta: "0s", UUID: str(UUID(int=0))}
 
 
 class _Endless(Exception):
@@ -41,6 +46,10 @@ def repair(shape: Shape, value: Any, problems: Iterable[Path]) -> Any:
     match shape := bare(shape):
         case Either():
             return repair(shape.option_for(json_type_of(value)) or shape, value, _paths(inside))
+        case AnyOf() if len(shape.options) == 1:
+            return repair(shape.options[0], value, _paths(inside))
+        case Model() if shape.root:
+            return repair(shape.root.shape, value, _paths(inside))
         case Variants() if shape.tag not in inside:
             return repair(shape.by_tag[value[shape.tag]], value, _paths(inside))
         case Record() if isinstance(value, dict):
@@ -82,7 +91,11 @@ def _stand_in(shape: Shape) -> Any:
 def _least(shape: Shape, inside: tuple[Record, ...]) -> Any:
     match shape:
         case Scalar():
-            return "1970-01-01T00:00:00Z" if shape.cls is datetime else shape.cls()
+            return _LEAST_TEXTS.get(shape.cls, "0") if shape.format else shape.cls()
+        case AnyOf():
+            return _least(shape.options[0], inside)
+        case Model() if shape.root:
+            return _least(shape.root.shape, inside)
         case Constrained():
             return _least(shape.inner, inside)
         case Choice():

@@ -1,22 +1,21 @@
 """Strict decoding of single values. Nothing is converted, and no message quotes what it was given."""
 
+import contextlib
+import functools
 import re
 import sys
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from api_types._json import Path, render
+from api_types._shape import FORMATS, Format
 from fault import Fault, Invalid
+from fault._wording import MOST_FAULTS, TOO_MANY
 
 Decoder: TypeAlias = Callable[[Any], Any]
 """From a value in a document to a frozen one. It raises Mismatch."""
 
 INTEGERS = range(-(1 << 63), 1 << 64)
-TIMESTAMP = re.compile(
-    r"[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
-    r"(?:[Zz]|[+-](?:[01][0-9]|2[0-3]):[0-5][0-9])"
-)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _JSON_TYPES: list[tuple[Any, str]] = [
     (str, "string"),
@@ -53,7 +52,8 @@ class Mismatch(Exception):
     """Everything that is wrong with one value."""
 
     def __init__(self, *problems: Problem) -> None:
-        self.problems = problems
+        too_many = Problem((), "too-many-errors", TOO_MANY, spoils_parent=True)
+        self.problems = (*problems[:MOST_FAULTS], too_many) if len(problems) > MOST_FAULTS else problems
 
     def under(self, key: str | int) -> list[Problem]:
         return [problem._replace(path=(key, *problem.path)) for problem in self.problems]
@@ -123,13 +123,14 @@ def number(value: Any) -> float:
     return float(finite(value))
 
 
-def timestamp(value: Any) -> datetime:
-    if TIMESTAMP.fullmatch(string(value)):
-        try:
-            return datetime.fromisoformat(value.upper())
-        except ValueError:
-            pass
-    raise mismatch("wrong-format", "must be an RFC 3339 time with its zone, such as 2030-01-31T09:00:00Z")
+def _formatted(text: Format, value: Any) -> Any:
+    if text.is_amount and json_type_of(value) in ("integer", "number"):
+        value = repr(finite(value))
+    if text.syntax.fullmatch(string(value)):
+        with contextlib.suppress(ValueError, OverflowError):
+            return text.read(value)
+    raise mismatch("wrong-format", text.expected)
 
 
-DECODERS: dict[type, Decoder] = {str: string, bool: boolean, int: integer, float: number, datetime: timestamp}
+DECODERS: dict[type, Decoder] = {str: string, bool: boolean, int: integer, float: number}
+DECODERS |= {cls: functools.partial(_formatted, text) for cls, text in FORMATS.items()}

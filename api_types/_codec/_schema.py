@@ -3,13 +3,12 @@
 import inspect
 import sys
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
 from api_types._codec._check import check_for
 from api_types._codec._decode import decoder_for
 from api_types._codec._encode import encode
-from api_types._codec._scalars import INTEGERS, TIMESTAMP, Mismatch
+from api_types._codec._scalars import INTEGERS, Mismatch
 from api_types._shape import (
     Choice,
     Computed,
@@ -17,8 +16,10 @@ from api_types._shape import (
     Constraint,
     Either,
     Field,
+    Format,
     Items,
     Map,
+    Model,
     Nullable,
     Record,
     Row,
@@ -32,7 +33,6 @@ Schema = dict[str, Any]
 _BOUNDS: dict[type, Schema] = {
     int: {"minimum": INTEGERS[0], "maximum": INTEGERS[-1]},
     float: {"minimum": -sys.float_info.max, "maximum": sys.float_info.max},
-    datetime: {"format": "date-time", "pattern": f"^{TIMESTAMP.pattern}$(?!\\n)"},
 }
 
 
@@ -44,13 +44,17 @@ class SchemaWriter:
 
     def __init__(self, prefix: str, optional_nulls: bool = True) -> None:
         self.definitions: dict[str, Schema] = {}
-        self._prefix, self.optional_nulls = prefix, optional_nulls
+        self.prefix, self.optional_nulls = prefix, optional_nulls
         self._open: set[Record] = set()
         self._recursive: dict[Record, str] = {}
 
     def write(self, shape: Shape) -> Schema:
         typed = {"type": shape.json_type}
         match shape:
+            case Scalar(format=Format() as text):
+                schema: Schema = typed | ({"format": text.name} if text.name else {})
+                schema["pattern"] = f"^{text.syntax.pattern}$(?!\\n)"
+                return {"anyOf": [schema, {"type": "number"}]} if text.is_amount else schema
             case Scalar():
                 return typed | _BOUNDS.get(shape.cls, {})
             case Choice():
@@ -67,6 +71,10 @@ class SchemaWriter:
             case Map():
                 keys = {} if (key := self.write(shape.key)) == {"type": "string"} else {"propertyNames": key}
                 return typed | keys | {"additionalProperties": self.write(shape.value)}
+            case Model():
+                from api_types._codec._pydantic import model_schema
+
+                return model_schema(shape.cls, self)
             case Record():
                 return self._nested(shape)
             case Variants():
@@ -89,7 +97,7 @@ class SchemaWriter:
             if record not in self._recursive:
                 return schema
             self.definitions[self._recursive[record]] = schema
-        return {"$ref": self._prefix + self._recursive[record]}
+        return {"$ref": self.prefix + self._recursive[record]}
 
     def _record(self, record: Record) -> Schema:
         schema = {

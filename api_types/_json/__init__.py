@@ -1,6 +1,6 @@
 """Plain JSON values: frozen containers, equality, merge patches, paths and limits. It knows no kind."""
 
-from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, same_json
+from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, refuse_change, same_json
 from api_types._json._limits import MAX_BYTES, MAX_DEPTH, check_limits, json_size, too_deep, too_large
 from api_types._json._patch import merge_patch
 from api_types._json._paths import EACH, Path, blamed, parse, render
@@ -18,6 +18,7 @@ __all__ = [
     "json_size",
     "merge_patch",
     "parse",
+    "refuse_change",
     "render",
     "same_json",
     "too_deep",

@@ -30,7 +30,7 @@ def same_json(left: Any, right: Any, same_other: Callable[[Any, Any], Any] = ope
     return bool(same_other(left, right))
 
 
-def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
+def refuse_change(*args: Any, **kwargs: Any) -> NoReturn:
     raise TypeError("a resource is immutable; make a changed copy with patch()")
 
 
@@ -46,7 +46,7 @@ class _Frozen:
 
 class FrozenDict(_Frozen, dict[str, V]):
     __slots__ = ()
-    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = refuse_change
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
@@ -57,8 +57,8 @@ class FrozenDict(_Frozen, dict[str, V]):
 
 class FrozenList(_Frozen, list[V]):
     __slots__ = ()
-    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
-    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = refuse_change
+    append = clear = extend = insert = pop = remove = reverse = sort = refuse_change
 
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(tuple(self))

@@ -11,6 +11,7 @@ Path: TypeAlias = tuple[str | int, ...]
 EACH = -1
 """Stands for `[]`: every item of a list or value of a map."""
 
+_LONGEST_KEY = 320  # a label's may have 317 characters
 _BARE = re.compile(r"[\w$-]+")
 _SEGMENT = re.compile(r'(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>[0-9]{0,18})\]|\[(?P<quoted>"(?:[^"\\]|\\.)*")\]')
 
@@ -22,6 +23,8 @@ def render(path: Path) -> str:
 def _render_segment(segment: str | int) -> str:
     if isinstance(segment, int):
         return "[]" if segment == EACH else f"[{segment}]"
+    if len(segment) > _LONGEST_KEY:  # or a thousand faults under one key would each repeat it
+        segment = f"{segment[:_LONGEST_KEY]}…"
     if _BARE.fullmatch(segment):
         return f".{segment}"
     return f"[{json.dumps(segment, ensure_ascii=not segment.isprintable())}]"

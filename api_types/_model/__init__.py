@@ -2,9 +2,9 @@
 
 from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._graph import Graph, spell_cycle
-from api_types._model._kind_info import UID, kind_info
+from api_types._model._kind_info import UID, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
-from api_types._model._kinds import Kinds, index_terms, terms
+from api_types._model._kinds import Kinds, index_terms, terms, total_at
 from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._reference import Mention, Reference
@@ -13,6 +13,7 @@ from api_types._model._resource import (
     Key,
     R,
     Resource,
+    capped,
     describe,
     is_malformed_copy,
     key_of,
@@ -40,6 +41,8 @@ __all__ = [
     "Resource",
     "Sugar",
     "SugarContext",
+    "assemble",
+    "capped",
     "declared_attributes",
     "describe",
     "holds_only",
@@ -52,6 +55,7 @@ __all__ = [
     "same_kind",
     "spell_cycle",
     "terms",
+    "total_at",
     "with_metadata",
     "with_status",
 ]

@@ -15,8 +15,11 @@ from api_types._shape import (
     Choice,
     Field,
     FreeJson,
+    Model,
     Nullable,
     Record,
+    Scalar,
+    all_fields,
     all_shapes,
     class_list,
     is_declared,
@@ -70,11 +73,20 @@ class KindInfo:
             self._paths[text] = path
         return self._paths[text]
 
+    def holds_amounts(self, text: str) -> bool:
+        """Whether the values at a path may be numbers or quantities."""
+        shapes = shapes_at(self.record, self.path(text), self.kind.kind)
+        return any(isinstance(each, FreeJson) or (isinstance(each, Scalar) and each.is_amount) for each in shapes)
+
+    @functools.cached_property
+    def summed_paths(self) -> tuple[str, ...]:
+        """The indexed paths of which a store may keep a running total."""
+        return tuple(sorted(filter(self.holds_amounts, self.kind.indexes)))
+
     @functools.cached_property
     def has_hidden_fields(self) -> bool:
         """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
-        inside = (shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape))
-        return any(field.hidden for shape in inside if isinstance(shape, Record) for field in shape.fields.values())
+        return any(field.hidden for part in _PARTS[1:] for field in all_fields(self.record.fields[part].shape))
 
     @functools.cached_property
     def has_constraints(self) -> bool:
@@ -82,6 +94,7 @@ class KindInfo:
         inside = [shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape)]
         own_check = any("check" in vars(base) or "name_rule" in vars(base) for base in _own_bases(self.kind))
         checked = any(callable(getattr(shape.cls, "check", None)) for shape in inside if isinstance(shape, Record))
+        checked = checked or any(isinstance(shape, Model) for shape in inside)
         return own_check or checked or any(getattr(shape, "constraints", ()) for shape in (self.record, *inside))
 
     @functools.cached_property

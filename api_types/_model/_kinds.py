@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 from api_types._codec import term
 from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference
 from api_types._model._resource import Resource
-from api_types._shape import find
+from api_types._shape import amount_of, find
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
@@ -86,3 +87,9 @@ def index_terms(obj: Resource) -> list[tuple[str, str]]:
 def terms(obj: Resource, path: str) -> set[str]:
     """What `obj` holds at `path`, as an index keeps it."""
     return {term(value) for _, value in find(obj, kind_info(type(obj)).path(path))}
+
+
+def total_at(obj: Resource, path: str) -> Fraction:
+    """The sum of the numbers and quantities that `obj` holds at `path`."""
+    amounts = (amount_of(value) for _, value in find(obj, kind_info(type(obj)).path(path)))
+    return sum(filter(None, amounts), Fraction())

@@ -1,17 +1,19 @@
 """Declarations that look as if they did something, and do nothing."""
 
+import inspect
 import typing
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from api_types._model._collection import Collection
 from api_types._model._reference import Reference
-from api_types._shape import Constraint, Record, all_shapes, type_hints
+from api_types._shape import Constraint, Model, Record, all_shapes, constraints_of, flatten_markers, secret, type_hints
 from fault._wording import closest
 
 _DECLARATIONS = {Reference: "references", Collection: "collection", Constraint: "constraints"}
 _CONSTRAINT_LIBRARIES = ("annotated_types", "attr", "attrs", "msgspec", "pydantic", "pydantic_core", "re")
 _HARMLESS = ("Doc", "DocInfo", "Unit", "Discriminator", "Tag")
+_MISSPELT = {"indexes": ("index", "indices", "indexed"), "name_rule": ("name_rules",), "namespaced": ("namespace",)}
 _CONSTRAINT_ATTRIBUTES = ("ge", "gt", "le", "lt", "min_length", "max_length", "pattern", "__get_pydantic_core_schema__")
 
 
@@ -24,14 +26,34 @@ def mistakes_in(kind: Any, root: Record) -> Iterator[str]:
             if name := _proper_name(attribute, value, in_force):
                 place = "" if is_kind or name == "constraints" else f" on {kind.kind} itself"
                 yield f"nothing reads {cls.__name__}.{attribute}; declare it as {name}{place}"
-            if attribute == "validate" and not is_kind and callable(value) and not hasattr(cls, "check"):
+            is_idle = not is_kind and not isinstance(record, Model)
+            if attribute == "validate" and is_idle and _is_idle_method(value) and not hasattr(cls, "check"):
                 yield f"nothing calls {cls.__name__}.validate(); name it check(), and yield a fault for each problem"
-        if is_kind and not kind.indexes and holds_only(getattr(kind, "index", None), str):
-            yield f"nothing reads {cls.__name__}.index; declare it as indexes"
+            for name, slips in _MISSPELT.items():
+                is_unset = not any(name in vars(base) for base in kind.__mro__[:-2])
+                is_slip = attribute in slips if is_kind else attribute == name
+                if (
+                    is_slip
+                    and is_unset
+                    and holds_only(value, {"indexes": str, "namespaced": bool}.get(name, Constraint))
+                ):
+                    yield f"nothing reads {cls.__name__}.{attribute}; declare it as {name} on {kind.kind}"
+        if isinstance(record, Model):
+            if any(
+                attribute == "constraints" and holds_only(each, Constraint)
+                for attribute, each in declared_attributes(cls)
+            ):
+                yield f"nothing reads {cls.__name__}.constraints; write a model validator"
+            continue
         for field in record.fields.values():
             for marker in _unenforced_markers(type_hints(cls).get(field.name)):
-                where = f"{type(marker).__name__} on {cls.__name__}.{field.name}"
+                where = f"{getattr(marker, '__name__', type(marker).__name__)} on {cls.__name__}.{field.name}"
                 yield f"nothing enforces the {where}; use Range, Length, Pattern or a Constraint of your own"
+
+
+def _is_idle_method(value: Any) -> bool:
+    """Whether it takes only `self`. A validator of attrs or Pydantic that is called `validate` takes more."""
+    return inspect.isfunction(value) and len(inspect.signature(value).parameters) == 1
 
 
 def _proper_name(attribute: str, value: Any, in_force: Sequence[object]) -> str | None:
@@ -52,7 +74,7 @@ def declared_attributes(owner: object) -> Iterator[tuple[str, Any]]:
     return ((name, value) for name, value in attributes.items() if not name.startswith("_"))
 
 
-def holds_only(value: object, item: type) -> bool:
+def holds_only(value: object, item: Any) -> bool:
     """Whether `value` is an `item`, or a collection of one or more."""
     if isinstance(value, tuple | list | set | frozenset):
         return bool(value) and all(isinstance(each, item) for each in value)
@@ -64,14 +86,17 @@ def _unenforced_markers(annotation: Any) -> Iterator[object]:
     annotation = getattr(annotation, "__supertype__", annotation)  # a NewType
     arguments = typing.get_args(annotation)
     if typing.get_origin(annotation) is Annotated:
-        yield from filter(_looks_like_a_constraint, arguments[1:])
+        markers = (each for each in flatten_markers(arguments[1:]) if constraints_of(each, arguments[0]) is None)
+        yield from filter(_looks_like_a_constraint, markers)
         arguments = arguments[:1]
     for argument in arguments:
         yield from _unenforced_markers(argument)
 
 
 def _looks_like_a_constraint(marker: object) -> bool:
-    if isinstance(marker, Constraint) or type(marker).__name__ in _HARMLESS:
+    if type(marker).__name__ in _HARMLESS:
         return False
+    if marker is secret or typing.get_origin(marker) is Annotated or holds_only(marker, Constraint | Reference):
+        return True
     from_library = type(marker).__module__.partition(".")[0] in _CONSTRAINT_LIBRARIES
     return from_library or isinstance(marker, range) or any(hasattr(marker, each) for each in _CONSTRAINT_ATTRIBUTES)

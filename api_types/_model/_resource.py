@@ -12,7 +12,7 @@ from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._reference import Reference
 from api_types._shape import DNS_LABEL, Constraint, drop_secrets, record_of, same
 from fault import BadRequest, Fault, Invalid
-from fault._wording import printable
+from fault._wording import MOST_FAULTS, TOO_MANY, printable
 
 _DESCRIPTIVE = {"labels", "annotations", "tags", "resourceGroup"}
 _SMALL_PATCH = 1024
@@ -119,7 +119,7 @@ class Resource:
         if check := check_for(kind_info(type(self)).record):
             faults += check(self)
         if faults:
-            raise Fault.combine(faults)
+            raise Fault.combine(capped(faults))
 
     def check(self) -> Iterable[Fault]:
         """Override this for rules that span fields. Any class inside the kind may define it too."""
@@ -147,6 +147,11 @@ def describe(key: Key) -> str:
     """An object as messages name it: `Function team/front`."""
     kind, namespace, name = key
     return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
+
+
+def capped(faults: list[Fault]) -> list[Fault]:
+    """At most `MOST_FAULTS`, and then one that says so."""
+    return faults if len(faults) <= MOST_FAULTS else [*faults[:MOST_FAULTS], Invalid(TOO_MANY, code="too-many-errors")]
 
 
 def _copy_from(kind: type[R], document: dict[str, Any]) -> R:

@@ -10,7 +10,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 from api_types._json import FrozenList
 from api_types._shape._classes import class_fields, class_record
 from api_types._shape._constraints import Constraint
+from api_types._shape._markers import constraints_of, flatten_markers
 from api_types._shape._once import once
+from api_types._shape._pydantic import ModelReader, is_model
 from api_types._shape._shapes import (
     JSON_TYPES,
     Choice,
@@ -36,12 +38,14 @@ _FREE_JSON = FreeJson()
 
 @once
 def fields_of(cls: type) -> Mapping[str, Field] | None:
-    """The fields of a class by their key in a document, or None if its values are not records."""
+    """The fields of an attrs class or a dataclass by their key in a document, or None for any other class."""
     return class_fields(cls, shape_of)
 
 
 @once
 def record_of(cls: type) -> Record:
+    if is_model(cls):
+        return ModelReader(cls, record_of).read()
     return class_record(cls, fields_of(cls) or {})
 
 
@@ -51,7 +55,8 @@ def shape_of(annotation: Any) -> Shape:
         for each in arguments[1:]:
             if isinstance(each, type) and issubclass(each, Constraint):
                 raise TypeError(f"write {each.__name__}(...), with its parentheses")
-        return _constrain(shape_of(arguments[0]), [each for each in arguments[1:] if isinstance(each, Constraint)])
+        found = (constraints_of(marker, arguments[0]) or () for marker in flatten_markers(arguments[1:]))
+        return _constrain(shape_of(arguments[0]), [constraint for each in found for constraint in each])
     if origin in (Any, object):
         return _FREE_JSON
     if origin in (typing.Union, types.UnionType):
@@ -74,7 +79,7 @@ def shape_of(annotation: Any) -> Shape:
             return Scalar(annotation)
         if issubclass(annotation, enum.Enum):
             return Choice(annotation)
-        if fields_of(annotation) is not None:
+        if fields_of(annotation) is not None or is_model(annotation):
             return record_of(annotation)
     raise TypeError(f"{getattr(annotation, '__name__', annotation)} is not a supported field type")
 

@@ -1,6 +1,8 @@
-"""The one module that reads attrs classes."""
+"""The one module that reads attrs classes and dataclasses."""
 
+import dataclasses
 import functools
+import types
 import typing
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -8,12 +10,16 @@ from typing import Any
 import attrs
 
 from api_types._shape._constraints import Constraint
+from api_types._shape._formats import FORMATS
 from api_types._shape._once import once
 from api_types._shape._shapes import REQUIRED, Computed, Field, Nullable, Record, Shape
 
 
 def secret(value: object) -> str:
-    """Marks a secret field: `password: str = attrs.field(repr=secret)`."""
+    """Marks a secret field: `password: str = attrs.field(repr=secret)`.
+
+    In a dataclass, write `dataclasses.field(repr=False, metadata={"secret": True})`.
+    """
     return "<secret>"
 
 
@@ -22,11 +28,40 @@ def is_declared(cls: type) -> bool:
     return "__attrs_attrs__" in vars(cls)
 
 
+def is_plain_class(cls: object) -> bool:
+    return isinstance(cls, type) and (attrs.has(cls) or dataclasses.is_dataclass(cls))
+
+
+def _declared(cls: Any) -> Mapping[str, Any]:
+    """Each field as attrs would describe it."""
+    if attrs.has(cls):
+        return attrs.fields_dict(cls)
+    return {each.name: _as_attribute(cls, each) for each in dataclasses.fields(cls)}
+
+
+def _as_attribute(cls: type, field: dataclasses.Field[Any]) -> Any:
+    if type(field.default).__name__ == "FieldInfo":
+        raise TypeError(f"{cls.__name__}.{field.name} must have its Field() in Annotated, not as its default")
+    if (is_secret := field.metadata.get("secret")) and field.repr:
+        raise TypeError(f"{cls.__name__}.{field.name} is secret, so it needs repr=False")
+    default = attrs.NOTHING if field.default is dataclasses.MISSING else field.default
+    return types.SimpleNamespace(
+        name=field.name,
+        alias=field.name,
+        type=field.type,
+        init=field.init,
+        metadata=field.metadata,
+        default=default if field.default_factory is dataclasses.MISSING else attrs.Factory(field.default_factory),
+        converter=getattr(cls, "__post_init__", getattr(cls, "__pydantic_validator__", None)),
+        repr=secret if is_secret else field.repr,
+    )
+
+
 def class_fields(cls: type, shape_of: Callable[[Any], Shape]) -> Mapping[str, Field] | None:
-    """The fields of `cls` by their key in a document, or None if it is not an attrs class."""
-    if not attrs.has(cls):
+    """The fields of `cls` by their key in a document, or None if it is neither an attrs class nor a dataclass."""
+    if not is_plain_class(cls):
         return None
-    declared = attrs.fields_dict(cls)
+    declared = _declared(cls)
     snake_case = getattr(cls, "snake_case", False) is True
     nulls = "absent" if "nulls" in declared else getattr(cls, "nulls", "absent")
     fields = {
@@ -49,7 +84,9 @@ def class_fields(cls: type, shape_of: Callable[[Any], Shape]) -> Mapping[str, Fi
 
 
 def class_record(cls: type, fields: Mapping[str, Field]) -> Record:
-    if getattr(cls.__setattr__, "__name__", "") != "_frozen_setattrs":
+    if not attrs.has(cls) and not cls.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+        raise TypeError(f"{cls.__name__} must be declared with @dataclass(frozen=True)")
+    if attrs.has(cls) and getattr(cls.__setattr__, "__name__", "") != "_frozen_setattrs":
         raise TypeError(f"{cls.__name__} must be declared with @attrs.frozen")
     if any(field.nulls not in ("absent", "typed", "refused") for field in fields.values()):
         raise TypeError(f'the nulls of {cls.__name__} must be "absent", "typed" or "refused"')
@@ -103,7 +140,7 @@ def _omitted(attribute: Any) -> Any:
         return default.make() if default.make and default.make in (dict, list, tuple) else REQUIRED
     if isinstance(default, int | float) and attribute.type not in (bool, "bool"):
         return REQUIRED  # where the type is wider, 0 and false must stay apart
-    return REQUIRED if default else default
+    return REQUIRED if type(default) in FORMATS or default else default
 
 
 def _spell(name: str, snake_case: bool) -> str:

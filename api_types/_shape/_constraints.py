@@ -3,10 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Annotated, Any, ClassVar, TypeAlias
 
 import attrs
 
+from api_types._shape._quantity import Quantity
 from fault import Fault, Invalid
 
 
@@ -24,8 +26,27 @@ class Constraint(ABC):
         """The JSON Schema keywords that say the same, if there are any."""
         return {}
 
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        """Makes it hold on a field of a Pydantic model too."""
+        from pydantic_core import core_schema
 
-def _between(low: float | None, high: float | None) -> str:
+        def enforce(value: Any) -> Any:
+            if value is not None and (faults := self.check(value)):
+                raise Refusal(*faults)
+            return value
+
+        return core_schema.no_info_after_validator_function(enforce, handler(source))
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        written = handler(schema)
+        return written | self.schema(written["type"]) if written.get("type") in self.applies_to else written
+
+
+class Refusal(ValueError):
+    """Carries faults out through Pydantic, which adds their place."""
+
+
+def _between(low: object, high: object) -> str:
     if low is not None and high is not None:
         return f"from {low} to {high}"
     return f"at most {high}" if low is None else f"at least {low}"
@@ -37,19 +58,20 @@ def _given(**keywords: Any) -> dict[str, Any]:
 
 @attrs.frozen
 class Range(Constraint):
-    """A number between two bounds, both included."""
+    """A number or a quantity between two bounds, both included."""
 
     applies_to = ("integer", "number")
-    min: float | None = None
-    max: float | None = None
+    min: float | Decimal | Quantity | None = None
+    max: float | Decimal | Quantity | None = None
 
-    def check(self, value: float) -> Sequence[Fault]:
+    def check(self, value: Any) -> Sequence[Fault]:
         if (self.min is not None and value < self.min) or (self.max is not None and value > self.max):
             return [Invalid(f"must be {_between(self.min, self.max)}", code="out-of-range")]
         return ()
 
     def schema(self, json_type: str) -> dict[str, Any]:
-        return _given(minimum=self.min, maximum=self.max)
+        bounds = _given(minimum=self.min, maximum=self.max)
+        return {keyword: bound for keyword, bound in bounds.items() if isinstance(bound, int | float)}
 
 
 @attrs.frozen

@@ -9,6 +9,7 @@ from api_types._json import render
 from api_types._shape._constraints import Constraint
 from api_types._shape._values import child, fingerprint
 from fault import Fault, Invalid
+from fault._wording import MOST_FAULTS
 
 
 @attrs.frozen
@@ -30,6 +31,8 @@ class Distinct(Constraint):
             if (earlier := first.setdefault(fingerprint(identity), index)) != index:
                 field = render((index, self.by) if self.by else (index,))
                 faults.append(Invalid(f"must be unique, but repeats item {earlier}", code="duplicate", field=field))
+                if len(faults) > MOST_FAULTS:
+                    break
         return faults
 
     def schema(self, json_type: str) -> dict[str, Any]:

@@ -6,14 +6,15 @@ import functools
 import typing
 from collections import abc
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import Any, NamedTuple
 
 from api_types._json import EACH, Path, render
 from api_types._shape._constraints import Constraint, Length, Pattern, Range
+from api_types._shape._formats import FORMATS
 from fault._wording import hint, quote
 
-JSON_TYPES: dict[type, str] = {str: "string", datetime: "string", bool: "boolean", int: "integer", float: "number"}
+JSON_TYPES: dict[type, str] = {bool: "boolean", int: "integer", float: "number"}
+JSON_TYPES |= dict.fromkeys((str, *FORMATS), "string")
 
 
 class Shape:
@@ -26,7 +27,11 @@ class FreeJson(Shape):
 
 class Scalar(Shape):
     def __init__(self, cls: type) -> None:
-        self.cls, self.json_type = cls, JSON_TYPES[cls]
+        self.cls, self.json_type, self.format = cls, JSON_TYPES[cls], FORMATS.get(cls)
+
+    @property
+    def is_amount(self) -> bool:
+        return self.cls in (int, float) or bool(self.format and self.format.is_amount)
 
 
 class Choice(Shape):
@@ -73,13 +78,13 @@ class Constrained(Shape):
     def __init__(self, inner: Shape, constraints: abc.Iterable[Constraint]) -> None:
         self.inner, self.json_type, self.constraints = inner, inner.json_type, tuple(constraints)
         for constraint in self.constraints:
-            name = type(constraint).__name__
+            name, plain = type(constraint).__name__, bare(inner)
+            if isinstance(constraint, Range) and isinstance(plain, Scalar) and plain.is_amount:
+                continue
             if self.json_type not in constraint.applies_to and constraint.applies_to != Constraint.applies_to:
                 raise TypeError(f"{name} does not apply to a value of type {self.json_type}")
-            plain = bare(inner)
-            is_time = isinstance(plain, Scalar) and plain.cls is datetime
             if isinstance(constraint, Length | Pattern | Range) and (
-                is_time or isinstance(plain, Choice | Record | Variants)
+                getattr(plain, "format", None) or isinstance(plain, Choice | Record | Variants)
             ):
                 raise TypeError(f"{name} does not apply to a time, an enum, a literal or a class")
 
@@ -152,6 +157,26 @@ class Record(Shape):
         self.cls, self.fields, self.constraints, self.build = cls, fields, constraints, build or cls
 
 
+class Model(Record):
+    """A class that decodes and checks itself. Its fields only say which paths exist, and which of them are secret."""
+
+    def __init__(
+        self, cls: type, fields: Mapping[str, Field], root: Field | None = None, is_open: bool = False
+    ) -> None:
+        super().__init__(cls, fields)
+        self.root = root
+        """The one field that is the whole document, if it has no others."""
+        self.is_open = is_open
+        """Whether it takes fields of any other name too."""
+
+
+class AnyOf(Shape):
+    """Inside a model, options that the model tells apart. With no options, it is any JSON."""
+
+    def __init__(self, options: abc.Iterable[Shape]) -> None:
+        self.options = [*options] or [FreeJson()]
+
+
 class Variants(Shape):
     """Classes told apart by a tag: a field that each declares as a `Literal` with values of its own."""
 
@@ -205,6 +230,10 @@ def alternatives(shape: Shape) -> list[Shape]:
             return [each for option in shape.options.values() for each in alternatives(option)]
         case Variants():
             return list(shape.by_tag.values())
+        case AnyOf():
+            return [each for option in shape.options for each in alternatives(option)]
+        case Model() if shape.root:
+            return alternatives(shape.root.shape)
     return [shape]
 
 
@@ -227,13 +256,17 @@ def all_shapes(root: Shape) -> Iterator[Shape]:
     pending, seen = [root], {root}
     while pending:
         yield (shape := pending.pop())
-        if isinstance(shape, Nullable | Constrained):
-            inside = [shape.inner]
-        else:
-            inside = [
-                *(shape.options.values() if isinstance(shape, Either) else alternatives(shape)),
-                *parts(shape).values(),
-            ]
+        match shape:
+            case Nullable() | Constrained():
+                inside = [shape.inner]
+            case Either():
+                inside = [*shape.options.values()]
+            case AnyOf():
+                inside = shape.options
+            case Model() if shape.root:
+                inside = [shape.root.shape]
+            case _:
+                inside = [*alternatives(shape), *parts(shape).values()]
         pending += (each for each in reversed(inside) if each not in seen)
         seen.update(inside)
 
@@ -242,7 +275,7 @@ def shapes_at(shape: Shape, path: Path, owner: str) -> list[Shape]:
     """The bare shapes that `path` may lead to. Raises ValueError, naming `owner`, if it leads nowhere."""
     shapes = alternatives(shape)
     for key in path:
-        below = [each for shape in shapes if (part := _step(shape, key)) for each in alternatives(part)]
+        below = [each for shape in shapes if (part := shape_under(shape, key)) for each in alternatives(part)]
         if not below:
             known = [name for shape in shapes for name in parts(shape) if isinstance(name, str)]
             advice = "; write [] after a list" if isinstance(shapes[0], Items) else hint(str(key), known)
@@ -251,8 +284,15 @@ def shapes_at(shape: Shape, path: Path, owner: str) -> list[Shape]:
     return shapes
 
 
-def _step(shape: Shape, key: str | int) -> Shape | None:
-    if isinstance(shape, FreeJson):
-        return shape
+def all_fields(root: Shape) -> Iterator[Field]:
+    """Those of every class inside `root`."""
+    for shape in (each for each in all_shapes(root) if isinstance(each, Record)):
+        yield from (shape.root,) if isinstance(shape, Model) and shape.root else shape.fields.values()
+
+
+def shape_under(shape: Shape, key: str | int) -> Shape | None:
+    """What lies at `key` of a bare shape."""
+    if isinstance(shape, FreeJson) or (isinstance(shape, Model) and shape.is_open and key not in shape.fields):
+        return FreeJson()
     any_key_fits = isinstance(shape, Items if isinstance(key, int) else Map)
     return parts(shape).get(EACH if any_key_fits else key)

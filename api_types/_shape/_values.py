@@ -1,20 +1,35 @@
 """Reading decoded objects by the keys of their documents."""
 
 import enum
-from collections.abc import Iterator, Mapping
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from api_types._json import EACH, EMPTY, Path, same_json
-from api_types._shape._annotations import fields_of
-from api_types._shape._shapes import Field
+from api_types._shape._annotations import fields_of, record_of
+from api_types._shape._formats import FORMATS, Format
+from api_types._shape._once import once
+from api_types._shape._quantity import Quantity
+from api_types._shape._shapes import AnyOf, Field, Model, Record, Shape, alternatives, bare, shape_under
+
+
+class Sealed:
+    """An instance of a model that nothing can change. It is read through its document."""
+
+    __slots__ = ()
+    __document__: Any
 
 
 def plain(value: Any) -> Any:
-    """An enum's member or a time as a document holds it. Any other value is returned as it is."""
+    """An enum's member, a time or the like as a document holds it. Any other value is returned as it is."""
     if isinstance(value, enum.Enum):
         return value.value
-    return value.isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else value
+    return text.write(value) if (text := _format_of(type(value))) else value
+
+
+@once
+def _format_of(cls: type) -> Format | None:
+    return next((FORMATS[base] for base in cls.__mro__ if base in FORMATS), None)
 
 
 def same(left: Any, right: Any) -> bool:
@@ -23,8 +38,10 @@ def same(left: Any, right: Any) -> bool:
 
 
 def _same_record(left: Any, right: Any) -> bool:
+    if isinstance(left, Sealed) and isinstance(right, Sealed):
+        return same_json(left.__document__, right.__document__)
     if (fields := fields_of(type(left))) is None:
-        return bool(left == right)
+        return bool(left == right) and (not isinstance(left, Decimal | Quantity) or str(left) == str(right))
     if type(left) is not type(right):
         return False
     for field in fields.values():
@@ -38,6 +55,8 @@ def fingerprint(value: Any) -> object:
     """A hashable value that is equal for those that are the same in a document."""
     if isinstance(value, enum.Enum):
         return fingerprint(value.value)
+    if isinstance(value, Sealed):
+        return fingerprint(value.__document__)
     if (fields := fields_of(type(value))) is not None:
         return frozenset((key, fingerprint(getattr(value, field.name))) for key, field in fields.items())
     if isinstance(value, dict):
@@ -55,6 +74,8 @@ def child(value: Any, key: str | int) -> Any:
     """One step down, or None where there is nothing."""
     if field := _fields(value).get(key):
         return getattr(value, field.name)
+    if isinstance(value, Sealed):
+        value = value.__document__
     if isinstance(value, dict):
         return _by_text(value).get(key)
     if isinstance(value, (tuple, list)) and isinstance(key, int) and 0 <= key < len(value):
@@ -87,6 +108,8 @@ def find(root: Any, pattern: Path) -> list[tuple[Path, Any]]:
 
 
 def _members(value: Any) -> Any:
+    if isinstance(value, Sealed):
+        value = value.__document__
     if isinstance(value, dict):
         return _by_text(value).items()
     return enumerate(value) if isinstance(value, (tuple, list)) else ()
@@ -97,7 +120,7 @@ def unchanged(old: Any, new: Any, path: Path) -> bool:
     for depth, key in enumerate(path, 1):
         below = child(old, key), child(new, key)
         nothing_there = below[0] is None and below[1] is None
-        could_be_there = key in _fields(new) or (isinstance(new, dict) and depth == len(path))
+        could_be_there = key in _fields(new) or (isinstance(new, dict | Sealed) and depth == len(path))
         if nothing_there and not could_be_there:
             break
         old, new = below
@@ -117,6 +140,9 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
                 yield from differences(before, after, (*path, key))
             elif not same(before, after):
                 yield (*path, key)
+    elif type(old) is type(new) and isinstance(old, Sealed):
+        shape, inside = record_of(old.__class__), differences(old.__document__, new.__document__)
+        yield from dict.fromkeys((*path, *_up_to_hidden([shape], each)) for each in inside)
     elif isinstance(old, dict) and isinstance(new, dict):
         old, new = _by_text(old), _by_text(new)
         for key in {**old, **new}:
@@ -128,12 +154,46 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
         yield path
 
 
+def _descend(shapes: Sequence[Shape], key: str | int) -> tuple[list[Field], list[Shape]]:
+    """The fields that `key` may be, and the shapes that may lie there. A root model is its one field."""
+    options = [each for shape in shapes for each in alternatives(shape)]
+    below = [part for option in options if (part := shape_under(option, key))]
+    fields = [each.fields[str(key)] for each in options if isinstance(each, Record) and key in each.fields]
+    return fields + [root for part in below for root in _roots(part)], below
+
+
+def _roots(shape: Shape) -> list[Field]:
+    if isinstance(shape := bare(shape), AnyOf):
+        return [root for option in shape.options for root in _roots(option)]
+    return [shape.root, *_roots(shape.root.shape)] if isinstance(shape, Model) and shape.root else []
+
+
+def _up_to_hidden(shapes: Sequence[Shape], path: Path) -> Path:
+    for depth, key in enumerate(path, 1):
+        fields, shapes = _descend(shapes, key)
+        if any(field.hidden for field in fields):
+            return path[:depth]
+    return path
+
+
 def drop_secrets(value: Any, document: Any) -> None:
     """Remove the secret fields of `value` from its encoded `document`."""
-    for key, field in _fields(value).items():
-        if field.secret:
-            document.pop(key, None)
-        elif key in document:
-            drop_secrets(getattr(value, field.name), document[key])
-    for key, member in _members(value):
-        drop_secrets(member, document[key])
+    fields = _fields(value)
+    for key, member in [(key, child(value, key)) for key in fields if key in document] or [*_members(value)][::-1]:
+        model = [record_of(member.__class__)] if isinstance(member, Sealed) else []
+        if any(field.secret for field in (*([fields[key]] if fields else ()), *(_roots(*model) if model else ()))):
+            del document[key]
+        elif model:
+            _drop_declared_secrets(model, document[key])
+        else:
+            drop_secrets(member, document[key])
+
+
+def _drop_declared_secrets(shapes: Sequence[Shape], document: Any) -> None:
+    """Where a model has several options, what is secret in any of them goes."""
+    for key, member in [*_members(document)][::-1]:
+        fields, below = _descend(shapes, key)
+        if any(field.secret for field in fields):
+            del document[key]
+        elif below:
+            _drop_declared_secrets(below, member)

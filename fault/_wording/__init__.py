@@ -4,6 +4,10 @@ import difflib
 import json
 from collections.abc import Iterable, Sequence
 
+MOST_FAULTS = 1000
+"""How many faults one check builds before it gives up."""
+TOO_MANY = f"has more than {MOST_FAULTS} errors, so the rest was not checked"
+
 _LONGEST_GUESS = 100
 
 

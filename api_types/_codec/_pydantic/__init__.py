@@ -1,0 +1,7 @@
+"""Pydantic models as field types. It is imported when the first model is met."""
+
+from api_types._codec._pydantic._decode import decode_model
+from api_types._codec._pydantic._encode import encode_model
+from api_types._codec._pydantic._schema import model_schema
+
+__all__ = ["decode_model", "encode_model", "model_schema"]

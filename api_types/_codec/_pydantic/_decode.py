@@ -1,0 +1,60 @@
+"""Documents to sealed models.
+
+As with any class, only a value of the wrong shape fails to decode. What else the model refuses is kept with the result,
+for `validate` to report. So rollouts apply to it, and a stored object still reads after its model has tightened.
+"""
+
+import json
+from typing import Any
+
+from pydantic_core import ValidationError
+
+from api_types._codec._check import crashed
+from api_types._codec._decode import free_json
+from api_types._codec._pydantic._errors import faults_of
+from api_types._codec._pydantic._sealing import seal
+from api_types._codec._pydantic._validators import Leniency, has_own_serializer, validator_for
+from api_types._codec._scalars import Mismatch, Problem
+from api_types._json import parse
+from api_types._shape import Model
+from fault import Fault, Internal
+
+_dumps = json.JSONEncoder(allow_nan=False, ensure_ascii=False, check_circular=False).encode
+
+
+def decode_model(model: Model, strict: bool, value: Any) -> Any:
+    try:
+        text = _dumps(value).encode()
+    except (TypeError, ValueError):
+        text = _dumps(free_json(value)).encode()  # it raises, and says where
+    faults: dict[object, Fault] = {}
+    for leniency in Leniency:
+        validator = validator_for(model.cls, strict, leniency)
+        try:
+            instance = validator.validate_json(text)
+        except ValidationError as error:
+            known = {fault.field for fault in faults.values()} - {None}
+            found = (fault for fault in faults_of(error, model) if fault.field not in known)
+            faults |= {(fault.field, fault.message): fault for fault in found}
+        except Exception as error:
+            faults.setdefault(None, error if isinstance(error, Fault) else crashed(model.cls, error))
+        else:
+            sealed = seal(instance, tuple(faults.values()))
+            if strict and not faults and has_own_serializer(model.cls):
+                _require_round_trip(model, instance, sealed.__document__)
+            return sealed
+    if failure := next((fault for fault in faults.values() if isinstance(fault, Internal)), None):
+        raise failure
+    raise Mismatch(*(Problem(parse(fault.field or ""), fault.code, fault.message) for fault in faults.values()))
+
+
+def _require_round_trip(model: Model, instance: Any, document: Any) -> None:
+    """A serializer that masks or rounds a value would lose it on the way to the store."""
+    try:
+        again = vars(validator_for(model.cls, False, Leniency.TYPES_ONLY).validate_json(_dumps(document)))
+        lost = [f"{model.cls.__name__}.{name}" for name in again if again[name] != getattr(instance, name)]
+    except (TypeError, ValueError):
+        lost = [model.cls.__name__]
+    if lost:
+        message = f"a serializer of {lost[0]} writes what does not read back the same, so it cannot be stored"
+        raise Internal(message, code="admission-crashed")

@@ -1,0 +1,53 @@
+"""Models to documents that decode as the same model."""
+
+import json
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
+
+from api_types._codec._encode import encode
+from api_types._codec._pydantic._rewrite import rewritten
+from api_types._shape import CoreSchema, document_key, is_secret, once, plain_class, record_of
+
+
+def encode_model(model: Any) -> Any:
+    try:
+        return _serializer(model.__class__).to_python(
+            model, mode="json", by_alias=True, round_trip=True, warnings=False
+        )
+    except (PydanticSerializationError, ValueError):
+        return model  # decoding will refuse it, as it is not JSON
+
+
+@once
+def _serializer(cls: type) -> SchemaSerializer:
+    record_of(cls)
+    return SchemaSerializer(rewritten(cls, _for_storing), _use_prebuilt=False)
+
+
+def _for_storing(schema: CoreSchema, config: dict[str, Any]) -> CoreSchema:
+    if plain_class(schema):
+        return {"type": "any", "serialization": core_schema.plain_serializer_function_ser_schema(encode)}
+    if is_secret(schema):
+        return schema | {"serialization": core_schema.plain_serializer_function_ser_schema(_reveal)}
+    if schema["type"] in ("set", "frozenset") and "serialization" not in schema:
+        return schema | {"serialization": core_schema.wrap_serializer_function_ser_schema(_in_order)}
+    if schema["type"] in ("model-fields", "typed-dict"):
+        return schema | {"fields": {name: _field(name, each, config) for name, each in schema["fields"].items()}}
+    return schema
+
+
+def _field(name: str, field: CoreSchema, config: dict[str, Any]) -> CoreSchema:
+    is_optional = field["schema"].get("default", ...) is None
+    stored = {key: each for key, each in field.items() if not key.startswith("serialization_")}
+    stored["serialization_alias"] = document_key(name, field, config)
+    return stored | ({"serialization_exclude_if": lambda value: value is None} if is_optional else {})
+
+
+def _reveal(secret: Any) -> Any:
+    return secret.get_secret_value() if hasattr(secret, "get_secret_value") else secret
+
+
+def _in_order(items: Any, dump: Any) -> list[Any]:
+    """Otherwise the order of a set would differ between processes."""
+    return sorted(dump(items), key=lambda item: (item, "") if type(item) in (int, float) else (0, json.dumps(item)))

@@ -1,0 +1,88 @@
+"""Copies of models that no rule can change. Copying such a copy gives an ordinary model again."""
+
+import collections
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from api_types._codec._pydantic._encode import encode_model
+from api_types._json import FrozenDict, FrozenList, refuse_change
+from api_types._shape import Sealed, once
+from fault import Fault
+
+_ATOMS = frozenset((str, int, bool, float, type(None)))
+_put = object.__setattr__
+
+
+class _FrozenSet(set[Any]):
+    """Pydantic would warn of a `frozenset` in a field that is declared as a `set`."""
+
+    __slots__ = ()
+    add = clear = discard = pop = remove = update = __ior__ = __iand__ = __isub__ = __ixor__ = refuse_change
+    difference_update = intersection_update = symmetric_difference_update = refuse_change
+
+
+class _FrozenDeque(collections.deque[Any]):
+    __slots__ = ()
+    append = appendleft = clear = extend = extendleft = insert = pop = popleft = remove = refuse_change
+    reverse = rotate = __setitem__ = __delitem__ = __iadd__ = __imul__ = refuse_change
+
+
+_FROZEN: dict[type, Any] = {dict: FrozenDict, list: FrozenList, set: _FrozenSet, collections.deque: _FrozenDeque}
+_MUTABLE: dict[type, Any] = {mutable: mutable for mutable in _FROZEN}
+
+
+def seal(model: BaseModel, faults: Sequence[Fault]) -> Any:
+    sealed = _copy(model, _sealed_class, _FROZEN)
+    _put(sealed, "__faults__", faults)
+    return sealed
+
+
+def _thaw(model: Any, memo: object = None) -> Any:
+    return _copy(model, lambda cls: cls, _MUTABLE)
+
+
+def _copy(value: Any, class_for: Callable[[type], type], containers: dict[type, Any]) -> Any:
+    def each(member: Any) -> Any:
+        return member if type(member) in _ATOMS else _copy(member, class_for, containers)
+
+    if isinstance(value, dict):
+        return containers[dict]({key: each(member) for key, member in value.items()})
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(map(each, value))
+    if container := next((made for base, made in containers.items() if isinstance(value, base)), None):
+        return container(map(each, value))
+    if not isinstance(value, BaseModel):
+        return value
+    copy: Any = object.__new__(class_for(value.__class__))
+    _put(copy, "__dict__", {name: each(member) for name, member in vars(value).items()})
+    _put(copy, "__pydantic_fields_set__", set(value.__pydantic_fields_set__))
+    if not value.__pydantic_root_model__:
+        _put(copy, "__pydantic_extra__", each(value.__pydantic_extra__))
+    if value.__pydantic_private__ is not None or not value.__pydantic_root_model__:
+        _put(copy, "__pydantic_private__", each(value.__pydantic_private__))
+    return copy
+
+
+def _document(model: Any) -> Any:
+    if not hasattr(model, "__encoded__"):
+        _put(model, "__encoded__", encode_model(model))
+    return model.__encoded__
+
+
+@once
+def _sealed_class(cls: type) -> type:
+    """A subclass that passes for `cls`. It is made behind the back of Pydantic, which would build a schema for it."""
+    members = {
+        "__slots__": ("__encoded__", "__faults__"),
+        "__module__": cls.__module__,
+        "__class__": property(lambda self: cls),
+        "__document__": property(_document),
+        "__setattr__": refuse_change,
+        "__delattr__": refuse_change,
+        "__copy__": _thaw,
+        "__deepcopy__": _thaw,
+        "__reduce_ex__": lambda self, protocol: (seal, (_thaw(self), getattr(self, "__faults__", ()))),
+    }
+    return type.__new__(type(cls), cls.__name__, (cls, Sealed), members)
