@@ -1,12 +1,12 @@
 """The pipeline and what it runs on. It knows no concrete kind."""
 
-from admission._core._admission import Admission, Mutating, Phase, Stage, Validating
+from admission._core._admission import Admission, Gate, Mutating, Phase, Stage, Validating, Verdict
 from admission._core._attempt import is_failure
-from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
+from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation, is_placeholder, placeholder
 from admission._core._decision_log import DecisionLog
-from admission._core._pipeline import Pipeline, QuietPipeline
+from admission._core._pipeline import Pipeline, QuietPipeline, switched_off
 from admission._core._request import Request, request_key, request_with
-from admission._core._review import Outcome, Review, Step, changed_fields
+from admission._core._review import FAILED_OPEN, Outcome, Review, Step, changed_fields
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import Run
 from admission._core._stages import stages_of
@@ -24,6 +24,7 @@ from admission._core._wiring import (
 
 __all__ = [
     "ANONYMOUS",
+    "FAILED_OPEN",
     "Admission",
     "Batch",
     "Change",
@@ -31,6 +32,7 @@ __all__ = [
     "DecisionLog",
     "Duty",
     "EnforcesReferences",
+    "Gate",
     "Identity",
     "Mode",
     "Mutating",
@@ -46,15 +48,19 @@ __all__ = [
     "Stage",
     "Step",
     "Validating",
+    "Verdict",
     "WiringWarning",
     "changed_fields",
     "checks_constraints",
     "is_failure",
+    "is_placeholder",
     "misdeclared",
     "never_running",
+    "placeholder",
     "request_key",
     "request_with",
     "stages_of",
+    "switched_off",
     "unmet_duties",
     "warn_of_mistakes",
 ]

@@ -1,18 +1,29 @@
 import enum
+import inspect
+import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple, Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from admission._core._changes import Operation
-from admission._core._request import Request
+from admission._core._request import Request, request_is_remote
 from admission._core._rollout import Rollout
+from admission._storage import is_awaitable
 from api_types import GVK, Resource
-from fault import Fault
+from api_types._internal import capped
+from fault import Fault, Internal
+from fault._wording import MOST_FAULTS
+
+Verdict: TypeAlias = Iterable[Fault] | Awaitable[Iterable[Fault] | None] | AsyncIterator[Fault] | None
 
 
 class Phase(enum.StrEnum):
+    """In the order that they run."""
+
+    GATE = "gate"
     MUTATING = "mutating"
     VALIDATING = "validating"
+    REMOTE = "remote"
 
 
 class Admission(Protocol):
@@ -39,6 +50,7 @@ class Stage(NamedTuple):
     phase: Phase
     admission: Admission
     rollout: Rollout
+    across_namespaces: bool
 
 
 class Matching(ABC):
@@ -46,12 +58,31 @@ class Matching(ABC):
     kinds: Collection[type[Resource]] = (Resource,)
     """`Resource` stands for every kind."""
     operations: Collection[Operation] = (Operation.CREATE, Operation.UPDATE)
+    across_namespaces: bool = False
+    """Whether it may read every namespace. The writes that it handles then exclude all others."""
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         return operation in self.operations and any(kind is Resource or kind.gvk == gvk for kind in self.kinds)
 
     @abstractmethod
     def admit(self, request: Request[Any]) -> Resource | None: ...
+
+
+class Gate(Matching):
+    """Decides who may write. Set `name` and `kinds`, perhaps `operations`, and write `check`.
+
+    It runs before any other rule and reads the store as it was before the batch. After its denial nothing else runs.
+    """
+
+    phase = Phase.GATE
+    operations: Collection[Operation] = tuple(Operation)
+
+    @abstractmethod
+    def check(self, request: Request[Any]) -> Iterable[Fault] | None:
+        """Yield a fault, usually `Forbidden`, if the caller may not make this write."""
+
+    def admit(self, request: Request[Any]) -> Resource | None:
+        return _refuse_any(self.name, self.check, request)
 
 
 class Mutating(Matching):
@@ -71,19 +102,48 @@ class Validating(Matching):
     """Set `name` and `kinds`, perhaps `operations`, and write `validate`."""
 
     phase = Phase.VALIDATING
+    remote: bool = False
+    """Whether it calls another service. It then runs last, with no lock and no store, and may be async."""
 
     @abstractmethod
-    def validate(self, request: Request[Any]) -> Iterable[Fault] | None:
+    def validate(self, request: Request[Any]) -> Verdict:
         """Yield a fault for each thing that is wrong."""
 
     def admit(self, request: Request[Any]) -> Resource | None:
-        faults: list[Fault] = []
-        try:
-            if (found := self.validate(request)) is not None:
-                faults.extend(found)
-        except Fault as fault:
+        return _refuse_any(self.name, self.validate, request)
+
+
+def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Request[Any]) -> Resource | None:
+    faults: list[Fault] = []
+    try:
+        found = check(request)
+        if request_is_remote(request) and (is_awaitable(found) or inspect.isasyncgen(found)):
+            collecting: Any = _collect(found, faults)
+            request.wait(collecting)
+        elif found is not None:
+            faults.extend(itertools.islice(found, MOST_FAULTS + 1))
+    except Fault as fault:
+        faults.append(fault)
+    except Exception as error:
+        if not faults:
+            raise
+        faults.insert(0, crash(name, error))  # what it denied before must stand, even if it fails open
+    if faults:
+        raise Fault.combine(capped(faults))
+    obj: Resource | None = request.object
+    return obj
+
+
+async def _collect(found: Any, faults: list[Fault]) -> None:
+    if is_awaitable(found):
+        faults.extend(await found or ())
+    else:
+        async for fault in found:
             faults.append(fault)
-        if faults:
-            raise Fault.combine(faults)
-        obj: Resource | None = request.object
-        return obj
+
+
+def crash(name: str, error: BaseException) -> Fault:
+    # The error's text stays out of the message: it may hold any value of the object.
+    fault = Internal(f"{name} crashed, so the write could not be checked", code="admission-crashed", admission=name)
+    fault.__cause__ = error
+    return fault

@@ -3,11 +3,11 @@
 import inspect
 import logging
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from admission._core._admission import Phase, Stage
+from admission._core._admission import Phase, Stage, crash
 from admission._core._changes import Operation
 from admission._core._context import Context, ContextView
 from admission._core._request import Request, change_of, request_key, request_with, view_of
@@ -39,8 +39,8 @@ def attempt(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]
     except Fault as fault:
         if stage.phase is Phase.MUTATING and is_malformed_copy(fault):
             message = f"made an object that is not a valid {request.gvk.kind}: {fault}"
-            return request.object, (_named(Internal(message, code="illegal-mutation"), stage.name),)
-        return request.object, tuple(_named(leaf, stage.name) for leaf in Fault.combine([fault]).leaves())
+            return request.object, (named(Internal(message, code="illegal-mutation"), stage.name),)
+        return request.object, tuple(named(leaf, stage.name) for leaf in Fault.combine([fault]).leaves())
     except (Exception, SystemExit) as error:
         return request.object, (crash(stage.name, error),)
 
@@ -52,13 +52,6 @@ def _refuse_lost_verdict(result: object) -> None:
         raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
     if any(isinstance(each, Fault) for each in (result if isinstance(result, list | tuple) else [result])):
         raise Internal("returned a fault, which admit() must raise", code="admission-crashed")
-
-
-def crash(name: str, error: BaseException) -> Fault:
-    # The error's text stays out of the message: it may hold any value of the object.
-    fault = Internal(f"{name} crashed, so the write could not be checked", code="admission-crashed", admission=name)
-    fault.__cause__ = error
-    return fault
 
 
 def log_crashes(faults: Iterable[Fault], request: Request[Any]) -> None:
@@ -88,17 +81,19 @@ def is_failure(fault: Fault) -> bool:
     return fault.status >= Internal.status
 
 
-def new_faults(stage: Stage, request: Request[Any], faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
+def new_faults(
+    stage: Stage, request: Request[Any], faults: tuple[Fault, ...], call: Callable[[Stage, Request[Any]], Sequence[Any]]
+) -> tuple[Fault, ...]:
     """The faults that a ratchet lets stand: those that are new, or whose field has changed."""
-    if request.old is None or request.object is None:
+    if request.old is None or request.object is None or stage.phase is Phase.GATE:
         return faults
-    _, before = attempt(stage, request_with(request, object=request.old))
+    before = call(stage, request_with(request, object=request.old))[1]
     if stage.admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
         reads = ReadSession(request.store, view_of(request).context.reads.waiter)
         as_new = request_with(request, operation=Operation.CREATE, object=request.old, old=None)
         alone = ContextView(Context(reads, [change_of(as_new)], request.identity), request_key(request))
-        before += attempt(stage, request_with(as_new, store=alone))[1]
-    known = {_signature(fault) for fault in before if not is_failure(fault)}
+        before += call(stage, request_with(as_new, store=alone))[1]
+    known = {_signature(fault) for fault in before if not is_failure(fault) and fault.code != "too-many-errors"}
     return tuple(
         fault
         for fault in faults
@@ -110,7 +105,7 @@ def _signature(fault: Fault) -> tuple[object, ...]:
     return type(fault), fault.code, fault.field, fault.message
 
 
-def _named(fault: Fault, name: str) -> Fault:
+def named(fault: Fault, name: str) -> Fault:
     if is_failure(fault) and fault.field is None and name not in fault.message:
         return fault.replace(admission=name, message=f"{name}: {fault.message}")
     return fault.replace(admission=name)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import attrs
 
-from api_types import Resource
-from api_types._internal import Key, key_of
+from api_types import Metadata, Resource
+from api_types._internal import Key, assemble, key_of
 
 T = TypeVar("T")
 
@@ -47,6 +47,15 @@ class Change(NamedTuple):
     def key(self) -> Key:
         """The object's kind, namespace and name, as `store.get` takes them."""
         return key_of(cast(Resource, self.old if self.new is None else self.new))
+
+
+def placeholder(key: Key) -> Resource:
+    """Stands for an object that does not exist, so that a gate can refuse a caller who would else learn that."""
+    return cast(Resource, assemble(key[0], Metadata(namespace=key[1], name=key[2], generation=0), None, None))
+
+
+def is_placeholder(obj: Resource | None) -> bool:
+    return obj is not None and obj.spec is None and obj.metadata.generation == 0
 
 
 class Batch:

@@ -7,7 +7,7 @@ from admission._core._changes import Batch, Change, Identity
 from admission._core._rollout import ENFORCED, Rollout
 from admission._storage import ReadSession, StoreView, Timeline
 from api_types._internal import Key
-from fault import Fault
+from fault import Fault, Internal
 
 
 class Context:
@@ -35,11 +35,18 @@ class Context:
         return self._batches[name]
 
 
+class NoReads(ReadSession):
+    """A remote rule holds no lock, so whatever it read could be false by the time of the write."""
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        raise Internal("a remote rule has no store; read it in a rule that is not remote", code="no-store")
+
+
 class ContextView(StoreView):
     """The view that a request holds. Whoever makes a new request from it stays in the same batch."""
 
     __slots__ = ("context", "key")
 
-    def __init__(self, context: Context, key: Key) -> None:
-        super().__init__(context.timeline, key)
+    def __init__(self, context: Context, key: Key, before: bool = False) -> None:
+        super().__init__(context.timeline, key, "before" if before else "without")
         self.context, self.key = context, key

@@ -1,8 +1,11 @@
 import json
 import logging
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from admission._core._review import ALREADY_REFUSED, Outcome, Review
+
+_MOST_LISTED, _LONGEST_TEXT = 20, 400
 
 
 class DecisionLog:
@@ -21,17 +24,26 @@ class DecisionLog:
             "committed": review.committed,
             "operation": request.operation,
             "kind": request.gvk.kind,
-            "namespace": request.namespace,
-            "name": request.name,
+            "namespace": _short(request.namespace),
+            "name": _short(request.name),
             "subject": request.identity.subject,
             "dryRun": request.dry_run,
             "steps": [
                 {"admission": step.admission, "outcome": step.outcome, "mode": step.mode}
                 | ({"reason": step.reason} if step.reason else {})
-                | ({"changes": step.changes} if step.changes else {})
-                | ({"faults": [{"code": f.code, "field": f.field} for f in step.faults]} if step.faults else {})
+                | _few("changes", step.changes, _short)
+                | _few("faults", step.faults, lambda fault: {"code": fault.code, "field": _short(fault.field)})
                 for step in review.applicable_steps
                 if step.reason != ALREADY_REFUSED and (step.reason or step.outcome is not Outcome.ALLOWED)
             ],
         }
         self._logger.info("%s", json.dumps(decision), extra={"decision": decision})
+
+
+def _short(text: str | None) -> str | None:
+    return f"{text[:_LONGEST_TEXT]}…" if text and len(text) > _LONGEST_TEXT else text
+
+
+def _few(key: str, items: Sequence[Any], show: Callable[[Any], object]) -> dict[str, Any]:
+    rest = {f"{key}Omitted": len(items) - _MOST_LISTED} if len(items) > _MOST_LISTED else {}
+    return {key: tuple(map(show, items[:_MOST_LISTED]))} | rest if items else {}

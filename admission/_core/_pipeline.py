@@ -1,9 +1,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from admission._core._admission import Admission, Stage
-from admission._core._attempt import crash
+from admission._core._admission import Admission, Phase, Stage, crash
 from admission._core._changes import Operation
+from admission._core._overridable import overridable
 from admission._core._request import Request, view_of
 from admission._core._review import Review
 from admission._core._rollout import Mode, Rollout
@@ -17,7 +17,7 @@ from fault import Fault
 
 
 class Pipeline:
-    """All mutating admissions, then all validating ones, each in the order given. Immutable and thread-safe.
+    """Gates, mutators, validators and then remote validators, each in the order given. Immutable and thread-safe.
 
     Each observer is called with every review, once its outcome is known. It cannot change the verdict, even by raising.
     Prefer `pipeline_for`: this class adds no rule, and only warns of what it can see to be unenforced.
@@ -39,12 +39,12 @@ class Pipeline:
         if not isinstance(self, QuietPipeline):
             warn_of_mistakes(self._stages, None, stacklevel=2)
 
-    @property
+    @overridable
     def stages(self) -> Sequence[Stage]:
         """Every admission with its rollout, in the order that they run."""
         return self._stages
 
-    @property
+    @overridable
     def observers(self) -> Sequence[Callable[[Review[Any]], object]]:
         return self._observers
 
@@ -58,6 +58,11 @@ class Pipeline:
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         """Whether any admission that is not switched off applies."""
         return any(stage.rollout.mode is not Mode.OFF for stage in self.plan(gvk, operation))
+
+    def lock_scope(self, gvk: GVK, operation: Operation, namespace: str | None) -> str | None:
+        """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them."""
+        plan = self.plan(gvk, operation)
+        return None if any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in plan) else namespace
 
     def admit(self, request: Request[R]) -> R:
         """The object to store (None on delete). Raises the faults of the first admission that refuses it."""
@@ -82,7 +87,8 @@ class Pipeline:
         context = view_of(request).context
         reads = ReadSession(request.store if len(context.changes) > 1 else context.reads.store, waiter)
         run = Run(self, reads, [request], stop_at_denial=stop_at_denial)
-        run.check()
+        if run.check():
+            run.check_remotely()
         return run.finish()[0]
 
 
@@ -90,6 +96,15 @@ class QuietPipeline(Pipeline):
     """Gives no WiringWarning, because its maker has checked the wiring or, as in a unit test, wants only some rules."""
 
     __slots__ = ()
+
+
+def switched_off(pipeline: Pipeline, *phases: Phase) -> Pipeline:
+    """`pipeline`, with the rules of some phases skipped."""
+    stages = pipeline.stages
+    if not any(each.phase in phases for each in stages):
+        return pipeline
+    rollouts = {each.name: Rollout(Mode.OFF) if each.phase in phases else each.rollout for each in stages}
+    return QuietPipeline((each.admission for each in stages), rollouts=rollouts, observers=pipeline.observers)
 
 
 def _handles(stage: Stage, gvk: GVK, operation: Operation) -> bool:

@@ -4,7 +4,8 @@ from typing import Any, Generic, TypeVar
 import attrs
 
 from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
-from admission._core._context import Context, ContextView
+from admission._core._context import Context, ContextView, NoReads
+from admission._core._overridable import overridable
 from admission._storage import ReadSession, StoreReader, StoreView
 from api_types import GVK, Resource
 from api_types._internal import Key, R, key_of
@@ -76,7 +77,7 @@ class Request(Generic[R]):
         """The name of the object, on any operation."""
         return view_of(self).key[2]
 
-    @property
+    @overridable
     def batch(self) -> Batch:
         """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
         return view_of(self).context.batch()
@@ -97,6 +98,10 @@ def view_of(request: Request[Any]) -> ContextView:
 
 def request_key(request: Request[Any]) -> Key:
     return view_of(request).key
+
+
+def request_is_remote(request: Request[Any]) -> bool:
+    return isinstance(view_of(request).context.reads, NoReads)
 
 
 def change_of(request: Request[Any]) -> Change:

@@ -32,7 +32,7 @@ class Step:
     mode: Mode = Mode.ENFORCE
     faults: tuple[Fault, ...] = ()
     reason: str | None = None
-    """Why it was skipped, or that a ratchet excused something."""
+    """Why it was skipped, that a ratchet excused something, or that it failed open."""
     changes: tuple[str, ...] = ()
     """The fields that it changed, or would have. Values are left out: they may be secret."""
 
@@ -82,6 +82,7 @@ class Review(Generic[R]):
 
 
 ALREADY_REFUSED = "already refused"
+FAILED_OPEN = "failed open"
 
 
 def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:

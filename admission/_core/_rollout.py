@@ -7,6 +7,8 @@ from admission._core._changes import Change, Identity, name_list
 from api_types._internal import LabelSelector
 from fault import BadRequest
 
+_LONGEST = 86_400
+
 
 class Mode(enum.StrEnum):
     ENFORCE = "enforce"
@@ -31,7 +33,17 @@ class Rollout:
     exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     ratchet: bool = attrs.field(default=False, kw_only=True)
     """Excuse an update a fault that the stored object gets too, if the value at its field is unchanged."""
+    timeout: float | None = attrs.field(default=None, kw_only=True)
+    """Seconds, past which the rule is Unavailable. Only a remote one is abandoned; others stop at their next read."""
+    fail_open: bool = attrs.field(default=False, kw_only=True)
+    """Turn the rule's timeout or crash into a warning. A denial still denies, and a failing store still refuses."""
     _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.timeout is not None and not (type(self.timeout) in (int, float) and 0 < self.timeout <= _LONGEST):
+            raise ValueError(f"a timeout must be more than 0 and at most {_LONGEST} seconds, or None")
+        if not isinstance(self.fail_open, bool):
+            raise TypeError("fail_open must be True or False")
 
     @_selector.default
     def _parse_labels(self) -> LabelSelector:

@@ -3,8 +3,9 @@
 import inspect
 import re
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-from admission._core._admission import Admission, Mutating, Phase, Stage, Validating
+from admission._core._admission import Admission, Gate, Matching, Phase, Stage
 from admission._core._changes import Operation
 from admission._core._rollout import ENFORCED, Rollout
 from api_types import Resource
@@ -19,7 +20,7 @@ def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) 
     names: set[str] = set()
     for admission in admissions:
         _check_protocol(admission)
-        if isinstance(admission, Mutating | Validating):
+        if isinstance(admission, Matching):
             _check_matching(admission)
         if admission.name in names:
             raise ValueError(f"two admissions are named {quote(admission.name)}")
@@ -29,8 +30,20 @@ def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) 
             raise ValueError(f"there is a rollout for unknown admission {quote(name)}{hint(name, names)}")
         if not isinstance(rollout, Rollout):
             raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
-    stages = [Stage(each.name, Phase(each.phase), each, rollouts.get(each.name, ENFORCED)) for each in admissions]
+    stages = [_stage(each, rollouts.get(each.name, ENFORCED)) for each in admissions]
     return tuple(stage for phase in Phase for stage in stages if stage.phase is phase)
+
+
+def _stage(admission: Admission, rollout: Rollout) -> Stage:
+    phase, across = Phase(admission.phase), getattr(admission, "across_namespaces", False) is True
+    if _is_remote(admission) and across:
+        raise ValueError(f"{admission.name} is remote and so has no store; drop across_namespaces")
+    return Stage(admission.name, Phase.REMOTE if _is_remote(admission) else phase, admission, rollout, across)
+
+
+def _is_remote(admission: Any) -> bool:
+    phase = admission.phase
+    return bool(phase == Phase.REMOTE or (phase == Phase.VALIDATING and getattr(admission, "remote", False) is True))
 
 
 def check_observer(observer: object) -> None:
@@ -53,12 +66,13 @@ def _check_protocol(admission: object) -> None:
         raise ValueError(f"the name of an admission must be like short-queues, not {quote(name)}")
     if getattr(admission, "phase") not in tuple(Phase):  # noqa: B009
         raise TypeError(f"the phase of {name} must be Phase.MUTATING or Phase.VALIDATING")
-    for method in (getattr(admission, each, None) for each in ("handles", "admit", "mutate", "validate")):
+    own = ("check",) if isinstance(admission, Gate) else () if _is_remote(admission) else ("mutate", "validate")
+    for method in (getattr(admission, each, None) for each in ("handles", "admit", *own)):
         if inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method):
             raise TypeError(f"{name} must be a plain function; inside it, wait with request.wait(awaitable)")
 
 
-def _check_matching(admission: Mutating | Validating) -> None:
+def _check_matching(admission: Matching) -> None:
     kinds, operations = admission.kinds, admission.operations
     if not _holds_some(kinds) or not all(isinstance(kind, type) for kind in kinds):
         raise TypeError(f"the kinds of {admission.name} must be a tuple of one or more classes, such as (Queue,)")

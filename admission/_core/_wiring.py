@@ -3,17 +3,20 @@
 import itertools
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from admission._core._admission import Admission, Matching, Stage
+from admission._core._admission import Admission, Gate, Matching, Phase, Stage
 from admission._core._changes import Operation
 from admission._core._rollout import Mode
 from api_types import Reference, Resource
 from api_types._internal import declared_attributes, holds_only, kind_info, same_kind
-from fault._wording import some
+from fault._wording import closest, some
 
 Duty: TypeAlias = tuple[Literal["check", "protect"], str, Reference]
 """Something that a reference asks for, with the name of the kind that declares it."""
+
+
+_FOR_OPERATIONS = ("on", "op", "ops", "when", "verb", "verbs", "action", "actions", "event", "events", "methods")
 
 
 class WiringWarning(UserWarning):
@@ -45,7 +48,9 @@ def unmet_duties(kind: type[Resource], admissions: Iterable[Admission]) -> list[
 
 
 def checks_constraints(kind: type[Resource], admissions: Iterable[Admission]) -> bool:
-    return any(isinstance(each, ChecksConstraints) and each.handles(kind.gvk, Operation.CREATE) for each in admissions)
+    checkers = [each for each in admissions if isinstance(each, ChecksConstraints)]
+    writes = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
+    return all(any(each.handles(kind.gvk, operation) for each in checkers) for operation in writes)
 
 
 def warn_of_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]] | None, stacklevel: int) -> None:
@@ -60,7 +65,7 @@ def warn_of_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]] 
 def never_running(stages: Sequence[Stage], kinds: Collection[type[Resource]], served: bool = True) -> Iterator[str]:
     """Why each rule that can never run cannot. Unless `kinds` are all that are `served`, little can be told."""
     yield from _missing_targets(kinds if served else ())
-    for name, _, admission, rollout in (stage for stage in stages if stage.rollout.mode is not Mode.OFF):
+    for name, _, admission, rollout, _ in (stage for stage in stages if stage.rollout.mode is not Mode.OFF):
         named = _named_kinds(admission)
         if not served and not named:
             continue
@@ -96,7 +101,8 @@ def _wrong_kind(
 
 def _may_handle(admission: Admission, kind: type[Resource]) -> bool:
     try:
-        return any(admission.handles(kind.gvk, operation) for operation in Operation)
+        possible = (each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status)
+        return any(admission.handles(kind.gvk, operation) for operation in possible)
     except Exception:
         return True  # a write will report the crash
 
@@ -109,18 +115,22 @@ def misdeclared(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Ite
     """The declarations that stand under a name which nothing reads."""
     for kind in kinds:
         yield from kind_info(kind).mistakes
-    for name, _, admission, _ in stages:
+    for name, phase, admission, _, _ in stages:
+        if getattr(admission, "remote", False) is True and phase is not Phase.REMOTE:
+            yield f"{name} is marked as remote, but only a validator can be"
         if not isinstance(admission, Matching) or type(admission).handles is not Matching.handles:
             continue
         for attribute, value in declared_attributes(admission):
-            if (
-                holds_only(value, Operation)
-                and admission.operations is Matching.operations
-                and attribute != "operations"
-            ):
+            is_default = admission.operations in (Matching.operations, Gate.operations)
+            is_slip = closest(attribute, ["operations"]) or (is_default and attribute in _FOR_OPERATIONS)
+            if holds_only(value, Operation) and attribute != "operations" and is_slip and not _same(value, admission):
                 yield f"{name} lists operations under {attribute}, which nothing reads; write operations = (...,)"
             elif attribute == "kind" and admission.kinds is Matching.kinds and holds_only(value, type):
                 yield f"{name} names its kind under kind, which nothing reads; write kinds = (...,)"
+
+
+def _same(operations: Any, admission: Matching) -> bool:
+    return {*([operations] if isinstance(operations, Operation) else operations)} == {*admission.operations}
 
 
 def _unenforced(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Iterator[str]:

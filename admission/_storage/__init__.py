@@ -14,11 +14,12 @@ from admission._storage._protocols import (
     SupportsKinds,
     SupportsPage,
     SupportsReferrers,
+    SupportsTotal,
     Transaction,
     supports,
 )
-from admission._storage._session import ReadSession, store_failure
-from admission._storage._view import StoreView, Timeline
+from admission._storage._session import ReadSession, store_failure, used_by_unloaded
+from admission._storage._view import StoreView, Timeline, timed_out
 from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "SupportsKinds",
     "SupportsPage",
     "SupportsReferrers",
+    "SupportsTotal",
     "Timeline",
     "Transaction",
     "Waiter",
@@ -53,4 +55,6 @@ __all__ = [
     "sort_key",
     "store_failure",
     "supports",
+    "timed_out",
+    "used_by_unloaded",
 ]

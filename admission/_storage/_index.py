@@ -1,9 +1,10 @@
 import bisect
 from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 from admission._storage._protocols import SortKey
-from api_types import Resource
+from api_types import Resource, total_at
 from api_types._internal import EMPTY, Kinds, R, key_of, kind_info, terms
 from fault import Internal
 
@@ -15,6 +16,7 @@ class _OneKind:
     def __init__(self) -> None:
         self.objects: dict[str | None, _ByName] = {}
         self.indexes: dict[str, _Holders] = {}
+        self.totals: dict[str, dict[str | None, Fraction]] = {}
         self.ordered: dict[str | None, Sequence[Any]] = {}
         """For paging, by namespace. It is kept until the kind is next written."""
 
@@ -36,6 +38,8 @@ class ObjectIndex:
         for kind in kinds or ():
             for path in kind_info(kind).indexed_paths:
                 self._holders(kind, path)
+            for path in kind_info(kind).summed_paths:
+                self.total(kind, None, path)
         for obj in objects:
             self.put(obj)
 
@@ -46,6 +50,8 @@ class ObjectIndex:
         held.ordered.clear()
         for path, holders in held.indexes.items():
             _enter(holders, path, obj)
+        for path, totals in held.totals.items():
+            totals[obj.metadata.namespace] = totals.get(obj.metadata.namespace, 0) + total_at(obj, path)
 
     def delete(self, obj: Resource) -> None:
         kind, namespace, name = key_of(obj)
@@ -57,6 +63,8 @@ class ObjectIndex:
         for path, holders in held.indexes.items():
             for term in terms(stored, path):
                 _remove(holders, (namespace, term), name)
+        for path, totals in held.totals.items():
+            totals[namespace] -= total_at(stored, path)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         found: R | None = self._of(kind).objects.get(namespace, EMPTY).get(name)
@@ -73,6 +81,12 @@ class ObjectIndex:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         holders, namespaces = self._holders(kind, path), self._of(kind).namespaces(namespace)
         return (obj for each in namespaces for obj in holders.get((each, value), EMPTY).values())
+
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        if path not in (held := self._of(kind)).totals:
+            sums = {each: [total_at(obj, path) for obj in self.list(kind, each)] for each in held.objects}
+            held.totals[path] = {each: sum(amounts, Fraction()) for each, amounts in sums.items()}
+        return sum((held.totals[path][each] for each in held.namespaces(namespace)), Fraction())
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         known = self._of(kind).ordered

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 
 from admission._storage._index import ObjectIndex
 from admission._storage._protocols import IndexedReader
@@ -14,10 +15,15 @@ class Overlay:
         self._base = base
         self._growth: dict[tuple[str, str | None], int] = {}
         self._index: ObjectIndex | None = None
+        self._replaced: list[Resource] = []
+        self._removed: ObjectIndex | None = None
 
     def change(self, key: Key, before: Resource | None, after: Resource | None) -> None:
         """`before` is what this overlay has shown until now. None is no object."""
-        self.changed[place := _place(*key)] = after
+        if (place := _place(*key)) not in self.changed and before is not None:
+            self._replaced.append(before)
+            self._removed = None
+        self.changed[place] = after
         if self._index and after is not None:
             self._index.put(after)
         elif self._index and before is not None:
@@ -50,6 +56,15 @@ class Overlay:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         yield from self._written.referrers(kind, namespace, path, value)
         yield from self._untouched(self._base.referrers(kind, namespace, path, value))
+
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        self._removed = self._removed or ObjectIndex(self._replaced)
+        stored, written, removed = (
+            each.total(kind, namespace, path) for each in (self._base, self._written, self._removed)
+        )
+        return stored + written - removed
+
+    indexed_total = total
 
     def _untouched(self, stored: Iterable[R]) -> Iterator[R]:
         return (obj for obj in stored if _place(*key_of(obj)) not in self.changed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Collection, Iterable
 from contextlib import AbstractContextManager
+from fractions import Fraction
 from typing import Protocol, TypeAlias, TypeGuard, TypeVar
 
 from api_types import Resource
@@ -60,6 +61,11 @@ class SupportsReferrers(Protocol):
         """The objects that `list` would give for which `index_terms` has this path and value."""
 
 
+class SupportsTotal(Protocol):
+    def indexed_total(self, kind: type[R], namespace: str | None, path: str, /) -> Fraction | Awaitable[Fraction]:
+        """The sum of `api_types.total_at(obj, path)` over what `list` would give. The path is one of `indexes`."""
+
+
 class SupportsPage(Protocol):
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, /) -> Iterable[R]:
         """At most `limit` objects in order of `(namespace or "", name)`, from just past `after` or from the start."""
@@ -83,6 +89,7 @@ class IndexedReader(Protocol):
     def list(self, kind: type[R], namespace: str | None) -> Iterable[R]: ...
     def count(self, kind: type[R], namespace: str | None) -> int: ...
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction: ...
 
 
 def supports(store: object, protocol: type[T]) -> TypeGuard[T]:

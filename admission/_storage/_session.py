@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from typing import Any
 
 from admission._storage._index import ObjectIndex
@@ -7,13 +8,14 @@ from admission._storage._protocols import (
     SupportsCount,
     SupportsGet,
     SupportsReferrers,
+    SupportsTotal,
     SupportsUnloadedReferrer,
     supports,
 )
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
-from api_types._internal import Key, R, kind_info
-from fault import Fault, Internal, Unavailable
+from api_types._internal import Key, R, describe, key_of, kind_info
+from fault import Conflict, Fault, Internal, Unavailable
 
 
 def store_failure(error: Exception) -> Fault:
@@ -23,6 +25,11 @@ def store_failure(error: Exception) -> Fault:
     failure = Internal("the store failed", code="store-failed")
     failure.__cause__ = error
     return failure
+
+
+def used_by_unloaded(obj: Resource, kind: str) -> Fault:
+    message = f"{describe(key_of(obj))} is used by a {kind}, a kind that is not loaded; load its plugin"
+    return Conflict(message, code="still-referenced")
 
 
 class ReadSession:
@@ -59,6 +66,11 @@ class ReadSession:
         if not supports(self.store, SupportsReferrers) or path not in kind_info(kind).indexed_paths:
             return self._index(kind, namespace).referrers(kind, namespace, path, value)
         return self._each(kind, self._ask("referrers", kind, namespace, path, value))
+
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        if not supports(self.store, SupportsTotal) or path not in kind_info(kind).summed_paths:
+            return self._index(kind, namespace).total(kind, namespace, path)
+        return Fraction(self._ask("indexed_total", kind, namespace, path))
 
     def unloaded_referrer(self, obj: Resource) -> str | None:
         return self._ask("unloaded_referrer", obj) if supports(self.store, SupportsUnloadedReferrer) else None

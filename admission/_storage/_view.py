@@ -1,6 +1,8 @@
 """What a rule sees of the store."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from time import perf_counter
 from typing import Literal, TypeAlias
 
 from admission._storage._overlay import Overlay
@@ -8,7 +10,7 @@ from admission._storage._protocols import IndexedReader
 from admission._storage._session import ReadSession
 from api_types import Resource
 from api_types._internal import Key, R, term
-from fault import Internal
+from fault import Internal, Unavailable
 
 _Moment: TypeAlias = Literal["before", "after", "without"]
 
@@ -18,10 +20,16 @@ class Timeline:
 
     def __init__(self, before: ReadSession, changes: Mapping[Key, tuple[Resource | None, Resource | None]]) -> None:
         self.before, self.changes = before, changes
+        self.across_namespaces = False
+        """Whether the rule that is running may read every namespace."""
+        self.deadline: tuple[float, float] | None = None
+        """When its time is up, by `perf_counter`, and how many seconds it had."""
         self._after: Overlay | None = None
 
     def reader(self, moment: _Moment, key: Key) -> IndexedReader:
         """The moment "without" has every change made but the one to `key`."""
+        if self.deadline and perf_counter() > self.deadline[0]:
+            raise timed_out(self.deadline[1])
         if moment == "before" or (moment == "without" and len(self.changes) == 1):
             return self.before
         if self._after is None:
@@ -35,10 +43,15 @@ class Timeline:
         return undone
 
 
+def timed_out(seconds: float) -> Unavailable:
+    return Unavailable(f"took more than {seconds:g} s, so the write could not be checked", code="admission-timeout")
+
+
 class StoreView:
     """`request.store`: the store as it will be after the batch, except that this object still has its old value.
 
-    A namespaced write may read its own namespace and the cluster-scoped kinds. Its lock covers nothing else.
+    A namespaced write may read its own namespace and the cluster-scoped kinds. Its lock covers nothing else, unless
+    the rule sets `across_namespaces`.
     """
 
     __slots__ = ("_key", "_moment", "_timeline")
@@ -72,13 +85,19 @@ class StoreView:
         """The objects of `kind` that hold `value` at `path`. It is indexed for a kind's references and `indexes`."""
         return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term(value)))
 
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        """The exact sum of the numbers and quantities at `path`. A store keeps it ready for a path in `indexes`."""
+        return self._reader().total(kind, self._scope(kind, namespace), path)
+
     def _reader(self) -> IndexedReader:
         return self._timeline.reader(self._moment, self._key)
 
     def _scope(self, kind: type[Resource], namespace: str | None) -> str | None:
         if not kind.namespaced:
             return None
-        if self._key[1] not in (None, namespace):
-            message = f"read {kind.kind} objects outside the request's namespace, which would race with their writers"
+        if self._key[1] not in (None, namespace) and not self._timeline.across_namespaces:
+            message = (
+                f"read {kind.kind} objects outside the request's namespace; to do that safely, set across_namespaces"
+            )
             raise Internal(message, code="cross-namespace-read")
         return namespace

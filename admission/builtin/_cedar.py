@@ -1,10 +1,9 @@
-import functools
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission._core import Request, Validating
-from admission.builtin._cedar_guard import excess
+from admission.rules import excess, parse_schema
 from api_types.v1alpha1 import Policy
 from fault import Fault, Invalid
 from fault._wording import printable
@@ -29,25 +28,15 @@ class PolicyValidity(Validating):
     def __init__(self, schema: str | Mapping[str, Any] = DEFAULT_SCHEMA) -> None:
         self._schema = schema if isinstance(schema, str) else json.dumps(schema)
         if self._schema != DEFAULT_SCHEMA:  # for the default, loading Cedar waits until there is a Policy
-            _parse_schema(self._schema)
+            parse_schema(self._schema)
 
     def validate(self, request: Request[Policy]) -> Iterator[Fault]:
         text = request.object.spec.cedar
         if problem := excess(text):
             yield Invalid(problem, code="policy-too-complex", field="spec.cedar")
             return
-        for problem in _problems(text, _parse_schema(self._schema)):
+        for problem in _problems(text, parse_schema(self._schema)):
             yield Invalid(printable(problem), code="invalid-policy", field="spec.cedar")
-
-
-@functools.lru_cache(maxsize=8)
-def _parse_schema(text: str) -> Any:
-    from cedarpy import Schema
-
-    try:
-        return Schema.from_json_str(text) if text.lstrip().startswith("{") else Schema.from_str(text)
-    except ValueError as error:
-        raise ValueError(f"the Cedar schema is broken: {error}") from None
 
 
 def _problems(text: str, schema: Any) -> list[str]:

@@ -3,11 +3,11 @@ from typing import Any
 
 import click
 
-from admission._core import Review, request_key
+from admission._core import Identity, Review, request_key
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.cli._options import RULES, STORE, Sources, selecting_options, with_settings
+from admission.cli._options import RULES, STORE, Sources, identity_options, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
     as_json,
@@ -30,6 +30,7 @@ from api_types._internal import describe
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @selecting_options
 @format_option
+@identity_options
 @with_settings(*STORE, "interpolate", *RULES)
 def apply_command(
     sources: Sources,
@@ -39,6 +40,7 @@ def apply_command(
     skip_unknown: bool,
     exclude: tuple[str, ...],
     output: str,
+    identity: Identity | None,
 ) -> None:
     """Write files, folders or - (standard input) to the store: all of it, or nothing."""
     if prune and exclude:
@@ -59,6 +61,7 @@ def apply_command(
             interpolate=config.settings.interpolate,
             variables=variables(config),
             on_progress=on_progress,
+            identity=identity,
         )
     try:
         _show(report, dry_run, output)

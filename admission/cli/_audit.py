@@ -6,10 +6,10 @@ from typing import Any
 import attrs
 import click
 
-from admission._core import Review
+from admission._core import Phase, Review
 from admission.cli._errors import running
 from admission.cli._exit_status import status_of, worst
-from admission.cli._from_settings import open_configured_store, wire
+from admission.cli._from_settings import open_configured_store, tell_of_skipped, wire
 from admission.cli._options import RULES, STORE, Sources, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted
@@ -24,6 +24,7 @@ def audit(sources: Sources, output: str) -> None:
     """List the stored objects that today's rules would refuse. It takes no lock and changes nothing."""
     config = sources.config()
     kinds, pipeline = wire(config)
+    tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
     stdout = sys.stdout
     with open_configured_store(config, kinds, read_only=True) as store, running():
         progress = ProgressLine(sum(store.count(kind, None) for kind in kinds))

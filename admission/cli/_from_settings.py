@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from admission._core import Pipeline, QuietPipeline, Review, misdeclared, never_running
+import click
+
+from admission._core import Mode, Phase, Pipeline, QuietPipeline, Review, misdeclared, never_running
 from admission._yaml import STDIN
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
@@ -16,7 +18,7 @@ from admission.stores import BuiltinStore, open_store
 from api_types import Resource
 from api_types._internal import Kinds
 from fault import Fault
-from fault._wording import hint, quote
+from fault._wording import hint, quote, some
 
 
 class Wiring(NamedTuple):
@@ -43,6 +45,11 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
     for mistake in misdeclared(pipeline.stages, kinds):
         warn(mistake)
     return Wiring(kinds, pipeline)
+
+
+def tell_of_skipped(pipeline: Pipeline, phase: Phase, why: str) -> None:
+    if names := [each.name for each in pipeline.stages if each.phase is phase and each.rollout.mode is not Mode.OFF]:
+        click.echo(f"note: skipping {some(names, 20)}: {why}", err=True)
 
 
 def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from admission._core import Identity
 from admission.cli._errors import CannotRun
 from admission.config import PREFIX, SETTINGS, Config, ConfigError, attribute, configure, flag_of, is_blank
 from admission.files import inert
@@ -70,6 +71,21 @@ def selecting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     skip = click.option("--skip-unknown", is_flag=True, help="Pass over the documents of other tools.")
     advice = "Do not read the files and folders that match. Repeatable."
     return skip(click.option("--exclude", multiple=True, metavar="GLOB", callback=not_blank, help=advice)(command))
+
+
+def identity_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives the command an `identity`, which is None unless `--as` is given."""
+
+    @functools.wraps(command)
+    def run(subject: str | None, groups: tuple[str, ...], **arguments: Any) -> Any:
+        if groups and subject is None:
+            raise CannotRun("--as-group needs --as")
+        return command(identity=subject and Identity(subject, groups), **arguments)
+
+    advice = "A group of that subject. Repeatable."
+    group = click.option("--as-group", "groups", multiple=True, metavar="GROUP", callback=not_blank, help=advice)
+    advice = "The subject that rules see as the caller."
+    return click.option("--as", "subject", metavar="SUBJECT", callback=not_blank, help=advice)(group(run))
 
 
 def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -16,7 +16,7 @@ from admission.cli._errors import CannotRun
 from admission.cli._options import warn
 from admission.config import is_file_name
 from api_types import Resource
-from fault._wording import some
+from fault._wording import closest, some
 
 
 class Plugin(NamedTuple):
@@ -60,16 +60,17 @@ def _import_file(path: Path) -> ModuleType:
 
 def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
     modules = {import_module(name, folder): name for name in names}
-    listed = {id(each) for module in modules for each in _listed(getattr(module, "admissions", ()))}
+    given = [each for module in modules for each in _listed(getattr(module, "admissions", ()))]
+    listed = {*map(id, given), *(id(type(each)) for each in given)}
     for module, name in modules.items():
         members = vars(module).items()
         unlisted = [
             key
             for key, value in members
-            if any(_is_admission(each) and id(each) not in listed for each in _listed(value))
+            if any(_is_admission(each, each is not value) and id(each) not in listed for each in _listed(value))
         ]
         message = f"the plugin {name} has admissions that would never run, in {some(unlisted)}; list them in admissions"
-        if unlisted and not hasattr(module, "admissions"):
+        if unlisted and (not hasattr(module, "admissions") or any(closest(each, ["admissions"]) for each in unlisted)):
             raise CannotRun(message)
         if unlisted:
             warn(message)
@@ -77,11 +78,11 @@ def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
 
 
 def _listed(value: object) -> Sequence[object]:
-    return value if isinstance(value, list | tuple) else [value]
+    return [*value] if isinstance(value, list | tuple | set | frozenset) else [value]
 
 
-def _is_admission(value: object) -> bool:
-    return hasattr(type(value), "admit") and hasattr(value, "phase")
+def _is_admission(value: object, or_its_class: bool) -> bool:
+    return hasattr(value if or_its_class else type(value), "admit") and hasattr(value, "phase")
 
 
 def _plugin(module: ModuleType, name: str) -> Plugin:

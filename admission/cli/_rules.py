@@ -5,7 +5,7 @@ from typing import Any
 import attrs
 import click
 
-from admission._core import Operation, Rollout, Stage
+from admission._core import Operation, Stage
 from admission.cli._errors import running
 from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Sources, with_settings
@@ -41,7 +41,7 @@ def rules_command(sources: Sources, output: str) -> None:
             click.echo(f"{kind.kind} ({kind.api_version})")
         click.echo(f"  {operation}:{'' if plan else ' no admission'}")
         for stage in plan:
-            options = (f"{name}={json.dumps(value)}" for name, value in _options(stage.rollout).items())
+            options = (f"{name}={json.dumps(value)}" for name, value in _options(stage).items())
             click.echo(f"    {stage.name}: {', '.join((stage.phase, stage.rollout.mode, *options))}")
 
 
@@ -50,9 +50,10 @@ def _operations(kind: type[Resource]) -> Iterator[Operation]:
 
 
 def _as_json(stage: Stage) -> dict[str, Any]:
-    return {"name": stage.name, "phase": stage.phase, "mode": stage.rollout.mode, **_options(stage.rollout)}
+    return {"name": stage.name, "phase": stage.phase, "mode": stage.rollout.mode, **_options(stage)}
 
 
-def _options(rollout: Rollout) -> dict[str, Any]:
-    """Whatever narrows or softens it, besides its mode."""
-    return attrs.asdict(rollout, filter=lambda field, value: field.init and field.name != "mode" and bool(value))
+def _options(stage: Stage) -> dict[str, Any]:
+    """Whatever narrows, widens or softens it, besides its mode."""
+    given = attrs.asdict(stage.rollout, filter=lambda field, value: field.init and field.name != "mode" and bool(value))
+    return given | ({"across_namespaces": True} if stage.across_namespaces else {})

@@ -2,10 +2,11 @@ import gc
 
 import click
 
+from admission._core import Identity, Phase
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import resource_paths, variables, wire
-from admission.cli._options import RULES, Sources, selecting_options, with_settings
+from admission.cli._from_settings import resource_paths, tell_of_skipped, variables, wire
+from admission.cli._options import RULES, Sources, identity_options, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import format_option, show_report
 from admission.files import load
@@ -18,6 +19,7 @@ from admission.files import load
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
 @selecting_options
 @format_option
+@identity_options
 @with_settings("interpolate", *RULES)
 def validate(
     sources: Sources,
@@ -28,6 +30,7 @@ def validate(
     skip_unknown: bool,
     exclude: tuple[str, ...],
     output: str,
+    identity: Identity | None,
 ) -> None:
     """Check files, folders or - (standard input) as one batch. Nothing is stored."""
     config = sources.config()
@@ -36,6 +39,9 @@ def validate(
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
     kinds, pipeline = wire(config)
+    tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
+    if not identity:
+        tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")
     with running(), ProgressLine() as on_progress:
         report = load(
             files,
@@ -47,6 +53,7 @@ def validate(
             interpolate=config.settings.interpolate,
             variables=variables(config),
             on_progress=on_progress,
+            identity=identity,
         )
     show_report(report, output, explain)
     gc.freeze()  # or Python would search all of it for garbage on the way out

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._core import Change, Operation, Pipeline, Review, Run
+from admission._core import Change, Operation, Phase, Pipeline, Review, Run, switched_off
 from admission._storage import Overlay, ReadSession, Store, scan
 from admission.control_plane._write import requests_for
 from api_types import Resource
@@ -16,6 +16,7 @@ _WORTH_KEEPING = 10  # pages
 
 
 def audit_store(store: Store, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
+    pipeline = switched_off(pipeline, Phase.GATE, Phase.REMOTE)
     for kind in kinds:
         objects, earlier = scan(store, kind, None), Counter[str | None]()
         lasting: dict[str, dict[object, Any]] = {}

@@ -3,14 +3,13 @@
 import os
 import time
 import uuid
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from admission._core import Change, Operation, is_failure
+from admission._core import Change, Operation
 from admission._storage import IndexedReader
 from api_types import Resource
 from api_types._internal import Key, describe, key_of, with_metadata, with_status
-from fault import BadRequest, Conflict, Fault, NotFound
+from fault import Conflict, NotFound
 
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so no words
 _SUFFIX_LENGTH = 5
@@ -68,39 +67,6 @@ def status_update(old: Resource, obj: Resource) -> Change:
 def deletion(old: Resource, resource_version: str | None = None, uid: str | None = None) -> Change:
     _require(old, resource_version, uid)
     return Change(Operation.DELETE, old, None)
-
-
-def batch_of(
-    reader: IndexedReader, objects: Iterable[Resource], delete: Iterable[Resource], *, trusted: bool
-) -> list[Change]:
-    """Create or update each of `objects`, and delete each of `delete`. Raises all that stands in the way."""
-    changes: dict[Key, Change] = {}
-    faults = []
-    for obj, deleting in (*((obj, False) for obj in objects), *((obj, True) for obj in delete)):
-        try:
-            change = _member(reader, obj, deleting, trusted)
-            while change.key in changes and not obj.metadata.name:
-                change = _member(reader, obj, deleting, trusted)
-            if changes.setdefault(change.key, change) is not change:
-                raise BadRequest("is in the batch twice", code="defined-twice")
-        except Fault as fault:
-            if is_failure(fault):
-                raise
-            faults.append(fault.replace(resource=describe(key_of(obj))))
-    if faults:
-        raise Fault.combine(faults)
-    return list(changes.values())
-
-
-def _member(reader: IndexedReader, obj: Resource, deleting: bool, trusted: bool) -> Change:
-    if deleting:
-        return deletion(existing(reader, key_of(obj)), obj.metadata.resource_version, obj.metadata.uid)
-    if old := reader.get(*key_of(obj)):
-        return update(old, obj, trusted=trusted)
-    if obj.metadata.resource_version:
-        message = "has been deleted since it was read; to make it anew, leave out its resourceVersion"
-        raise Conflict(message, code="stale-version")
-    return creation(reader, obj, trusted=trusted)
 
 
 def versioned(change: Change) -> Resource | None:

@@ -1,14 +1,15 @@
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Unpack, cast
 
-from admission._core import Change, Identity, Pipeline, QuietPipeline, Review, request_key, warn_of_mistakes
-from admission._storage import IndexedReader, Page, ReadSession, Store, SupportsKinds, read_page, sort_key, supports
+from admission._core import Identity, Operation, Pipeline, QuietPipeline, Review, request_key, warn_of_mistakes
+from admission._storage import Page, ReadSession, Store, SupportsKinds, read_page, supports
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._audit import audit_store
-from admission.control_plane._lifecycle import batch_of, existing
-from admission.control_plane._write import Proposal, WriteOptions, write
+from admission.control_plane._lifecycle import existing
+from admission.control_plane._proposal import Apply, Create, Modify, Proposal
+from admission.control_plane._write import Write, WriteOptions
 from api_types import Resource
 from api_types._internal import Key, R, describe, key_of
 from fault import BadRequest, Fault
@@ -23,8 +24,9 @@ class ControlPlane:
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
         self._store, self._pipeline = store, pipeline
-        if supports(store, SupportsKinds) and not isinstance(pipeline, QuietPipeline):
-            warn_of_mistakes(pipeline.stages, store.kinds, stacklevel=2)
+        kinds = store.kinds if supports(store, SupportsKinds) else None  # a released store may mean anything by it
+        if _are_kinds(kinds) and not isinstance(pipeline, QuietPipeline):
+            warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Raises NotFound."""
@@ -43,29 +45,33 @@ class ControlPlane:
         return read_page(self._store, kind, namespace if kind.namespaced else None, labels, limit, after)
 
     def create(self, obj: R, **options: Unpack[WriteOptions]) -> R:
-        return cast(R, self._write_one(key_of(obj), lambda reader: lifecycle.creation(reader, obj), options))
+        return cast(R, self._write_one(Create(obj), options))
 
     def update(self, obj: R, **options: Unpack[WriteOptions]) -> R:
         """Replace all but the status. If `obj` has a `resourceVersion`, it must be the stored one."""
-        return cast(R, self._change(key_of(obj), lambda old: lifecycle.update(old, obj), options))
+        proposal = Modify(key_of(obj), Operation.UPDATE, lambda old: lifecycle.update(old, obj), obj)
+        return cast(R, self._write_one(proposal, options))
 
     def update_status(self, obj: R, **options: Unpack[WriteOptions]) -> R:
         """Replace the status and nothing else."""
-        return cast(R, self._change(key_of(obj), lambda old: lifecycle.status_update(old, obj), options))
+        proposal = Modify(key_of(obj), Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, obj), obj)
+        return cast(R, self._write_one(proposal, options))
 
     def patch(
         self, kind: type[R], namespace: str | None, name: str, patch: Mapping[str, Any], **options: Unpack[WriteOptions]
     ) -> R:
         """Update by a merge patch, applied under the lock, so that no other write is lost."""
         key = _key(kind, namespace, name)
-        return cast(R, self._change(key, lambda old: lifecycle.update(old, _patched(old, patch)), options))
+        proposal = Modify(key, Operation.UPDATE, lambda old: lifecycle.update(old, _patched(old, patch)))
+        return cast(R, self._write_one(proposal, options))
 
     def patch_status(
         self, kind: type[R], namespace: str | None, name: str, patch: Mapping[str, Any], **options: Unpack[WriteOptions]
     ) -> R:
         """As `patch`, but only what it does to the status counts."""
         key = _key(kind, namespace, name)
-        return cast(R, self._change(key, lambda old: lifecycle.status_update(old, _patched(old, patch)), options))
+        proposal = Modify(key, Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, _patched(old, patch)))
+        return cast(R, self._write_one(proposal, options))
 
     def delete(
         self,
@@ -79,19 +85,16 @@ class ControlPlane:
     ) -> R:
         """Delete the object if it has this version and uid, and return it as it was."""
         key = _key(kind, namespace, name)
-        return cast(R, self._change(key, lambda old: lifecycle.deletion(old, resource_version, uid), options))
+        proposal = Modify(key, Operation.DELETE, lambda old: lifecycle.deletion(old, resource_version, uid))
+        return cast(R, self._write_one(proposal, options))
 
     def apply(
         self, objects: Iterable[Resource], delete: Iterable[Resource] = (), **options: Unpack[WriteOptions]
     ) -> Sequence[Resource]:
         """Create or update `objects` and delete `delete` as one batch: all or nothing, checked by its end state."""
-        objects, delete = tuple(objects), tuple(delete)
-        namespaces = {obj.metadata.namespace for obj in (*objects, *delete)}
-        if not namespaces:
-            return []
-        reviews = self._write(namespaces, lambda reader: batch_of(reader, objects, delete, trusted=False), options)
+        reviews = self._write(proposal := Apply(objects, delete), options)
         _conclude(reviews, options, name_objects=True)
-        return [review.object for review in reviews[: len(objects)]]
+        return [review.object for review in reviews[: len(proposal.objects)]]
 
     def sync(
         self,
@@ -108,39 +111,47 @@ class ControlPlane:
         A new object keeps its uid, and any object its status. For each kind and namespace in `prune`, the stored
         objects that `objects` lacks are deleted. A dry run takes no lock, so the store may be read-only.
         """
-        objects, delete, prune = tuple(objects), tuple(delete), tuple(prune)
-        namespaces = {obj.metadata.namespace for obj in (*objects, *delete)} | {namespace for _, namespace in prune}
-
-        def propose(reader: IndexedReader) -> list[Change]:
-            named = {key_of(obj) for obj in (*objects, *delete)} if prune else ()
-            stored = (obj for each in prune for obj in sorted(reader.list(*each), key=sort_key))
-            return batch_of(
-                reader, objects, (*delete, *(obj for obj in stored if key_of(obj) not in named)), trusted=True
-            )
-
-        def lock() -> AbstractContextManager[Any]:
-            return contextlib.nullcontext(self._store) if dry_run else self._store.transaction(namespaces)
-
         options = WriteOptions(identity=identity, dry_run=dry_run)
-        return write(lock, self._pipeline, propose, options, on_progress) if namespaces else []
+        return self._write(Apply(objects, delete, prune, trusted=True), options, on_progress, locks=not dry_run)
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
         """A review of each stored object, as if it were being created among the others. It takes no lock.
 
+        Gates and remote rules are skipped.
         A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
         """
         return audit_store(self._store, self._pipeline, kinds)
 
-    def _change(self, key: Key, propose: Callable[[Resource], Change], options: WriteOptions) -> Resource:
-        return self._write_one(key, lambda reader: propose(existing(reader, key)), options)
-
-    def _write_one(self, key: Key, propose: Callable[[IndexedReader], Change], options: WriteOptions) -> Resource:
-        [review] = self._write({key[1]}, lambda reader: [propose(reader)], options)
+    def _write_one(self, proposal: Proposal, options: WriteOptions) -> Resource:
+        [review] = self._write(proposal, options)
         _conclude([review], options, name_objects=False)
         return cast(Resource, review.object or review.request.old)
 
-    def _write(self, namespaces: set[str | None], propose: Proposal, options: WriteOptions) -> Sequence[Review[Any]]:
-        return write(lambda: self._store.transaction(namespaces), self._pipeline, propose, options)
+    def _write(
+        self,
+        proposal: Proposal,
+        options: WriteOptions,
+        on_progress: Callable[[], object] | None = None,
+        locks: bool = True,
+    ) -> Sequence[Review[Any]]:
+        scopes = {self._scope(*each) for each in proposal.reach()}
+
+        def lock() -> AbstractContextManager[Any]:
+            return self._store.transaction(scopes) if locks else contextlib.nullcontext(self._store)
+
+        return Write(lock, self._pipeline, proposal, options, on_progress).perform() if scopes else []
+
+    def _scope(self, kind: type[Resource], operation: Operation, namespace: str | None) -> str | None:
+        try:
+            return self._pipeline.lock_scope(kind.gvk, operation, namespace)
+        except Fault:
+            return namespace  # the run meets the same fault, and reports it
+
+
+def _are_kinds(kinds: object) -> bool:
+    return isinstance(kinds, Collection) and all(
+        isinstance(each, type) and issubclass(each, Resource) for each in kinds
+    )
 
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:

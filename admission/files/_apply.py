@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from admission._core import Identity
 from admission._yaml import BLANK, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._file_check import FileCheck, Progress
@@ -23,17 +24,18 @@ def apply(
     interpolate: bool = True,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
+    identity: Identity | None = None,
 ) -> Report:
     """Write all that the files hold through `plane`, or nothing. The other arguments are those of `load`.
 
     `prune` deletes the stored objects that the files lack, in the namespaces and the collections that the files name.
     It warns of those that it leaves, deletes nothing while a file is empty, and with `exclude` raises ValueError.
-    A dry run takes no lock, so the store may be read-only.
+    Gates and remote rules run. A dry run takes no lock, so the store may be read-only.
     """
     if (globs := as_list(exclude)) and prune:
         raise ValueError("pruning would delete the objects of the excluded files; name the paths to apply instead")
     run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
-    entries = run.reading.entries
+    run.identity, entries = identity, run.reading.entries
     reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run)
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core import Review
+from admission._core import Identity, Review
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._placing import Placer
@@ -35,6 +35,7 @@ class FileCheck:
         self.variables = Variables(os.environ if variables is None else variables, interpolate)
         self.selection, self.reading = selection, self.read(selection)
         self.previous: Reading | None = None
+        self.identity: Identity | None = None
         self.findings = [*self.reading.findings, *self.reading.warnings]
         self._literal: set[Finding] = set()
 
@@ -53,7 +54,10 @@ class FileCheck:
         """Write `entries` through the plane, and note what it finds."""
         reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
         dry_run = dry_run or any(finding.severity == "error" for finding in self.findings)
-        reviews = [*plane.sync(objects_of(entries), delete, prune=prune, dry_run=dry_run, on_progress=on_progress)]
+        objects, identity = objects_of(entries), self.identity
+        reviews = [
+            *plane.sync(objects, delete, prune=prune, identity=identity, dry_run=dry_run, on_progress=on_progress)
+        ]
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
         placer = Placer(reading, self.previous.by_key if self.previous else {})

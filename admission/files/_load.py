@@ -5,7 +5,7 @@ from pathlib import Path
 
 import attrs
 
-from admission._core import Phase, Pipeline, QuietPipeline
+from admission._core import Identity, Phase, Pipeline, QuietPipeline, switched_off
 from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
@@ -28,17 +28,20 @@ def load(
     interpolate: bool = True,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
+    identity: Identity | None = None,
 ) -> Report:
     """Read files, folders or `-`, and check all that they hold as one batch. Nothing is stored.
 
     `against` is their previous revision: what differs from it is checked as a create, an update or a delete.
     `skip_unknown` passes over the documents of other tools, and `exclude` has globs of paths not to read.
     `variables` are by default the environment. `on_progress` is called with "read" or "judged" for each resource.
+    Gates run only if an `identity` is given, and remote rules never do.
     What is wrong with the content is in the report. A path that cannot be read raises OSError.
     """
     run = FileCheck(
         Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
     )
+    run.identity, pipeline = identity, switched_off(pipeline, Phase.REMOTE, *(() if identity else [Phase.GATE]))
     if against is not None:
         return _changes(run, as_list(against), pipeline)
     reviews = run.check(ControlPlane(open_store("memory:", run.kinds), pipeline), run.reading.entries)
@@ -50,7 +53,9 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
     mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
-    mutated = ControlPlane(store, mutating).sync(objects_of(previous.by_key.values()), dry_run=True)
+    mutated = ControlPlane(store, mutating).sync(
+        objects_of(previous.by_key.values()), identity=run.identity, dry_run=True
+    )
     stored = {key_of(review.object): review.object for review in mutated}
     with store.transaction({None}) as transaction:
         for obj in stored.values():

@@ -1,10 +1,11 @@
 """Rules that are just a function."""
 
+import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from admission._core import Mutating, Operation, Request, Validating
+from admission._core import Gate, Mutating, Operation, Request, Validating, Verdict
 from admission.rules._naming import kebab
 from api_types import Resource
 from fault import Fault
@@ -13,43 +14,69 @@ _WRITES = (Operation.CREATE, Operation.UPDATE)
 
 
 class _Function:
-    def __init__(
-        self,
-        function: Callable[[Request[Any]], Any],
-        kinds: Collection[type[Resource]],
-        operations: Collection[Operation],
-        name: str | None,
-    ) -> None:
-        self._function, self.kinds, self.operations = function, kinds, operations
-        self.name = name or kebab(function.__name__)
-        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+    def __init__(self, function: Callable[[Request[Any]], Any], name: str | None, **declared: Any) -> None:
+        self._function, self.name = function, name or kebab(function.__name__)
+        vars(self).update(declared)
+        if not declared.get("remote") and (
+            inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+        ):
             raise TypeError(f"{self.name} must be a plain function; inside it, wait with request.wait(awaitable)")
 
-
-class _Validator(_Function, Validating):
-    def validate(self, request: Request[Any]) -> Any:
+    def _call(self, request: Request[Any]) -> Any:
         return self._function(request)
+
+    check = mutate = validate = _call
+
+
+class _Gate(_Function, Gate):
+    pass
 
 
 class _Mutator(_Function, Mutating):
-    def mutate(self, request: Request[Any]) -> Any:
-        return self._function(request)
+    pass
+
+
+class _Validator(_Function, Validating):
+    pass
+
+
+def gate(
+    *kinds: type[Resource],
+    operations: Collection[Operation] = Gate.operations,
+    name: str | None = None,
+    across_namespaces: bool = False,
+) -> Callable[[Callable[[Request[Any]], Iterable[Fault] | None]], Gate]:
+    """Decorates a function that yields a fault if the caller may not make the write. See `Gate`."""
+    _require_kinds("gate", kinds)
+    return functools.partial(
+        _Gate, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)
+    )
 
 
 def validator(
-    *kinds: type[Resource], operations: Collection[Operation] = _WRITES, name: str | None = None
-) -> Callable[[Callable[[Request[Any]], Iterable[Fault] | None]], Validating]:
+    *kinds: type[Resource],
+    operations: Collection[Operation] = _WRITES,
+    name: str | None = None,
+    across_namespaces: bool = False,
+    remote: bool = False,
+) -> Callable[[Callable[[Request[Any]], Verdict]], Validating]:
     """Decorates a function that yields faults. `short_queues` becomes the admission `short-queues`."""
     _require_kinds("validator", kinds)
-    return lambda function: _Validator(function, kinds, operations, name)
+    options: dict[str, Any] = {"across_namespaces": bool(across_namespaces), "remote": bool(remote)}
+    return functools.partial(_Validator, name=name, kinds=kinds, operations=operations, **options)
 
 
 def mutator(
-    *kinds: type[Resource], operations: Collection[Operation] = _WRITES, name: str | None = None
+    *kinds: type[Resource],
+    operations: Collection[Operation] = _WRITES,
+    name: str | None = None,
+    across_namespaces: bool = False,
 ) -> Callable[[Callable[[Request[Any]], Resource]], Mutating]:
     """Decorates a function that returns the object to carry forward."""
     _require_kinds("mutator", kinds)
-    return lambda function: _Mutator(function, kinds, operations, name)
+    return functools.partial(
+        _Mutator, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)
+    )
 
 
 def _require_kinds(decorator: str, kinds: tuple[object, ...]) -> None:

@@ -42,6 +42,8 @@ def with_declared_rules(kinds: Sequence[type[Resource]], given: Iterable[Admissi
     stages_of(admissions := list(given), {})  # so that a list among the admissions is refused by name
     if not all(checks_constraints(kind, admissions) for kind in kinds):
         admissions.insert(0, Validate())
+        if any(each.name == Validate.name for each in admissions[1:]):
+            admissions[0].name = "validate-constraints"  # type: ignore[misc]
     start = next((index for index, each in enumerate(admissions, 1) if isinstance(each, Validate)), 0)
     admissions[start:start] = reference_rules(kinds, "", admissions)
     return admissions

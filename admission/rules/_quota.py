@@ -22,7 +22,7 @@ class Quota(Validating):
             return
         kind, namespace, _ = key = key_of(request.object)
         from_here_on = request.batch.once(self, lambda: _creates_from_each_on(request.batch))
-        used = request.store.after.count(kind, namespace) - from_here_on[key]
+        used = request.store.after.count(kind, namespace) - from_here_on.get(key, 0)
         if used >= self._max:
             holder = f"namespace {quote(namespace)} already holds" if namespace else "there are already"
             message = f"{holder} {used} of at most {self._max} {kind.plural}; delete one or raise the quota"

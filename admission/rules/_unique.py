@@ -25,29 +25,36 @@ class _Value(NamedTuple):
 class Unique(Validating):
     """No two objects of `kind` in a namespace hold the same value at `path`. Null is no value.
 
-    Add the path to the kind's `indexes`, or else each write reads all of its kind in the namespace.
+    Add the path to the kind's `indexes`, or else each write reads all of its kind in the namespace. With
+    `across_namespaces`, the value is unique among all objects of the kind, and a refusal does not say who has it.
     """
 
-    def __init__(self, kind: type[Resource], path: str, *, name: str | None = None) -> None:
-        self._text, self._path = path, kind_info(kind).path(path)
+    def __init__(
+        self, kind: type[Resource], path: str, *, name: str | None = None, across_namespaces: bool = False
+    ) -> None:
+        self._text, self._path, self.across_namespaces = path, kind_info(kind).path(path), bool(across_namespaces)
         self.name, self.kinds = name or rule_name(kind, "unique", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch
+        scope = None if self.across_namespaces else request.namespace
         for path, found in find(request.object, self._path):
             value = _Value.of(found)
-            for since, name in batch.once((self, own[1], value), functools.partial(self._first_two, request, value)):
-                if name != own[2] and since <= self._since(batch, own, value):
-                    other = describe((own[0], own[1], name))
-                    message = f"must be unique, but {describe(own)} has the same value as {other}"
+            holders = batch.once((self, scope, value), functools.partial(self._first_two, request, scope, value))
+            for since, namespace, name in holders:
+                if (other := (own[0], namespace, name)) != own and since <= self._since(batch, own, value):
+                    clash = f"{describe(own)} has the same value as {describe(other)}"
+                    message = f"must be unique, but {'the value is taken' if self.across_namespaces else clash}"
                     yield Conflict(message, code="not-unique", field=render(path))
                     break
 
-    def _first_two(self, request: Request[Resource], value: _Value) -> list[tuple[int, str]]:
+    def _first_two(
+        self, request: Request[Resource], scope: str | None, value: _Value
+    ) -> list[tuple[int, str | None, str]]:
         """The holders that have had the value longest. Two are enough: for any object, one of them is another."""
-        candidates = request.store.after.referrers(type(request.object), request.namespace, self._text, value.text)
+        candidates = request.store.after.referrers(type(request.object), scope, self._text, value.text)
         holders = (key_of(obj) for obj in candidates if value in self._values(request.batch, obj))
-        return heapq.nsmallest(2, ((self._since(request.batch, key, value), key[2]) for key in holders))
+        return heapq.nsmallest(2, ((self._since(request.batch, key, value), key[1], key[2]) for key in holders))
 
     def _since(self, batch: Batch, key: Key, value: _Value) -> int:
         """Where in the batch an object takes the value. Only those that come later than another are refused."""

@@ -1,10 +1,12 @@
 import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, cast
 
 from admission._core import ChecksConstraints, Operation, Request, Validating
 from api_types import Resource
 from api_types._internal import render
+from fault import Fault
 
 _NAME = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
 _DNS_PART = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
@@ -23,11 +25,13 @@ class Validate(Validating, ChecksConstraints):
     name = "validate"
     operations = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
 
-    def validate(self, request: Request[Resource]) -> None:
+    def validate(self, request: Request[Resource]) -> Iterable[Fault] | None:
         if (labels := request.object.metadata.labels) and request.operation is not Operation.UPDATE_STATUS:
             for key, need in itertools.islice(_bad_labels(labels), _MOST_WARNINGS):
                 request.warn(f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key)))
-        request.object.validate()
+        returned: Any = cast(Any, request.object).validate()  # a kind's own may return its faults by mistake
+        found = returned if isinstance(returned, list | tuple) else [returned]
+        return [each for each in found if isinstance(each, Fault)]
 
 
 def _bad_labels(labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -3,6 +3,7 @@
 from admission.testing._assertions import (
     assert_allowed,
     assert_denied,
+    assert_failed,
     assert_idempotent,
     assert_mutated,
     assert_skipped,
@@ -15,6 +16,7 @@ __all__ = [
     "StoreContract",
     "assert_allowed",
     "assert_denied",
+    "assert_failed",
     "assert_idempotent",
     "assert_mutated",
     "assert_skipped",

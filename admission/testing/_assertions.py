@@ -70,6 +70,18 @@ def assert_warned(
     return _pick("a warning", review, review.warnings, by, field, code, match)
 
 
+def assert_failed(
+    rules: Rules, request: Request[Any], *, by: str | None = None, code: str | None = None, fail_open: bool = False
+) -> Fault:
+    """A rule crashed or timed out. That refused the write or, with `fail_open`, only gave a warning."""
+    review = _pipeline(rules).review(request)
+    _steps(review, by)
+    if fail_open and review.denials:
+        raise _failure("expected the rule to fail open, but the write was refused", review)
+    failures = [*filter(is_failure, review.warnings if fail_open else review.denials)]
+    return _pick("a warning of a failure" if fail_open else "a failure", review, failures, by, None, code, None)
+
+
 def assert_mutated(rules: Rules, request: Request[R], *, to: R | Mapping[str, Any], by: str | None = None) -> R:
     """The write passes, changed to exactly `to`: an object, or a merge patch on the request's."""
     review, steps = _review(rules, request, by)
