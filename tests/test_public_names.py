@@ -46,7 +46,7 @@ def members(cls):
     for name in sorted({name for base in bases for name in (*vars(base), *inspect.get_annotations(base))}):
         if not name.startswith("_"):
             member = getattr(cls, name, None)
-            yield name + (parameters(member) if inspect.isroutine(member) else "")
+            yield name + (parameters(member) if inspect.isroutine(member) and callable(member) else "")
 
 
 def describe(name, value):
