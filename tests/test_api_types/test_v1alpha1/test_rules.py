@@ -138,7 +138,7 @@ RULES = [
     (fields(KVStore, "maxValueBytes maxKeyBytes") + fields(Bucket, "maxObjectBytes"), [0, 1 << 62], [-1]),
     (fields(Policy, "cedar"), ["\n a\n"], ["", " \t\n"]),
     (fields(ConfigMap, "data.A"), ["", "a b"], [1, True, None]),
-    (fields(Secret, "data.A"), ["", "YQ==", "YWI=", "+/9a"], ["YQ", "YQ=", "YQ==\n", "YQ==YQ==", "-_9a", None]),
+    (fields(Secret, "data.A"), ["", "YQ==", "YWI=", "+/9a"], ["YQ", "YQ=", "YW I=", "YQ==YQ==", "-_9a", None]),
     (fields(Secret, "type"), *one_of("Opaque")),
     (fields(Namespace, "defaultExposure"), *one_of("implicit", "explicit")),
     (fields(Namespace, "edgeDefaults.auth.mode") + fields(Site, "ingress.auth.mode"), *one_of("authenticated", "open")),
