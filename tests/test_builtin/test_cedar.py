@@ -199,3 +199,39 @@ def test_what_would_kill_hang_or_fool_cedar_is_refused(thread):
     ]
     found = [{code for code, _ in verdict} for verdict in judged_apart(thread, guarded + unparsable)]
     assert found == [{"policy-too-complex"}] * len(guarded) + [{"invalid-policy"}] * len(unparsable)
+
+
+@pytest.mark.parametrize("wrong", [when("true").replace("}", ""), ALL[:-1], when("nope"), when(f'{BAD} == "a"')])
+@pytest.mark.parametrize("rest", ["", ALL])
+def test_an_error_names_its_statement_and_line(wrong, rest):
+    text = "\n".join(["// one; two", when(f'{GOOD} == ";"') + ALL, "", "// three", wrong, rest])
+    [fault] = denials(text)
+    assert fault.message.startswith("statement 3 (line 5 of the policy)")
+
+
+SHELVES = """
+entity User { age: Long }; entity Page; entity Shelf;
+action open appliesTo { principal: User, resource: Page };
+action tidy appliesTo { principal: User, resource: Shelf };
+"""
+BOTH = 'action in [Action::"open", // ]\n Action::"tidy"]'
+
+
+@pytest.mark.parametrize(
+    ("text", "never"),
+    [
+        (f"permit(principal, {BOTH}, resource is Page);", ['to Action::"tidy"']),
+        (f'@id("[")forbid(principal, {BOTH}, resource == Shelf::"a");', ['to Action::"open"']),
+        (f"permit(principal, {BOTH}, resource) unless {{ resource is Shelf }};", ['to Action::"tidy"']),
+        ('permit(principal, action == Action::"open", resource) when { resource is Shelf };', ["apply:"]),
+        (when("principal has height"), ["apply:"]),
+        (f"permit(principal, {BOTH}, resource) when {{ [1].contains(principal.age) }};", []),
+        ("permit(principal, action, resource is Page);", []),
+    ],
+)
+def test_what_can_never_apply_gets_a_warning(text, never):
+    review = Pipeline([builtin.PolicyValidity(SHELVES)]).review(Request.create(make(Policy, "p", cedar=ALL + text)))
+    assert review.allowed
+    for fault, words in zip(review.warnings, never, strict=True):
+        assert fault.message.startswith("statement 2 ")
+        assert words in fault.message

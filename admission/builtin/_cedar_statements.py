@@ -1,0 +1,46 @@
+"""Cedar text as its statements, since cedarpy says neither where an error is nor that a statement never applies."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|\w+|\S')
+
+
+class Statement(NamedTuple):
+    place: str
+    text: str
+
+    def by_action(self) -> Iterator[tuple[str | None, str]]:
+        """Each action that the scope lists, with the statement for that action alone. Or else None, and all of it."""
+        tokens = list(_tokens(self.text))
+        marks = [token[0] for token in tokens]
+        scope = marks[: marks.index("{")] if "{" in marks else marks
+        if "[" not in scope:
+            yield None, self.text
+            return
+        start, end = scope.index("["), scope.index("]")
+        before, after = self.text[: tokens[start].end()], self.text[tokens[end].start() :]
+        action = ""
+        for mark in (*scope[start + 1 : end], ","):
+            if mark != ",":
+                action += mark
+            elif action:
+                yield action, before + action + after
+                action = ""
+
+
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(text) if not token[0].startswith("//"))
+
+
+def statements(text: str) -> Iterator[Statement]:
+    """Only a statement ends in a semicolon, so this also splits text that does not parse."""
+    tokens = list(_tokens(text))
+    start, counted, number, line = None, 0, 0, 1
+    for token in tokens:
+        start = token.start() if start is None else start
+        if token[0] == ";" or token is tokens[-1]:
+            number, line, counted = number + 1, line + text.count("\n", counted, start), start
+            yield Statement(f"statement {number} (line {line} of the policy)", text[start : token.end()])
+            start = None
