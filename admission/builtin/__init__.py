@@ -14,7 +14,7 @@ from admission.builtin._stored_data import (
     KVStoreQuota,
     SitePrefixImmutable,
 )
-from admission.rules import Validate
+from admission.builtin._validate import Validate
 
 __all__ = [
     "BlobProber",

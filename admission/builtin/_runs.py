@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from admission._core import Request, Validating
-from admission.builtin._mismatches import mismatches
 from admission.rules import MaxSize
 from api_types import Resource
 from api_types._internal import EMPTY, same
-from api_types.v1alpha1 import Workflow, WorkflowRun, validator_for
+from api_types.v1alpha1 import Workflow, WorkflowRun
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
 
@@ -44,17 +43,16 @@ class WorkflowRunContract(Validating):
         schema = parent.status.contract.input if parent and parent.status and parent.status.contract else None
         if schema is None:
             return []
-        from referencing.exceptions import Unresolvable
+        from api_types.v1alpha1._json_schema import Schema, TooCostly, Unusable
 
         # What jsonschema raises may print the input, so none of it is chained.
         try:
-            return mismatches(validator_for(schema), EMPTY if spec.input is None else spec.input, ("spec", "input"))
-        except Invalid as fault:
-            reason = str(fault)
-        except Unresolvable:
-            reason = "a $ref points to nothing inside the schema"
-        except RecursionError:
-            reason = "it refers to itself without end"
+            return Schema(schema).mismatches(EMPTY if spec.input is None else spec.input, ("spec", "input"))
+        except TooCostly as error:
+            message = f"is too costly to check against the contract: {error}; shorten it, or simplify the contract"
+            return [Invalid(message, code="contract-too-costly", field="spec.input")]
+        except (Invalid, Unusable) as error:
+            reason = str(error)
         except Exception as error:
             reason = f"checking against it raised {type(error).__name__}"
         message = f"the contract of Workflow {quote(spec.workflow)} is unusable: {reason}"

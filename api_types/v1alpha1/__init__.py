@@ -3,7 +3,6 @@
 from api_types import Resource
 from api_types.v1alpha1._bucket import Bucket
 from api_types.v1alpha1._config_map import ConfigMap
-from api_types.v1alpha1._contract import validator_for as validator_for
 from api_types.v1alpha1._function import Function
 from api_types.v1alpha1._kv_store import KVStore
 from api_types.v1alpha1._namespace import Namespace

@@ -6,9 +6,7 @@ from collections import Counter
 import pytest
 
 from admission import Pipeline, Request, builtin
-from admission.builtin._mismatches import mismatches
 from api_types.v1alpha1 import Workflow, WorkflowRun
-from api_types.v1alpha1._contract import validator_for
 from fault import Internal
 from tests.objects import ListOnly, make
 from tests.test_core.kinds import BrokenStore, codes
@@ -120,8 +118,6 @@ def test_the_json_schema_test_suite_agrees(shared):
                     tally["agree"] += 1
                 elif found == {"unusable-contract"} and "localhost:1234" in text:
                     tally["remote reference"] += 1
-                elif found == {"unusable-contract"} and "\\\\p{" in text:
-                    tally["unicode property"] += 1
                 elif case["data"] is None:
                     tally["null input"] += 1
                 else:
@@ -140,5 +136,5 @@ def test_the_json_schema_test_suite_agrees(shared):
     ],
 )
 def test_a_mismatch_says_what_the_contract_really_asks(schema, given, message):
-    [fault] = mismatches(validator_for(schema), given, ())
+    [fault] = denials(schema, given)
     assert message in fault.message
