@@ -4,7 +4,13 @@ from pathlib import Path
 from tests.benchmarks import command, in_process, own_rules, serving, stores
 from tests.benchmarks.results import HEADER, chart, row
 
-GROUPS = {"serving": serving.run, "command": command.run, "in-process": in_process.run, "stores": stores.run, "own-rules": own_rules.run}
+GROUPS = {
+    "serving": serving.run,
+    "command": command.run,
+    "in-process": in_process.run,
+    "stores": stores.run,
+    "own-rules": own_rules.run,
+}
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description="Prints a Markdown table.")
 parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all")

@@ -36,6 +36,8 @@ def decode_model(model: Model, strict: bool, value: Any) -> Any:
             known = {fault.field for fault in faults.values()} - {None}
             found = (fault for fault in faults_of(error, model) if fault.field not in known)
             faults |= {(fault.field, fault.message): fault for fault in found}
+            if leniency is Leniency.NONE:  # a validator may crash for want of a refused field; if not, it will again
+                faults = _verdicts(faults) or faults
         except Exception as error:
             faults.setdefault(None, error if isinstance(error, Fault) else crashed(model.cls, error))
         else:
@@ -43,9 +45,13 @@ def decode_model(model: Model, strict: bool, value: Any) -> Any:
             if strict and not faults and has_own_serializer(model.cls):
                 _require_round_trip(model, instance, sealed.__document__)
             return sealed
-    if failure := next((fault for fault in faults.values() if isinstance(fault, Internal)), None):
-        raise failure
-    raise Mismatch(*(Problem(parse(fault.field or ""), fault.code, fault.message) for fault in faults.values()))
+    if not (faults_of_type := _verdicts(faults).values()):
+        raise next(iter(faults.values()))
+    raise Mismatch(*(Problem(parse(fault.field or ""), fault.code, fault.message) for fault in faults_of_type))
+
+
+def _verdicts(faults: dict[object, Fault]) -> dict[object, Fault]:
+    return {key: fault for key, fault in faults.items() if not isinstance(fault, Internal)}
 
 
 def _require_round_trip(model: Model, instance: Any, document: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
 from api_types._codec._encode import encode
+from api_types._codec._pydantic._defaults import unset_test
 from api_types._codec._pydantic._rewrite import rewritten
 from api_types._shape import CoreSchema, document_key, is_secret, once, plain_class, record_of
 
@@ -32,16 +33,18 @@ def _for_storing(schema: CoreSchema, config: dict[str, Any]) -> CoreSchema:
         return schema | {"serialization": core_schema.plain_serializer_function_ser_schema(_reveal)}
     if schema["type"] in ("set", "frozenset") and "serialization" not in schema:
         return schema | {"serialization": core_schema.wrap_serializer_function_ser_schema(_in_order)}
+    if schema["type"] == "model":  # bytes must be written as they are read
+        return schema | {"config": config | {"ser_json_bytes": config.get("val_json_bytes", "utf8")}}
     if schema["type"] in ("model-fields", "typed-dict"):
         return schema | {"fields": {name: _field(name, each, config) for name, each in schema["fields"].items()}}
     return schema
 
 
 def _field(name: str, field: CoreSchema, config: dict[str, Any]) -> CoreSchema:
-    is_optional = field["schema"].get("default", ...) is None
+    is_unset = unset_test(field["schema"])
     stored = {key: each for key, each in field.items() if not key.startswith("serialization_")}
     stored["serialization_alias"] = document_key(name, field, config)
-    return stored | ({"serialization_exclude_if": lambda value: value is None} if is_optional else {})
+    return stored | ({"serialization_exclude_if": is_unset} if is_unset else {})
 
 
 def _reveal(secret: Any) -> Any:

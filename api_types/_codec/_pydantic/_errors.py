@@ -7,6 +7,7 @@ from typing import Any
 from pydantic_core import ValidationError
 
 from api_types._codec._check import faults_under
+from api_types._codec._pydantic._quoting import without
 from api_types._codec._pydantic._validators import OPTION, TAGGED
 from api_types._json import Path, render
 from api_types._shape import Model, Record, Refusal, shapes_at
@@ -49,7 +50,7 @@ def faults_of(error: ValidationError, model: Model) -> Iterator[Fault]:
         elif each["type"] in _MESSAGES:
             message = _MESSAGES[each["type"]].format_map(context)
         elif code == "invalid":
-            message = _without(each["input"], re.sub("^(Value error|Assertion failed), ", "", each["msg"]))
+            message = without(each["input"], re.sub("^(Value error|Assertion failed), ", "", each["msg"]))
         else:
             message = re.sub(r"^\w+( input)? should", "must", each["msg"])
         yield Invalid(printable(message[:_LONGEST_MESSAGE]), code=code, field=render(path) or None)
@@ -77,23 +78,3 @@ def _hint(model: Model, path: Path) -> str:
     return hint(
         str(path[-1]), dict.fromkeys(key for each in holders if isinstance(each, Record) for key in each.fields)
     )
-
-
-def _without(value: Any, message: str) -> str:
-    """A validator's own words, less whatever they quote of the value that it was given."""
-    folded = message.casefold()
-    quoted = sorted({text for text in _texts(value) if text and text.casefold() in folded}, key=len, reverse=True)
-    patterns = (re.escape(text) if len(text) > 5 else rf"(?<!\w){re.escape(text)}(?!\w)" for text in quoted)
-    return re.sub("|".join(patterns), "…", message, flags=re.IGNORECASE) if quoted else message
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if hasattr(value, "get_secret_value"):
-        value = value.get_secret_value()
-    if isinstance(value, dict | list | tuple | set | frozenset):
-        for member in value.values() if isinstance(value, dict) else value:
-            yield from _texts(member)
-    elif hasattr(value, "__pydantic_fields_set__"):
-        yield from _texts(vars(value))
-    elif value is not None and not isinstance(value, bool):
-        yield from (str(value), str(value).strip(), repr(str(value))[1:-1])

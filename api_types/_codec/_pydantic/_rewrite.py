@@ -1,11 +1,13 @@
 """Copies of a model's core schema, changed to read or write it in another way. The model itself is left alone."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import pydantic
 
-from api_types._shape import PARTS, CoreSchema, core_schema, is_schema
+from api_types._codec._pydantic._defaults import with_storable_default
+from api_types._shape import PARTS, CoreSchema, core_schema, is_schema, once
 
 Edit: TypeAlias = Callable[[CoreSchema, dict[str, Any]], CoreSchema]
 """Takes a schema whose parts are edited already, and the configuration of the model that it is in."""
@@ -15,7 +17,13 @@ if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 13):  # before that, a
 
 
 def rewritten(cls: type, edit: Edit) -> Any:
-    return _rewrite(core_schema(cls), {}, edit)
+    return _rewrite(_prepared(cls), {}, edit)
+
+
+@once
+def _prepared(cls: type) -> Any:
+    root = core_schema(cls)
+    return _rewrite(root, {}, functools.partial(with_storable_default, root.get("definitions", [])))
 
 
 def _rewrite(part: Any, config: dict[str, Any], edit: Edit) -> Any:

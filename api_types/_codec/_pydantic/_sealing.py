@@ -1,6 +1,8 @@
 """Copies of models that no rule can change. Copying such a copy gives an ordinary model again."""
 
 import collections
+import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -39,7 +41,8 @@ def seal(model: BaseModel, faults: Sequence[Fault]) -> Any:
     return sealed
 
 
-def _thaw(model: Any, memo: object = None) -> Any:
+def thaw(model: Any, memo: object = None) -> Any:
+    """A mutable copy of its models and containers. Anything else, such as a lock in a private attribute, is shared."""
     return _copy(model, lambda cls: cls, _MUTABLE)
 
 
@@ -81,8 +84,11 @@ def _sealed_class(cls: type) -> type:
         "__document__": property(_document),
         "__setattr__": refuse_change,
         "__delattr__": refuse_change,
-        "__copy__": _thaw,
-        "__deepcopy__": _thaw,
-        "__reduce_ex__": lambda self, protocol: (seal, (_thaw(self), getattr(self, "__faults__", ()))),
+        "__copy__": thaw,
+        "__deepcopy__": thaw,
+        "__reduce_ex__": lambda self, protocol: (seal, (thaw(self), getattr(self, "__faults__", ()))),
     }
+    for name in dir(cls):  # or one rule could change the cached value for the next
+        if isinstance(cached := inspect.getattr_static(cls, name, None), functools.cached_property):
+            members[name] = property(cached.func)
     return type.__new__(type(cls), cls.__name__, (cls, Sealed), members)

@@ -3,18 +3,17 @@
 import enum
 import functools
 import inspect
-from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
-from api_types._codec._check import check_for, crashed
+from api_types._codec._check import check_for
 from api_types._codec._decode import decoder_for
 from api_types._codec._encode import encode
 from api_types._codec._pydantic._rewrite import rewritten
+from api_types._codec._pydantic._user_code import guarded
 from api_types._codec._scalars import Mismatch
 from api_types._shape import CoreSchema, Refusal, once, plain_class, record_of
-from fault import Fault
 
 OPTION, TAGGED = "\0option", "\0tagged"
 """In an error's location, these mark the member of a union and follow its tag, so that both can be removed."""
@@ -73,8 +72,9 @@ def _edit(strict: bool, leniency: Leniency, schema: CoreSchema, config: dict[str
         case "tagged-union":
             mark = functools.partial(core_schema.union_schema, auto_collapse=False)
             return schema | {"choices": {tag: mark([(each, TAGGED)]) for tag, each in schema["choices"].items()}}
-        case "function-before" | "function-after" | "function-wrap" if not _converts(schema["function"]["function"]):
-            return schema | {"function": schema["function"] | {"function": _guarded(schema, strict, leniency)}}
+        case str(kind) if kind.startswith("function-") and not _converts(schema["function"]["function"]):
+            function = guarded(schema, stored=not strict, lenient=leniency is Leniency.TYPES_ONLY)
+            return schema | {"function": schema["function"] | {"function": function}}
     return schema
 
 
@@ -87,6 +87,8 @@ def _model(schema: CoreSchema, strict: bool, leniency: Leniency) -> Any:
         schema = {**core_schema.no_info_before_validator_function(known, schema)}
     else:
         schema["custom_init"] = False  # it would validate as the model is declared
+        if schema.pop("post_init", None):
+            schema = _edit(strict, leniency, {**core_schema.no_info_after_validator_function(_post_init, schema)}, {})
     if leniency is Leniency.TYPES_ONLY or not inspect.isgeneratorfunction(getattr(cls, "check", None)):
         return schema
     is_validator = "check" in cls.__pydantic_decorators__.model_validators
@@ -101,6 +103,11 @@ def _refuse_unknown(cls: type, value: Any) -> Any:
         if unknown := [each for each in error.errors() if each["type"] == "extra_forbidden"]:
             raise ValidationError.from_exception_data("", unknown) from None  # type: ignore[arg-type]
     return value
+
+
+def _post_init(model: Any) -> Any:
+    model.model_post_init(None)
+    return model
 
 
 def _own_check(model: Any) -> Any:
@@ -125,23 +132,4 @@ def _is_pydantics(function: Any) -> bool:
 
 def _converts(function: Any) -> bool:
     """Whether it is how Pydantic makes a value of the field's type, and so is no rule."""
-    return _is_pydantics(function) and "_known_annotated_metadata" not in function.__module__
-
-
-def _guarded(schema: CoreSchema, strict: bool, leniency: Leniency) -> Callable[..., Any]:
-    function, wraps = schema["function"]["function"], schema["type"] == "function-wrap"
-
-    def guarded(value: Any, *rest: Any) -> Any:
-        try:
-            result = function(value, *rest)
-        except Exception as error:
-            if leniency is Leniency.TYPES_ONLY:
-                return rest[0](value) if wraps else value
-            if isinstance(error, ValueError | AssertionError):
-                raise
-            raise Refusal(error if isinstance(error, Fault) else crashed(function, error)) from None
-        if strict or type(result) is not type(value) or isinstance(value, dict):
-            return result
-        return rest[0](value) if wraps else value
-
-    return guarded
+    return _is_pydantics(function) and not function.__module__.endswith(("_annotated_metadata", "_decorators_v1"))
