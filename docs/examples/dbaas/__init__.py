@@ -1,0 +1,1 @@
+"""A database service on FastAPI and Pydantic, with rules for its tenants."""

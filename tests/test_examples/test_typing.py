@@ -1,0 +1,69 @@
+"""A type checker follows a request into the user's own model."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SOURCE = """
+from collections.abc import AsyncIterator, Iterator
+from typing import assert_type
+
+from admission import ControlPlane, Gate, Request, pipeline_for, rules
+from docs.examples.dbaas.kinds import KINDS, Cluster, Project
+from fault import Fault, Invalid
+
+def plain(request: Request[Cluster], plane: ControlPlane) -> None:
+    assert_type(request.object.spec.nodes, int)
+    assert_type(plane.get(Cluster, "a", "b").spec.nodes, int)
+    print(request.object.spec.nodez)  # wrong
+
+@rules.validator(Cluster)
+def validating(request: Request[Cluster]) -> Iterator[Fault]:
+    assert_type(request.object.spec.nodes, int)
+    yield Invalid(f"{request.object.spec.nodez}")  # wrong
+
+@rules.validator(Cluster, remote=True)
+async def remote(request: Request[Cluster]) -> AsyncIterator[Fault]:
+    assert_type(request.object.spec.nodes, int)
+    yield Invalid(f"{request.object.spec.nodez}")  # wrong
+
+@rules.mutator(Cluster)
+def mutating(request: Request[Cluster]) -> Cluster:
+    return request.object.patch({"spec": {"nodes": request.object.spec.nodez}})  # wrong
+
+@rules.gate(Cluster)
+def gating(request: Request[Cluster]) -> None:
+    if project := request.store.before.get(Project, None, "a"):
+        assert_type(project.spec.members, list[str])
+        print(project.spec.nodez)  # wrong
+
+class Own(Gate):
+    name, kinds = "own", (Cluster,)
+
+    def check(self, request: Request[Cluster]) -> None:
+        assert_type(request.object.spec.nodes, int)
+
+pipeline_for(KINDS, [validating, remote, mutating, gating, Own(), rules.Sum(Cluster, "spec.nodes", 9)])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "checker",
+    [("mypy", "--strict", "--config-file=", "--follow-imports=silent"), ("pyright", "--pythonpath", sys.executable)],
+    ids=["mypy", "pyright"],
+)
+def test_only_the_misspelt_attributes_are_errors(checker, tmp_path):
+    (tmp_path / "user.py").write_text(SOURCE)
+    paths = {"PYTHONPATH": str(ROOT), "MYPYPATH": str(ROOT), "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"}
+    command = [sys.executable, "-m", *checker, "user.py"]
+    result = subprocess.run(command, cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True, timeout=200)
+    errors = re.findall(r"user\.py:(\d+)\S* (?:- )?error: (.*)", result.stdout)
+    wrong = [number for number, line in enumerate(SOURCE.splitlines(), 1) if line.endswith("# wrong")]
+    assert [int(number) for number, _ in errors] == wrong, result.stdout + result.stderr
+    assert all("nodez" in message for _, message in errors), result.stdout
