@@ -201,3 +201,10 @@ def test_schema_refuses_an_unknown_or_ambiguous_kind(name, cause):
     result = run("schema", "--plugin", save("jobs.py", PLUGIN.replace("Job", "Site")), name)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+def test_an_empty_list_does_not_excuse_admissions_under_a_misspelt_name(tmp_path):
+    (tmp_path / "slip.py").write_text(PLUGIN.replace("admissions = (", "admissions = []\nadmission = ("))
+    result = run("rules", "--plugin=slip.py")
+    assert result.exit_code == 2
+    assert "would never run, in admission;" in result.stderr
