@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission._core import Request, Validating
-from admission.builtin._cedar_statements import Statement, statements
-from admission.rules import excess, parse_schema
+from admission.rules import Statement, excess, parse_schema, statements
 from api_types.v1alpha1 import Policy
 from fault import Fault, Invalid
 from fault._wording import printable

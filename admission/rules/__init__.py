@@ -2,6 +2,7 @@
 
 from admission.rules._cedar import Cedar, parse_schema as parse_schema
 from admission.rules._cedar_guard import excess as excess
+from admission.rules._cedar_statements import Statement as Statement, statements as statements
 from admission.rules._decorators import gate, mutator, validator
 from admission.rules._defaults import Defaults
 from admission.rules._fields import Immutable, MaxSize

@@ -9,6 +9,7 @@ from typing import Any
 
 from admission._core import Gate, Request, is_placeholder
 from admission.rules._cedar_guard import excess
+from admission.rules._cedar_statements import statements
 from api_types import Resource
 from fault import Fault, Forbidden, Internal
 from fault._wording import printable, quote, some
@@ -54,7 +55,11 @@ class Cedar(Gate):
             raise ValueError(f"the Cedar policies of {name} need a permit or forbid statement, and no template")
         if self._schema and (errors := cedarpy.validate_policies(policies, self._schema).errors):
             raise ValueError(f"the Cedar policies of {name} break the schema: {some([each.error for each in errors])}")
-        self._statements = json.loads(cedarpy.policies_to_json_str(policies))["staticPolicies"]
+        texts = [*statements(policies)]
+        heads = "".join(each.without_conditions() for each in texts)  # a long condition is too deep for JSON
+        self._statements = json.loads(cedarpy.policies_to_json_str(heads))["staticPolicies"]
+        permits = (each.text for n, each in enumerate(texts) if self._statements[f"policy{n}"]["effect"] == "permit")
+        self._permits = cedarpy.PolicySet.from_str("".join(permits))
         self._reads_context = "context" in policies
 
     def check(self, request: Request[Any]) -> Iterator[Fault]:
@@ -71,6 +76,10 @@ class Cedar(Gate):
         if self._schema:
             entities = cedarpy.Entities.from_json_str(entities, self._schema)
         answer = cedarpy.is_authorized(question, self._policies, entities)
+        if request.old and not answer.allowed:
+            # Which forbid applies would tell a caller whom nothing permits what is stored.
+            without_forbids = cedarpy.is_authorized(question, self._permits, entities)
+            answer = answer if without_forbids.allowed or without_forbids.diagnostics.errors else without_forbids
         errors = answer.diagnostics.errors
         broken = [match[1] for error in errors if (match := _POLICY.match(error))]
         if answer.decision is cedarpy.Decision.Deny and (forbidding := answer.diagnostics.reasons):

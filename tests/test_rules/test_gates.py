@@ -161,3 +161,26 @@ def test_broken_policies_fail_at_construction(text):
 def test_a_ratchet_excuses_no_stranger():
     with pytest.raises(fault.Forbidden):
         plane(members_only, rollouts={"members-only": Rollout(ratchet=True)}).update(make(Cluster, "a"), identity=EVE)
+
+
+def test_a_forbid_is_named_only_to_a_caller_whom_something_permits():
+    forbid = '@id("small") forbid (principal, action, resource) when { context.old.spec.nodes == 1 };'
+    real = plane(rules.Cedar('permit (principal in Group::"admins", action, resource);' + forbid))
+    for caller, name, words in (
+        (ADA, "a", '"small"'),
+        (EVE, "a", "no policy permits"),
+        (EVE, "b", "no policy permits"),
+    ):
+        with pytest.raises(fault.Forbidden, match=words):
+            real.delete(Cluster, "team", name, identity=caller)
+
+
+def test_a_policy_may_have_a_long_condition():
+    gate = cedar(" || ".join(f'principal == User::"u{number}"' for number in range(600)))
+    testing.assert_allowed(gate, Request.delete(make(Cluster, "a"), identity=Identity("u599")))
+    testing.assert_denied(gate, Request.delete(make(Cluster, "a"), identity=EVE))
+
+
+def test_forbids_alone_permit_nothing():
+    gate = rules.Cedar('@note("{;") forbid (principal, action, resource) when { true }; // the end;')
+    testing.assert_denied(gate, Request.delete(make(Cluster, "a")), match="no policy permits")

@@ -1,5 +1,6 @@
 """Cedar text as its statements, since cedarpy says neither where an error is nor that a statement never applies."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,6 +11,10 @@ _TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|\w+|\S')
 class Statement(NamedTuple):
     place: str
     text: str
+
+    def without_conditions(self) -> str:
+        pairs = itertools.pairwise(_tokens(self.text))
+        return next((f"{self.text[: word.start()]};" for word, after in pairs if after[0] == "{"), self.text)
 
     def by_action(self) -> Iterator[tuple[str | None, str]]:
         """Each action that the scope lists, with the statement for that action alone. Or else None, and all of it."""
