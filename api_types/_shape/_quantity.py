@@ -72,6 +72,13 @@ class Quantity:
 
     __rmul__ = __mul__
 
+    @property
+    def __pydantic_serializer__(self) -> Any:
+        """Pydantic dumps a bound or a default, as in `Field(le=Quantity("1Gi"))`, without knowing its type."""
+        from pydantic_core import SchemaSerializer, core_schema
+
+        return SchemaSerializer(core_schema.any_schema(serialization=core_schema.to_string_ser_schema()))
+
     @classmethod
     def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
         from pydantic_core import core_schema

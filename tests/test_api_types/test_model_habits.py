@@ -12,6 +12,7 @@ import pytest
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 import fault
+from api_types import Quantity
 from tests.objects import kind, make
 from tests.test_api_types.test_models import faults, model, reread
 
@@ -187,3 +188,10 @@ def test_a_cached_property_carries_no_change_to_the_next_reader():
     spec = make(kind("C", Cached), "a").spec
     spec.hosts.append("b")
     assert spec.hosts == ["a"]
+
+
+def test_a_quantity_can_be_a_bound_and_a_default():
+    spec = model(size=(Quantity, Field(Quantity("1Mi"), le=Quantity("1Gi"))))
+    assert spec.model_json_schema()["properties"]["size"]["default"] == "1Mi"
+    make(kind("C", spec), "a", size="1024Mi").validate()
+    assert faults(kind("C", spec), size="1025Mi") == [("spec.size", "out-of-range")]
