@@ -55,6 +55,7 @@ class Stage(NamedTuple):
 
 class Matching(ABC):
     name: str
+    phase: Phase
     kinds: Collection[type[Resource]] = (Resource,)
     """`Resource` stands for every kind."""
     operations: Collection[Operation] = (Operation.CREATE, Operation.UPDATE)
