@@ -147,7 +147,7 @@ def test_relative_links_resolve(page):
 
 
 def test_the_readme_links_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"](docs/{page.name})" not in read(PAGES[0])] == []
+    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()})" not in read(PAGES[0])] == []
 
 
 def test_every_code_that_the_source_spells_out_is_in_the_table():
