@@ -25,7 +25,7 @@ from admission._core import (
     Validating,
     WiringWarning,
 )
-from admission._storage import Page, Store, StoreReader, StoreView, Transaction
+from admission._storage import Event, Page, Store, StoreReader, StoreView, Transaction
 from admission.control_plane import ControlPlane, WriteOptions
 from admission.rules import pipeline_for
 
@@ -49,6 +49,7 @@ __all__ = [
     "Change",
     "ControlPlane",
     "DecisionLog",
+    "Event",
     "Gate",
     "Identity",
     "KVProber",

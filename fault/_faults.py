@@ -122,6 +122,12 @@ class Conflict(Fault):
     status, _reason, code = 409, "Conflict", "conflict"
 
 
+class Gone(Fault):
+    """The change log no longer reaches back to this version. List again, and watch from there."""
+
+    status, _reason, code = 410, "Expired", "gone"
+
+
 class PayloadTooLarge(Fault):
     """The input is past a size limit."""
 

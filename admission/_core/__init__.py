@@ -14,13 +14,13 @@ from admission._core._wiring import (
     ChecksConstraints,
     Duty,
     EnforcesReferences,
-    WiringWarning,
     checks_constraints,
     misdeclared,
     never_running,
     unmet_duties,
     warn_of_mistakes,
 )
+from admission._storage import WiringWarning
 
 __all__ = [
     "ANONYMOUS",

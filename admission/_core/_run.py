@@ -13,7 +13,7 @@ from admission._core._request import Request, change_of, contradiction, request_
 from admission._core._review import Review, Step
 from admission._core._rollout import Mode
 from admission._core._step import Case, take_step
-from admission._storage import Cancelled, ReadSession, used_by_unloaded
+from admission._storage import Cancelled, ReadSession
 from api_types import Resource
 from api_types._internal import MAX_BYTES, json_size, same, too_large, with_metadata, with_status
 from fault import BadRequest, Fault
@@ -167,20 +167,17 @@ class Run:
     def _last_checks(self, request: Request[Any]) -> tuple[Fault, ...]:
         """What holds for every write, whatever the pipeline."""
         try:
-            if request.object is None:
-                self._refuse_unloaded_referrers(request)
-            elif (size := json_size(request.object.to_dict())) > MAX_BYTES - _SERVER_FIELDS and (
-                request.old is None or size > json_size(request.old.to_dict())
+            if objection := self._reads.objection(request.old, request.object):
+                raise objection
+            if (
+                request.object
+                and (size := json_size(request.object.to_dict())) > MAX_BYTES - _SERVER_FIELDS
+                and (request.old is None or size > json_size(request.old.to_dict()))
             ):
                 raise too_large()
         except Fault as fault:
             return (fault,)
         return ()
-
-    def _refuse_unloaded_referrers(self, request: Request[Any]) -> None:
-        """A process that lacks a plugin has none of its rules, but must not delete what its objects reference."""
-        if request.old and (kind := self._reads.unloaded_referrer(request.old)):
-            raise used_by_unloaded(request.old, kind)
 
 
 def _stages(case: Case, phase: Phase) -> Iterator[Stage]:

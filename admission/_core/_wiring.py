@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 from admission._core._admission import Admission, Gate, Matching, Phase, Stage
 from admission._core._changes import Operation
 from admission._core._rollout import Mode
+from admission._storage import WiringWarning
 from api_types import Reference, Resource
 from api_types._internal import declared_attributes, holds_only, kind_info, same_kind
 from fault._wording import closest, some
@@ -19,10 +20,6 @@ Duty: TypeAlias = tuple[Literal["check", "protect"], str, Reference]
 _FOR_OPERATIONS = ("on", "op", "ops", "when", "verb", "verbs", "action", "actions", "event", "events", "methods")
 
 
-class WiringWarning(UserWarning):
-    """Something is declared that nothing enforces. `pipeline_for` would add what is missing, or refuse to start."""
-
-
 class ChecksConstraints:
     """Marks the admission that enforces the constraints of the kinds that it handles."""
 
@@ -32,6 +29,7 @@ class EnforcesReferences:
 
     def __init__(self) -> None:
         self.duties: Collection[Duty] = ()
+        self.relations: Sequence[Any] = ()
 
 
 def duties_of(kind: type[Resource]) -> Iterator[Duty]:
@@ -51,6 +49,13 @@ def checks_constraints(kind: type[Resource], admissions: Iterable[Admission]) ->
     checkers = [each for each in admissions if isinstance(each, ChecksConstraints)]
     writes = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
     return all(any(each.handles(kind.gvk, operation) for each in checkers) for operation in writes)
+
+
+def kinds_named_by(stages: Iterable[Stage]) -> Iterator[type[Resource]]:
+    for admission in (stage.admission for stage in stages):
+        yield from _named_kinds(admission)
+        for relation in admission.relations if isinstance(admission, EnforcesReferences) else ():
+            yield from (relation.source, relation.target)
 
 
 def warn_of_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]] | None, stacklevel: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from admission._storage._protocols import SortKey
 from api_types import Resource, total_at
-from api_types._internal import EMPTY, Kinds, R, key_of, kind_info, terms
+from api_types._internal import EMPTY, OWNERS, Kinds, R, key_of, kind_info, terms
 from fault import Internal
 
 _ByName: TypeAlias = dict[str, Any]
@@ -36,7 +36,7 @@ class ObjectIndex:
         self._by_kind: dict[str, _OneKind] = {}
         self._kinds = kinds
         for kind in kinds or ():
-            for path in kind_info(kind).indexed_paths:
+            for path in (*kind_info(kind).indexed_paths, *kind_info(kind).item_paths):
                 self._holders(kind, path)
             for path in kind_info(kind).summed_paths:
                 self.total(kind, None, path)
@@ -87,6 +87,10 @@ class ObjectIndex:
             sums = {each: [total_at(obj, path) for obj in self.list(kind, each)] for each in held.objects}
             held.totals[path] = {each: sum(amounts, Fraction()) for each, amounts in sums.items()}
         return sum((held.totals[path][each] for each in held.namespaces(namespace)), Fraction())
+
+    def has_owners(self, kind: type[Resource]) -> bool:
+        """Whether any object of the kind has an owner."""
+        return bool(self._holders(kind, OWNERS))
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         known = self._of(kind).ordered

@@ -57,6 +57,8 @@ class Overlay:
         yield from self._written.referrers(kind, namespace, path, value)
         yield from self._untouched(self._base.referrers(kind, namespace, path, value))
 
+    item_referrers = referrers
+
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         self._removed = self._removed or ObjectIndex(self._replaced)
         stored, written, removed = (

@@ -1,12 +1,13 @@
 """Everything that the library asks of a store. Only `list`, `put`, `delete` and `transaction` are required."""
 
-from collections.abc import Awaitable, Collection, Iterable
+from collections.abc import Awaitable, Collection, Iterable, Mapping
 from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import Protocol, TypeAlias, TypeGuard, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from api_types import Resource
 from api_types._internal import R, once
+from fault import Fault
 
 T = TypeVar("T")
 
@@ -77,9 +78,35 @@ class SupportsKinds(Protocol):
         """The kinds that it holds, so that a control plane can check its rules against them at start-up."""
 
 
-class SupportsUnloadedReferrer(Protocol):
-    def unloaded_referrer(self, obj: Resource, /) -> str | None:
-        """The name of a kind that this process does not know, if a stored object of that kind protects `obj`."""
+class SupportsVersions(Protocol):
+    """A transaction that gives out the `resourceVersion`s."""
+
+    def assign_versions(self) -> Mapping[tuple[type[Resource], str | None, str], str]:
+        """Give each object that is put from now on the number of its change as its version.
+
+        By the time of the commit, the result has that version under the object's kind, namespace and name.
+        """
+
+
+class SupportsObjection(Protocol):
+    def objection(self, old: Resource | None, new: Resource | None, /) -> Fault | None:
+        """Why this process must not make a change, because another one knows more of the stored kinds."""
+
+
+class SupportsStubs(Protocol):
+    @property
+    def with_stubs(self) -> Any:
+        """The same reads, which give a stub for a row that does not decode, where the plain ones raise."""
+
+
+class SupportsItemIndex(Protocol):
+    def item_referrers(self, kind: type[R], namespace: str | None, path: str, value: str, /) -> Iterable[R]:
+        """`referrers`, for one of the kind's item paths."""
+
+
+class SupportsOwnedKinds(Protocol):
+    def owned_kinds(self, owner: Resource, /) -> Collection[type[Resource]]:
+        """The kinds that may have dependents of `owner`, which saves asking each kind."""
 
 
 class IndexedReader(Protocol):

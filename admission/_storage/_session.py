@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -7,15 +7,17 @@ from admission._storage._protocols import (
     StoreReader,
     SupportsCount,
     SupportsGet,
+    SupportsItemIndex,
+    SupportsObjection,
+    SupportsOwnedKinds,
     SupportsReferrers,
     SupportsTotal,
-    SupportsUnloadedReferrer,
     supports,
 )
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
-from api_types._internal import Key, R, describe, key_of, kind_info
-from fault import Conflict, Fault, Internal, Unavailable
+from api_types._internal import Key, R, Unreadable, kind_info
+from fault import Fault, Internal, Unavailable
 
 
 def store_failure(error: Exception) -> Fault:
@@ -27,11 +29,6 @@ def store_failure(error: Exception) -> Fault:
     return failure
 
 
-def used_by_unloaded(obj: Resource, kind: str) -> Fault:
-    message = f"{describe(key_of(obj))} is used by a {kind}, a kind that is not loaded; load its plugin"
-    return Conflict(message, code="still-referenced")
-
-
 class ReadSession:
     """One write's reads of any store. A read that the store lacks is answered from one `list` for each kind."""
 
@@ -40,7 +37,7 @@ class ReadSession:
         self.failure: Fault | None = None
         """Kept here, so that it refuses the write even if a rule catches it or only warns."""
         self._got: dict[Key, Any] = {}
-        self._listed: dict[tuple[type, str | None], ObjectIndex] = {}
+        self._listed: dict[object, ObjectIndex] = {}
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         if not supports(self.store, SupportsGet):
@@ -63,6 +60,8 @@ class ReadSession:
         raise self.failure
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if "\0" in path:
+            return self._item_referrers(kind, namespace, path, value)
         if not supports(self.store, SupportsReferrers) or path not in kind_info(kind).indexed_paths:
             return self._index(kind, namespace).referrers(kind, namespace, path, value)
         return self._each(kind, self._ask("referrers", kind, namespace, path, value))
@@ -72,8 +71,20 @@ class ReadSession:
             return self._index(kind, namespace).total(kind, namespace, path)
         return Fraction(self._ask("indexed_total", kind, namespace, path))
 
-    def unloaded_referrer(self, obj: Resource) -> str | None:
-        return self._ask("unloaded_referrer", obj) if supports(self.store, SupportsUnloadedReferrer) else None
+    def objection(self, old: Resource | None, new: Resource | None) -> Fault | None:
+        return self._ask("objection", old, new) if supports(self.store, SupportsObjection) else None
+
+    def owned_kinds(self, owner: Resource) -> Collection[type[Resource]] | None:
+        """None if the store cannot tell."""
+        return self._ask("owned_kinds", owner) if supports(self.store, SupportsOwnedKinds) else None
+
+    def _item_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if supports(self.store, SupportsItemIndex):
+            return self._each(kind, self._ask("item_referrers", kind, namespace, path, value))
+        of_target = (kind, namespace, path.partition("\0")[0], value.partition("\0")[0])
+        if of_target not in self._listed:
+            self._listed[of_target] = ObjectIndex(self.referrers(*of_target))
+        return self._listed[of_target].referrers(kind, namespace, path, value)
 
     def _index(self, kind: type[R], namespace: str | None) -> ObjectIndex:
         if (kind, namespace) not in self._listed:
@@ -88,7 +99,7 @@ class ReadSession:
                 raise Internal("a rule needs the stored objects; build the request with store=", code="no-store")
             return self.waiter.wait(getattr(self.store, method)(*arguments))
         except Exception as error:
-            if isinstance(error, Internal) and error.code == "unknown-kind":
+            if isinstance(error, Unreadable) or (isinstance(error, Internal) and error.code == "unknown-kind"):
                 raise  # the store is sound, and the rule may know what to do
             self.failure = store_failure(error)
         raise self.failure
@@ -102,6 +113,8 @@ class ReadSession:
                 yield obj
                 if self.waiter.cancelled:
                     raise Cancelled
+        except Unreadable:
+            raise
         except Exception as error:
             self.failure = store_failure(error)
         else:

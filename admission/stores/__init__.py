@@ -2,8 +2,19 @@
 
 from collections.abc import Iterable
 
-from admission._storage import SupportsCount, SupportsGet, SupportsKinds, SupportsPage, SupportsReferrers
-from admission.stores._base import BuiltinStore
+from admission._storage import (
+    LOG_SIZE,
+    ChangeLog,
+    SupportsChangeLog,
+    SupportsCount,
+    SupportsGet,
+    SupportsKinds,
+    SupportsPage,
+    SupportsReferrers,
+    SupportsTotal,
+    SupportsVersions,
+)
+from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
 from admission.stores._locks import lock_postgres, lock_postgres_async
 from admission.stores._memory import MemoryStore
@@ -11,11 +22,16 @@ from api_types import Resource
 
 __all__ = [
     "BuiltinStore",
+    "ChangeLog",
+    "Migrated",
+    "SupportsChangeLog",
     "SupportsCount",
     "SupportsGet",
     "SupportsKinds",
     "SupportsPage",
     "SupportsReferrers",
+    "SupportsTotal",
+    "SupportsVersions",
     "lock_postgres",
     "lock_postgres_async",
     "open_store",
@@ -23,23 +39,29 @@ __all__ = [
 
 
 def open_store(
-    url: str, kinds: Iterable[type[Resource]], *, lock_timeout: float = 10.0, read_only: bool = False
+    url: str,
+    kinds: Iterable[type[Resource]],
+    *,
+    lock_timeout: float = 10.0,
+    read_only: bool = False,
+    log_size: int = LOG_SIZE,
 ) -> BuiltinStore:
     """Open `memory:`, `sqlite:///relative.db`, `sqlite:////absolute.db` or `postgresql://...` for `kinds`.
 
     It is created, migrated and indexed as needed, unless it is `read_only`. A write that waits longer than
-    `lock_timeout` seconds is Unavailable. A bad URL raises ValueError, and a store that cannot be used a Fault.
+    `lock_timeout` seconds is Unavailable. A watch can resume from any of the last `log_size` changes.
+    A bad URL raises ValueError, and a store that cannot be used a Fault.
     """
     if url == "memory:":
-        return MemoryStore(kinds, lock_timeout, read_only)
+        return MemoryStore(kinds, lock_timeout, read_only, log_size)
     if url.startswith("sqlite:///"):
         from admission.stores._sqlite import SqliteStore
 
-        return SqliteStore(url.removeprefix("sqlite:///"), kinds, lock_timeout, read_only)
+        return SqliteStore(url.removeprefix("sqlite:///"), kinds, lock_timeout, read_only, log_size)
     if url.startswith(("postgresql://", "postgres://")):
         try:
             from admission.stores._postgres import PostgresStore
         except ImportError as error:
             raise ValueError("PostgreSQL needs the postgres extra: pip install '.[postgres]'") from error
-        return PostgresStore(url, kinds, lock_timeout, read_only)
+        return PostgresStore(url, kinds, lock_timeout, read_only, log_size)
     raise ValueError("a store's URL must be memory:, sqlite:///PATH or postgresql://..., with no +driver")

@@ -3,20 +3,38 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Self
+from typing import Literal, NamedTuple, Self
 
-from admission._storage import SortKey, StoredKinds, Transaction, seconds_until
+from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, seconds_until
 from api_types import Resource
-from api_types._internal import R
-from fault import Internal, Unavailable
+from api_types._internal import R, describe, key_of
+from fault import Fault, Internal, Unavailable
 
-_LONGEST_WAIT = 86_400
+_LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
+
+
+class Migrated(NamedTuple):
+    """What `migrate` did with one stored object, or would do."""
+
+    resource: str
+    outcome: Literal["current", "rewritten", "unreadable"]
+    fault: Fault | None = None
+    """Why it is unreadable."""
 
 
 class BuiltinStore(ABC):
     """A store with every indexed read. It is safe across threads. Close it, or use it in a `with` block."""
 
-    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
+    def __init__(
+        self,
+        kinds: Iterable[type[Resource]],
+        lock_timeout: float = 10.0,
+        read_only: bool = False,
+        log_size: int = LOG_SIZE,
+    ) -> None:
+        if type(log_size) is not int or not 1 <= log_size <= _LONGEST_LOG:
+            raise ValueError(f"log_size must be from 1 to {_LONGEST_LOG} changes")
+        self._log_size = log_size
         if not 0 <= lock_timeout <= _LONGEST_WAIT:
             raise ValueError(f"lock_timeout must be from 0 to {_LONGEST_WAIT} seconds")
         self._kinds = StoredKinds(kinds)
@@ -57,6 +75,15 @@ class BuiltinStore(ABC):
     def unloaded_kinds(self) -> Sequence[str]:
         """The names of the kinds of which it holds objects, though it was not opened with them."""
         return ()
+
+    def migrate(self, *, drop_unknown: bool = False, dry_run: bool = False) -> Iterator[Migrated]:
+        """Rewrite the stored objects in the current version and form, a batch at a time, as the result is iterated.
+
+        Other writers may go on meanwhile, and it may be stopped and begun again. `drop_unknown` also removes the
+        fields that the classes lack.
+        """
+        objects = (obj for kind in self._kinds for obj in self.list(kind, None))
+        return (Migrated(describe(key_of(obj)), "current") for obj in objects)
 
     def _refuse_if_read_only(self) -> None:
         if self._read_only:

@@ -1,14 +1,9 @@
-"""The tables, their format version, and the record of which declarations the indexes follow."""
+"""The tables, and their format version."""
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import attrs
-
-from admission.stores._rows import ForeignReferences, Sql, damaged, kind_name
-from api_types import Resource
-from api_types._internal import encode
+from admission.stores._rows import Sql, damaged
 from fault import Internal
 
 # Entry N takes a database from format N to N + 1. One that has been released never changes.
@@ -27,6 +22,19 @@ MIGRATIONS: list[list[str]] = [
         "    PRIMARY KEY (kind, namespace)\n){index_only}",
         "INSERT INTO admission_meta (format, declarations) VALUES (0, '{{}}')",
     ],
+    [
+        # Without a version here, an object has it in its document.
+        "ALTER TABLE admission_objects ADD COLUMN version BIGINT",
+        "ALTER TABLE admission_objects ADD COLUMN amounts TEXT",
+        "CREATE TABLE admission_totals (\n"
+        "    kind TEXT NOT NULL, namespace {bytes} NOT NULL, amounts TEXT NOT NULL,\n"
+        "    PRIMARY KEY (kind, namespace)\n){index_only}",
+        "CREATE TABLE admission_fields (\n"
+        "    kind TEXT NOT NULL PRIMARY KEY, api_version TEXT NOT NULL, paths TEXT NOT NULL\n)",
+        "CREATE TABLE admission_log (\n"
+        "    version {row_number} NOT NULL PRIMARY KEY, kind TEXT NOT NULL, type TEXT NOT NULL,\n"
+        "    document TEXT NOT NULL, previous TEXT\n)",
+    ],
 ]
 
 READ_META = "SELECT format, declarations FROM admission_meta"
@@ -36,11 +44,23 @@ READ_META = "SELECT format, declarations FROM admission_meta"
 class Dialect(NamedTuple):
     bytes: str
     index_only: str
+    row_number: str
     find_meta: str
+    before_logging: str | None = None
+    """Takes the lock, until the commit, that keeps the log in the order of the commits."""
+    notify: str | None = None
+    """Tells other processes at the commit that a kind, which is its parameter, has changed."""
 
 
-SQLITE = Dialect("BLOB", " WITHOUT ROWID", "SELECT 1 FROM sqlite_master WHERE name = 'admission_meta'")
-POSTGRES = Dialect("BYTEA", "", "SELECT 1 FROM pg_class WHERE relname = 'admission_meta' AND pg_table_is_visible(oid)")
+SQLITE = Dialect("BLOB", " WITHOUT ROWID", "INTEGER", "SELECT 1 FROM sqlite_master WHERE name = 'admission_meta'")
+POSTGRES = Dialect(
+    "BYTEA",
+    "",
+    "BIGINT",
+    "SELECT 1 FROM pg_class WHERE relname = 'admission_meta' AND pg_table_is_visible(oid)",
+    "SELECT pg_advisory_xact_lock('admission_log'::regclass::oid::int, 0)",
+    "SELECT pg_notify('admission_log', ?)",
+)
 
 
 def upgrade(dialect: Dialect, start: int) -> list[str]:
@@ -73,37 +93,3 @@ def meta_row(sql: Sql) -> tuple[int, str]:
         case [(int(version), str(declared))] if version >= 0:
             return version, declared
     raise damaged("admission_meta does not hold one row with a format")
-
-
-def declarations(kinds: Iterable[type[Resource]]) -> dict[str, Any]:
-    return {
-        kind_name(kind): {
-            "references": sorted((_declaration(kind, each) for each in kind.references), key=json.dumps),
-            "indexes": sorted(kind.indexes),
-        }
-        for kind in kinds
-    }
-
-
-def _declaration(kind: type[Resource], reference: Any) -> dict[str, Any]:
-    """Without the options at their defaults, so that a release which adds one changes no declaration."""
-    options = {field.name: field for field in attrs.fields(type(reference)) if field.init}
-    given = {
-        name: getattr(reference, name) for name, field in options.items() if getattr(reference, name) != field.default
-    }
-    target = f"{kind.gvk.group}/{reference.to}" if isinstance(reference.to, str) else kind_name(reference.to)
-    declared: dict[str, Any] = encode(given | {"to": target})
-    return declared
-
-
-def foreign_references(recorded: Mapping[str, Any], own: Mapping[str, Any]) -> ForeignReferences:
-    return {
-        name: [each for each in recorded[name]["references"] if each["to"] in own and each.get("protects", True)]
-        for name in sorted(recorded.keys() - own.keys())
-    }
-
-
-def outdates(now: Mapping[str, Any], then: Mapping[str, Any], own: Mapping[str, Any]) -> bool:
-    """Whether a process with the declarations `own`, which opened the store when it had `then`, must stop writing."""
-    changed = (name for name in now if now[name] != then.get(name))
-    return any(name in own or now[name]["references"] for name in changed)

@@ -1,29 +1,44 @@
 import contextlib
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
 
-from admission._storage import ObjectIndex, Overlay, SortKey, Transaction, deadline_in
+from admission._storage import MemoryLog, ObjectIndex, Overlay, SortKey, StoredKinds, Transaction, deadline_in
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
-from api_types._internal import R, key_of
+from api_types._internal import Key, R, key_of, kind_info
 
 
 class MemoryStore(BuiltinStore):
     """Writers take turns. Readers wait only while a commit is copied in."""
 
-    def __init__(self, kinds: Iterable[type[Resource]], lock_timeout: float = 10.0, read_only: bool = False) -> None:
-        super().__init__(kinds, lock_timeout, read_only)
+    def __init__(self, kinds: Iterable[type[Resource]], *options: Any) -> None:
+        super().__init__(kinds, *options)
         self._objects = ObjectIndex(kinds=self._kinds)
-        self._writer, self._committing = threading.Lock(), threading.Lock()
+        self._writer, self._committing = threading.Lock(), threading.RLock()
+        self.change_log = MemoryLog(self._log_size, self._committing)
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
         self._refuse_if_read_only()
         with holding(self._writer, deadline_in(self._lock_timeout)):
-            yield (transaction := _Transaction(self._objects))
+            yield (transaction := _Transaction(self._objects, self._kinds))
             with self._committing:
                 for obj, kept in transaction.writes:
-                    (self._objects.put if kept else self._objects.delete)(obj)
+                    self._commit(obj, kept, transaction.versions)
+        self.change_log.announce({kind_info(type(obj)).name for obj, _ in transaction.writes})
+
+    def _commit(self, obj: Resource, kept: bool, versions: dict[Key, str] | None) -> None:
+        if (old := self._objects.get(*key_of(obj))) or kept:
+            logged = self.change_log.append(old, obj if kept else None)
+            if kept and versions is not None:
+                obj, versions[key_of(obj)] = logged, logged.metadata.resource_version or ""
+            (self._objects.put if kept else self._objects.delete)(obj)
+
+    def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        with self._committing:
+            return self._objects.total(kind, namespace, path)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         with self._committing:
@@ -41,6 +56,8 @@ class MemoryStore(BuiltinStore):
         with self._committing:
             return [*self._objects.referrers(kind, namespace, path, value)]
 
+    item_referrers = referrers
+
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         with self._committing:
             return self._objects.page(kind, namespace, after, limit)
@@ -50,9 +67,18 @@ class MemoryStore(BuiltinStore):
 
 
 class _Transaction(Overlay):
-    def __init__(self, committed: ObjectIndex) -> None:
+    def __init__(self, committed: ObjectIndex, kinds: StoredKinds) -> None:
         super().__init__(committed)
+        self._committed, self._kinds = committed, kinds
+        self.versions: dict[Key, str] | None = None
         self.writes: list[tuple[Resource, bool]] = []
+
+    def assign_versions(self) -> Mapping[Key, str]:
+        self.versions = {}
+        return self.versions
+
+    def owned_kinds(self, owner: Resource) -> Collection[type[Resource]]:
+        return [kind for kind in self._kinds if self.writes or self._committed.has_owners(kind)]
 
     def put(self, obj: Resource) -> None:
         self.change(key_of(obj), self.get(*key_of(obj)), obj)

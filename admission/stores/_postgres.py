@@ -12,9 +12,11 @@ from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
 from admission._storage import deadline_in, seconds_until
 from admission.stores._base import holding, lock_timed_out
 from admission.stores._locks import milliseconds, scope, trying_statement, waiting_statements
+from admission.stores._postgres_log import ListeningLog
 from admission.stores._postgres_settings import connection_settings, dialect_for_search_path
-from admission.stores._rows import SqlTransaction
+from admission.stores._rows import RowReader, Sql, SqlTransaction
 from admission.stores._sql import SqlStore
+from admission.stores._sql_log import SqlLog
 from api_types import Resource
 from fault import Fault, Internal, Unavailable
 
@@ -32,9 +34,12 @@ _POOL_TROUBLES: dict[type, str] = {
 class PostgresStore(SqlStore):
     """For any number of replicas. Writes in different namespaces do not wait for each other."""
 
-    def __init__(self, url: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool) -> None:
-        super().__init__(kinds, lock_timeout, read_only)
-        self._pool = _Pool(connection_settings(url), lock_timeout)
+    def __init__(
+        self, url: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool, log_size: int
+    ) -> None:
+        super().__init__(kinds, lock_timeout, read_only, log_size)
+        self._settings = connection_settings(url)
+        self._pool = _Pool(self._settings, lock_timeout)
         self._queues: weakref.WeakValueDictionary[str | None, threading.Lock] = weakref.WeakValueDictionary()
         self._queues_guard = threading.Lock()
         self._writing, self._waiting = threading.Semaphore(_MOST_WRITING), threading.Semaphore(_MOST_WAITING)
@@ -74,6 +79,9 @@ class PostgresStore(SqlStore):
             for statement in waiting_statements(namespaces, deadline):
                 connection.query(statement)
         return True
+
+    def _new_log(self, sql: Sql, rows: RowReader) -> SqlLog:
+        return ListeningLog(sql, rows, self._settings)
 
     def close(self) -> None:
         self._pool.close()

@@ -30,8 +30,10 @@ class SqliteStore(SqlStore):
 
     _dialect = SQLITE
 
-    def __init__(self, path: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool) -> None:
-        super().__init__(kinds, lock_timeout, read_only)
+    def __init__(
+        self, path: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool, log_size: int
+    ) -> None:
+        super().__init__(kinds, lock_timeout, read_only, log_size)
         if path in ("", ":memory:"):
             raise ValueError("a SQLite store needs the path of a file; for none, use memory:")
         file = Path(path).absolute()

@@ -1,6 +1,6 @@
 """Decoding, encoding and checking the values of a shape, and exporting its schema."""
 
-from api_types._codec._check import check_for
+from api_types._codec._check import check_for, crashed
 from api_types._codec._decode import decode_as, decoder_for
 from api_types._codec._encode import encode, term
 from api_types._codec._repair import repair
@@ -14,6 +14,7 @@ __all__ = [
     "SchemaWriter",
     "check_for",
     "constrain_schema",
+    "crashed",
     "decode_as",
     "decoder_for",
     "encode",

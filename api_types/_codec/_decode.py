@@ -38,7 +38,7 @@ _MOST_HINTS = 50  # for one mapping: guessing is slow
 
 @once
 def decoder_for(shape: Shape, strict: bool) -> Decoder:
-    """Unless `strict`, it ignores unknown fields."""
+    """Unless `strict`, the value is a stored one: no time is spent on hints, and no model's validator changes it."""
     match shape:
         case Scalar():
             return scalars.DECODERS[shape.cls]
@@ -183,8 +183,8 @@ class _RecordDecoder:
                         arguments[argument] = decode(item)
                 except Mismatch as found:
                     problems += found.under(key)
-            elif self._strict and len(problems) <= MOST_FAULTS:
-                problems.append(self._unknown(str(key), value, guess=len(problems) < _MOST_HINTS))
+            elif len(problems) <= MOST_FAULTS:
+                problems.append(self._unknown(str(key), value, guess=self._strict and len(problems) < _MOST_HINTS))
         if problems or not self._required <= arguments.keys():
             raise Mismatch(*problems, *self._missing(arguments, problems))
         decoded = self._build(arguments)
@@ -229,6 +229,14 @@ class _RecordDecoder:
 def _may_change(default: Any) -> bool:
     is_constant = default is None or default is EMPTY or default is REQUIRED or type(default) in (str, bool, int)
     return not is_constant and default != ()
+
+
+def decodes(shape: Shape, value: Any) -> bool:
+    try:
+        decoder_for(shape, True)(value)
+    except Mismatch:
+        return False
+    return True
 
 
 def decode_as(annotation: Any, document: Any) -> Any:

@@ -8,36 +8,46 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from api_types._shape import fields_of, is_model, once, plain
+from api_types._shape import REQUIRED, Field, fields_of, is_model, once, plain
 
 _ATOMS = frozenset((str, int, bool, float, type(None)))
 
 
-def encode(value: Any) -> Any:
-    """A fresh, mutable JSON value."""
-    return value if (cls := type(value)) in _ATOMS else _encoder(cls)(value)
+def encode(value: Any, stored: bool = False) -> Any:
+    """A fresh, mutable JSON value. Only the `stored` form has the fields that are at a false or empty default."""
+    return value if (cls := type(value)) in _ATOMS else _encoder(cls, stored)(value)
 
 
 @once
-def _encoder(cls: type) -> Callable[[Any], Any]:
+def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if issubclass(cls, Mapping):
-        return lambda value: {plain(key): encode(each) for key, each in value.items()}
+        return lambda value: {plain(key): encode(each, stored) for key, each in value.items()}
     if issubclass(cls, (list, tuple)):
-        return lambda value: [encode(each) for each in value]
+        return lambda value: [encode(each, stored) for each in value]
     if is_model(cls):
         from api_types._codec._pydantic import encode_model
 
         return encode_model
     if (fields := fields_of(cls)) is None:
         return plain
-    return functools.partial(_record, [(key, field.name, field.omitted) for key, field in fields.items()])
+    omitted = [(key, f.name, REQUIRED if stored and _is_worth_storing(f) else f.omitted) for key, f in fields.items()]
+    return functools.partial(_record, omitted, stored)
 
 
-def _record(fields: Sequence[tuple[str, str, Any]], record: Any) -> dict[str, Any]:
+def _is_worth_storing(field: Field) -> bool:
+    """A default that does not fit its own field, as in `tags: Mapping = ()`, could not be read back."""
+    if field.omitted is None or field.omitted is REQUIRED:
+        return False
+    from api_types._codec._decode import decodes
+
+    return decodes(field.shape, encode(field.omitted))
+
+
+def _record(fields: Sequence[tuple[str, str, Any]], stored: bool, record: Any) -> dict[str, Any]:
     document = {}
     for key, name, omitted in fields:
         if (value := getattr(record, name)) is not omitted and value != omitted:
-            document[key] = value if type(value) in _ATOMS else encode(value)
+            document[key] = value if type(value) in _ATOMS else encode(value, stored)
     return document
 
 

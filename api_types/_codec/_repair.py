@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from api_types._codec._decode import decoder_for
-from api_types._codec._scalars import Mismatch, json_type_of
+from api_types._codec._decode import decodes
+from api_types._codec._scalars import json_type_of
 from api_types._json import Path
 from api_types._shape import (
     AnyOf,
@@ -60,7 +60,7 @@ def repair(shape: Shape, value: Any, problems: Iterable[Path]) -> Any:
             }
         case Map() | FreeJson() if isinstance(value, dict):
             key_shape, item = (shape.key, shape.value) if isinstance(shape, Map) else (Scalar(str), shape)
-            kept = (key for key in value if str(key) not in inside or _decodes(key_shape, key))
+            kept = (key for key in value if str(key) not in inside or decodes(key_shape, key))
             return {key: repair(item, value[key], inside.get(key, ())) for key in kept}
         case Items() | Row() | FreeJson() if isinstance(value, (list, tuple)):
             items = shape.items if isinstance(shape, Row) else [getattr(shape, "item", shape)] * len(value)
@@ -70,14 +70,6 @@ def repair(shape: Shape, value: Any, problems: Iterable[Path]) -> Any:
 
 def _paths(inside: dict[str | int, list[Path]]) -> Iterator[Path]:
     return ((key, *path) for key, paths in inside.items() for path in paths)
-
-
-def _decodes(shape: Shape, value: Any) -> bool:
-    try:
-        decoder_for(shape, True)(value)
-    except Mismatch:
-        return False
-    return True
 
 
 def _stand_in(shape: Shape) -> Any:

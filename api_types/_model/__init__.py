@@ -2,12 +2,13 @@
 
 from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._graph import Graph, spell_cycle
-from api_types._model._kind_info import UID, assemble, kind_info
+from api_types._model._kind_info import OWNERS, UID, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
-from api_types._model._kinds import Kinds, index_terms, terms, total_at
-from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata
+from api_types._model._kinds import Kinds, field_paths, index_terms, terms, total_at
+from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference
 from api_types._model._mistakes import declared_attributes, holds_only
-from api_types._model._reference import Mention, Reference
+from api_types._model._provenance import NO_PROVENANCE, provenance
+from api_types._model._reference import Mention, Reference, paths_beside
 from api_types._model._resource import (
     GVK,
     Key,
@@ -22,11 +23,15 @@ from api_types._model._resource import (
     with_status,
 )
 from api_types._model._selector import LabelSelector
+from api_types._model._unreadable import Unreadable, bare_stub, readable, readable_status, stub_of
+from api_types._model._version import Version, version_rank
 
 __all__ = [
     "DEFAULT_NAMESPACE",
     "GVK",
     "LAST_APPLIED",
+    "NO_PROVENANCE",
+    "OWNERS",
     "SERVER_SET",
     "UID",
     "Collection",
@@ -36,15 +41,20 @@ __all__ = [
     "LabelSelector",
     "Mention",
     "Metadata",
+    "OwnerReference",
     "R",
     "Reference",
     "Resource",
     "Sugar",
     "SugarContext",
+    "Unreadable",
+    "Version",
     "assemble",
+    "bare_stub",
     "capped",
     "declared_attributes",
     "describe",
+    "field_paths",
     "holds_only",
     "index_terms",
     "is_malformed_copy",
@@ -52,10 +62,16 @@ __all__ = [
     "key_of",
     "kind_info",
     "kind_schema",
+    "paths_beside",
+    "provenance",
+    "readable",
+    "readable_status",
     "same_kind",
     "spell_cycle",
+    "stub_of",
     "terms",
     "total_at",
+    "version_rank",
     "with_metadata",
     "with_status",
 ]

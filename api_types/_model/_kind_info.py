@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import Path, parse
 from api_types._model._collection import Collection
+from api_types._model._keeping import without_paths
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata
 from api_types._model._mistakes import mistakes_in
-from api_types._model._reference import Reference, verify_reference
+from api_types._model._provenance import Provenance
+from api_types._model._reference import Reference, item_path, verify_reference
+from api_types._model._version import Converter, Version
 from api_types._shape import (
     Choice,
     Field,
@@ -33,7 +36,8 @@ from fault._wording import closest
 if TYPE_CHECKING:
     from api_types._model._resource import Resource
 
-UID = "metadata.uid"
+UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
+_IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
 _PARTS = ("metadata", "spec", "status")
 
 
@@ -58,13 +62,33 @@ class KindInfo:
             self.path(path)
         for sugar in kind.collection.sugar if kind.collection else ():
             shapes_at(self.record, ("spec", sugar.field), kind.kind)
-        self.indexed_paths = tuple(sorted({UID, *(reference.path for reference in kind.references), *kind.indexes}))
+        self.indexed_paths = tuple(
+            sorted({UID, OWNERS, *(reference.path for reference in kind.references), *kind.indexes})
+        )
         """The paths that a store's `referrers` is asked about."""
+        self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
+        """Those that only the built-in stores index."""
         self.has_status = not isinstance(self.record.fields["status"].shape, FreeJson) or any(
             "status" in inspect.get_annotations(base) for base in _own_bases(kind)
         )
         self.envelope = self._envelope()
         """The shape of its documents."""
+        declared = class_list(kind, "versions", Version) if holds_some(kind.versions, Version) else ()
+        self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self.has) for each in declared}
+        if len(self.versions) < len(declared):
+            raise ValueError(f"{kind.kind} declares a version twice")
+        self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))
+
+    def has(self, path: Path) -> bool:
+        try:
+            return bool(shapes_at(self.record, path, ""))
+        except ValueError:
+            return False
+
+    def version_of(self, document: Any) -> Converter | None:
+        """The declared version that a document is in, unless it is the current one."""
+        name = document.get("apiVersion") if self.versions and isinstance(document, dict) else None
+        return self.versions.get(name) if isinstance(name, str) else None
 
     def path(self, text: str) -> Path:
         """Parse a path. Raises ValueError if the kind does not have it."""
@@ -108,8 +132,38 @@ class KindInfo:
         spec = self.record.fields["spec"]
         return spec.required and not isinstance(spec.shape, Nullable)
 
-    def decode(self, document: Any, strict: bool = True) -> Any:
-        """Raises Mismatch."""
+    def decode(self, document: Any) -> Any:
+        """A document of any declared version. Raises Mismatch, with the paths as that version spells them."""
+        if not (version := self.version_of(document)):
+            return self._decode(document, True)
+        converted = version.up(document)
+        try:
+            obj = self._decode(converted, True)
+        except Mismatch as found:
+            raise Mismatch(*(each._replace(path=version.spelled(each.path)) for each in found.problems)) from None
+        vars(obj.metadata)["provenance"] = Provenance(version=version.name)
+        return obj
+
+    def decode_stored(self, document: Any) -> Any:
+        """As `decode`, but the fields that the class lacks are set aside."""
+        if version := self.version_of(document):
+            document = version.up(document, stored=True)
+        unknown: dict[Path, Any] = {}
+        while True:
+            try:
+                obj = self._decode(document, False)
+            except Mismatch as found:
+                strangers = [each.path for each in found.problems if each.code == "unknown-field"]
+                document, removed = without_paths(document, strangers)
+                if not removed:
+                    raise
+                unknown |= removed
+            else:
+                if unknown:
+                    vars(obj.metadata)["provenance"] = Provenance(unknown=unknown)
+                return obj
+
+    def _decode(self, document: Any, strict: bool) -> Any:
         completed, problems = self.complete(document)
         try:
             obj = decoder_for(self.envelope, strict)(completed)
@@ -127,6 +181,9 @@ class KindInfo:
             document = {**document, "spec": {}}
         if not isinstance(metadata := document.get("metadata"), dict):
             return document, []
+        if not _IGNORED.isdisjoint(metadata):
+            metadata = {key: value for key, value in metadata.items() if key not in _IGNORED}
+            document = {**document, "metadata": metadata}
         problems = []
         if metadata.get("name") in (None, "") and not metadata.get("generateName"):
             problems.append(Problem(("metadata", "name"), "required", "is required"))
@@ -166,6 +223,11 @@ def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:
     put(obj, "spec", spec)
     put(obj, "status", status)
     return obj
+
+
+def holds_some(value: object, item: type) -> bool:
+    """A released kind may have an attribute of the same name for a purpose of its own."""
+    return any(isinstance(each, item) for each in (value if isinstance(value, tuple | list | set) else [value]))
 
 
 def _own_bases(kind: type) -> list[type]:

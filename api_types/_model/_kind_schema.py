@@ -38,6 +38,7 @@ def kind_schema(writer: SchemaWriter, kind: type[Resource]) -> Schema:
     start = constrain_schema(name, [_DNS_LABEL_START] if kind.name_rule == DNS_LABEL else [], "string")
     unnamed = {"required": ["generateName"], "properties": {"generateName": start, "name": {"enum": ["", None]}}}
     metadata["anyOf"] = [named, unnamed]
+    metadata["properties"] |= {"managedFields": {}, "deletionGracePeriodSeconds": {}}
     if not kind.namespaced:
         metadata["properties"]["namespace"] = {"type": "null"}
     if kind_info(kind).implies_spec and is_valid(envelope.fields["spec"].shape, {}):

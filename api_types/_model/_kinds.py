@@ -1,17 +1,20 @@
 """A set of kinds that work together."""
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from api_types._codec import term
+from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
-from api_types._model._reference import Reference
+from api_types._model._reference import Reference, item_path, item_term
 from api_types._model._resource import Resource
-from api_types._shape import amount_of, find
+from api_types._shape import Shape, alternatives, amount_of, find, once, parts
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
+_MOST_PATHS = 20_000  # classes that contain each other have exponentially many
 _KUBERNETES_CORE = re.compile(
     "Binding|ComponentStatus|ConfigMap|Endpoints|Event|LimitRange|Namespace|Node|PersistentVolume(Claim)?"
     "|Pod(Template)?|ReplicationController|ResourceQuota|Secret|Service(Account)?"
@@ -42,9 +45,11 @@ class Kinds:
     def find(self, api_version: str, name: str) -> type[Resource]:
         """The kind that a document names. Raises Invalid, with a suggestion."""
         kind = self._by_name.get((api_version.rpartition("/")[0], name))
-        if kind and kind.api_version == api_version:
+        if kind and (kind.api_version == api_version or api_version in kind_info(kind).versions):
             return kind
-        versions = [kind.api_version for kind in self if kind.kind == name]
+        versions = [
+            each for kind in self if kind.kind == name for each in (kind.api_version, *kind_info(kind).versions)
+        ]
         if versions and not self.is_foreign(api_version, name):
             message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
             raise Invalid(message, code="unknown-kind", field="apiVersion")
@@ -86,6 +91,9 @@ def index_terms(obj: Resource) -> list[tuple[str, str]]:
 
 def terms(obj: Resource, path: str) -> set[str]:
     """What `obj` holds at `path`, as an index keeps it."""
+    if "\0" in path:
+        mentions = (mention for each in obj.references if item_path(each) == path for mention in each.mentions(obj))
+        return {item_term(each.value, each.item) for each in mentions if each.item is not None}
     return {term(value) for _, value in find(obj, kind_info(type(obj)).path(path))}
 
 
@@ -93,3 +101,18 @@ def total_at(obj: Resource, path: str) -> Fraction:
     """The sum of the numbers and quantities that `obj` holds at `path`."""
     amounts = (amount_of(value) for _, value in find(obj, kind_info(type(obj)).path(path)))
     return sum(filter(None, amounts), Fraction())
+
+
+@once
+def field_paths(kind: type[Resource]) -> Sequence[str]:
+    """The path of every field of its spec and status. Inside a class that contains itself, only the first level."""
+
+    def paths(shape: Shape, path: Path, within: tuple[Shape, ...]) -> Iterator[Path]:
+        for option in (each for each in alternatives(shape) if each not in within):
+            for key, part in parts(option).items():
+                yield from [(*path, key)] if isinstance(key, str) else ()
+                yield from paths(part, (*path, key), (*within, option))
+
+    fields = kind_info(kind).envelope.fields
+    found = (path for part in ("spec", "status") if part in fields for path in paths(fields[part].shape, (part,), ()))
+    return tuple(dict.fromkeys(map(render, itertools.islice(found, _MOST_PATHS))))

@@ -1,19 +1,50 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 import attrs
 
 from api_types._json import EMPTY
-from api_types._shape import DnsLabel
+from api_types._shape import Constraint, DnsLabel, Length
+from fault import Fault, Invalid
+
+if TYPE_CHECKING:
+    from api_types._model._resource import Resource
 
 DEFAULT_NAMESPACE = "default"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
-SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp")
+SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+_Text: TypeAlias = Annotated[str, Length(min=1)]
+
+
+@attrs.frozen(kw_only=True)
+class OwnerReference:
+    """An object of any kind, with whose deletion this one goes, unless it has other owners left."""
+
+    api_version: _Text
+    kind: _Text
+    name: _Text
+    uid: _Text
+    controller: bool | None = None
+    block_owner_deletion: bool | None = None
+    """It has no effect: an owner always waits for its dependents."""
+
+    @classmethod
+    def to(cls, owner: "Resource", *, controller: bool | None = None) -> "OwnerReference":
+        """A reference to a stored object."""
+        name, uid = owner.metadata.name, owner.metadata.uid or ""
+        return cls(api_version=owner.api_version, kind=owner.kind, name=name, uid=uid, controller=controller)
+
+
+class _OneController(Constraint):
+    def check(self, value: Sequence[OwnerReference]) -> Sequence[Fault]:
+        several = sum(bool(each.controller) for each in value) > 1
+        return [Invalid("may have only one controller", code="at-most-one")] if several else ()
 
 
 @attrs.frozen(kw_only=True, slots=False)
 class Metadata:
-    """What identifies and describes an object. The control plane sets the last four fields."""
+    """What identifies and describes an object. The control plane sets the last five fields."""
 
     name: str = ""
     generate_name: str | None = None
@@ -23,7 +54,11 @@ class Metadata:
     # kubectl copies a whole manifest into an annotation, secrets included.
     annotations: Mapping[str, str] = attrs.field(default=EMPTY, repr=lambda values: f"<{sorted(values)}>")
     tags: Mapping[str, str] = EMPTY
+    finalizers: Sequence[_Text] = ()
+    """While it has any, a deleted object is only marked. The write that removes the last one removes the object."""
+    owner_references: Annotated[Sequence[OwnerReference], _OneController()] = ()
     uid: str | None = None
     resource_version: str | None = None
     generation: int | None = None
     creation_timestamp: datetime | None = None
+    deletion_timestamp: datetime | None = None

@@ -7,10 +7,11 @@ from typing import Annotated, Any
 
 from api_types._model._collection import Collection
 from api_types._model._reference import Reference
+from api_types._model._version import Version
 from api_types._shape import Constraint, Model, Record, all_shapes, constraints_of, flatten_markers, secret, type_hints
 from fault._wording import closest
 
-_DECLARATIONS = {Reference: "references", Collection: "collection", Constraint: "constraints"}
+_DECLARATIONS = {Reference: "references", Collection: "collection", Constraint: "constraints", Version: "versions"}
 _CONSTRAINT_LIBRARIES = ("annotated_types", "attr", "attrs", "msgspec", "pydantic", "pydantic_core", "re")
 _HARMLESS = ("Doc", "DocInfo", "Unit", "Discriminator", "Tag")
 _MISSPELT = {"indexes": ("index", "indices", "indexed"), "name_rule": ("name_rules",), "namespaced": ("namespace",)}
@@ -21,7 +22,8 @@ def mistakes_in(kind: Any, root: Record) -> Iterator[str]:
     """Each names the offender and the fix."""
     for record in (shape for shape in all_shapes(root) if isinstance(shape, Record)):
         cls, is_kind = record.cls, record is root
-        in_force = [*kind.references, kind.collection, kind.name_rule, *record.constraints]
+        versions = kind.versions if holds_only(kind.versions, Version) else ()
+        in_force = [*kind.references, *versions, kind.collection, kind.name_rule, *record.constraints]
         for attribute, value in declared_attributes(cls):
             if name := _proper_name(attribute, value, in_force):
                 place = "" if is_kind or name == "constraints" else f" on {kind.kind} itself"

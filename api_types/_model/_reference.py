@@ -1,5 +1,5 @@
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import attrs
 
@@ -46,7 +46,13 @@ class Reference:
     """A value that holds this text, such as `*`, is a pattern and no reference."""
     item: tuple[str, str] | None = attrs.field(default=None, kw_only=True)
     """The field beside it that names an item of the target, and the path of the items' names in the target."""
+    on_delete: Literal["restrict", "cascade"] = attrs.field(default="restrict", kw_only=True)
+    """With "cascade", a control plane deletes the referrer together with its target."""
     _pattern: Path = attrs.field(init=False, repr=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        if self.on_delete not in ("restrict", "cascade") or (self.on_delete == "cascade" and not self.protects):
+            raise ValueError('on_delete must be "restrict" or "cascade", and "cascade" cannot go with protects=False')
 
     @_pattern.default
     def _parse(self) -> Path:
@@ -66,6 +72,15 @@ class Reference:
         return mentions
 
 
+def item_path(reference: Reference) -> str:
+    """The name under which an index keeps the targets of `reference` together with their items."""
+    return f"{reference.path}\0{reference.item and reference.item[0]}"
+
+
+def item_term(target: str, item: str) -> str:
+    return f"{target}\0{item}"
+
+
 def verify_reference(reference: Reference, shape: Shape, owner: str) -> None:
     """Raises ValueError unless its fields are in `shape`."""
     pattern = parse(reference.path)
@@ -73,8 +88,14 @@ def verify_reference(reference: Reference, shape: Shape, owner: str) -> None:
     if not found & {"string", "any"}:
         advice = "; add [] to reach the items" if "array" in found and pattern[-1] != EACH else ""
         raise ValueError(f"the reference {owner} {reference.path} must lead to a string{advice}")
-    for key in (*reference.when, *(reference.item or ())[:1]):
-        shapes_at(shape, (*pattern[: _holder_depth(pattern)], key), owner)
+    for path in paths_beside(reference):
+        shapes_at(shape, path, owner)
+
+
+def paths_beside(reference: Reference) -> list[Path]:
+    """The other fields that it reads."""
+    pattern = parse(reference.path)
+    return [(*pattern[: _holder_depth(pattern)], key) for key in (*reference.when, *(reference.item or ())[:1])]
 
 
 def _holder_depth(pattern: Path) -> int:

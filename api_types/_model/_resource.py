@@ -7,11 +7,14 @@ import attrs
 from api_types._codec import Mismatch, check_for, decoder_for, encode
 from api_types._json import check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
+from api_types._model._keeping import add_unknown, blanked, rebase, require_room
 from api_types._model._kind_info import assemble, kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
+from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Reference
+from api_types._model._version import Version
 from api_types._shape import DNS_LABEL, Constraint, drop_secrets, record_of, same
-from fault import BadRequest, Fault, Invalid
+from fault import BadRequest, Fault, Internal, Invalid
 from fault._wording import MOST_FAULTS, TOO_MANY, printable
 
 _DESCRIPTIVE = {"labels", "annotations", "tags", "resourceGroup"}
@@ -49,6 +52,8 @@ class Resource:
     references: ClassVar[tuple[Reference, ...]] = ()
     indexes: ClassVar[tuple[str, ...]] = ()
     """Paths that stores index besides the references, such as one that must be unique."""
+    versions: ClassVar[tuple[Version, ...]] = ()
+    """Its other versions. The class is the current one, and the only one that rules see."""
     collection: ClassVar[Collection | None] = None
     """How it is written in the collection layout of resource files, if it may be."""
 
@@ -79,35 +84,51 @@ class Resource:
 
     @classmethod
     def from_dict(cls, document: Any, *, stored: bool = False) -> Self:
-        """Decode a document, checking types but not constraints. Raises one fault that carries every problem.
+        """Decode a document of any declared version, checking types but not constraints. Raises one fault for all.
 
-        A `stored` document was admitted once: fields from a newer release are ignored, and so are the limits.
+        A `stored` document was admitted once, so the limits do not apply. Fields that the class lacks are set aside,
+        and only `to_dict(stored=True)` shows them again.
         """
         if not stored:
             check_limits(document)
         try:
-            return cast(Self, kind_info(cls).decode(document, not stored))
+            return cast(Self, (kind_info(cls).decode_stored if stored else kind_info(cls).decode)(document))
         except Mismatch as found:
             fault = found.as_fault()
         raise fault  # out here, so that nothing that saw the values is chained
 
-    def to_dict(self, *, secrets: bool = True) -> dict[str, Any]:
-        """A fresh document, with or without the secret fields."""
+    def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
+        """A fresh document, with or without the secret fields, in the current version or another that is served.
+
+        The `stored` form is what a store saves. It has every field that is not null, so a new default changes nothing.
+        """
         kind_info(type(self))
-        document = {"apiVersion": self.api_version, "kind": self.kind, **encode(self)}
+        if api_version not in (None, self.api_version):
+            return _as_version(self, api_version, secrets, stored)
+        document = {"apiVersion": self.api_version, "kind": self.kind, **encode(self)} if not stored else _whole(self)
         if not secrets:
+            before = LAST_APPLIED in self.metadata.annotations and self.to_dict(stored=stored)
             drop_secrets(self, document)
-            if LAST_APPLIED in self.metadata.annotations and document != self.to_dict():
+            if before and document != before:
                 del document["metadata"]["annotations"][LAST_APPLIED]
+        elif stored:
+            add_unknown(document, provenance(self).unknown)
         return document
 
     def patch(self, patch: Mapping[str, Any]) -> Self:
-        """A copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces."""
+        """A copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces.
+
+        A patch that has the `apiVersion` of another version is applied to a document of that version.
+        """
         if not isinstance(patch, Mapping):
             raise BadRequest("a merge patch must be a mapping")
         is_small, patch = check_limits(dict(patch)) < _SMALL_PATCH, encode(patch)
         if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
             return patched
+        if version := kind_info(type(self)).version_of(patch):
+            return keep_unshown(
+                self, _copy_from(type(self), merge_patch(self.to_dict(api_version=version.name), patch))
+            )
         return _copy_from(type(self), merge_patch(self.to_dict(), patch))
 
     def validate(self) -> None:
@@ -147,6 +168,48 @@ def describe(key: Key) -> str:
     """An object as messages name it: `Function team/front`."""
     kind, namespace, name = key
     return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
+
+
+def _whole(obj: Resource) -> dict[str, Any]:
+    """The defaults of the metadata never change, so they need not be spelt out."""
+    document = {"apiVersion": obj.api_version, "kind": obj.kind, "metadata": encode(obj.metadata)}
+    for key, field in kind_info(type(obj)).record.fields.items():
+        if key != "metadata" and ((part := getattr(obj, key)) is not None or field.omitted is not None):
+            document[key] = encode(part, True)
+    return document
+
+
+def _as_version(obj: Resource, name: str, secrets: bool, stored: bool) -> dict[str, Any]:
+    if name not in (info := kind_info(type(obj))).served_versions:
+        raise ValueError(f"{obj.kind} can be written as {' or '.join(info.served_versions)}, not as {name}")
+    version = info.versions[name]
+    document = _whole(obj) if stored or version.is_computed else obj.to_dict()
+    if secrets:
+        return version.down(document)
+    shown = obj.to_dict(secrets=False, stored=stored or version.is_computed)
+    try:
+        return version.down(shown)
+    except Internal:  # it may take a secret field for granted
+        return version.down(blanked(document, shown) | {"metadata": shown["metadata"]})
+
+
+def keep_unshown(old: R, new: R) -> R:
+    """If `new` was written in another version, give it what that version cannot show of `old`."""
+    name, info = provenance(new).version, kind_info(type(new))
+    if name not in info.served_versions or not info.versions[name].is_computed:
+        return new
+    shown = info.decode_stored(old.to_dict(api_version=name))
+    whole, seen, written = (_whole(each) | {"metadata": encode(new.metadata)} for each in (old, shown, new))
+    merged = rebase(whole, seen, written)
+    return with_metadata(type(new).from_dict(merged, stored=True), provenance=provenance(new))
+
+
+def keep_unknown(old: Resource | None, new: R) -> R:
+    """`new` as it is to be stored over `old`, with the fields that the class lacks. Raises Unavailable if it cannot."""
+    kept = Provenance(unknown=provenance(old).unknown) if old else NO_PROVENANCE
+    if old and kept.unknown:
+        require_room(kind_info(type(new)).record, _whole(old), _whole(new), kept.unknown)
+    return new if provenance(new) == kept else with_metadata(new, provenance=kept)
 
 
 def capped(faults: list[Fault]) -> list[Fault]:

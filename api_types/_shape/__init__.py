@@ -38,7 +38,9 @@ from api_types._shape._shapes import (
     Variants,
     all_fields,
     all_shapes,
+    alternatives,
     bare,
+    parts,
     shapes_at,
 )
 from api_types._shape._values import Sealed, at, child, differences, drop_secrets, find, plain, same, unchanged
@@ -82,6 +84,7 @@ __all__ = [
     "Variants",
     "all_fields",
     "all_shapes",
+    "alternatives",
     "amount_of",
     "at",
     "bare",
@@ -100,6 +103,7 @@ __all__ = [
     "is_schema",
     "is_secret",
     "once",
+    "parts",
     "plain",
     "plain_class",
     "record_of",

@@ -28,7 +28,8 @@ def _serializer(cls: type) -> SchemaSerializer:
 
 def _for_storing(schema: CoreSchema, config: dict[str, Any]) -> CoreSchema:
     if plain_class(schema):
-        return {"type": "any", "serialization": core_schema.plain_serializer_function_ser_schema(encode)}
+        whole = core_schema.plain_serializer_function_ser_schema(lambda value: encode(value, stored=True))
+        return {"type": "any", "serialization": whole}
     if is_secret(schema):
         return schema | {"serialization": core_schema.plain_serializer_function_ser_schema(_reveal)}
     if schema["type"] in ("set", "frozenset") and "serialization" not in schema:

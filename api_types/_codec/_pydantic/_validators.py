@@ -34,7 +34,7 @@ class Leniency(enum.IntEnum):
 
 @once
 def validator_for(cls: type, strict: bool, leniency: Leniency) -> SchemaValidator:
-    """Unless `strict`, the value is a stored one: unknown fields are ignored, and no validator changes a value."""
+    """Unless `strict`, the value is a stored one, and no validator changes it."""
     return SchemaValidator(rewritten(cls, functools.partial(_edit, strict, leniency)), _use_prebuilt=False)
 
 
@@ -63,7 +63,7 @@ def _edit(strict: bool, leniency: Leniency, schema: CoreSchema, config: dict[str
             config.get("extra_fields_behavior"),
             schema.get("extra_behavior"),
         ):
-            return schema | {"extra_behavior": "forbid" if strict else "ignore"}
+            return schema | {"extra_behavior": "forbid"}
         case "float":
             return schema | {"allow_inf_nan": False}
         case "union":

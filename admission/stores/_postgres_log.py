@@ -1,0 +1,40 @@
+import contextlib
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import psycopg
+
+from admission._storage import Wake
+from admission.stores._rows import RowReader, Sql
+from admission.stores._sql_log import SqlLog
+
+_PAUSE = 0.5
+
+
+class ListeningLog(SqlLog):
+    """Hears of the commits of other processes too. Behind a pooler it hears nothing, and polling takes over."""
+
+    def __init__(self, sql: Sql, rows: RowReader, settings: dict[str, Any]) -> None:
+        super().__init__(sql, rows)
+        self._settings = settings
+
+    @contextlib.contextmanager
+    def waking(self, wake: Wake) -> Iterator[None]:
+        threading.Thread(target=self._listen, args=(wake, done := threading.Event()), daemon=True).start()
+        try:
+            with super().waking(wake):
+                yield
+        finally:
+            done.set()
+
+    def _listen(self, wake: Wake, done: threading.Event) -> None:
+        while not done.is_set():
+            with contextlib.suppress(psycopg.Error), psycopg.connect(**self._settings, autocommit=True) as connection:
+                if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+                    return
+                connection.execute("LISTEN admission_log")
+                while not done.is_set():
+                    for notification in connection.notifies(timeout=_PAUSE):
+                        wake([notification.payload])
+            done.wait(_PAUSE)

@@ -1,0 +1,206 @@
+"""The SQL that writes objects, with their indexes, their totals and the change log."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from admission._storage import StrictReads, event_type
+from admission.stores._declarations import Declarations
+from admission.stores._format import Dialect
+from admission.stores._rows import (
+    KEY,
+    TERM_BYTES,
+    Row,
+    RowKey,
+    RowReader,
+    SqlTransaction,
+    compact,
+    digest,
+    kind_name,
+    outdated_kind,
+    row_key,
+)
+from api_types import Resource, total_at
+from api_types._internal import EMPTY, Key, find, key_of, kind_info, parse, term, terms
+
+_LAST = "(SELECT MAX(version) FROM admission_log)"
+_UPSERT = (
+    "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
+    " VALUES (?, ?, ?, ?, ?, ?, {}) ON CONFLICT (kind, namespace, name) DO UPDATE SET"
+    " document = excluded.document, terms = excluded.terms, amounts = excluded.amounts, version = excluded.version"
+)
+
+
+class _Entry(NamedTuple):
+    """A change that waits for the commit to be numbered."""
+
+    key: RowKey
+    obj: Resource
+    type: str
+    document: str
+    previous: str | None
+    takes_version: bool
+
+
+class RowWriter(RowReader):
+    """Writes wait for `finish` or the next read, so that a large batch goes out in a few statements."""
+
+    def __init__(self, sql: SqlTransaction, declared: Declarations, dialect: Dialect) -> None:
+        super().__init__(sql, declared, lambda: declared.text)
+        self._transaction, self._dialect = sql, dialect
+        self._rows: dict[RowKey, Row | None] = {}
+        """Those that were read, as they stand in the database."""
+        self._pending: dict[RowKey, Row | None] = {}
+        self._entries: list[_Entry] = []
+        self._versions: dict[Key, str] | None = None
+
+    def assign_versions(self) -> Mapping[Key, str]:
+        self._versions = {}
+        return self._versions
+
+    def put(self, obj: Resource) -> None:
+        self._declared.kinds.own(type(obj))
+        self._change(obj, self.row_for(obj, versioned=self._versions is not None))
+
+    def delete(self, obj: Resource) -> None:
+        # A control plane has asked already, unless a wrapper around the store hides that it can be asked.
+        if self._versions is None and (fault := self.objection(obj, None)):
+            raise fault
+        self._change(obj, None)
+
+    def row_for(self, obj: Resource, versioned: bool) -> Row:
+        """If it is `versioned`, the document leaves the version to its own column."""
+        info, document = kind_info(type(obj)), obj.to_dict(stored=True)
+        if versioned:
+            document["metadata"].pop("resourceVersion", None)
+        found = [(path, value) for path in (*info.indexed_paths, *info.item_paths) for value in terms(obj, path)]
+        for path in self._declared.unseen_paths(info.name):
+            found += ((path, term(value)) for _, value in find(document, parse(path)))
+        amounts = {path: str(total_at(obj, path)) for path in info.summed_paths}
+        packed = b"".join(sorted({digest(*each) for each in found}))
+        return Row(compact(document), None, packed, compact(amounts) if amounts else None)
+
+    def replace_quietly(self, key: RowKey, row: Row) -> None:
+        """For another form of the same object, which is no change to it."""
+        self._pending[key] = row
+
+    def row(self, key: RowKey) -> Row | None:
+        if key in self._pending:
+            return self._pending[key]
+        if key not in self._rows:
+            pending, self._pending = self._pending, {}  # no other row bears on this one
+            self._rows[key], self._pending = super().row(key), pending
+        return self._rows[key]
+
+    def finish(self, prune_to: Callable[[int], int | None] = lambda changes: None) -> set[str]:
+        """Write all that is pending, and return the kinds that changed. `prune_to` may give a size for the log."""
+        entries, self._entries = self._entries, []
+        behind = {each.key: len(entries) - place for place, each in enumerate(entries, 1) if each.takes_version}
+        numbered = {key: row for key in behind if (row := self.row(key))}
+        self._flush(skipping=numbered)
+        if not entries:
+            return set()
+        if self._dialect.before_logging:
+            self._transaction.query(self._dialect.before_logging)
+        self._many(
+            f"INSERT INTO admission_log (version, kind, type, document, previous) VALUES ({_LAST} + 1, ?, ?, ?, ?)",
+            [(each.key[0], each.type, each.document, each.previous) for each in entries],
+        )
+        rows = [(*key, row.document, row.terms, row.amounts, behind[key]) for key, row in numbered.items()]
+        self._many(_UPSERT.format(f"{_LAST} - ?"), rows)
+        if log_size := prune_to(len(entries)):
+            self._many(f"DELETE FROM admission_log WHERE version < {_LAST} - ?", [(log_size,)])
+        kinds = {each.key[0] for each in entries}
+        self._many(self._dialect.notify or "", [(kind,) for kind in kinds if self._dialect.notify])
+        if self._versions is not None:
+            last = self._transaction.query(f"SELECT {_LAST}")[0][0]
+            self._versions |= {key_of(each.obj): str(last - behind[each.key]) for each in entries if each.takes_version}
+        return kinds
+
+    def _change(self, obj: Resource, new: Row | None) -> None:
+        if kind_name(type(obj)) in self._declared.behind:
+            raise outdated_kind(type(obj))
+        old = self.row(key := row_key(*key_of(obj)))
+        self._pending[key] = new
+        if last := new or old:
+            relabelled = old and new and _labels(old.document) != obj.metadata.labels
+            previous = old.document if old and relabelled else None
+            change = event_type(old is not None, new is not None)
+            self._entries.append(
+                _Entry(key, obj, change, last.document, previous, bool(new) and self._versions is not None)
+            )
+
+    def _flush(self, skipping: Mapping[RowKey, Row] = EMPTY) -> None:  # type: ignore[assignment]
+        pending, self._pending = self._pending, {}
+        added, removed, growth = [], [], Counter[tuple[str, bytes]]()
+        amounts = defaultdict[tuple[str, bytes], Counter[str]](Counter)
+        for key, new in pending.items():
+            old, self._rows[key] = self.row(key), new
+            before, after = _split(old), _split(new)
+            added += [(*key, each) for each in after - before]
+            removed += [(*key, each) for each in before - after]
+            growth[key[:2]] += (new is not None) - (old is not None)
+            if (old and old.amounts) != (new and new.amounts):
+                amounts[key[:2]].update(_amounts(new and new.amounts))
+                amounts[key[:2]].subtract(_amounts(old and old.amounts))
+        self._many(f"DELETE FROM admission_terms WHERE {KEY} AND term = ?", removed)
+        self._many("INSERT INTO admission_terms (kind, namespace, name, term) VALUES (?, ?, ?, ?)", added)
+        kept = ((key, row) for key, row in pending.items() if row and key not in skipping)
+        self._many(
+            _UPSERT.format("?"), [(*key, row.document, row.terms, row.amounts, row.version) for key, row in kept]
+        )
+        self._many(f"DELETE FROM admission_objects WHERE {KEY}", [key for key, row in pending.items() if not row])
+        self._many(
+            "INSERT INTO admission_counts (kind, namespace, objects) VALUES (?, ?, ?)"
+            " ON CONFLICT (kind, namespace) DO UPDATE SET objects = admission_counts.objects + excluded.objects",
+            [(*group, change) for group, change in growth.items() if change],
+        )
+        self._many(
+            "INSERT INTO admission_totals (kind, namespace, amounts) VALUES (?, ?, ?)"
+            " ON CONFLICT (kind, namespace) DO UPDATE SET amounts = excluded.amounts",
+            [(*group, self._total_after(group, change)) for group, change in amounts.items()],
+        )
+
+    def _total_after(self, group: tuple[str, bytes], change: Counter[str]) -> str:
+        for (text,) in self._transaction.query(
+            "SELECT amounts FROM admission_totals WHERE kind = ? AND namespace = ?", group
+        ):
+            change.update(_amounts(text))
+        return compact({path: str(total) for path, total in change.items() if total})
+
+    def _many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._transaction.execute_many(statement, rows)
+
+    def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
+        if self._pending:
+            self._flush()
+        return self._sql.query(statement, parameters)
+
+
+class SqlWrite(StrictReads):
+    """A transaction, as its caller has it."""
+
+    def __init__(self, rows: RowWriter) -> None:
+        self.with_stubs, self.assign_versions = rows, rows.assign_versions
+        self.objection, self.owned_kinds = rows.objection, rows.owned_kinds
+
+    def put(self, obj: Resource) -> None:
+        self.with_stubs.put(obj)
+
+    def delete(self, obj: Resource) -> None:
+        self.with_stubs.delete(obj)
+
+
+def _split(row: Row | None) -> set[bytes]:
+    return {row.terms[start : start + TERM_BYTES] for start in range(0, len(row.terms), TERM_BYTES)} if row else set()
+
+
+def _amounts(text: str | None) -> dict[str, Any]:
+    return {path: Fraction(amount) for path, amount in json.loads(text or "{}").items()}
+
+
+def _labels(document: str) -> object:
+    return json.loads(document)["metadata"].get("labels", {}) if '"labels"' in document else {}
