@@ -8,13 +8,14 @@ from admission._core._pipeline import Pipeline, QuietPipeline, switched_off
 from admission._core._request import Request, request_key, request_with
 from admission._core._review import FAILED_OPEN, Outcome, Review, Step, changed_fields
 from admission._core._rollout import Mode, Rollout
-from admission._core._run import Run
+from admission._core._run import Run, Terms
 from admission._core._stages import stages_of
 from admission._core._wiring import (
     ChecksConstraints,
     Duty,
     EnforcesReferences,
     checks_constraints,
+    kinds_named_by,
     misdeclared,
     never_running,
     unmet_duties,
@@ -47,6 +48,7 @@ __all__ = [
     "Run",
     "Stage",
     "Step",
+    "Terms",
     "Validating",
     "Verdict",
     "WiringWarning",
@@ -54,6 +56,7 @@ __all__ = [
     "checks_constraints",
     "is_failure",
     "is_placeholder",
+    "kinds_named_by",
     "misdeclared",
     "never_running",
     "placeholder",

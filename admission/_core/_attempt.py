@@ -19,8 +19,10 @@ from fault._wording import printable
 
 _log = logging.getLogger("admission")
 _LONGEST_ERROR = 1000
-_FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp")
-_fixed = attrgetter("name", "namespace", "uid", "resource_version", "generation", "creation_timestamp")
+_FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+_fixed = attrgetter(
+    "name", "namespace", "uid", "resource_version", "generation", "creation_timestamp", "deletion_timestamp"
+)
 
 
 def attempt(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import attrs
 
 from api_types import Metadata, Resource
-from api_types._internal import Key, assemble, key_of
+from api_types._internal import Key, assemble, key_of, provenance
 
 T = TypeVar("T")
 
@@ -55,7 +55,8 @@ def placeholder(key: Key) -> Resource:
 
 
 def is_placeholder(obj: Resource | None) -> bool:
-    return obj is not None and obj.spec is None and obj.metadata.generation == 0
+    """Whether it has nothing but metadata, as it is missing or its row does not decode."""
+    return obj is not None and obj.spec is None and (obj.metadata.generation == 0 or bool(provenance(obj).unreadable))
 
 
 class Batch:

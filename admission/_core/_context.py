@@ -17,8 +17,9 @@ class Context:
         changes: Sequence[Change],
         identity: Identity,
         lasting: dict[str, dict[object, Any]] | None = None,
+        stages: Sequence[Any] = (),
     ) -> None:
-        self.reads, self.changes, self._identity = reads, changes, identity
+        self.reads, self.changes, self.stages, self._identity = reads, changes, stages, identity
         self.timeline = Timeline(reads, {change.key: (change.old, change.new) for change in changes})
         self.running: tuple[str, Rollout] = ("", ENFORCED)
         """The name and the rollout of the admission that is being called."""

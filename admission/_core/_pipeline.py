@@ -7,7 +7,7 @@ from admission._core._overridable import overridable
 from admission._core._request import Request, view_of
 from admission._core._review import Review
 from admission._core._rollout import Mode, Rollout
-from admission._core._run import Run
+from admission._core._run import Run, Terms
 from admission._core._stages import check_observer, stages_of
 from admission._core._wiring import warn_of_mistakes
 from admission._storage import NO_LOOP, LoopWaiter, ReadSession, Waiter
@@ -86,7 +86,7 @@ class Pipeline:
         # A request from inside a batch keeps its view of it. Any other reads afresh each time that it is run.
         context = view_of(request).context
         reads = ReadSession(request.store if len(context.changes) > 1 else context.reads.store, waiter)
-        run = Run(self, reads, [request], stop_at_denial=stop_at_denial)
+        run = Run(self, reads, [request], Terms(stop_at_denial))
         if run.check():
             run.check_remotely()
         return run.finish()[0]

@@ -1,4 +1,4 @@
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -6,6 +6,7 @@ import attrs
 from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
 from admission._core._context import Context, ContextView, NoReads
 from admission._core._overridable import overridable
+from admission._core._rollout import Mode
 from admission._storage import ReadSession, StoreReader, StoreView
 from api_types import GVK, Resource
 from api_types._internal import Key, R, key_of
@@ -81,6 +82,12 @@ class Request(Generic[R]):
     def batch(self) -> Batch:
         """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
         return view_of(self).context.batch()
+
+    @overridable
+    def admissions(self) -> Sequence[Any]:
+        """The pipeline's admissions that are enforced on this kind of write, for a rule that must agree with one."""
+        enforced = (each.admission for each in view_of(self).context.stages if each.rollout.mode is Mode.ENFORCE)
+        return [each for each in enforced if each.handles(self.gvk, self.operation)]
 
     def warn(self, message: str, field: str | None = None) -> None:
         """Tell the caller something without refusing the write. As in a fault, quote no secret."""

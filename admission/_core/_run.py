@@ -2,35 +2,52 @@
 
 import itertools
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from admission._core._admission import Phase, Stage
 from admission._core._attempt import notify
-from admission._core._changes import Change, Operation
+from admission._core._changes import Change, Operation, is_placeholder
 from admission._core._context import Context, ContextView
+from admission._core._invariants import invariants, only_lets_go
 from admission._core._request import Request, change_of, contradiction, request_key, request_with
 from admission._core._review import Review, Step
 from admission._core._rollout import Mode
 from admission._core._step import Case, take_step
+from admission._core._wiring import only_needs_a_name
 from admission._storage import Cancelled, ReadSession
 from api_types import Resource
-from api_types._internal import MAX_BYTES, json_size, same, too_large, with_metadata, with_status
+from api_types._internal import (
+    Key,
+    keep_unknown,
+    respelled,
+    same,
+    with_metadata,
+    with_status,
+)
 from fault import BadRequest, Fault
 
 if TYPE_CHECKING:
     from admission._core._pipeline import Pipeline
 
 
-_SERVER_FIELDS = 128
-"""Bytes kept free for what the server sets later, such as the version."""
+class Terms(NamedTuple):
+    """What the owner of a run asks of it, beyond the pipeline."""
+
+    stop_at_denial: bool = False
+    sets_status: bool = False
+    """Whether a create or update that changes the status also meets the rules for writes of the status."""
+    gates_only: Container[Key] = ()
+    kept: Mapping[Key, Resource] = MappingProxyType({})
+    """The deleted objects that will only be marked. Creates and updates see them, and deletes do not."""
+    last_check: Callable[[Request[Any]], Iterable[Fault]] = lambda request: ()
 
 
 class Run:
     """Checks requests as one batch: it gates them all, mutates them all, then validates each against the end state.
 
     `lasting` holds what rules have worked out about that state, for a caller whose next batch ends in the same one.
-    With `sets_status`, a create or update that changes the status also meets the rules for writes of the status.
     """
 
     def __init__(
@@ -38,13 +55,11 @@ class Run:
         pipeline: "Pipeline",
         reads: ReadSession,
         requests: Iterable[Request[Any]],
-        *,
-        stop_at_denial: bool = False,
-        sets_status: bool = False,
+        terms: Terms = Terms(),  # noqa: B008
         lasting: dict[str, dict[object, Any]] | None = None,
     ) -> None:
-        self._pipeline, self._reads, self._stop_at_denial, self._lasting = pipeline, reads, stop_at_denial, lasting
-        self._cases = [self._open(request, sets_status) for request in requests]
+        self._pipeline, self._reads, self._terms, self._lasting = pipeline, reads, terms, lasting
+        self._cases = [self._open(request) for request in requests]
 
     def check_gates(self) -> bool:
         """Whether no gate refuses any request."""
@@ -63,8 +78,7 @@ class Run:
         for case in self._cases:
             self._run(case, Phase.MUTATING)
             case.mutated = case.request.object
-            if case.request.old is not None and case.mutated is not None:
-                case.request = request_with(case.request, object=_next_generation(case.request.old, case.mutated))
+            _prepare_to_store(case)
         self._bind(self._lasting)
         for case in self._cases:
             self._run(case, Phase.VALIDATING)
@@ -113,8 +127,8 @@ class Run:
             Review(
                 case.request,
                 obj,
-                case.denials,
-                case.warnings,
+                respelled(case.sent, case.denials),
+                respelled(case.sent, case.warnings),
                 str(uuid.uuid4()),
                 committed,
                 stages,
@@ -129,22 +143,34 @@ class Run:
             notify(observer, review)
         return reviews
 
-    def _open(self, request: Request[Any], sets_status: bool) -> Case:
+    def _open(self, request: Request[Any]) -> Case:
+        obj, old = request.object, request.old
+        case = Case(request, sent=obj, mutated=obj)
         try:
             if problem := contradiction(request):
                 raise BadRequest(problem)
-            case = Case(request, self._pipeline.plan(request.gvk, request.operation), mutated=request.object)
-            if sets_status and request.object and not same(request.object.status, request.old and request.old.status):
+            case.plan = self._pipeline.plan(request.gvk, request.operation)
+            if request_key(request) in self._terms.gates_only or only_lets_go(old, obj):
+                case.plan = [each for each in case.plan if each.phase is Phase.GATE]
+            elif is_placeholder(old):  # a row that does not decode, which no other rule could read
+                case.plan = [each for each in case.plan if each.phase is Phase.GATE or only_needs_a_name(each)]
+            elif self._terms.sets_status and obj and not same(obj.status, old and old.status):
                 case.status_plan = self._pipeline.plan(request.gvk, Operation.UPDATE_STATUS)
-            return case
         except Fault as fault:
-            return Case(request, mutated=request.object, denials=(fault,))
+            case.denials = (fault,)
+        return case
 
     def _bind(self, lasting: dict[str, dict[object, Any]] | None, before: bool = False) -> None:
         """Show every request the batch as it stands now."""
-        if self._cases:
-            context = Context(self._reads, self.changes, self._cases[0].request.identity, lasting)
+        if not self._cases:
+            return
+        identity, changes, stages = self._cases[0].request.identity, self.changes, self._pipeline.stages
+        for_deletes = for_writes = Context(self._reads, changes, identity, lasting, stages)
+        if kept := self._terms.kept:
+            marked = [Change(Operation.UPDATE, c.old, kept[c.key]) if c.key in kept else c for c in changes]
+            for_writes = Context(self._reads, marked, identity, None, stages)
         for case in self._cases:
+            context = for_writes if case.request.object else for_deletes
             case.request = request_with(case.request, store=ContextView(context, request_key(case.request), before))
 
     @staticmethod
@@ -152,7 +178,7 @@ class Run:
         return any(stage.rollout.mode is not Mode.OFF for stage in _stages(case, phase))
 
     def _run(self, case: Case, phase: Phase) -> None:
-        stop_at_denial = self._stop_at_denial or phase is Phase.GATE
+        stop_at_denial = self._terms.stop_at_denial or phase is Phase.GATE
         for plan in (case.plan, case.status_plan):
             for stage in (each for each in plan if each.phase is phase):
                 if self._reads.waiter.cancelled:
@@ -167,17 +193,9 @@ class Run:
     def _last_checks(self, request: Request[Any]) -> tuple[Fault, ...]:
         """What holds for every write, whatever the pipeline."""
         try:
-            if objection := self._reads.objection(request.old, request.object):
-                raise objection
-            if (
-                request.object
-                and (size := json_size(request.object.to_dict())) > MAX_BYTES - _SERVER_FIELDS
-                and (request.old is None or size > json_size(request.old.to_dict()))
-            ):
-                raise too_large()
+            return (*self._terms.last_check(request), *invariants(request, self._reads))
         except Fault as fault:
             return (fault,)
-        return ()
 
 
 def _stages(case: Case, phase: Phase) -> Iterator[Stage]:
@@ -187,6 +205,18 @@ def _stages(case: Case, phase: Phase) -> Iterator[Stage]:
 def _as_status_write(request: Request[Any]) -> Request[Any]:
     old = with_status(request.object, request.old and request.old.status)
     return request_with(request, operation=Operation.UPDATE_STATUS, old=old)
+
+
+def _prepare_to_store(case: Case) -> None:
+    old, new = case.request.old, case.mutated
+    if new is None:
+        return
+    try:
+        new = keep_unknown(old, new)
+    except Fault as fault:
+        case.denials += (fault,)
+    if (new := _next_generation(old, new) if old else new) is not case.request.object:
+        case.request = request_with(case.request, object=new)
 
 
 def _next_generation(old: Resource, new: Resource) -> Resource:

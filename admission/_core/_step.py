@@ -27,6 +27,7 @@ class Case:
     plan: Sequence[Stage] = ()
     status_plan: Sequence[Stage] = ()
     """If the write also sets the status, the stages that a write of the status alone would meet."""
+    sent: Any = None
     mutated: Any = None
     denials: tuple[Fault, ...] = ()
     warnings: tuple[Fault, ...] = ()

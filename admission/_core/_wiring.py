@@ -32,6 +32,11 @@ class EnforcesReferences:
         self.relations: Sequence[Any] = ()
 
 
+def only_needs_a_name(stage: Stage) -> bool:
+    """Whether it can check a delete from the object's metadata alone."""
+    return isinstance(stage.admission, EnforcesReferences)
+
+
 def duties_of(kind: type[Resource]) -> Iterator[Duty]:
     for reference in kind.references:
         if reference.acyclic or not reference.may_dangle:

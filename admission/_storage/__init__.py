@@ -35,7 +35,7 @@ from admission._storage._protocols import (
     Transaction,
     supports,
 )
-from admission._storage._session import ReadSession, store_failure
+from admission._storage._session import ReadSession, failing_as_store, store_failure
 from admission._storage._strict import StrictReads
 from admission._storage._view import StoreView, Timeline, timed_out
 from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable
@@ -80,6 +80,7 @@ __all__ = [
     "deadline_in",
     "discard",
     "event_type",
+    "failing_as_store",
     "first_version",
     "having_waited",
     "is_awaitable",

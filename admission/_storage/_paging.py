@@ -3,13 +3,14 @@
 import base64
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
 from admission._storage._index import ObjectIndex, sort_key
+from admission._storage._log import ChangeLog, SupportsChangeLog
 from admission._storage._protocols import SortKey, Store, SupportsPage, supports
-from admission._storage._session import store_failure
-from api_types._internal import LabelSelector, R
-from fault import BadRequest
+from admission._storage._session import ReadSession, failing_as_store
+from api_types._internal import R, Selector, Unreadable
+from fault import BadRequest, Gone
 
 _BATCH = 500
 
@@ -18,13 +19,15 @@ class Page(list[R]):
     """Objects in order of namespace and name. If more follow, pass `next` as `after=` to get them."""
 
     next: str | None = None
+    version: str | None = None
+    """Where a watch goes on from this list. Every page of one list has the same. None if the store cannot watch."""
 
 
 def scan(
     store: Store, kind: type[R], namespace: str | None, after: SortKey | None = None, batch: int | None = _BATCH
 ) -> Iterator[R]:
     """Every object past `after`, in order. If the store can page, `batch` are read at a time; None reads all."""
-    try:
+    with failing_as_store():
         pages = store if batch and supports(store, SupportsPage) else ObjectIndex(store.list(kind, namespace))
         batch = batch or _BATCH
         while objects := list(pages.page(kind, namespace, after, batch)):
@@ -32,36 +35,77 @@ def scan(
             if len(objects) < batch:
                 return
             after = sort_key(objects[-1])
-    except Exception as error:
-        failure = store_failure(error)
-        raise failure from failure.__cause__
 
 
 def read_page(
     store: Store,
     kind: type[R],
     namespace: str | None,
-    labels: str | Mapping[str, str],
-    limit: int | None,
-    after: str | None,
+    selector: Selector,
+    limit: int | None = None,
+    after: str | None = None,
 ) -> Page[R]:
     if limit is not None and limit < 1:
         raise BadRequest("a limit must be at least 1")
-    selector = LabelSelector(labels)
-    batch = limit and (_BATCH if labels else min(limit + 1, _BATCH))
-    everything = scan(store, kind, namespace, _read_token(after) if after else None, batch)
-    matching: Iterable[R] = (obj for obj in everything if selector.matches(obj.metadata.labels))
+    place, version = _read_token(after) if after else (None, None)
+    log = store.change_log if supports(store, SupportsChangeLog) else None
+    if log and version is None:
+        with failing_as_store():
+            version = log.version()
+    if selector.name is not None and place is None and (namespace or not kind.namespaced):
+        everything: Iterable[R] = filter(None, [ReadSession(store).get(kind, namespace, selector.name)])
+    else:
+        everything = scan(
+            store, kind, namespace, place, limit and min(limit + 1 if selector.is_empty else _BATCH, _BATCH)
+        )
+    matching = (obj for obj in everything if selector.matches(obj.metadata))
     found = Page(itertools.islice(matching, limit and min(limit, 1 << 62)))
-    if next(iter(matching), None) is not None:
-        found.next = base64.urlsafe_b64encode(json.dumps(sort_key(found[-1])).encode()).decode()
+    if next(matching, None) is not None:
+        token = [*sort_key(found[-1]), *([] if version is None else [version])]
+        found.next = base64.urlsafe_b64encode(json.dumps(token).encode()).decode()
+    elif log and version is not None and place is None:
+        version = _catch_up(found, log, kind, namespace, selector, version, limit)
+    found.version = None if version is None else str(version)
     return found
 
 
-def _read_token(token: str) -> SortKey:
+def _catch_up(
+    page: Page[R],
+    log: ChangeLog,
+    kind: type[R],
+    namespace: str | None,
+    selector: Selector,
+    version: int,
+    limit: int | None,
+) -> int:
+    """Apply what was committed while the page was read, so that it shows exactly one version, which is returned."""
+    changed: dict[SortKey, R | None] = {}
+    reached, is_behind = version, True
+    while is_behind:
+        try:
+            with failing_as_store():
+                events, reached = log.read([kind], reached, _BATCH)
+        except (Gone, Unreadable):
+            return version  # a watch will meet the same
+        for each in (each for each in events if namespace in (None, each.object.metadata.namespace)):
+            is_listed = each.type != "DELETED" and selector.matches(each.object.metadata)
+            changed[sort_key(each.object)] = each.object if is_listed else None
+        is_behind = len(events) == _BATCH
+    if changed:
+        now = sorted(filter(None, ({sort_key(obj): obj for obj in page} | changed).values()), key=sort_key)
+        if limit and len(now) > limit:
+            return version
+        page[:] = now
+    return reached
+
+
+def _read_token(token: str) -> tuple[SortKey, int | None]:
     try:
         match json.loads(base64.urlsafe_b64decode(token)):
             case [str(namespace), str(name)] if (namespace + name).encode():
-                return namespace, name
+                return (namespace, name), None
+            case [str(namespace), str(name), int(version)] if (namespace + name).encode() and 0 <= version < 1 << 62:
+                return (namespace, name), version
     except (ValueError, RecursionError):
         pass
     raise BadRequest("this is not a token from an earlier page", code="invalid-token")

@@ -1,3 +1,4 @@
+import contextlib
 from collections.abc import Collection, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
@@ -17,7 +18,7 @@ from admission._storage._protocols import (
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
 from api_types._internal import Key, R, Unreadable, kind_info
-from fault import Fault, Internal, Unavailable
+from fault import Fault, Gone, Internal, Unavailable
 
 
 def store_failure(error: Exception) -> Fault:
@@ -27,6 +28,17 @@ def store_failure(error: Exception) -> Fault:
     failure = Internal("the store failed", code="store-failed")
     failure.__cause__ = error
     return failure
+
+
+@contextlib.contextmanager
+def failing_as_store() -> Iterator[None]:
+    try:
+        yield
+    except Gone:
+        raise
+    except Exception as error:
+        failure = store_failure(error)
+        raise failure from failure.__cause__
 
 
 class ReadSession:

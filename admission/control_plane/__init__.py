@@ -2,6 +2,7 @@
 
 from admission._storage import Page, Store, Transaction
 from admission.control_plane._plane import ControlPlane
+from admission.control_plane._watch import AsyncWatch, Watch
 from admission.control_plane._write import WriteOptions
 
-__all__ = ["ControlPlane", "Page", "Store", "Transaction", "WriteOptions"]
+__all__ = ["AsyncWatch", "ControlPlane", "Page", "Store", "Transaction", "Watch", "WriteOptions"]

@@ -1,15 +1,23 @@
 """What each kind of write makes of the caller's object, given the stored one. The server-owned fields are set here."""
 
 import os
-import time
 import uuid
 from datetime import UTC, datetime
 
 from admission._core import Change, Operation
 from admission._storage import IndexedReader
 from api_types import Resource
-from api_types._internal import Key, describe, key_of, with_metadata, with_status
-from fault import Conflict, NotFound
+from api_types._internal import (
+    Key,
+    describe,
+    keep_unshown,
+    key_of,
+    provenance,
+    readable_status,
+    with_metadata,
+    with_status,
+)
+from fault import Conflict, Invalid, NotFound
 
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so no words
 _SUFFIX_LENGTH = 5
@@ -25,8 +33,9 @@ def existing(reader: IndexedReader, key: Key) -> Resource:
 def creation(reader: IndexedReader, obj: Resource, *, trusted: bool = False) -> Change:
     """A trusted object keeps its uid and its status."""
     kind, namespace, name = key_of(obj)
-    if name and reader.get(kind, namespace, name):
-        raise Conflict(f"{describe(key_of(obj))} already exists", code="already-exists")
+    if name and (namesake := reader.get(kind, namespace, name)):
+        leaving = ", and is being deleted" if namesake.metadata.deletion_timestamp else ""
+        raise Conflict(f"{describe(key_of(obj))} already exists{leaving}", code="already-exists")
     while not name or (not obj.metadata.name and reader.get(kind, namespace, name)):
         name = generated_name(obj.metadata.generate_name or "")
     new = with_metadata(
@@ -36,6 +45,7 @@ def creation(reader: IndexedReader, obj: Resource, *, trusted: bool = False) -> 
         resource_version=None,
         generation=1,
         creation_timestamp=datetime.now(UTC).replace(microsecond=0),
+        deletion_timestamp=None,
     )
     return Change(Operation.CREATE, None, new)
 
@@ -45,40 +55,40 @@ def generated_name(prefix: str) -> str:
     return prefix[: _LONGEST_NAME - _SUFFIX_LENGTH] + suffix
 
 
-def update(old: Resource, obj: Resource, *, trusted: bool = False) -> Change:
-    """A trusted object replaces the status, if it has one."""
-    _require(old, obj.metadata.resource_version)
-    stored = old.metadata
+def update(old: Resource, obj: Resource, uid: str | None = None, *, trusted: bool = False) -> Change:
+    """A trusted object replaces the status, the finalizers and the owners only where it has some."""
+    _require(old, obj.metadata.resource_version, uid)
+    stored, sent = old.metadata, obj.metadata
+    if sent.deletion_timestamp and not (stored.deletion_timestamp or trusted):
+        raise Invalid("is set by deleting the object", code="immutable", field="metadata.deletionTimestamp")
+    if provenance(old).unreadable:
+        status = readable_status(old)
+    else:
+        obj, status = keep_unshown(old, obj), old.status
     new = with_metadata(
-        obj if trusted and obj.status is not None else with_status(obj, old.status),
+        obj if trusted and obj.status is not None else with_status(obj, status),
+        finalizers=sent.finalizers or (stored.finalizers if trusted else ()),
+        owner_references=sent.owner_references or (stored.owner_references if trusted else ()),
         uid=stored.uid,
         resource_version=stored.resource_version,
-        generation=stored.generation or 1,
+        generation=(stored.generation or 1) + bool(provenance(old).unreadable),
         creation_timestamp=stored.creation_timestamp,
+        deletion_timestamp=stored.deletion_timestamp,
     )
     return Change(Operation.UPDATE, old, new)
 
 
-def status_update(old: Resource, obj: Resource) -> Change:
-    _require(old, obj.metadata.resource_version)
-    return Change(Operation.UPDATE_STATUS, old, with_status(old, obj.status))
+def status_update(old: Resource, obj: Resource, uid: str | None = None) -> Change:
+    _require(old, obj.metadata.resource_version, uid)
+    new = with_status(old, keep_unshown(old, obj).status)
+    if provenance(obj).version:  # so that errors are spelt as the caller spells them
+        new = with_metadata(new, provenance=provenance(obj))
+    return Change(Operation.UPDATE_STATUS, old, new)
 
 
 def deletion(old: Resource, resource_version: str | None = None, uid: str | None = None) -> Change:
     _require(old, resource_version, uid)
     return Change(Operation.DELETE, old, None)
-
-
-def versioned(change: Change) -> Resource | None:
-    """The new object with its next version, unless nothing changed.
-
-    Versions come from the clock, so that an object which is deleted and made again repeats none of its namesake's.
-    """
-    if change.new is None or change.new is change.old:
-        return change.new
-    previous = change.old.metadata.resource_version if change.old else None
-    floor = int(previous) + 1 if previous and previous.isdecimal() else 0
-    return with_metadata(change.new, resource_version=str(max(floor, time.time_ns() // 1000)))
 
 
 def _require(old: Resource, resource_version: str | None, uid: str | None = None) -> None:

@@ -1,18 +1,36 @@
-import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any, Unpack, cast
+from typing import Any, TypeAlias, TypedDict, Unpack, cast
 
-from admission._core import Identity, Operation, Pipeline, QuietPipeline, Review, request_key, warn_of_mistakes
-from admission._storage import Page, ReadSession, Store, SupportsKinds, read_page, supports
+from admission._core import (
+    Identity,
+    Operation,
+    Pipeline,
+    QuietPipeline,
+    Review,
+    kinds_named_by,
+    request_key,
+    warn_of_mistakes,
+)
+from admission._storage import Page, ReadSession, Store, SupportsChangeLog, SupportsKinds, read_page, supports
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._audit import audit_store
 from admission.control_plane._lifecycle import existing
-from admission.control_plane._proposal import Apply, Create, Modify, Proposal
-from admission.control_plane._write import Write, WriteOptions
+from admission.control_plane._proposal import Apply, Create, DeleteAll, Modify, Proposal
+from admission.control_plane._ties import Ties
+from admission.control_plane._watch import AsyncWatch, Position, Watch
+from admission.control_plane._write import Setting, Write, WriteOptions
 from api_types import Resource
-from api_types._internal import Key, R, describe, key_of
+from api_types._internal import Key, R, Selector, describe, key_of
 from fault import BadRequest, Fault
+
+Patch: TypeAlias = Mapping[str, Any] | Callable[[R], R]
+
+
+class WatchOptions(TypedDict, total=False):
+    after: str | None
+    labels: str | Mapping[str, str] | None
+    fields: str
+    timeout: float | None
 
 
 class ControlPlane:
@@ -23,10 +41,11 @@ class ControlPlane:
     """
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
-        self._store, self._pipeline = store, pipeline
-        kinds = store.kinds if supports(store, SupportsKinds) else None  # a released store may mean anything by it
-        if _are_kinds(kinds) and not isinstance(pipeline, QuietPipeline):
+        self._store, self._pipeline, kinds = store, pipeline, _kinds_of(store)
+        if kinds is not None and not isinstance(pipeline, QuietPipeline):
             warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
+        ties = Ties(_kinds_of(pipeline) if kinds is None else kinds, kinds_named_by(pipeline.stages))
+        self._setting = Setting(store, pipeline, ties)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Raises NotFound."""
@@ -38,35 +57,58 @@ class ControlPlane:
         namespace: str | None = None,
         *,
         labels: str | Mapping[str, str] = "",
+        fields: str = "",
         limit: int | None = None,
         after: str | None = None,
     ) -> Page[R]:
-        """The objects in `namespace`, or in all, that match the selector `labels`."""
-        return read_page(self._store, kind, namespace if kind.namespaced else None, labels, limit, after)
+        """The objects in `namespace`, or in all, that match the selectors `labels` and `fields`."""
+        return read_page(self._store, kind, _within(kind, namespace), Selector(labels, fields), limit, after)
+
+    @property
+    def can_watch(self) -> bool:
+        """Whether the store keeps a change log."""
+        return supports(self._store, SupportsChangeLog)
+
+    def watch(self, kind: type[R], namespace: str | None = None, **options: Unpack[WatchOptions]) -> Watch[R]:
+        """Every committed change after the version `after`, or else each current object and then every change.
+
+        It ends after `timeout` seconds, and raises `Gone` if it falls further behind than the change log reaches.
+        """
+        return Watch(self._position(kind, namespace, **options))
+
+    def watch_async(
+        self, kind: type[R], namespace: str | None = None, **options: Unpack[WatchOptions]
+    ) -> AsyncWatch[R]:
+        """`watch`, for `async for`."""
+        return AsyncWatch(self._position(kind, namespace, **options))
 
     def create(self, obj: R, **options: Unpack[WriteOptions]) -> R:
         return cast(R, self._write_one(Create(obj), options))
 
-    def update(self, obj: R, **options: Unpack[WriteOptions]) -> R:
-        """Replace all but the status. If `obj` has a `resourceVersion`, it must be the stored one."""
-        proposal = Modify(key_of(obj), Operation.UPDATE, lambda old: lifecycle.update(old, obj), obj)
+    def update(self, obj: R, *, uid: str | None = None, force: bool = False, **options: Unpack[WriteOptions]) -> R:
+        """Replace all but the status. The `resourceVersion` of `obj` and `uid`, where given, must be the stored ones.
+
+        With `force`, it also replaces a row that does not decode, and is then checked as a create.
+        """
+        proposal = Modify(key_of(obj), Operation.UPDATE, lambda old: lifecycle.update(old, obj, uid), obj)
+        proposal.force = force
         return cast(R, self._write_one(proposal, options))
 
-    def update_status(self, obj: R, **options: Unpack[WriteOptions]) -> R:
+    def update_status(self, obj: R, *, uid: str | None = None, **options: Unpack[WriteOptions]) -> R:
         """Replace the status and nothing else."""
-        proposal = Modify(key_of(obj), Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, obj), obj)
+        proposal = Modify(key_of(obj), Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, obj, uid), obj)
         return cast(R, self._write_one(proposal, options))
 
     def patch(
-        self, kind: type[R], namespace: str | None, name: str, patch: Mapping[str, Any], **options: Unpack[WriteOptions]
+        self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
-        """Update by a merge patch, applied under the lock, so that no other write is lost."""
+        """Update by a merge patch or a function of the stored object, under the lock, so no other write is lost."""
         key = _key(kind, namespace, name)
         proposal = Modify(key, Operation.UPDATE, lambda old: lifecycle.update(old, _patched(old, patch)))
         return cast(R, self._write_one(proposal, options))
 
     def patch_status(
-        self, kind: type[R], namespace: str | None, name: str, patch: Mapping[str, Any], **options: Unpack[WriteOptions]
+        self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
         """As `patch`, but only what it does to the status counts."""
         key = _key(kind, namespace, name)
@@ -81,19 +123,48 @@ class ControlPlane:
         *,
         resource_version: str | None = None,
         uid: str | None = None,
+        orphan: bool = False,
+        force: bool = False,
         **options: Unpack[WriteOptions],
     ) -> R:
-        """Delete the object if it has this version and uid, and return it as it was."""
+        """Delete the object if it has this version and uid, together with all that cascades from it.
+
+        It returns the object as it was or, if a finalizer keeps it, as it is now. With `orphan`, the objects that it
+        owns stay. With `force`, it also deletes a row that does not decode, checked only by gates and references.
+        """
         key = _key(kind, namespace, name)
         proposal = Modify(key, Operation.DELETE, lambda old: lifecycle.deletion(old, resource_version, uid))
+        proposal.orphan, proposal.force = orphan, force
         return cast(R, self._write_one(proposal, options))
 
+    def delete_all(
+        self,
+        kind: type[R],
+        namespace: str | None,
+        *,
+        labels: str | Mapping[str, str] = "",
+        fields: str = "",
+        orphan: bool = False,
+        **options: Unpack[WriteOptions],
+    ) -> Sequence[R]:
+        """Delete the objects in `namespace` that match the selectors as one batch, and return them."""
+        proposal = DeleteAll(kind, _key(kind, namespace, "")[1], Selector(labels, fields))
+        proposal.orphan = orphan
+        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
+        return [cast(R, review.object or review.request.old) for review in reviews[: proposal.count]]
+
     def apply(
-        self, objects: Iterable[Resource], delete: Iterable[Resource] = (), **options: Unpack[WriteOptions]
+        self,
+        objects: Iterable[Resource],
+        delete: Iterable[Resource] = (),
+        *,
+        force: bool = False,
+        **options: Unpack[WriteOptions],
     ) -> Sequence[Resource]:
         """Create or update `objects` and delete `delete` as one batch: all or nothing, checked by its end state."""
-        reviews = self._write(proposal := Apply(objects, delete), options)
-        _conclude(reviews, options, name_objects=True)
+        proposal = Apply(objects, delete)
+        proposal.force = force
+        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
         return [review.object for review in reviews[: len(proposal.objects)]]
 
     def sync(
@@ -104,6 +175,7 @@ class ControlPlane:
         prune: Iterable[tuple[type[Resource], str | None]] = (),
         identity: Identity | None = None,
         dry_run: bool = False,
+        force: bool = False,
         on_progress: Callable[[], object] | None = None,
     ) -> Sequence[Review[Any]]:
         """`apply` for a source that you trust, such as files. It returns every review, and raises for no denial.
@@ -111,68 +183,71 @@ class ControlPlane:
         A new object keeps its uid, and any object its status. For each kind and namespace in `prune`, the stored
         objects that `objects` lacks are deleted. A dry run takes no lock, so the store may be read-only.
         """
-        options = WriteOptions(identity=identity, dry_run=dry_run)
-        return self._write(Apply(objects, delete, prune, trusted=True), options, on_progress, locks=not dry_run)
+        proposal, options = (
+            Apply(objects, delete, prune, trusted=True),
+            WriteOptions(identity=identity, dry_run=dry_run),
+        )
+        proposal.force = force
+        return Write(self._setting, proposal, options, on_progress, locks=not dry_run).perform()
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
         """A review of each stored object, as if it were being created among the others. It takes no lock.
 
-        Gates and remote rules are skipped.
+        Gates and remote rules are skipped. It refuses a row that does not decode, and a field that the class lacks.
         A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
         """
         return audit_store(self._store, self._pipeline, kinds)
 
     def _write_one(self, proposal: Proposal, options: WriteOptions) -> Resource:
-        [review] = self._write(proposal, options)
-        _conclude([review], options, name_objects=False)
-        return cast(Resource, review.object or review.request.old)
+        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=1)
+        return cast(Resource, reviews[0].object or reviews[0].request.old)
 
-    def _write(
+    def _position(
         self,
-        proposal: Proposal,
-        options: WriteOptions,
-        on_progress: Callable[[], object] | None = None,
-        locks: bool = True,
-    ) -> Sequence[Review[Any]]:
-        scopes = {self._scope(*each) for each in proposal.reach()}
-
-        def lock() -> AbstractContextManager[Any]:
-            return self._store.transaction(scopes) if locks else contextlib.nullcontext(self._store)
-
-        return Write(lock, self._pipeline, proposal, options, on_progress).perform() if scopes else []
-
-    def _scope(self, kind: type[Resource], operation: Operation, namespace: str | None) -> str | None:
-        try:
-            return self._pipeline.lock_scope(kind.gvk, operation, namespace)
-        except Fault:
-            return namespace  # the run meets the same fault, and reports it
+        kind: type[R],
+        namespace: str | None,
+        after: str | None = None,
+        labels: str | Mapping[str, str] | None = None,
+        fields: str = "",
+        timeout: float | None = None,
+    ) -> Position[R]:
+        return Position(self._store, kind, _within(kind, namespace), Selector(labels, fields), after, timeout)
 
 
-def _are_kinds(kinds: object) -> bool:
-    return isinstance(kinds, Collection) and all(
+def _kinds_of(holder: object) -> Collection[type[Resource]] | None:
+    """A released store may mean anything by `kinds`."""
+    kinds = holder.kinds if supports(holder, SupportsKinds) else None
+    are_kinds = isinstance(kinds, Collection) and all(
         isinstance(each, type) and issubclass(each, Resource) for each in kinds
     )
+    return kinds if are_kinds else None
+
+
+def _within(kind: type[Resource], namespace: str | None) -> str | None:
+    return namespace if kind.namespaced else None
 
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:
     if kind.namespaced and namespace is None:
         raise BadRequest(f"a {kind.kind} is in a namespace; say which")
-    return kind, namespace if kind.namespaced else None, name
+    return kind, _within(kind, namespace), name
 
 
-def _patched(old: Resource, patch: Mapping[str, Any]) -> Resource:
-    if key_of(new := old.patch(patch)) != key_of(old):
+def _patched(old: Resource, patch: Patch[Any]) -> Resource:
+    new: Resource = patch(old) if callable(patch) else old.patch(patch)
+    if key_of(new) != key_of(old):
         raise BadRequest("a patch cannot change an object's name or namespace")
     return new
 
 
-def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, name_objects: bool) -> None:
+def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, unnamed: int) -> None:
+    """A fault names its object, except in the first `unnamed` reviews, where the caller knows which is meant."""
     on_warning, denials = options.get("on_warning"), []
-    for review in reviews:
+    for place, review in enumerate(reviews):
         if on_review := options.get("on_review"):
             on_review(review)
         if review.denials or (on_warning and review.warnings):
-            resource = describe(request_key(review.request)) if name_objects else None
+            resource = describe(request_key(review.request)) if place >= unnamed else None
             denials += [denial.replace(resource=resource) for denial in review.denials]
             for warning in review.warnings if on_warning else ():
                 on_warning(warning.replace(resource=resource))  # type: ignore[misc]

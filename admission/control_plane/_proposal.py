@@ -7,13 +7,17 @@ from admission._core import Change, Operation, is_failure, placeholder
 from admission._storage import IndexedReader, sort_key
 from admission.control_plane import _lifecycle as lifecycle
 from api_types import Resource
-from api_types._internal import Key, describe, key_of
+from api_types._internal import Key, Selector, Unreadable, describe, key_of
 from fault import BadRequest, Conflict, Fault
 
 
 class Proposal(ABC):
     trusted = False
     """Whether its objects keep their uid and their status."""
+    force = False
+    """Whether it may replace or delete a row that does not decode."""
+    orphan = False
+    """Whether the dependents of what it deletes stay."""
 
     def __init__(self) -> None:
         self._created: dict[int, Change] = {}
@@ -69,8 +73,26 @@ class Modify(Proposal):
         return [self._change(lifecycle.existing(reader, self._key))]
 
     def attempts(self, reader: IndexedReader) -> Sequence[Change]:
-        old = reader.get(*self._key) or placeholder(self._key)
+        old = _stored(reader, self._key) or placeholder(self._key)
         return [Change(self._operation, old, None if self._operation is Operation.DELETE else self._obj or old)]
+
+
+class DeleteAll(Proposal):
+    def __init__(self, kind: type[Resource], namespace: str | None, selector: Selector) -> None:
+        super().__init__()
+        self._kind, self._namespace, self._selector = kind, namespace, selector
+        self.count = 0
+
+    def reach(self) -> Iterable[tuple[type[Resource], Operation, str | None]]:
+        return [(self._kind, Operation.DELETE, self._namespace)]
+
+    def changes(self, reader: IndexedReader) -> Sequence[Change]:
+        matching = (obj for obj in reader.list(self._kind, self._namespace) if self._selector.matches(obj.metadata))
+        self.count = len(changes := [lifecycle.deletion(obj) for obj in sorted(matching, key=sort_key)])
+        return changes
+
+    def attempts(self, reader: IndexedReader) -> Sequence[Change]:
+        return [Change(Operation.DELETE, placeholder((self._kind, self._namespace, "")), None)]
 
 
 class Apply(Proposal):
@@ -111,9 +133,9 @@ class Apply(Proposal):
         return list(changes.values())
 
     def attempts(self, reader: IndexedReader) -> Sequence[Change]:
-        stored = ((reader.get(*key_of(obj)), obj) for obj in self.objects)
+        stored = ((_stored(reader, key_of(obj)), obj) for obj in self.objects)
         writes = [Change(Operation.UPDATE if old else Operation.CREATE, old, obj) for old, obj in stored]
-        gone = (reader.get(*key_of(obj)) or placeholder(key_of(obj)) for obj in self._delete)
+        gone = (_stored(reader, key_of(obj)) or placeholder(key_of(obj)) for obj in self._delete)
         return [*writes, *(Change(Operation.DELETE, old, None) for old in gone)]
 
     def _pruned(self, reader: IndexedReader) -> Iterator[Resource]:
@@ -131,3 +153,10 @@ class Apply(Proposal):
             message = "has been deleted since it was read; to make it anew, leave out its resourceVersion"
             raise Conflict(message, code="stale-version")
         return self._creation(reader, obj, place, taken)
+
+
+def _stored(reader: IndexedReader, key: Key) -> Resource | None:
+    try:
+        return reader.get(*key)
+    except Unreadable:
+        return placeholder(key)

@@ -19,6 +19,7 @@ def apply(
     *,
     prune: bool = False,
     dry_run: bool = False,
+    force: bool = False,
     skip_unknown: bool = False,
     exclude: Paths = (),
     interpolate: bool = True,
@@ -31,12 +32,13 @@ def apply(
     `prune` deletes the stored objects that the files lack, in the namespaces and the collections that the files name.
     It warns of those that it leaves, deletes nothing while a file is empty, and with `exclude` raises ValueError.
     Gates and remote rules run. A dry run takes no lock, so the store may be read-only.
+    `force` also replaces or prunes the stored objects that no longer decode.
     """
     if (globs := as_list(exclude)) and prune:
         raise ValueError("pruning would delete the objects of the excluded files; name the paths to apply instead")
     run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
     run.identity, entries = identity, run.reading.entries
-    reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run)
+    reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run, force=force)
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])
 
 

@@ -50,14 +50,17 @@ class FileCheck:
         delete: Iterable[Resource] = (),
         prune: Iterable[tuple[type[Resource], str | None]] = (),
         dry_run: bool = True,
+        force: bool = False,
     ) -> list[Review[Any]]:
         """Write `entries` through the plane, and note what it finds."""
         reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
         dry_run = dry_run or any(finding.severity == "error" for finding in self.findings)
         objects, identity = objects_of(entries), self.identity
-        reviews = [
-            *plane.sync(objects, delete, prune=prune, identity=identity, dry_run=dry_run, on_progress=on_progress)
-        ]
+        reviews = list(
+            plane.sync(
+                objects, delete, prune=prune, identity=identity, dry_run=dry_run, force=force, on_progress=on_progress
+            )
+        )
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
         placer = Placer(reading, self.previous.by_key if self.previous else {})

@@ -61,9 +61,11 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
         for obj in stored.values():
             transaction.put(obj)
 
-    kept = {key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry)}
-    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
     gone = [obj for key, obj in stored.items() if key not in run.reading.by_key]
+    handles = {handle for obj in gone for handle in (obj.metadata.name, obj.metadata.uid)}
+    unchanged = (key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry))
+    kept = {key for key in unchanged if handles.isdisjoint(_goes_with(stored[key]))}
+    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
     reviews = run.check(ControlPlane(store, pipeline), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
@@ -71,6 +73,13 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
         stored[key] if (key := key_of(obj)) in kept else next(results) for obj in objects_of(run.reading.entries)
     ]
     return run.report(reviews, resources)
+
+
+def _goes_with(obj: Resource) -> Iterator[str]:
+    """The names and uids that would cascade to it. The files still hold it, so it must be checked, not deleted."""
+    yield from (each.uid for each in obj.metadata.owner_references)
+    for reference in (each for each in obj.references if each.on_delete == "cascade"):
+        yield from (mention.value for mention in reference.mentions(obj))
 
 
 def _read_previous(run: FileCheck, against: list[str]) -> Reading:

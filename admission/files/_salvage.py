@@ -1,7 +1,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from api_types._internal import Mismatch, Problem, R, check_limits, decoder_for, kind_info, repair
+from api_types._internal import (
+    Mismatch,
+    Problem,
+    Provenance,
+    R,
+    check_limits,
+    decoder_for,
+    kind_info,
+    repair,
+    with_metadata,
+)
 
 
 def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, Sequence[Problem]]:
@@ -12,12 +22,15 @@ def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, Sequence
         return info.decode(document), ()
     except Mismatch as found:
         problems = found.problems
-    document, _ = info.complete(document)
     try:
+        document, _ = info.complete(
+            version.up(document, stored=True) if (version := info.version_of(document)) else document
+        )
         try:
             decoder_for(info.envelope, True)(document)
         except Mismatch as found:  # unlike `problems`, these include what only follows from a misspelling
             document = repair(info.envelope, document, (problem.path for problem in found.problems))
-        return info.decode(document), problems
+        obj = info.decode(document)
+        return with_metadata(obj, provenance=Provenance(version.name)) if version else obj, problems
     except Mismatch:
         return None, problems

@@ -27,7 +27,8 @@ class Snapshot:
         self._objects, digest = ObjectIndex(resources), hashlib.sha256()
         for obj in sorted(resources, key=lambda obj: (obj.gvk, sort_key(obj))):
             document = obj.to_dict()
-            del document["metadata"]["resourceVersion"], document["metadata"]["creationTimestamp"]
+            for key in ("resourceVersion", "creationTimestamp"):
+                document["metadata"].pop(key, None)
             digest.update(json.dumps(document, sort_keys=True).encode())
         self._revision, self._hash, self._paths = revision, digest.hexdigest(), paths
 

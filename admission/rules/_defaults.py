@@ -15,8 +15,11 @@ class Defaults(Mutating):
         _verify(kind, (), self._patch)
 
     def mutate(self, request: Request[Resource]) -> Resource:
-        missing = _missing(self._patch, request.object.to_dict())
-        return request.object.patch(missing) if missing else request.object
+        return self.fill(request.object)
+
+    def fill(self, obj: Resource) -> Resource:
+        missing = _missing(self._patch, obj.to_dict())
+        return obj.patch(missing) if missing else obj
 
 
 def _missing(defaults: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from admission._core import Operation, Request, Validating
+from admission.rules._defaults import Defaults
 from admission.rules._naming import rule_name
 from api_types import Resource
 from api_types._internal import encode, find, json_size, kind_info, render, same
@@ -10,7 +11,10 @@ from fault import Fault, Invalid
 
 
 class Immutable(Validating):
-    """An update may not set, change or remove the value at `path`. `reason` is told to whoever tries."""
+    """An update may not set, change or remove the value at `path`. `reason` is told to whoever tries.
+
+    Where the stored object has no value, it may take the one that `Defaults` fills in.
+    """
 
     operations = (Operation.UPDATE,)
 
@@ -20,10 +24,19 @@ class Immutable(Validating):
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, new = dict(find(request.old, self._path)), dict(find(request.object, self._path))
-        for path in old | new:
-            if not same(old.get(path), new.get(path)):
+        changed = [path for path in old | new if not same(old.get(path), new.get(path))]
+        defaulted = dict(find(_with_defaults(request), self._path)) if changed else {}
+        for path in changed:
+            if not same(defaulted.get(path), new.get(path)):
                 message = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
                 yield Invalid(message, code="immutable", field=render(path))
+
+
+def _with_defaults(request: Request[Resource]) -> Resource | None:
+    old = request.old
+    for each in request.admissions:
+        old = each.fill(old) if old and isinstance(each, Defaults) else old
+    return old
 
 
 class MaxSize(Validating):

@@ -17,6 +17,13 @@ from api_types import Resource
 from api_types._internal import Kinds
 
 
+class PipelineForKinds(Pipeline):
+    """Knows every kind that is served, which a control plane needs in order to find an owner's dependents."""
+
+    __slots__ = ("kinds",)
+    kinds: Sequence[type[Resource]]
+
+
 def pipeline_for(
     kinds: Iterable[type[Resource]],
     admissions: Iterable[Admission] = (),
@@ -34,7 +41,9 @@ def pipeline_for(
         raise TypeError("\n".join(mistakes))
     if idle := [*never_running(stages, kinds)]:
         raise ValueError("\n".join(idle))
-    return Pipeline(admissions, rollouts=rollouts, observers=observers)
+    pipeline = PipelineForKinds(admissions, rollouts=rollouts, observers=observers)
+    pipeline.kinds = kinds
+    return pipeline
 
 
 def with_declared_rules(kinds: Sequence[type[Resource]], given: Iterable[Admission]) -> list[Admission]:

@@ -4,7 +4,7 @@ from admission._core import EnforcesReferences, Operation, Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import GVK, Resource
-from api_types._internal import Key, describe, key_of, same_kind
+from api_types._internal import Unreadable, describe, key_of, same_kind
 from fault import Conflict, Fault
 from fault._wording import quote, some
 
@@ -33,7 +33,7 @@ class DeletionProtection(Validating, EnforcesReferences):
         assert old is not None
         relations = [each for each in self.relations if same_kind(each.target, type(old))]
         if request.operation is Operation.DELETE:
-            if blockers := _few(key for each in relations for key, _ in each.referrers(others, old)):
+            if blockers := _few(obj for each in relations for obj in each.referrers(others, old)):
                 message = f"{describe(key_of(old))} is still used by {blockers}; change or delete those first"
                 yield Conflict(message, code="still-referenced")
             return
@@ -45,19 +45,19 @@ def _dropped_items(relation: Relation, others: StoreView, old: Resource, new: Re
     if not relation.reference.item or not (dropped := relation.items(old) - relation.items(new)):
         return
     noun, path = relation.reference.item
-    users: dict[str, list[Key]] = {}
-    for key, mentions in relation.referrers(others, old):
-        for item in dropped.intersection(mention.item for mention in mentions):
-            users.setdefault(item, []).append(key)
-    for item in sorted(users):
-        message = f"{noun} {quote(item)} is still used by {_few(users[item])}; keep it, or change those first"
-        yield Conflict(message, code="still-referenced", field=path.partition("[]")[0])
+    for item in sorted(dropped):
+        if users := _few(relation.referrers(others, old, item)):
+            message = f"{noun} {quote(item)} is still used by {users}; keep it, or change those first"
+            yield Conflict(message, code="still-referenced", field=path.partition("[]")[0])
 
 
-def _few(blockers: Iterable[Key]) -> str:
-    names = set()
-    for key in blockers:
-        names.add(describe(key))
-        if len(names) > _MOST_COUNTED:
-            break
-    return some(sorted(names), complete=len(names) <= _MOST_COUNTED)
+def _few(blockers: Iterable[Resource]) -> str:
+    names, complete = set(), True
+    try:
+        for obj in blockers:
+            names.add(describe(key_of(obj)))
+            if not (complete := len(names) <= _MOST_COUNTED):
+                break
+    except Unreadable as fault:
+        names.add(f"{describe(key_of(fault.stub))} (which is unreadable)")
+    return some(sorted(names), complete=complete)

@@ -1,11 +1,13 @@
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from admission._core import Duty
 from admission._storage import IndexedReader, StoreView
 from api_types import Reference, Resource
-from api_types._internal import UID, Key, Kinds, Mention, key_of, kind_info, same_kind, terms
+from api_types._internal import UID, Kinds, item_path, item_term, key_of, kind_info, same_kind, terms
 from fault import Internal
+
+Reader: TypeAlias = StoreView | IndexedReader
 
 
 class Relation(NamedTuple):
@@ -22,7 +24,7 @@ class Relation(NamedTuple):
         """What a referrer writes to reference `target`."""
         return target.metadata.uid if self.reference.by_uid else target.metadata.name
 
-    def resolve(self, reader: StoreView | IndexedReader, referrer: Resource, value: str) -> Resource | None:
+    def resolve(self, reader: Reader, referrer: Resource, value: str) -> Resource | None:
         """The object that `referrer` references by `value`. That may be itself, stored or not."""
         if same_kind(type(referrer), self.target) and value == self.handle(referrer):
             return referrer
@@ -31,23 +33,24 @@ class Relation(NamedTuple):
             return next(iter(reader.referrers(self.target, namespace, UID, value)), None)
         return reader.get(self.target, namespace, value)
 
-    def candidates(self, reader: StoreView, target: Resource) -> Iterator[Resource]:
+    def candidates(self, reader: Reader, target: Resource, item: str | None = None) -> Iterator[Resource]:
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
         if (handle := self.handle(target)) is None:
             return
+        term = (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
         try:
-            holders = reader.referrers(self.source, target.metadata.namespace, self.reference.path, handle)
+            holders = reader.referrers(self.source, target.metadata.namespace, *term)
             yield from (holder for holder in holders if key_of(holder) != key_of(target))
         except Internal as fault:
             if fault.code != "unknown-kind":  # a store that has never had the kind holds none of its objects
                 raise
 
-    def referrers(self, reader: StoreView, target: Resource) -> Iterator[tuple[Key, list[Mention]]]:
-        """The other objects that reference `target`, each with the places where it does."""
+    def referrers(self, reader: Reader, target: Resource, item: str | None = None) -> Iterator[Resource]:
+        """The other objects that reference `target`, or one item of it."""
         handle = self.handle(target)
-        for referrer in self.candidates(reader, target):
-            if mentions := [mention for mention in self.reference.mentions(referrer) if mention.value == handle]:
-                yield key_of(referrer), mentions
+        for referrer in self.candidates(reader, target, item):
+            if any(each.value == handle and item in (None, each.item) for each in self.reference.mentions(referrer)):
+                yield referrer
 
     def items(self, target: Resource) -> set[str]:
         """The names of the items inside `target` that a referrer may name."""

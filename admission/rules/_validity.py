@@ -4,7 +4,7 @@ from admission._core import EnforcesReferences, Request, Validating
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import Resource
-from api_types._internal import Graph, Key, Mention, key_of, render, same_kind, spell_cycle
+from api_types._internal import Graph, Key, Mention, describe, key_of, render, same_kind, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
@@ -31,6 +31,11 @@ class ReferenceValidity(Validating, EnforcesReferences):
                 target, items = found[mention.value]
                 if not reference.may_dangle and (fault := _absence(relation, obj, mention, target, items)):
                     yield fault
+                elif (
+                    target and target is not obj and target.metadata.deletion_timestamp and mention.value not in before
+                ):
+                    message = f"{describe(key_of(target))} is being deleted, and takes no new references"
+                    yield Invalid(message, code="being-deleted", field=render(mention.path))
                 elif reference.acyclic and target is obj:
                     yield _cycle(mention, [key_of(obj)] * 2)
                 elif reference.acyclic and target and mention.value not in before:

@@ -7,8 +7,8 @@ from api_types._model._kind_schema import json_schema, kind_schema
 from api_types._model._kinds import Kinds, field_paths, index_terms, terms, total_at
 from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference
 from api_types._model._mistakes import declared_attributes, holds_only
-from api_types._model._provenance import NO_PROVENANCE, provenance
-from api_types._model._reference import Mention, Reference, paths_beside
+from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
+from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside
 from api_types._model._resource import (
     GVK,
     Key,
@@ -17,12 +17,15 @@ from api_types._model._resource import (
     capped,
     describe,
     is_malformed_copy,
+    keep_unknown,
+    keep_unshown,
     key_of,
+    respelled,
     same_kind,
     with_metadata,
     with_status,
 )
-from api_types._model._selector import LabelSelector
+from api_types._model._selector import LabelSelector, Selector
 from api_types._model._unreadable import Unreadable, bare_stub, readable, readable_status, stub_of
 from api_types._model._version import Version, version_rank
 
@@ -42,9 +45,11 @@ __all__ = [
     "Mention",
     "Metadata",
     "OwnerReference",
+    "Provenance",
     "R",
     "Reference",
     "Resource",
+    "Selector",
     "Sugar",
     "SugarContext",
     "Unreadable",
@@ -58,7 +63,11 @@ __all__ = [
     "holds_only",
     "index_terms",
     "is_malformed_copy",
+    "item_path",
+    "item_term",
     "json_schema",
+    "keep_unknown",
+    "keep_unshown",
     "key_of",
     "kind_info",
     "kind_schema",
@@ -66,6 +75,7 @@ __all__ = [
     "provenance",
     "readable",
     "readable_status",
+    "respelled",
     "same_kind",
     "spell_cycle",
     "stub_of",

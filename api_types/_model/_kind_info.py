@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from api_types._codec import Mismatch, Problem, decoder_for
@@ -108,6 +108,13 @@ class KindInfo:
         return tuple(sorted(filter(self.holds_amounts, self.kind.indexes)))
 
     @functools.cached_property
+    def columns(self) -> Mapping[str, str]:
+        """A released kind may have an attribute of the same name for a purpose of its own."""
+        declared = self.kind.columns
+        is_ours = isinstance(declared, Mapping) and all(isinstance(each, str) for each in declared.values())
+        return {name: path for name, path in declared.items() if path.startswith(_PARTS)} if is_ours else {}
+
+    @functools.cached_property
     def has_hidden_fields(self) -> bool:
         """Whether its spec or status may hold a secret, or anything else that is kept out of `repr`."""
         return any(field.hidden for part in _PARTS[1:] for field in all_fields(self.record.fields[part].shape))
@@ -124,7 +131,13 @@ class KindInfo:
     @functools.cached_property
     def mistakes(self) -> Sequence[str]:
         """What it declares to no effect. These do not stop a kind from working."""
-        return [*mistakes_in(self.kind, self.record)]
+        mistakes = [*mistakes_in(self.kind, self.record)]
+        for name, path in self.columns.items():
+            try:
+                self.path(path)
+            except ValueError as error:
+                mistakes.append(f"the column {name} of {self.kind.kind} would be empty: {error}")
+        return mistakes
 
     @property
     def implies_spec(self) -> bool:

@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import attrs
 
@@ -40,6 +40,10 @@ class _OneController(Constraint):
     def check(self, value: Sequence[OwnerReference]) -> Sequence[Fault]:
         several = sum(bool(each.controller) for each in value) > 1
         return [Invalid("may have only one controller", code="at-most-one")] if several else ()
+
+    def schema(self, json_type: str) -> dict[str, Any]:
+        controller = {"properties": {"controller": {"const": True}}, "required": ["controller"]}
+        return {"contains": controller, "minContains": 0, "maxContains": 1}
 
 
 @attrs.frozen(kw_only=True, slots=False)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar, cast
 import attrs
 
 from api_types._codec import Mismatch, check_for, decoder_for, encode
-from api_types._json import check_limits, merge_patch, too_deep
+from api_types._json import EMPTY, check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
 from api_types._model._keeping import add_unknown, blanked, rebase, require_room
 from api_types._model._kind_info import assemble, kind_info
@@ -54,6 +54,8 @@ class Resource:
     """Paths that stores index besides the references, such as one that must be unique."""
     versions: ClassVar[tuple[Version, ...]] = ()
     """Its other versions. The class is the current one, and the only one that rules see."""
+    columns: ClassVar[Mapping[str, str]] = EMPTY
+    """What `kubectl get` shows beside the name and the age: each heading with its path."""
     collection: ClassVar[Collection | None] = None
     """How it is written in the collection layout of resource files, if it may be."""
 
@@ -210,6 +212,14 @@ def keep_unknown(old: Resource | None, new: R) -> R:
     if old and kept.unknown:
         require_room(kind_info(type(new)).record, _whole(old), _whole(new), kept.unknown)
     return new if provenance(new) == kept else with_metadata(new, provenance=kept)
+
+
+def respelled(sent: Resource | None, faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
+    """With each field as it is spelt in the version that the caller wrote."""
+    if not (faults and sent and (name := provenance(sent).version)):
+        return faults
+    version = kind_info(type(sent)).versions[name]
+    return tuple(each.replace(field=version.spelled_field(each.field)) if each.field else each for each in faults)
 
 
 def capped(faults: list[Fault]) -> list[Fault]:

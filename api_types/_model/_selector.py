@@ -1,8 +1,9 @@
-"""Label selectors, in the syntax of Kubernetes."""
+"""Label and field selectors, in the syntax of Kubernetes."""
 
 import re
 from collections.abc import Mapping
 
+from api_types._model._metadata import Metadata
 from fault import BadRequest
 from fault._wording import quote
 
@@ -44,4 +45,31 @@ class LabelSelector:
         return all(
             (key in labels and (values is None or labels[key] in values)) != negated
             for key, values, negated in self._requirements
+        )
+
+
+class Selector:
+    """The objects that have some labels and some fields, as in `metadata.name=a`. Raises BadRequest."""
+
+    def __init__(self, labels: str | Mapping[str, str] | None = None, fields: str = "") -> None:
+        self._labels, self.is_empty = LabelSelector(labels or ""), not (labels or fields)
+        self._fields: list[tuple[str, str, bool]] = []
+        for text in filter(None, (each.strip() for each in fields.split(","))):
+            if not (match := re.fullmatch(r"([^\s=!]++)\s*+(==|=|!=)\s*+([^=]*+)", text)):
+                raise BadRequest(
+                    f"{quote(text)} is not a field selector such as metadata.name=a", code="invalid-selector"
+                )
+            if match[1] not in ("metadata.name", "metadata.namespace"):
+                message = f"field label not supported: {quote(match[1])}; use metadata.name or metadata.namespace"
+                raise BadRequest(message, code="invalid-selector")
+            self._fields.append((match[1].removeprefix("metadata."), match[3], match[2] == "!="))
+
+    @property
+    def name(self) -> str | None:
+        """The one name that it allows, if there is such a name."""
+        return next((value for key, value, negated in self._fields if key == "name" and not negated), None)
+
+    def matches(self, metadata: Metadata) -> bool:
+        return self._labels.matches(metadata.labels) and all(
+            ((getattr(metadata, key) or "") == value) != negated for key, value, negated in self._fields
         )

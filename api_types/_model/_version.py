@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from api_types._codec import Mismatch, Problem, crashed
-from api_types._json import EACH, EMPTY, FrozenDict, Path, parse, render
+from api_types._json import EACH, EMPTY, FrozenDict, Path, blamed, parse, render
 from api_types._model._metadata import SERVER_SET
 from api_types._shape import at, child, find
 from fault import Internal, Invalid
@@ -76,6 +76,13 @@ class Converter:
     def spelled(self, path: Path) -> Path:
         """A current path, as this version has it."""
         return _renamed(path, self._returns)
+
+    def spelled_field(self, field: str) -> str:
+        """The same for the field of a fault, which a rule may have set to any text."""
+        path = blamed(field)
+        return (
+            render(self.spelled(path)) + field.removeprefix(render(path)) if field.startswith(render(path)) else field
+        )
 
     def current(self, path: Path) -> Path:
         return _renamed(path, self._moves)

@@ -113,9 +113,9 @@ class ModelReader:
                 f"{self._cls.__name__}.{name} is required but excluded from dumps, so it could not be stored"
             )
         secret = bool(declared.exclude) or any(map(is_secret, inside))
-        default = (
-            Computed(None) if declared.default_factory else REQUIRED if declared.is_required() else declared.default
-        )
+        default = REQUIRED if declared.is_required() else declared.default
+        if declared.default_factory:
+            default = Computed(None if declared.default_factory_takes_validated_data else declared.default_factory)
         shape = functools.partial(self._shape, field["schema"])
         return Field(
             name=name,

@@ -93,4 +93,4 @@ def test_a_reference_mentions_only_what_meets_its_conditions(options, mentioned)
 
 
 def test_uids_and_references_are_indexed():
-    assert kind_info(WorkflowRun).indexed_paths == ("metadata.uid", "spec.workflow")
+    assert kind_info(WorkflowRun).indexed_paths == ("metadata.ownerReferences[].uid", "metadata.uid", "spec.workflow")

@@ -1,0 +1,92 @@
+"""Which deleted objects go now, and which are only marked.
+
+An object that is being deleted stays while it has a finalizer, or while another that stays for that reason references
+it or is owned by it. So nothing that a controller still has to clean up ever loses what it depends on.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from admission._core import Change, is_placeholder
+from admission._storage import Overlay, ReadSession
+from admission.control_plane._ties import Ties
+from api_types import Resource
+from api_types._internal import Key, Unreadable, key_of, with_metadata
+
+
+class Finalizing:
+    """Works out the fate of the objects that a batch deletes, and of those that were only waiting for it."""
+
+    def __init__(self, ties: Ties, reads: ReadSession, changes: Sequence[Change]) -> None:
+        self.kept: dict[Key, Resource] = {}
+        """The objects that the batch deletes and that stay, as they are to be stored."""
+        self.released: dict[Key, Resource] = {}
+        """The other objects that go, each before what it depends on."""
+        self.examined: set[Key] = set()
+        """The lock must cover the dependents of each."""
+        if any(_is_involved(each.old) or _is_involved(each.new) for each in changes):
+            self._ties, self._reads, self._end, self._staying = ties, reads, Overlay(reads), set[Key]()
+            self._settle(changes)
+
+    def _settle(self, changes: Sequence[Change]) -> None:
+        now = datetime.now(UTC).replace(microsecond=0)
+        marked = {c.key: _marked(c.old, now) for c in changes if c.old and c.new is None and not is_placeholder(c.old)}
+        for each in changes:
+            self._end.change(each.key, each.old, each.new or marked.get(each.key))
+        doubtful = [
+            key for each in changes if each.old and _is_leaving(each.old) for key in self._leaving_targets(each.old)
+        ]
+        doubtful += (each.key for each in changes)
+        while doubtful:
+            if (obj := self._end.get(*doubtful.pop())) and _is_leaving(obj):
+                for free in self._unheld(obj):
+                    doubtful += self._leaving_targets(free)
+                    self._end.change(key_of(free), free, None)
+                    self.released[key_of(free)] = free
+        self.kept = {key: obj for key, obj in marked.items() if self.released.pop(key, None) is None}
+
+    def _unheld(self, start: Resource) -> Sequence[Resource]:
+        """`start` and all that wait behind it, or nothing if one of them has a finalizer."""
+        if self._stays(start):
+            return ()
+        path, seen, order = [(start, self._holders(start))], {key_of(start)}, []
+        while path:
+            try:
+                holder = next((each for each in path[-1][1] if key_of(each) not in seen), None)
+            except Unreadable as fault:  # it still protects what it references
+                self._staying.add(key_of(holder := fault.stub))
+            if holder is None:
+                order.append(path.pop()[0])
+            elif self._stays(holder):
+                self._staying |= {key_of(each) for each, _ in path}
+                return ()
+            else:
+                seen.add(key_of(holder))
+                path.append((holder, self._holders(holder)))
+        return order
+
+    def _stays(self, obj: Resource) -> bool:
+        """A dependent of a kind that only another process knows keeps it too."""
+        return bool(obj.metadata.finalizers or key_of(obj) in self._staying or self._reads.objection(obj, None))
+
+    def _holders(self, obj: Resource) -> Iterator[Resource]:
+        self.examined.add(key_of(obj))
+        yield from filter(_is_leaving, self._ties.referrers(self._end, obj))
+        yield from filter(_is_leaving, self._ties.dependents(self._reads, obj, self._end))
+
+    def _leaving_targets(self, obj: Resource) -> list[Key]:
+        return [key_of(each) for each in self._ties.targets(self._end, obj) if _is_leaving(each)]
+
+
+def _is_leaving(obj: Resource) -> bool:
+    return obj.metadata.deletion_timestamp is not None
+
+
+def _is_involved(obj: Resource | None) -> bool:
+    return obj is not None and bool(obj.metadata.finalizers or obj.metadata.deletion_timestamp)
+
+
+def _marked(obj: Resource, now: datetime) -> Resource:
+    if _is_leaving(obj):
+        return obj
+    return with_metadata(obj, deletion_timestamp=now, generation=(obj.metadata.generation or 1) + 1)

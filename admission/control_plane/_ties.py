@@ -1,0 +1,79 @@
+"""How stored objects depend on each other: by references and by owners."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+from admission._core import Request
+from admission._storage import IndexedReader, ReadSession, StoreView
+from admission.rules import Relation
+from api_types import OwnerReference, Resource
+from api_types._internal import OWNERS, key_of, kind_info, same_kind
+from fault import Fault, Internal, Invalid
+from fault._wording import quote
+
+
+class Ties:
+    """`served` are all the kinds of the store, if those are known. Without them, no object can have an owner."""
+
+    def __init__(self, served: Collection[type[Resource]] | None, named: Iterable[type[Resource]]) -> None:
+        self._served = served
+        self._by_name = {kind_info(kind).name: kind for kind in (named if served is None else served)}
+        self._relations = [
+            Relation(kind, each, target)
+            for kind in self._by_name.values()
+            for each in kind.references
+            if each.protects and (target := self._target(kind, each.to))
+        ]
+
+    def referrers(self, reader: IndexedReader, obj: Resource, *, cascading: bool = False) -> Iterator[Resource]:
+        for each in self._relations:
+            if same_kind(each.target, type(obj)) and (each.reference.on_delete == "cascade" or not cascading):
+                yield from each.referrers(reader, obj)
+
+    def dependents(
+        self, reads: ReadSession, owner: Resource, reader: IndexedReader | None = None
+    ) -> Iterator[Resource]:
+        """The objects that `owner` owns, in `reads` or in a `reader` that shows a change of them."""
+        if self._served is None or not (uid := owner.metadata.uid):
+            return
+        kinds = None if reader else reads.owned_kinds(owner)
+        for kind in self._served if kinds is None else kinds:
+            if kind.namespaced or not owner.namespaced:
+                found = (reader or reads).referrers(kind, owner.metadata.namespace, OWNERS, uid)
+                yield from (each for each in found if key_of(each) != key_of(owner))
+
+    def targets(self, reader: IndexedReader, obj: Resource) -> Iterator[Resource]:
+        """What it references, and its owners."""
+        for each in (each for each in self._relations if same_kind(each.source, type(obj))):
+            values = dict.fromkeys(mention.value for mention in each.reference.mentions(obj))
+            yield from filter(None, (each.resolve(reader, obj, value) for value in values))
+        yield from filter(None, (self._owner(reader, obj, each) for each in obj.metadata.owner_references))
+
+    def check_owners(self, request: Request[Any]) -> Iterator[Fault]:
+        obj = request.object
+        for index, each in enumerate(obj.metadata.owner_references if obj else ()):
+            field, named = f"metadata.ownerReferences[{index}]", f"{quote(each.kind)} {quote(each.name)}"
+            if self._served is None:
+                message = (
+                    "an object can have owners only if all the kinds are known; make the pipeline with pipeline_for"
+                )
+                raise Internal(message, code="unknown-kind", field=field)
+            if (owner := self._owner(request.store.after, obj, each)) is None:
+                message = f"there is no {named} with this uid here; an owner is in the same namespace or in none"
+                yield Invalid(message, code="reference-not-found", field=field)
+            elif owner.metadata.deletion_timestamp and not _went_with(request.old, each):
+                yield Invalid(f"{named} is being deleted, and takes no dependents", code="being-deleted", field=field)
+
+    def _owner(self, reader: IndexedReader | StoreView, obj: Resource, reference: OwnerReference) -> Resource | None:
+        kind = self._by_name.get(f"{reference.api_version.rpartition('/')[0]}/{reference.kind}")
+        if kind is None or (kind.namespaced and not obj.namespaced):
+            return None
+        found = reader.get(kind, obj.metadata.namespace if kind.namespaced else None, reference.name)
+        return found if found and found.metadata.uid == reference.uid else None
+
+    def _target(self, source: type[Resource], to: type[Resource] | str) -> type[Resource] | None:
+        return self._by_name.get(f"{source.gvk.group}/{to}" if isinstance(to, str) else kind_info(to).name)
+
+
+def _went_with(old: Resource | None, owner: OwnerReference) -> bool:
+    return bool(old and old.metadata.deletion_timestamp and owner.uid in {e.uid for e in old.metadata.owner_references})
