@@ -26,7 +26,7 @@ from admission._core import (
     WiringWarning,
 )
 from admission._storage import Event, Page, Store, StoreReader, StoreView, Transaction
-from admission.control_plane import ControlPlane, WriteOptions
+from admission.control_plane import AsyncWatch, ControlPlane, Watch, WriteOptions
 from admission.rules import pipeline_for
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ else:
 
 __all__ = [
     "Admission",
+    "AsyncWatch",
     "Batch",
     "BlobProber",
     "Change",
@@ -70,6 +71,7 @@ __all__ = [
     "StoreView",
     "Transaction",
     "Validating",
+    "Watch",
     "WiringWarning",
     "WriteOptions",
     "builtin",

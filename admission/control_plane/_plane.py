@@ -45,7 +45,7 @@ class ControlPlane:
         if kinds is not None and not isinstance(pipeline, QuietPipeline):
             warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
         ties = Ties(_kinds_of(pipeline) if kinds is None else kinds, kinds_named_by(pipeline.stages))
-        self._setting = Setting(store, pipeline, ties)
+        self._setting = Setting(store, pipeline, ties, ties.check_owners)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Raises NotFound."""
@@ -212,6 +212,14 @@ class ControlPlane:
         timeout: float | None = None,
     ) -> Position[R]:
         return Position(self._store, kind, _within(kind, namespace), Selector(labels, fields), after, timeout)
+
+
+class PlaneForFiles(ControlPlane):
+    """Takes owners on trust: they are referenced by uid, which only a real store gives."""
+
+    def __init__(self, store: Store, pipeline: Pipeline) -> None:
+        super().__init__(store, pipeline)
+        self._setting = self._setting._replace(last_check=lambda request: ())
 
 
 def _kinds_of(holder: object) -> Collection[type[Resource]] | None:

@@ -34,6 +34,7 @@ class Setting(NamedTuple):
     store: Store
     pipeline: Pipeline
     ties: Ties
+    last_check: Callable[[Request[Any]], Iterable[Fault]]
 
     def scope(self, kind: type[Resource], operation: Operation, namespace: str | None) -> str | None:
         try:
@@ -148,7 +149,7 @@ class Write:
         gates_only: Container[Key] = (),
         kept: Mapping[Key, Resource] | None = None,
     ) -> Run:
-        terms = Terms(False, self._proposal.trusted, gates_only, kept or {}, self._setting.ties.check_owners)
+        terms = Terms(False, self._proposal.trusted, gates_only, kept or {}, self._setting.last_check)
         self._run = Run(self._setting.pipeline, reads, requests_for(changes, self._identity, self._dry_run), terms)
         return self._run
 

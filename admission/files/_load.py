@@ -7,7 +7,7 @@ import attrs
 
 from admission._core import Identity, Phase, Pipeline, QuietPipeline, switched_off
 from admission._yaml import STDIN, Paths, as_list
-from admission.control_plane import ControlPlane
+from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
 from admission.files._file_check import FileCheck, Progress, objects_of
 from admission.files._reading import Reading, Selection
@@ -44,7 +44,7 @@ def load(
     run.identity, pipeline = identity, switched_off(pipeline, Phase.REMOTE, *(() if identity else [Phase.GATE]))
     if against is not None:
         return _changes(run, as_list(against), pipeline)
-    reviews = run.check(ControlPlane(open_store("memory:", run.kinds), pipeline), run.reading.entries)
+    reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
@@ -53,7 +53,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
     mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
-    mutated = ControlPlane(store, mutating).sync(
+    mutated = PlaneForFiles(store, mutating).sync(
         objects_of(previous.by_key.values()), identity=run.identity, dry_run=True
     )
     stored = {key_of(review.object): review.object for review in mutated}
@@ -66,7 +66,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     unchanged = (key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry))
     kept = {key for key in unchanged if handles.isdisjoint(_goes_with(stored[key]))}
     changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
-    reviews = run.check(ControlPlane(store, pipeline), changed, delete=gone)
+    reviews = run.check(PlaneForFiles(store, pipeline), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
     resources = [
@@ -76,8 +76,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
 
 
 def _goes_with(obj: Resource) -> Iterator[str]:
-    """The names and uids that would cascade to it. The files still hold it, so it must be checked, not deleted."""
-    yield from (each.uid for each in obj.metadata.owner_references)
+    """The targets that would cascade to it. The files still hold it, so it must then be checked, not deleted."""
     for reference in (each for each in obj.references if each.on_delete == "cascade"):
         yield from (mention.value for mention in reference.mentions(obj))
 

@@ -11,8 +11,10 @@ from admission.testing._assertions import (
     stored,
 )
 from admission.testing._contract import StoreContract
+from admission.testing._log_contract import ChangeLogContract
 
 __all__ = [
+    "ChangeLogContract",
     "StoreContract",
     "assert_allowed",
     "assert_denied",

@@ -145,7 +145,7 @@ class StoreContract:
         with self._holding(make(Node, "a")) as store:
             race(store, QuietPipeline([]), label("first"), label("second"), self.patience)
             labels = [sorted(obj.metadata.labels) for obj in store.list(Node, "one")]
-            _expect(labels, [["first", "second"]], "the labels that two racing patches added")
+            expect(labels, [["first", "second"]], "the labels that two racing patches added")
 
     def test_racing_a_namespace_waits_for_the_cluster_scope(self) -> None:
         self._expect_one_winner(_delete_region, _use_region)
@@ -216,7 +216,7 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
             within = [obj for obj in objects if type(obj) is kind and namespace in (None, obj.metadata.namespace)]
             _expect_objects(reader.list(kind, namespace), within, f"list({asked})")
             if supports(reader, SupportsCount):
-                _expect(reader.count(kind, namespace), len(within), f"count({asked})")
+                expect(reader.count(kind, namespace), len(within), f"count({asked})")
             if supports(reader, SupportsPage):
                 _expect_pages(reader, kind, namespace, sorted(within, key=sort_key))
             for path, value in sorted(questions) if supports(reader, SupportsReferrers) else ():
@@ -226,21 +226,21 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
     if supports(reader, SupportsGet):
         by_key = {key_of(obj): obj for obj in objects}
         for key in map(key_of, (*objects, *gone, make(Node, "a", "empty"), make(Region, "missing"))):
-            _expect(reader.get(*key), by_key.get(key), f"get({key[0].kind}, {key[1]!r}, {key[2]!r})")
+            expect(reader.get(*key), by_key.get(key), f"get({key[0].kind}, {key[1]!r}, {key[2]!r})")
 
 
 def _expect_pages(reader: Any, kind: type[Resource], namespace: str | None, ordered: Sequence[Resource]) -> None:
     for after in (None, ("one", "a0"), *map(sort_key, ordered)):  # the end of a page may since have been deleted
         rest = [obj for obj in ordered if after is None or sort_key(obj) > after]
-        _expect([*reader.page(kind, namespace, after, 2)], rest[:2], f"page({kind.kind}, {namespace!r}, {after}, 2)")
+        expect([*reader.page(kind, namespace, after, 2)], rest[:2], f"page({kind.kind}, {namespace!r}, {after}, 2)")
 
 
 def _expect_objects(found: Iterable[Resource], expected: Sequence[Resource], what: str) -> None:
     if Counter(found := list(found)) != Counter(expected):
-        _expect(sorted(found, key=repr), sorted(expected, key=repr), what)
+        expect(sorted(found, key=repr), sorted(expected, key=repr), what)
 
 
-def _expect(found: object, expected: object, what: str) -> None:
+def expect(found: object, expected: object, what: str) -> None:
     if found != expected:
         difference = "other contents than were written" if repr(found) == repr(expected) else repr(found)
         raise AssertionError(f"{what}: expected {expected!r}, but got {difference}")

@@ -42,7 +42,7 @@ class _OneController(Constraint):
         return [Invalid("may have only one controller", code="at-most-one")] if several else ()
 
     def schema(self, json_type: str) -> dict[str, Any]:
-        controller = {"properties": {"controller": {"const": True}}, "required": ["controller"]}
+        controller = {"type": "object", "properties": {"controller": {"const": True}}, "required": ["controller"]}
         return {"contains": controller, "minContains": 0, "maxContains": 1}
 
 

@@ -156,7 +156,7 @@ def test_a_hub_with_many_links_loads_with_linear_work(memory, work):
 def test_a_create_that_nothing_links_to_reads_the_same_however_long_the_chain(memory, long_chain):
     ControlPlane(memory, Pipeline([])).apply(long_chain[-300:])
     ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions())).create(function("new", f"f{LONG - 300}"))
-    assert watched.calls == {"get": 2, "referrers": 1, "put": 1}
+    assert watched.calls == {"get": 2, "referrers": 1, "assign_versions": 1, "put": 1}
 
 
 @pytest.mark.parametrize("new_store", [SmallStore, lambda: open_store("memory:", random_writes.KINDS)])

@@ -1,13 +1,15 @@
 import collections
 import contextlib
+import itertools
 import subprocess
 import sys
 import threading
 
 import pytest
 
+from admission import Event
 from admission.stores import open_store
-from admission.testing import StoreContract
+from admission.testing import ChangeLogContract, StoreContract
 from tests.test_stores.custom import ListOnlyStore, Objects
 
 TESTS = [name for name in vars(StoreContract) if name.startswith("test_")]
@@ -18,12 +20,12 @@ class Quick(StoreContract):
     patience = 0.05
 
 
-class TestMemory(Quick):
+class TestMemory(Quick, ChangeLogContract):
     def open(self, kinds):
         return open_store("memory:", kinds)
 
 
-class TestDatabase(Quick):
+class TestDatabase(Quick, ChangeLogContract):
     @pytest.fixture(autouse=True)
     def _database(self, database_url):
         self.url = database_url
@@ -135,3 +137,34 @@ def test_a_flawed_store_fails_the_contract(flawed, test):
 def test_the_contract_imports_no_test_framework():
     code = "import sys, admission.testing; sys.exit(bool({'pytest', 'unittest'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+class NumberingEarly(ListOnlyStore):
+    """Takes a version from a sequence at each put, and lets namespaces commit side by side."""
+
+    def __init__(self):
+        super().__init__()
+        self.events, self.sequence, self.change_log = [], itertools.count(1), self
+
+    def version(self):
+        return max((int(each.object.metadata.resource_version) for each in self.events), default=0)
+
+    def read(self, kinds, after, limit):
+        return [each for each in self.events if int(each.object.metadata.resource_version) > after], self.version()
+
+    @contextlib.contextmanager
+    def transaction(self, namespaces):
+        events, transaction = [], Objects(self.objects)
+        transaction.assign_versions = dict
+        transaction.put = lambda obj: events.append(
+            Event("ADDED", obj.patch({"metadata": {"resourceVersion": str(next(self.sequence))}}))
+        )
+        yield transaction
+        self.events += events
+
+
+def test_the_log_contract_catches_a_plain_sequence():
+    contract = ChangeLogContract()
+    contract.open = lambda kinds: NumberingEarly()
+    with pytest.raises(AssertionError, match="across a reconnect"):
+        contract.test_a_watcher_never_passes_a_write_that_is_still_in_flight()

@@ -12,7 +12,7 @@ import fault
 from admission import ControlPlane, Pipeline
 from admission._storage import _index, _paging
 from admission.control_plane import _audit
-from admission.stores import _postgres, _sqlite, open_store
+from admission.stores import _postgres, _sql, _sqlite, open_store
 from tests.objects import make
 from tests.test_stores.kinds import KINDS, Seat, Task, pipeline, plane_on, task
 
@@ -49,6 +49,7 @@ def work_of(sql, query, statement, parameters):
 def test_a_write_costs_the_same_statements_rows_and_work_in_a_larger_store(database_url, monkeypatch):
     connection = (_sqlite if database_url.startswith("sqlite") else _postgres)._Connection
     query, costs = connection.query, []
+    monkeypatch.setattr(_sql.SqlStore, "_prune_to", lambda *_: None)  # it falls on one write in a hundred
 
     def counting(sql, statement, parameters=()):
         rows = query(sql, statement, parameters)

@@ -240,7 +240,7 @@ def test_a_connection_lost_inside_a_transaction_stores_nothing(postgres_url):
         with pytest.raises(fault.Unavailable), store.transaction({"team"}) as transaction:
             transaction.put(task("a"))
             assert transaction.count(Task, "team") == 1
-            [(backend,)] = transaction._sql.query("SELECT pg_backend_pid()")
+            [(backend,)] = transaction.with_stubs._sql.query("SELECT pg_backend_pid()")
             run_script(postgres_url, f"SELECT pg_terminate_backend({backend}, 5000)")
         plane_on(store).create(task("b"))
         assert names(store.list(Task, None)) == ["b"]

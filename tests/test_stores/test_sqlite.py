@@ -158,7 +158,7 @@ def test_a_full_disk_is_unavailable_with_nothing_half_written(file, objects):
 def test_a_transaction_whose_failure_was_caught_does_not_commit(file):
     with open_store(f"sqlite:///{file}", KINDS) as store:
         with pytest.raises(fault.Unavailable), store.transaction({"team"}) as transaction:
-            transaction._sql.query("PRAGMA max_page_count = 20")
+            transaction.with_stubs._sql.query("PRAGMA max_page_count = 20")
             transaction.put(task("large", "a", extra="x" * 500_000))
             with pytest.raises(fault.Unavailable, match="full"):
                 transaction.count(Task, "team")

@@ -4,7 +4,7 @@ import attrs
 
 from api_types import Reference, Resource
 
-from .models import ClusterSpec, PlanSpec, ProjectSpec
+from .models import ClusterSpec, ClusterStatus, PlanSpec, ProjectSpec
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +30,7 @@ class Cluster(Resource):
     indexes = ("spec.host", "spec.storage")
 
     spec: ClusterSpec
+    status: ClusterStatus | None = None
 
 
 KINDS = (Plan, Project, Cluster)

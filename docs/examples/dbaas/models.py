@@ -20,3 +20,7 @@ class ClusterSpec(BaseModel):
     nodes: int = Field(default=1, ge=1, le=9)
     storage: Quantity = Field(default=Quantity("1Gi"), gt=0)
     password: SecretStr | None = None
+
+
+class ClusterStatus(BaseModel):
+    ready_nodes: int = 0

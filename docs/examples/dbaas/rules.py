@@ -14,6 +14,8 @@ from .kinds import KINDS, Cluster, Project
 
 @rules.gate(Cluster)
 def members_only(request: Request[Cluster]) -> Iterator[Fault]:
+    if "controllers" in request.identity.groups:
+        return
     project = request.store.get(Project, None, request.namespace or "")
     if project is None or request.identity.subject not in project.spec.members:
         yield Forbidden("only members of the project may change it")
