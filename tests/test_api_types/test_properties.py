@@ -23,7 +23,7 @@ ALL = [*KINDS, Widget]
 # What `check()` methods, `Distinct(by=...)` and a contract's own dialect find.
 BEYOND_A_SCHEMA = {
     "Function": lambda field, code: (field, code) == ("spec.scaling", "out-of-range"),
-    "Site": lambda field, code: code == "at-most-one",
+    "Site": lambda field, code: code == "at-most-one" and field.startswith("spec"),
     "Workflow": lambda field, code: code in ("step-not-found", "step-cycle", "invalid-schema", "invalid"),
 }
 
