@@ -1,62 +1,113 @@
 """Compiling an expression, and evaluating it."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from cel_expr_python import cel
+from admission._cel import _code as code, _engine as engine
+from admission._cel._errors import CompileError, EvaluationError
+from admission._cel._hints import hinted
+from admission._cel._lowering import Lowered, Lowering
+from admission._cel._schemas import Schema, member, type_of
+from admission._cel._tree import DYN, Type
+from admission._cel._values import Reader, reach_of, reader
 
-from admission._cel._errors import CannotEvaluate, CompileError, EvaluationError
-
-Schema = Mapping[str, Any]
-_CONFIG = "extensions: [{name: strings}, {name: optional}, {name: sets}, {name: two-var-comprehensions}]"
+_LONGEST = 100_000
+_RESULTS: dict[type, str] = {bool: "bool", str: "string", type(None): "null_type"}
 
 
 class Scope:
     """The variables that expressions may read.
 
     Each has the OpenAPI schema that types its value, as in a CRD, or None to read plain JSON as it is. A variable in
-    `optional` is a CEL optional, which is empty when its value is None.
+    `optional` is a CEL optional, which is empty when its value is None. A `strict` scope refuses an expression whose
+    result has no known type, as a policy does.
     """
 
-    def __init__(self, variables: Mapping[str, Schema | None], *, optional: Collection[str] = ()) -> None:
-        self._variables, self._optional = variables, optional
-        self._env = cel.NewEnv(
-            config=cel.NewEnvConfigFromYaml(_CONFIG), variables=dict.fromkeys(variables, cel.Type.DYN)
-        )
+    def __init__(
+        self,
+        variables: Mapping[str, Schema | None],
+        *,
+        optional: Collection[str] = (),
+        strict: bool = False,
+    ) -> None:
+        self._variables, self._optional, self._strict = variables, frozenset(optional), strict
+        self._definitions: dict[str, Lowered] | None = None
 
-    def compile(self, text: str, returns: type[bool] | type[str] = bool) -> "Expression":
-        """Raises CompileError, also if the result cannot be of the type `returns`."""
-        reads = frozenset(name for name in self._variables if re.search(rf"\b{name}\b", text))
-        for name in self._optional:
-            text = f"[{name} == null ? optional.none() : optional.of({name})].map({name}, {text}\n)[0]"
+    def define(self, name: str, text: str) -> None:
+        """Let later expressions read `variables.<name>`, which is evaluated only if they do. Raises CompileError."""
+        self._definitions = self._definitions or {}
         try:
-            return Expression(self._env.compile(text), reads)
-        except RuntimeError as error:
-            raise CompileError(str(error).splitlines()[0]) from None
+            self._definitions[name] = self._lower(text)
+        except CompileError:
+            self._definitions[name] = self._lower("dyn(null)")  # so that one mistake is reported once
+            raise
+
+    def compile(self, text: str, returns: type | tuple[type, ...] = bool) -> "Expression":
+        """Raises CompileError, also if the result cannot be of the type `returns`: bool, str or NoneType."""
+        lowered, classes = self._lower(text), returns if isinstance(returns, tuple) else (returns,)
+        allowed = [_RESULTS[each] for each in classes]
+        if lowered.type.name not in allowed and (lowered.type != DYN or (self._strict and not lowered.is_vague)):
+            raise CompileError(f"must evaluate to {' or '.join(allowed)} but got {lowered.type}")
+        whole = lowered.code
+        if lowered.slots and self._definitions:
+            slots = enumerate([*self._definitions.values()][: max(lowered.slots) + 1])
+            used = (each.code if slot in lowered.slots else code.literal(None) for slot, each in slots)
+            whole = code.call("cel.@block", code.list_of(*used), whole)
+        readers = {
+            str(name): reader(self._variables[str(name)], part) for name, part in reach_of(lowered.needs).items()
+        }
+        return Expression(engine.load(whole), readers, classes)
+
+    def _lower(self, text: str) -> Lowered:
+        if len(text) > _LONGEST:
+            raise CompileError(f"an expression may be at most {_LONGEST:,} characters long")
+        if any("\ud800" <= char <= "\udfff" for char in text if not text.isascii()):
+            raise CompileError("an expression must be valid Unicode")
+        text, is_vague = hinted(text, self._type_at)
+        tree = engine.check(
+            text, frozenset(self._variables) | ({"variables"} if self._definitions is not None else set())
+        )
+        return Lowering(self._variables, self._optional, self._definitions, is_vague or not self._strict).lower(tree)
+
+    def _type_at(self, variable: str, fields: Sequence[str]) -> Type | None:
+        if variable == "variables" and fields and self._definitions and (defined := self._definitions.get(fields[0])):
+            return _field_type(_declared(defined.type), len(fields) - 1)
+        if variable not in self._variables:
+            return None
+        schema = self._variables[variable]
+        try:
+            for field in fields:
+                schema = member(schema, field)
+        except KeyError:
+            return None
+        return Type("optional_type", (type_of(schema),)) if variable in self._optional else type_of(schema)
+
+
+def _declared(its_type: Type) -> Type:
+    """A policy's variable that holds an optional, or a value of a custom type, counts as dyn."""
+    if its_type.name == "optional_type" or its_type.name[0].isupper():
+        return DYN
+    return Type(its_type.name, tuple(map(_declared, its_type.parameters)))
+
+
+def _field_type(its_type: Type, depth: int) -> Type:
+    for _ in range(depth):
+        its_type = its_type.parameters[1] if its_type.name == "map" else DYN
+    return its_type
 
 
 class Expression:
     """A compiled expression, which threads may share. `reads` has the names of the variables that it mentions."""
 
-    def __init__(self, program: cel.Expression, reads: frozenset[str]) -> None:
-        self._program, self.reads = program, reads
+    def __init__(self, loaded: Any, readers: Mapping[str, Reader], returns: tuple[type, ...]) -> None:
+        self._loaded, self._readers, self._returns, self.reads = loaded, readers, returns, frozenset(readers)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:
         """The result for these values of the variables, which are plain or frozen JSON.
 
         Raises EvaluationError if the result is an error or of the wrong type, and CannotEvaluate at a limit.
         """
-        try:
-            result = self._program.eval(data={name: _plain(values.get(name)) for name in self.reads})
-        except RuntimeError as error:
-            raise CannotEvaluate(str(error)) from None
-        if result.type() == cel.Type.ERROR:
-            raise EvaluationError(result.value())
-        return result.plain_value()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+        result = engine.run(self._loaded, {name: read(values.get(name)) for name, read in self._readers.items()})
+        if not isinstance(result, self._returns):
+            raise EvaluationError(f"the result is not a {_RESULTS[self._returns[0]]}")
+        return result

@@ -1,0 +1,75 @@
+"""The code for each standard function whose meaning in the engine is not the one that it has in Go."""
+
+import functools
+from collections.abc import Callable
+
+from admission._cel._code import IT, Code, call, choice, has_type, list_of, literal, loop, map_of, method, name, with_it
+from admission._cel._standard import CONVERSIONS
+
+NONE = call("optional.none")
+_DURATION = has_type(IT, "google.protobuf.Duration")
+
+
+def python(function: str, *arguments: Code) -> Code:
+    return call("@python", list_of(literal(function), *arguments))
+
+
+def _is_selectable(value: Code) -> Code:
+    return call("_||_", has_type(value, "map"), has_type(value, "list"))
+
+
+_IT_OR_EMPTY = choice(
+    _is_selectable(IT),
+    IT,
+    choice(
+        has_type(IT, "optional_type"), choice(_is_selectable(method("orValue", IT, literal(None))), IT, NONE), map_of()
+    ),
+)
+
+
+def or_empty(value: Code) -> Code:
+    """For `has()` and `.?`, to which null and the other scalars are a map without fields."""
+    return with_it(value, _IT_OR_EMPTY)
+
+
+_WEIGHED = choice(python("@weigh", list_of(IT)), IT, IT)
+_OPTIONAL_WEIGHED = choice(python("@weigh", list_of(list_of(IT, optional=[0]))), IT, IT)
+
+
+def weighed(value: Code, is_optional: bool) -> Code:
+    """`value`, once the meter has been charged for a copy of it."""
+    return with_it(value, _OPTIONAL_WEIGHED if is_optional else _WEIGHED)
+
+
+def _convert(to: str, value: Code) -> Code:
+    return call(to, with_it(value, choice(has_type(IT, "string"), python("@convertible", IT, literal(to)), IT)))
+
+
+_AS_STRING = choice(
+    has_type(IT, "map"),
+    python("@string", IT),
+    choice(
+        call("_||_", _DURATION, has_type(IT, "google.protobuf.Timestamp")),
+        python("@trimmed", call("string", IT)),
+        call("string", IT),
+    ),
+)
+
+
+def _milliseconds(value: Code, *zone: Code) -> Code:
+    of_seconds = choice(_DURATION, call("_*_", method("getSeconds", IT), literal(1000)), literal(0))
+    return with_it(value, call("_+_", of_seconds, method("getMilliseconds", IT, *zone)))
+
+
+def _unwrap(optionals: Code) -> Code:
+    step = call("_+_", name("@values"), list_of(name("@optional"), optional=[0]))
+    return loop(["@optional"], "@values", optionals, list_of(), literal(True), step, name("@values"))
+
+
+REWRITES: dict[str, Callable[..., Code]] = {
+    **{to: functools.partial(_convert, to) for to in CONVERSIONS},
+    "string": lambda value: with_it(value, _AS_STRING),
+    "getMilliseconds": _milliseconds,
+    "optional.unwrap": _unwrap,
+    "unwrapOpt": _unwrap,
+}
