@@ -9,7 +9,7 @@ from admission._cel._code import Code
 from admission._cel._errors import CompileError
 from admission._cel._library import OVERLOADS
 from admission._cel._literals import check_alike, check_arguments
-from admission._cel._rewrites import NONE, REWRITES, or_empty, python, weighed
+from admission._cel._rewrites import COLLECTED, NONE, NOTHING_COLLECTED, REWRITES, collect, or_empty, python, weighed
 from admission._cel._schemas import Schema, element, holds_unordered, is_unordered, member, type_name
 from admission._cel._tree import Call, Constant, ListLiteral, Loop, MapLiteral, Name, Node, Select, Type
 from admission._cel._values import Path
@@ -155,20 +155,19 @@ class Lowering:
         match node.function, node.arguments:
             case "_==_" | "_!=_", [left, right]:
                 return self._equality(node.function, left, right, local)
-            case "_+_", [Name(name="@result"), ListLiteral(items=[Name(name=kept)])] if kept == [*local][-2]:
-                return code.call("_+_", code.name("@result"), code.list_of(self._whole(Name(node.type, kept), local)))
-            case "_+_", [Name(name="@result"), item]:
-                return code.call("_+_", code.name("@result"), self._whole(item, local))
+            case "_+_", [Name(name="@result"), ListLiteral(items=[Name() as kept])] if kept.name == [*local][-2]:
+                return collect(code.list_of(self._whole(kept, local)))  # as filter() does, which copies nothing twice
+            case "_+_", [Name(name="@result"), ListLiteral() as items]:
+                return collect(self._whole(items, local))
             case "_+_", [left, right] if node.type.name not in _SMALL:
                 first, place = self._placed(left, local, is_whole=True)
                 if place and is_unordered(place.schema):
                     return python("@merge", first, self._whole(right, local), code.literal(json.dumps(place.schema)))
                 return code.call("_+_", self._copied(left, local, first), self._copied(right, local))
             case "cel.@mapInsert", [_, key, value]:
-                entry = code.map_of([(self._copied(key, local), self._copied(value, local))])
-                return code.call("_+_", code.name("@result"), code.list_of(entry))
+                return collect(code.list_of(code.map_of([(self._copied(key, local), self._copied(value, local))])))
             case "cel.@mapInsert", [_, entries]:
-                return code.call("_+_", code.name("@result"), code.list_of(self._copied(entries, local)))
+                return collect(code.list_of(self._copied(entries, local)))
             case "hasValue", [optional]:
                 return code.method("hasValue", self._placed(optional, local)[0])
         was_in_format, self._in_format = self._in_format, self._in_format or node.function == "format"
@@ -199,8 +198,10 @@ class Lowering:
             condition = code.call("_&&_", _MAY_GO_ON, condition)
         start, step = self._whole(node.start, local), self._whole(node.step, inner)
         result = self._whole(node.result, {**local, node.accumulator: None})
-        if node.accumulator == "@result" and isinstance(node.start, MapLiteral):
-            start, result = code.list_of(), python("@union", result)  # the engine cannot run cel.@mapInsert
+        if node.accumulator == "@result" and isinstance(node.start, ListLiteral):
+            start, result = NOTHING_COLLECTED, COLLECTED
+        elif node.accumulator == "@result" and isinstance(node.start, MapLiteral):
+            start, result = NOTHING_COLLECTED, python("@union", COLLECTED)  # the engine cannot run cel.@mapInsert
         return code.loop(node.variables, node.accumulator, over, start, condition, step, result)
 
 

@@ -61,9 +61,23 @@ def _milliseconds(value: Code, *zone: Code) -> Code:
     return with_it(value, call("_+_", of_seconds, method("getMilliseconds", IT, *zone)))
 
 
+# The engine copies a list to add to it, and frees nothing until it is done: 1.6 GB for a map() of 10,000 items. So a
+# loop collects into a short list, which it moves to a long one now and then.
+NOTHING_COLLECTED = list_of(list_of(), list_of())
+_LONG, _SHORT = (call("_[_]", name("@result"), literal(index)) for index in (0, 1))
+COLLECTED = call("_+_", _LONG, _SHORT)
+_IT_COLLECTED = choice(
+    call("_<_", call("size", _SHORT), literal(100)), list_of(_LONG, call("_+_", _SHORT, IT)), list_of(COLLECTED, IT)
+)
+
+
+def collect(items: Code) -> Code:
+    return with_it(items, _IT_COLLECTED)
+
+
 def _unwrap(optionals: Code) -> Code:
-    step = call("_+_", name("@values"), list_of(name("@optional"), optional=[0]))
-    return loop(["@optional"], "@values", optionals, list_of(), literal(True), step, name("@values"))
+    step = collect(list_of(name("@optional"), optional=[0]))
+    return loop(["@optional"], "@result", optionals, NOTHING_COLLECTED, literal(True), step, COLLECTED)
 
 
 REWRITES: dict[str, Callable[..., Code]] = {

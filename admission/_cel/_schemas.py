@@ -19,7 +19,13 @@ _OF_RESOURCE: dict[str, Schema] = {
     "kind": _TEXT,
     "metadata": {"type": "object", "properties": {"name": _TEXT, "generateName": _TEXT}},
 }
-_FORMATS = {"date": "timestamp", "date-time": "timestamp", "duration": "duration", "byte": "bytes"}
+_FORMATS = {
+    "date": "timestamp",
+    "date-time": "timestamp",
+    "duration": "duration",
+    "timedelta": "duration",
+    "byte": "bytes",
+}
 _NAMES = {"boolean": "bool", "integer": "int", "number": "double", "array": "list", "object": "object"}
 
 

@@ -12,6 +12,8 @@ from admission._cel._errors import CannotEvaluate
 from admission._cel._formats import read_bytes, read_duration, read_timestamp
 from admission._cel._schemas import Schema, element, member, properties, spellings, type_name, unescaped
 from admission._cel._wire import field, packed
+from api_types._internal import decode_as
+from fault import Invalid
 
 Path: TypeAlias = tuple[str | None, ...]
 """A variable, then fields. None stands for every item of a list, or every value of a map."""
@@ -100,6 +102,8 @@ def reach_of(needs: Iterable[tuple[Path, bool]]) -> dict[str | None, Reach]:
 
 def reader(schema: Schema | None, reach: Reach) -> Reader:
     name = type_name(schema)
+    if schema and schema.get("format") == "timedelta":  # as a Python model writes one, which Go would misread
+        return _checked(name, (str,), lambda text: untyped(decode_as(timedelta, text)))
     if name in _SCALARS:
         return _checked(name, *_SCALARS[name])
     if reach is not None and None not in reach:
@@ -159,7 +163,7 @@ def _checked(name: str, accepted: tuple[type, ...], convert: Reader) -> Reader:
         try:
             if value is None or (isinstance(value, accepted) and isinstance(value, bool) == (name == "bool")):
                 return value if value is None else convert(value)
-        except (ValueError, OverflowError):
+        except (ValueError, OverflowError, Invalid):
             return Failure(f"invalid data, not a valid {name}")
         return Failure(f"invalid data, expected {name}, got {_GO_TYPES.get(type(value), 'another type')}")
 

@@ -1,13 +1,13 @@
 """Who is writing, and what."""
 
 import enum
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 import attrs
 
 from api_types import Metadata, Resource
-from api_types._internal import Key, assemble, key_of, provenance
+from api_types._internal import EMPTY, FrozenDict, Key, assemble, key_of, provenance
 
 T = TypeVar("T")
 
@@ -25,12 +25,18 @@ def name_list(values: Iterable[str]) -> tuple[str, ...]:
     return tuple(values)
 
 
+def _name_lists(values: Mapping[str, Iterable[str]]) -> Mapping[str, tuple[str, ...]]:
+    return FrozenDict({key: name_list(each) for key, each in values.items()})
+
+
 @attrs.frozen
 class Identity:
-    """Who is writing."""
+    """Who is writing. `uid` and `extra` are as in a Kubernetes user, for an authenticator that knows them."""
 
     subject: str
     groups: tuple[str, ...] = attrs.field(default=(), converter=name_list)
+    uid: str | None = attrs.field(default=None, kw_only=True, repr=False)
+    extra: Mapping[str, tuple[str, ...]] = attrs.field(default=EMPTY, converter=_name_lists, kw_only=True, repr=False)
 
 
 ANONYMOUS = Identity("anonymous")

@@ -3,6 +3,7 @@
 from admission.rules._cedar import Cedar, parse_schema as parse_schema
 from admission.rules._cedar_guard import excess as excess
 from admission.rules._cedar_statements import Statement as Statement, statements as statements
+from admission.rules._cel_rule import Cel
 from admission.rules._decorators import gate, mutator, validator
 from admission.rules._defaults import Defaults
 from admission.rules._fields import Immutable, MaxSize
@@ -18,6 +19,7 @@ from admission.rules._validity import ReferenceValidity as ReferenceValidity
 
 __all__ = [
     "Cedar",
+    "Cel",
     "Defaults",
     "Immutable",
     "MaxSize",

@@ -1,0 +1,138 @@
+"""What a policy's expressions see of a write."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from admission._cel import Failure
+from admission._core import Operation, Request
+from admission.kubernetes._policies._matching import Target
+from admission.kubernetes._policies._resources import ApiResource
+from api_types import GVK
+from api_types._internal import kind_info
+
+NAMESPACE = GVK("", "v1", "Namespace")
+_NAME_LABEL = "kubernetes.io/metadata.name"
+_AUTHORIZER = Failure("the authorizer cannot be asked without a cluster")
+_TEXT: dict[str, Any] = {"type": "string"}
+_TIME = _TEXT | {"format": "date-time"}
+_INTEGER = {"type": "integer"}
+
+
+def _record(*texts: str, **others: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": dict.fromkeys(texts, _TEXT) | others}
+
+
+def _list(items: Any) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+def _map(values: Any) -> dict[str, Any]:
+    return {"type": "object", "additionalProperties": values}
+
+
+_KIND, _RESOURCE = _record("group", "version", "kind"), _record("group", "version", "resource")
+SCHEMAS: dict[str, Any] = {
+    "object": None,
+    "oldObject": None,
+    "authorizer": None,
+    "request": _record(
+        *("name", "namespace", "operation", "subResource", "requestSubResource"),
+        kind=_KIND,
+        resource=_RESOURCE,
+        requestKind=_KIND,
+        requestResource=_RESOURCE,
+        userInfo=_record("username", "uid", groups=_list(_TEXT), extra=_map(_list(_TEXT))),
+        dryRun={"type": "boolean"},
+        options={},
+    ),
+    "namespaceObject": _record(
+        metadata=_record(
+            *("name", "generateName", "namespace", "UID", "resourceVersion"),
+            labels=_map(_TEXT),
+            annotations=_map(_TEXT),
+            creationTimestamp=_TIME,
+            deletionTimestamp=_TIME,
+            deletionGracePeriodSeconds=_INTEGER,
+            generation=_INTEGER,
+            finalizers=_list(_TEXT),
+        ),
+        spec=_record(finalizers=_list(_TEXT)),
+        status=_record(
+            "phase", conditions=_list(_record("status", "type", "message", "reason", lastTransitionTime=_TIME))
+        ),
+    ),
+}
+
+
+def verb(operation: Operation) -> tuple[str, str]:
+    """Kubernetes' operation, and its subresource."""
+    return ("UPDATE", "status") if operation is Operation.UPDATE_STATUS else (operation.upper(), "")
+
+
+def labels_of(document: Mapping[str, Any]) -> Mapping[str, Any]:
+    labels = document["metadata"].get("labels")
+    return labels if isinstance(labels, Mapping) else {}
+
+
+def as_namespace(document: Mapping[str, Any]) -> dict[str, Any]:
+    """A Namespace with what the server gives each of them."""
+    metadata = {**document["metadata"], "labels": {**labels_of(document), _NAME_LABEL: document["metadata"]["name"]}}
+    return {"spec": {"finalizers": ["kubernetes"]}, "status": {"phase": "Active"}, **document, "metadata": metadata}
+
+
+class Write:
+    """One request, worked out once for all the policies that it meets."""
+
+    def __init__(self, request: Request[Any], target: Target, namespace: Callable[[str], Mapping[str, Any]]) -> None:
+        self.request, self.target = request, target
+        self._objects = {"object": request.object, "oldObject": request.old}
+        present = [each for each in self._objects.values() if each is not None]
+        self.name, self.labels = request.name, [each.metadata.labels for each in present]
+        self.is_discreet = kind_info(type(present[0])).has_hidden_fields
+        self.namespace, self._namespace_object, self.namespace_labels = "", None, None
+        if request.gvk == NAMESPACE:
+            self.namespace, self.labels = self.name, [{**each, _NAME_LABEL: self.name} for each in self.labels]
+            self.namespace_labels = self.labels[-1 if target.subresource else 0]
+        elif target.resource.namespaced:
+            self.namespace = request.namespace or "default"
+            self._namespace_object = namespace(self.namespace)
+            self.namespace_labels = labels_of(self._namespace_object)
+        self.values = functools.cache(self._values)
+
+    def _values(self, version: ApiResource, secrets: bool = True) -> dict[str, Any]:
+        """The variables, but for `params`, with the objects in that version."""
+        documents = {
+            name: each and each.to_dict(secrets=secrets, api_version=version.api_version)
+            for name, each in self._objects.items()
+        }
+        others = {
+            "request": self._request(version),
+            "namespaceObject": self._namespace_object,
+            "authorizer": _AUTHORIZER,
+        }
+        return documents | others
+
+    def _request(self, version: ApiResource) -> dict[str, Any]:
+        identity, (sent, _, operation, subresource) = self.request.identity, self.target
+        user = {"username": identity.subject, "uid": identity.uid, "groups": identity.groups, "extra": identity.extra}
+        texts = {
+            "name": self.name,
+            "namespace": self.namespace,
+            "subResource": subresource,
+            "requestSubResource": subresource,
+        }
+        return {key: value for key, value in texts.items() if value} | {
+            "kind": version.gvk._asdict(),
+            "resource": _resource(version),
+            "requestKind": sent.gvk._asdict(),
+            "requestResource": _resource(sent),
+            "operation": operation,
+            "userInfo": {key: value for key, value in user.items() if value},
+            "dryRun": False,  # a dry run is to answer as the real write would
+            "options": {"kind": f"{operation.title()}Options", "apiVersion": "meta.k8s.io/v1"},
+        }
+
+
+def _resource(version: ApiResource) -> dict[str, str]:
+    return {"group": version.gvk.group, "version": version.gvk.version, "resource": version.plural}

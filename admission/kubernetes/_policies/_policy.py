@@ -1,0 +1,76 @@
+"""One policy with its bindings, as an admission."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from admission._core import Operation, Request, Validating
+from admission.kubernetes._policies._context import Write, verb
+from admission.kubernetes._policies._definitions import BindingSpec, PolicySpec
+from admission.kubernetes._policies._matching import Match, Target
+from admission.kubernetes._policies._program import Finding, Program
+from admission.kubernetes._policies._resources import ApiResource
+from admission.kubernetes._policies._surroundings import Misconfigured, Surroundings
+from api_types import GVK
+from fault import Fault, Invalid
+
+GROUP = "admissionregistration.k8s.io"
+
+
+class Policy(Validating):
+    operations = tuple(Operation)
+
+    def __init__(
+        self, name: str, spec: PolicySpec, program: Program, bindings: Mapping[str, BindingSpec], around: Surroundings
+    ) -> None:
+        self.name, self._spec, self._program, self._bindings, self._around = name, spec, program, bindings, around
+
+    def handles(self, gvk: GVK, operation: Operation) -> bool:
+        if gvk.group == GROUP and "AdmissionPolicy" in gvk.kind:  # or a policy could keep itself from being removed
+            return False
+        if not (versions := self._around.resources.versions(gvk)):
+            return True  # only its class knows its plural
+        return any(
+            self._spec.match_constraints.may_match(Target(each, versions, *verb(operation)))
+            for each in versions
+            if each.has_status or operation is not Operation.UPDATE_STATUS
+        )
+
+    def validate(self, request: Request[Any]) -> Iterator[Fault]:
+        write = self._around.write(request)
+        if not (version := _version_for(self._spec.match_constraints, write)):
+            return
+        said = set[tuple[str, str]]()
+        for name, binding in self._bindings.items():
+            for fault, always_refuses in self._findings(binding, write, version):
+                refuses = always_refuses or "Deny" in binding.validation_actions
+                if (key := (fault.message, "" if refuses else name)) in said:
+                    continue
+                said.add(key)
+                if refuses:
+                    yield fault
+                elif "Warn" in binding.validation_actions:
+                    names = f"ValidatingAdmissionPolicy '{self.name}' with binding '{name}'"
+                    request.warn(f"Validation failed for {names}: {fault.message}")
+
+    def _findings(self, binding: BindingSpec, write: Write, version: ApiResource) -> Iterator[Finding]:
+        try:
+            kind = self._spec.param_kind and self._around.param_resource(self._spec.param_kind)
+            if binding.match_resources and not _version_for(binding.match_resources, write):
+                return
+            if version != write.target.resource and not version.converts:
+                raise Misconfigured(
+                    f"the policy is for {version.api_version}, to which only a cluster can convert this"
+                )
+            found = (
+                self._around.params(kind, binding.param_ref, write.namespace) if kind and binding.param_ref else [None]
+            )
+        except Misconfigured as error:
+            if self._spec.failure_policy == "Fail":
+                yield Finding(Invalid(str(error), code="policy-misconfigured"), always_refuses=True)
+            return
+        for params in found:
+            yield from self._program.findings(write, version, params)
+
+
+def _version_for(match: Match, write: Write) -> ApiResource | None:
+    return match.version_for(write.target, write.name) if match.selects(write.namespace_labels, write.labels) else None

@@ -1,0 +1,45 @@
+"""What policies need to know of the kinds that a cluster serves."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from api_types import GVK, Resource
+
+
+class ApiResource(NamedTuple):
+    """One served version of a kind."""
+
+    gvk: GVK
+    plural: str
+    namespaced: bool
+    is_builtin: bool = False
+    """Whether it is one of Kubernetes' own, whose defaults we do not know."""
+    converts: bool = True
+    """Whether an object can be converted to this version without a cluster."""
+    has_status: bool = True
+    """Whether it has the status subresource."""
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.gvk.group}/{self.gvk.version}".removeprefix("/")
+
+
+def versions_of(kind: type[Resource]) -> list[ApiResource]:
+    """Those of a kind that is declared in Python."""
+    served = (kind.api_version, *(each.api_version for each in kind.versions if each.served))
+    return [
+        ApiResource(kind.gvk._replace(version=each.rpartition("/")[2]), kind.plural, kind.namespaced) for each in served
+    ]
+
+
+class Resources:
+    def __init__(self, resources: Iterable[ApiResource]) -> None:
+        self._by_kind: dict[tuple[str, str], list[ApiResource]] = {}
+        for each in resources:
+            self._by_kind.setdefault((each.gvk.group, each.gvk.kind), []).append(each)
+
+    def versions(self, gvk: GVK) -> Sequence[ApiResource]:
+        return self._by_kind.get((gvk.group, gvk.kind), ())
+
+    def find(self, gvk: GVK) -> ApiResource | None:
+        return next((each for each in self.versions(gvk) if each.gvk == gvk), None)
