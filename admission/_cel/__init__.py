@@ -13,7 +13,18 @@ except ImportError as error:
 from admission._cel._errors import CannotEvaluate, CompileError, EvaluationError
 from admission._cel._expression import Expression, Scope
 from admission._cel._formats import complaints
+from admission._cel._schemas import KEYWORD
 from admission._cel._strings import regex
 from admission._cel._values import Failure
 
-__all__ = ["CannotEvaluate", "CompileError", "EvaluationError", "Expression", "Failure", "Scope", "complaints", "regex"]
+__all__ = [
+    "KEYWORD",
+    "CannotEvaluate",
+    "CompileError",
+    "EvaluationError",
+    "Expression",
+    "Failure",
+    "Scope",
+    "complaints",
+    "regex",
+]

@@ -52,6 +52,9 @@ def hinted(text: str, type_at: Callable[[str, Sequence[str]], Type | None]) -> H
         nonlocal is_vague
         if token["method"] == "exists_one" and token["variables"] is not None:
             return ".existsOne"  # with two variables, the engine knows only this name
+        if token["raw"]:  # the engine takes a backslash before the closing quote for an escape
+            prefix, quote, rest = token[0].partition(token["raw"])
+            return prefix.strip("rR") + quote + rest.replace("\\", "\\\\")
         if not token["root"]:
             return token[0]
         steps = [*_STEP.finditer(token["steps"])]

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from admission._cel._errors import EvaluationError
+from admission._cel._errors import CannotEvaluate, EvaluationError
 from admission._cel._library import function, is_custom
 from admission._cel._meter import charge
 
@@ -78,7 +78,7 @@ def _number(value: float, letter: str, precision: int) -> str:
     if letter == "f":
         return f"{value + 0.0:,.{precision}f}"
     digits, _, exponent = f"{value + 0.0:.6e}".partition("e")  # the precision is taken for a width
-    return f"{digits}\u202f\u00d7\u202f10{exponent.removeprefix('+').translate(_RAISED)}".rjust(precision)
+    return f"{digits}\u00d710{exponent.removeprefix('+').translate(_RAISED)}".rjust(precision)
 
 
 def _plain(value: Any) -> str:
@@ -100,7 +100,9 @@ def _plain(value: Any) -> str:
         case dict() if not is_custom(value):
             entries = sorted((_literal(key), _literal(each)) for key, each in value.items())
             return f"{{{', '.join(map(':'.join, entries))}}}"
-    raise EvaluationError("error during formatting: %s cannot be used on a value of this type")
+        case dict():
+            raise EvaluationError("error during formatting: %s cannot be used on a value of this type")
+    raise CannotEvaluate("formatting a type is not supported")
 
 
 def _shortest(value: float) -> str:

@@ -8,7 +8,7 @@ from admission._cel._tree import DYN, Type
 
 Schema: TypeAlias = Mapping[str, Any]
 
-_KEYWORD = re.compile(
+KEYWORD = re.compile(
     "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while"
 )
 _ESCAPES = {"__": "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__"}
@@ -65,13 +65,13 @@ def escaped(name: str) -> str:
 def unescaped(field: str) -> str:
     if "__" not in field:
         return field
-    if field[:2] == field[-2:] == "__" and _KEYWORD.fullmatch(field[2:-2]):
+    if field[:2] == field[-2:] == "__" and KEYWORD.fullmatch(field[2:-2]):
         return field[2:-2]
     return re.sub("|".join(_UNESCAPES), lambda found: _UNESCAPES[found[0]], field)
 
 
 def spellings(name: str) -> tuple[str, ...]:
-    return (name, f"__{name}__") if _KEYWORD.fullmatch(name) else (escaped(name),)
+    return (name, f"__{name}__") if KEYWORD.fullmatch(name) else (escaped(name),)
 
 
 def member(schema: Schema | None, field: str) -> Schema | None:

@@ -5,12 +5,12 @@ from typing import Annotated, Literal, TypeAlias
 
 import attrs
 
+from admission._cel import KEYWORD
 from admission.kubernetes._policies._matching import Match, Selector
 from admission.kubernetes._policies._names import Named, ObjectName, QualifiedName, Subdomain, at
 from api_types import GVK, Distinct, Length, Pattern
 from fault import Fault, Invalid
 
-_RESERVED = "true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while"
 _Text: TypeAlias = Annotated[str, Pattern(r"\s*+\S[\s\S]*", "more than white space")]
 
 
@@ -38,7 +38,7 @@ class Condition:
 
 @attrs.frozen(kw_only=True)
 class Variable:
-    name: Annotated[str, Pattern(rf"(?!(?:{_RESERVED})\Z)[A-Za-z_][A-Za-z0-9_]*", "a CEL identifier")]
+    name: Annotated[str, Pattern(rf"(?!(?:{KEYWORD.pattern})\Z)[A-Za-z_][A-Za-z0-9_]*", "a CEL identifier")]
     expression: _Text
 
 

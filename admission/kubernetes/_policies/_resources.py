@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from api_types import GVK, Resource
+from api_types._internal import kind_info
 
 
 class ApiResource(NamedTuple):
@@ -26,7 +27,7 @@ class ApiResource(NamedTuple):
 
 def versions_of(kind: type[Resource]) -> list[ApiResource]:
     """Those of a kind that is declared in Python."""
-    served = (kind.api_version, *(each.api_version for each in kind.versions if each.served))
+    served = kind_info(kind).served_versions
     return [
         ApiResource(kind.gvk._replace(version=each.rpartition("/")[2]), kind.plural, kind.namespaced) for each in served
     ]

@@ -37,7 +37,7 @@ class Surroundings:
         return last
 
     def _target(self, request: Request[Any]) -> Target:
-        subject = request.old if request.object is None else request.object
+        subject: Any = request.old if request.object is None else request.object
         versions = self.resources.versions(request.gvk) or versions_of(type(subject))
         sent = request.gvk._replace(version=subject.api_version.rpartition("/")[2])
         resource = next((each for each in versions if each.gvk == sent), versions[0]._replace(gvk=sent))
@@ -71,7 +71,7 @@ class Surroundings:
         return known.get(name) or as_namespace({"metadata": {"name": name}})
 
     def _read(self, resource: ApiResource) -> dict[str, dict[str, Document]]:
-        """The objects of a kind by namespace and name. Of two with one name the later counts, as if both were applied."""
+        """A kind's objects by namespace and name. Of two with one name the later counts, as with kubectl apply."""
         gvk: GVK = resource.gvk
         stored: dict[str, dict[str, Document]] = {}
         for document in self._documents.get((gvk.group, gvk.kind), ()):
