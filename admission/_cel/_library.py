@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from admission._cel._errors import CannotEvaluate, EvaluationError
 from admission._cel._meter import charge, meter, weight
-from admission._cel._values import untyped
+from admission._cel._values import INVALID, untyped
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -93,7 +93,7 @@ def dispatch(call: list[Any]) -> Any:
                 return untyped(result)
         raise EvaluationError("no such overload")
     except EvaluationError as error:
-        raise ValueError(f"<<{error}>>") from None
+        raise ValueError(str(error)) from None  # the engine takes most other classes for a failure of its own
     except (CannotEvaluate, KeyboardInterrupt) as error:
         meter.stopped = error
         raise
@@ -120,6 +120,11 @@ def _carried(result: Any, its_type: str) -> Any:
 
 
 _CUSTOM = ("URL", "IP", "CIDR", "Quantity", "Semver", "Format")
+
+
+@function("@invalid(map) -> dyn")
+def _invalid(marker: dict[int, str]) -> Any:
+    raise EvaluationError(marker[INVALID])
 
 
 @function("@weigh(list) -> bool")

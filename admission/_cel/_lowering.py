@@ -9,7 +9,17 @@ from admission._cel._code import Code
 from admission._cel._errors import CompileError
 from admission._cel._library import OVERLOADS
 from admission._cel._literals import check_alike, check_arguments
-from admission._cel._rewrites import COLLECTED, NONE, NOTHING_COLLECTED, REWRITES, collect, or_empty, python, weighed
+from admission._cel._rewrites import (
+    COLLECTED,
+    NONE,
+    NOTHING_COLLECTED,
+    REWRITES,
+    collect,
+    if_valid,
+    or_empty,
+    python,
+    weighed,
+)
 from admission._cel._schemas import Schema, element, holds_unordered, is_unordered, member, type_name
 from admission._cel._tree import Call, Constant, ListLiteral, Loop, MapLiteral, Name, Node, Select, Type
 from admission._cel._values import Path
@@ -36,6 +46,7 @@ class _Place(NamedTuple):
 
     path: Path
     schema: Schema | None
+    is_in_map: bool = False
 
 
 _Locals = Mapping[str, _Place | None]
@@ -65,7 +76,16 @@ class Lowering:
         lowered, place = self._visit(node, local)
         if place:
             self._needs.add((place.path, is_whole))
-        return lowered, place
+        is_typed_scalar = place and type_name(place.schema) not in ("dyn", "list", "map", "object")
+        return if_valid(lowered) if is_typed_scalar else lowered, place
+
+    def _elements(self, node: Node, local: _Locals) -> tuple[Code, _Place | None]:
+        """A list or a map of which every element must be there, and the place of those."""
+        lowered, place = self._placed(node, local)
+        item = place and _Place((*place.path, None), element(place.schema), type_name(place.schema) == "map")
+        if item:
+            self._needs.add((item.path, False))
+        return lowered, item
 
     def _copied(self, node: Node, local: _Locals, lowered: Code | None = None) -> Code:
         """A value that goes into a larger one. Only so can values grow, so this is what bounds their size."""
@@ -170,6 +190,8 @@ class Lowering:
                 return collect(code.list_of(self._copied(entries, local)))
             case "hasValue", [optional]:
                 return code.method("hasValue", self._placed(optional, local)[0])
+            case "size", [container]:
+                return code.call("size", self._elements(container, local)[0])
         was_in_format, self._in_format = self._in_format, self._in_format or node.function == "format"
         arguments = [self._whole(each, local) for each in node.arguments]
         self._in_format = was_in_format
@@ -185,11 +207,8 @@ class Lowering:
         )
 
     def _loop(self, node: Loop, local: _Locals) -> Code:
-        over, place = self._placed(node.range, local)
-        item = place and _Place((*place.path, None), element(place.schema))
-        if item:
-            self._needs.add((item.path, False))
-        if place and len(node.variables) == 1 and type_name(place.schema) == "map":
+        over, item = self._elements(node.range, local)
+        if item and len(node.variables) == 1 and item.is_in_map:
             item = None  # the variable is a key
         inner = {name: each for name, each in local.items() if name not in (*node.variables, node.accumulator)}
         inner |= {node.variables[0]: None, node.variables[-1]: item, node.accumulator: None}

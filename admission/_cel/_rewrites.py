@@ -32,6 +32,15 @@ def or_empty(value: Code) -> Code:
     return with_it(value, _IT_OR_EMPTY)
 
 
+_CONTENT = choice(has_type(IT, "optional_type"), method("orValue", IT, literal(None)), IT)
+_IT_IF_VALID = choice(has_type(_CONTENT, "map"), python("@invalid", _CONTENT), IT)
+
+
+def if_valid(scalar: Code) -> Code:
+    """An error in place of the mark of a value that does not fit its schema."""
+    return with_it(scalar, _IT_IF_VALID)
+
+
 _WEIGHED = choice(python("@weigh", list_of(IT)), IT, IT)
 _OPTIONAL_WEIGHED = choice(python("@weigh", list_of(list_of(IT, optional=[0]))), IT, IT)
 

@@ -24,7 +24,8 @@ def _semver(text: str, normalize: bool = False) -> str:
 
 
 def _normalized(text: str) -> str:
-    parts = [re.sub("^0+(?=[0-9])", "", part) for part in text.removeprefix("v").split(".", 2)]
+    parts = text.removeprefix("v").split(".", 2)
+    parts = [re.sub("^0(?=[0-9])", "", "0" + part.lstrip("0")) if len(part) > 1 else part for part in parts]
     return ".".join([*parts, "0", "0"][:3]) if len(parts) == 3 or parts[-1].isdigit() else ""
 
 

@@ -21,12 +21,14 @@ Reach: TypeAlias = "dict[str | None, Reach] | None"
 """The parts of a value that are needed, or None for all of it."""
 Reader: TypeAlias = Callable[[Any], Any]
 
+INVALID = 2
+"""The key of the map that stands for an invalid scalar."""
 _LONGS = range(-(1 << 63), 1 << 63)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Failure:
-    """A value that is an error to read. The engine refuses an object that it does not know, and quotes its repr."""
+    """Makes the whole variable that holds it an error to read: the engine refuses it, and quotes its repr."""
 
     def __init__(self, message: str) -> None:
         self._message = message
@@ -100,12 +102,16 @@ def reach_of(needs: Iterable[tuple[Path, bool]]) -> dict[str | None, Reach]:
     return root
 
 
-def reader(schema: Schema | None, reach: Reach) -> Reader:
+def reader(schema: Schema | None, reach: Reach, invalid: Reader = lambda message: {INVALID: message}) -> Reader:
+    """A scalar that does not fit its type is marked, for `_lowering` to test where it is read by its path.
+
+    Inside a value that is taken whole, nothing would test it, so there it is a `Failure`.
+    """
     name = type_name(schema)
     if schema and schema.get("format") == "timedelta":  # as a Python model writes one, which Go would misread
-        return _checked(name, (str,), lambda text: untyped(decode_as(timedelta, text)))
+        return _checked(name, (str,), lambda text: untyped(decode_as(timedelta, text)), invalid)
     if name in _SCALARS:
-        return _checked(name, *_SCALARS[name])
+        return _checked(name, *_SCALARS[name], invalid)
     if reach is not None and None not in reach:
         return _some_fields(schema, reach, name == "object")
     if schema and name == "object":
@@ -113,7 +119,7 @@ def reader(schema: Schema | None, reach: Reach) -> Reader:
     each = reach[None] if reach is not None and len(reach) == 1 else None
     if name == "dyn" and each is None:
         return untyped
-    read = reader(element(schema), each)
+    read = reader(element(schema), each, invalid if reach and len(reach) == 1 else Failure)
 
     def read_elements(value: Any) -> Any:
         if isinstance(value, dict):
@@ -151,21 +157,21 @@ def _all_fields(schema: Schema) -> Reader:
                 found[_key(name)] = untyped(each)  # no expression can name it, but it counts in ==
             elif each is not None:
                 if name not in parts:  # on first use, as a schema may be far larger than the value
-                    parts[name] = spellings(_key(name)), reader(declared[name], None)
+                    parts[name] = spellings(_key(name)), reader(declared[name], None, Failure)
                 found.update(dict.fromkeys(parts[name][0], parts[name][1](each)))
         return found
 
     return read_fields
 
 
-def _checked(name: str, accepted: tuple[type, ...], convert: Reader) -> Reader:
+def _checked(name: str, accepted: tuple[type, ...], convert: Reader, invalid: Reader) -> Reader:
     def read(value: Any) -> Any:
         try:
             if value is None or (isinstance(value, accepted) and isinstance(value, bool) == (name == "bool")):
                 return value if value is None else convert(value)
         except (ValueError, OverflowError, Invalid):
-            return Failure(f"invalid data, not a valid {name}")
-        return Failure(f"invalid data, expected {name}, got {_GO_TYPES.get(type(value), 'another type')}")
+            return invalid(f"invalid data, not a valid {name}")
+        return invalid(f"invalid data, expected {name}, got {_GO_TYPES.get(type(value), 'another type')}")
 
     return read
 

@@ -71,6 +71,7 @@ sign(quantity('-1')) == -1
 dyn(quantity('2')).isGreaterThan(quantity('1')) && dyn(semver('2.0.0')).isGreaterThan(semver('1.0.0'))
 semver('1.0.0-rc.2').isLessThan(semver('1.0.0-rc.10')) && semver('1.0.0+a') == semver('1.0.0')
 semver('v1.02', true).minor() == 2
+isSemver('1.2.-a', true) && !isSemver('1.2-a', true)
 !format.dns1123Label().validate('a').hasValue() && format.named('uuid').value().validate('a').value().size() == 1
 !format.named('x').hasValue()
 type(object.spec.n) == int && type(object.spec.nothing) == null_type && type(object.spec.labels) == map

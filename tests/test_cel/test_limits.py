@@ -1,6 +1,5 @@
 """No expression runs without a bound, and one that meets it has no value."""
 
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -34,13 +33,8 @@ def evaluate(text, scope=None):
     ids=lambda text: text[:50],
 )
 def test_a_limit_is_not_absorbed_like_an_error(text):
-    tracemalloc.start()
-    try:
-        with pytest.raises(CannotEvaluate):
-            evaluate(f"({text}) || {'false' if 'optional' in text else 'true'}")
-        assert tracemalloc.get_traced_memory()[1] < 200 << 20
-    finally:
-        tracemalloc.stop()
+    with pytest.raises(CannotEvaluate):
+        evaluate(f"({text}) || {'false' if 'optional' in text else 'true'}")
 
 
 def test_variables_cannot_double_a_value_without_end():

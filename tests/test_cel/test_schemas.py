@@ -91,9 +91,11 @@ def test_an_optional_variable_is_empty_without_a_value(old, expected):
 
 def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
     schema, value = record(a=INTEGER, b=INTEGER), {"a": 1.0, "b": 1}
-    assert evaluate(schema, "[self][0].b == 1", value)
-    with pytest.raises(EvaluationError, match=r"^invalid data, expected int, got float64$"):
-        evaluate(schema, "self.a == 1", value)
+    assert evaluate(schema, "has(self.a) && (self.b == 1 || self.a == 1)", value)
+    assert evaluate(listing(schema), "size(self) == 1 && self.all(each, each.b == 1)", [value])
+    for text in ("self.a != 2", "self.?a.orValue(1) != 2", "[self].all(each, each.a != 2)"):
+        with pytest.raises(EvaluationError, match=r"^invalid data, expected int, got float64$"):
+            evaluate(schema, text, value)
 
 
 @pytest.mark.parametrize(
