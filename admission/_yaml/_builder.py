@@ -9,7 +9,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 
 from admission._yaml import _core_schema as scalars
 from admission._yaml._chunks import Chunk
-from admission._yaml._kubectl import KUBECTL_WORDS, kubectl_difference
+from admission._yaml._kubectl import KUBECTL_WORDS, kubectl_difference, kubectl_scalar, whole
 from admission._yaml._text import MAX_FILE_BYTES, Unreadable, file_too_large
 from api_types._internal import MAX_BYTES, MAX_DEPTH, Path, too_deep, too_large
 from fault import Fault, PayloadTooLarge
@@ -30,6 +30,15 @@ class Flaw(NamedTuple):
     column: int
 
 
+class Built(NamedTuple):
+    value: Any
+    flaws: list[Flaw]
+    ambiguities: list[Flaw]
+    """The bare scalars that kubectl reads otherwise."""
+    has_whole_float: bool
+    """kubectl sends one as an integer, which a schema's rules can tell."""
+
+
 class _Anchored(NamedTuple):
     value: Any
     size: int
@@ -40,19 +49,20 @@ class _Anchored(NamedTuple):
 class Builder:
     """Reads the chunks of one file. An alias shares its anchor's value, but counts against the limits in full."""
 
-    def __init__(self) -> None:
+    def __init__(self, as_kubectl: bool = False) -> None:
+        self._as_kubectl = as_kubectl
         self._size = self._values = self._deepest = 0
 
     @property
     def exhausted(self) -> bool:
         return self._size > MAX_FILE_BYTES
 
-    def documents(self, chunk: Chunk) -> Iterator[tuple[Any, list[Flaw], list[Flaw]]]:
-        """Each with its flaws, and the bare scalars that kubectl reads otherwise. Raises Unreadable."""
+    def documents(self, chunk: Chunk) -> Iterator[Built]:
+        """Raises Unreadable."""
         self._alias_room, self._is_json = _MAX_EXPANSION * len(chunk.text), chunk.is_json
         self._next, self._first_line = chunk.events(), chunk.first_line
         try:
-            finished: list[tuple[Any, list[Flaw], list[Flaw]]] = []
+            finished: list[Built] = []
             while event := self._next():
                 if isinstance(event, yaml.DocumentStartEvent | yaml.StreamEndEvent):
                     yield from finished  # only now: a syntax error can make a document seem to end early
@@ -61,8 +71,10 @@ class Builder:
                     self._path: list[str | int] = []
                     self._flaws: list[Flaw] = []
                     self._ambiguities: list[Flaw] = []
+                    self._has_whole_float = False
                     self._start_resource()
-                    finished = [(self._value(self._next()), self._flaws, self._ambiguities)]
+                    value = self._value(self._next())
+                    finished = [Built(value, self._flaws, self._ambiguities, self._has_whole_float)]
         except yaml.YAMLError as error:
             raise chunk.explain(error) from None
         except UnicodeDecodeError:  # libyaml lets some through, and PyYAML then tells no position
@@ -92,6 +104,8 @@ class Builder:
             try:
                 if event.tag:
                     value = scalars.tagged(value, event.tag)
+                elif not event.style and self._as_kubectl:
+                    value = whole(scalars.plain(value) if self._is_json else kubectl_scalar(value))
                 elif not event.style:
                     value = scalars.plain(value)
                     if event.value < "A" or event.value in KUBECTL_WORDS:
@@ -152,7 +166,7 @@ class Builder:
         while (event := self._next()).__class__ is not MappingEndEvent:
             self._path[-1] = key = self._key(event)
             if (key < "A" or key in KUBECTL_WORDS) and _is_bare(event):
-                self._compare_with_kubectl(event, key, key=True)
+                self._path[-1] = key = self._bare_key(event, key)
             before = len(self._flaws), len(self._ambiguities)
             value = self._value(value_event := self._next())
             if value is None and in_braces and _lacks_separator(event, value_event):
@@ -179,6 +193,16 @@ class Builder:
             return value
         raise _at(event, "a key must be text; if this is a template, render it first")
 
+    def _bare_key(self, event: Any, key: str) -> str:
+        if not self._as_kubectl:
+            self._compare_with_kubectl(event, key, key=True)
+            return key
+        try:
+            return str(kubectl_scalar(key, key=True))
+        except ValueError as error:
+            self._flaw(event, "invalid-scalar", f"{error} to kubectl; quote it")
+            return key
+
     def _merged(self, event: Any, value: Any) -> dict[str, Any]:
         sources = value if isinstance(value, list) else [value]
         if not all(isinstance(source, dict) for source in sources):
@@ -199,6 +223,7 @@ class Builder:
         self._flaws.append(self._here(event, code, message))
 
     def _compare_with_kubectl(self, event: Any, ours: Any, key: bool) -> None:
+        self._has_whole_float |= whole(ours) is not ours
         if (message := kubectl_difference(event.value, ours, key=key)) and not self._is_json:
             self._ambiguities.append(self._here(event, "ambiguous-scalar", message))
 

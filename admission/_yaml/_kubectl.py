@@ -44,6 +44,11 @@ def kubectl_scalar(text: str, *, key: bool = False) -> Scalar:
     return float(value) if isinstance(value, int) and value >= _INT64 else value
 
 
+def whole(value: Scalar) -> Scalar:
+    """kubectl sends `1.0` as `1`."""
+    return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < _INT64 else value
+
+
 def _number(text: str) -> str | int | float:
     digits = _BETWEEN_DIGITS.sub("", text) if text[0] == "." else text.replace("_", "")
     if (match := _INTEGER.fullmatch(signed := _SIGN_INSIDE.sub(r"\g<1>0b", digits))) and match.lastgroup:

@@ -4,11 +4,12 @@ from api_types._codec._check import check_for, crashed
 from api_types._codec._decode import decode_as, decoder_for
 from api_types._codec._encode import encode, term
 from api_types._codec._repair import repair
-from api_types._codec._scalars import Mismatch, Problem, must_be, string
+from api_types._codec._scalars import Mismatch, PartlyDecoded, Problem, json_type_of, must_be, string
 from api_types._codec._schema import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
 
 __all__ = [
     "Mismatch",
+    "PartlyDecoded",
     "Problem",
     "Schema",
     "SchemaWriter",
@@ -19,6 +20,7 @@ __all__ = [
     "decoder_for",
     "encode",
     "is_valid",
+    "json_type_of",
     "must_be",
     "or_null",
     "repair",

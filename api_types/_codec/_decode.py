@@ -14,6 +14,7 @@ from api_types._shape import (
     REQUIRED,
     Choice,
     Constrained,
+    Described,
     Either,
     Field,
     Items,
@@ -55,6 +56,8 @@ def decoder_for(shape: Shape, strict: bool) -> Decoder:
             return functools.partial(_row, [decoder_for(item, strict) for item in shape.items])
         case Map():
             return functools.partial(_map, decoder_for(shape.key, strict), decoder_for(shape.value, strict))
+        case Described():
+            return shape.decode
         case Model():
             from api_types._codec._pydantic import decode_model
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from api_types._shape import REQUIRED, Field, fields_of, is_model, once, plain
+from api_types._shape import REQUIRED, Field, Sealed, fields_of, is_model, once, plain
 
 _ATOMS = frozenset((str, int, bool, float, type(None)))
 
@@ -28,6 +28,8 @@ def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
         from api_types._codec._pydantic import encode_model
 
         return encode_model
+    if issubclass(cls, Sealed):
+        return lambda value: encode(value.__document__, stored)
     if (fields := fields_of(cls)) is None:
         return plain
     omitted = [(key, f.name, REQUIRED if stored and _is_worth_storing(f) else f.omitted) for key, f in fields.items()]

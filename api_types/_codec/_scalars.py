@@ -64,6 +64,14 @@ class Mismatch(Exception):
         )
 
 
+class PartlyDecoded(Mismatch):
+    """It also has the `rest`: what decoding made of all that was not wrong."""
+
+    def __init__(self, rest: Any, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.rest = rest
+
+
 def mismatch(code: str, message: str) -> Mismatch:
     return Mismatch(Problem((), code, message))
 

@@ -14,6 +14,7 @@ from api_types._shape import (
     Computed,
     Constrained,
     Constraint,
+    Described,
     Either,
     Field,
     Format,
@@ -71,6 +72,8 @@ class SchemaWriter:
             case Map():
                 keys = {} if (key := self.write(shape.key)) == {"type": "string"} else {"propertyNames": key}
                 return typed | keys | {"additionalProperties": self.write(shape.value)}
+            case Described():
+                return shape.write_schema(self)
             case Model():
                 from api_types._codec._pydantic import model_schema
 

@@ -2,10 +2,11 @@
 
 from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._graph import Graph, spell_cycle
-from api_types._model._kind_info import OWNERS, UID, assemble, kind_info
+from api_types._model._keeping import add_unknown
+from api_types._model._kind_info import OWNERS, UID, KindInfo, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
 from api_types._model._kinds import Kinds, field_paths, index_terms, terms, total_at
-from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference
+from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference, bad_labels
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside
@@ -15,11 +16,13 @@ from api_types._model._resource import (
     R,
     Resource,
     capped,
+    copy_from,
     describe,
     is_malformed_copy,
     keep_unknown,
     keep_unshown,
     key_of,
+    plural_of,
     respelled,
     same_kind,
     with_metadata,
@@ -40,6 +43,7 @@ __all__ = [
     "Collection",
     "Graph",
     "Key",
+    "KindInfo",
     "Kinds",
     "LabelSelector",
     "Mention",
@@ -54,9 +58,12 @@ __all__ = [
     "SugarContext",
     "Unreadable",
     "Version",
+    "add_unknown",
     "assemble",
+    "bad_labels",
     "bare_stub",
     "capped",
+    "copy_from",
     "declared_attributes",
     "describe",
     "field_paths",
@@ -72,6 +79,7 @@ __all__ = [
     "kind_info",
     "kind_schema",
     "paths_beside",
+    "plural_of",
     "provenance",
     "readable",
     "readable_status",

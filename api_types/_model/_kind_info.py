@@ -2,14 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import Path, parse
 from api_types._model._collection import Collection
 from api_types._model._keeping import without_paths
-from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata
+from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, label_warnings
 from api_types._model._mistakes import mistakes_in
 from api_types._model._provenance import Provenance
 from api_types._model._reference import Reference, item_path, verify_reference
@@ -31,6 +31,7 @@ from api_types._shape import (
     shapes_at,
     verify,
 )
+from fault import Fault
 from fault._wording import closest
 
 if TYPE_CHECKING:
@@ -42,19 +43,19 @@ _PARTS = ("metadata", "spec", "status")
 
 
 class KindInfo:
-    """Raises TypeError or ValueError for any mistake in the kind's declaration."""
+    """Raises TypeError or ValueError for any mistake in the kind's declaration.
+
+    A kind that no annotations describe, such as that of a CRD, names a subclass of this one as its `__kind_info__`.
+    """
+
+    follows_kubernetes = False
+    """Whether its files are read as kubectl reads them."""
 
     def __init__(self, kind: "type[Resource]") -> None:
-        _check_class(kind)
         self.kind = kind
+        self._verify()
         self.name = f"{kind.gvk.group}/{kind.kind}"
         """What kinds are compared by. It leaves the version out."""
-        self.record = record_of(kind)
-        if extra := self.record.fields.keys() - set(_PARTS):
-            raise TypeError(
-                f"{kind.kind} may have only metadata, spec and status; move {', '.join(sorted(extra))} to spec"
-            )
-        verify(self.record, kind.kind)
         self._paths: dict[str, Path] = {}
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
@@ -68,16 +69,28 @@ class KindInfo:
         """The paths that a store's `referrers` is asked about."""
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
         """Those that only the built-in stores index."""
-        self.has_status = not isinstance(self.record.fields["status"].shape, FreeJson) or any(
-            "status" in inspect.get_annotations(base) for base in _own_bases(kind)
-        )
-        self.envelope = self._envelope()
-        """The shape of its documents."""
         declared = class_list(kind, "versions", Version) if holds_some(kind.versions, Version) else ()
         self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self.has) for each in declared}
         if len(self.versions) < len(declared):
             raise ValueError(f"{kind.kind} declares a version twice")
         self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))
+
+    def _verify(self) -> None:
+        _check_class(self.kind)
+        if extra := ", ".join(sorted(self.record.fields.keys() - set(_PARTS))):
+            raise TypeError(f"{self.kind.kind} may have only metadata, spec and status; move {extra} to spec")
+        verify(self.record, self.kind.kind)
+
+    @functools.cached_property
+    def record(self) -> Record:
+        """The shape of its objects."""
+        return record_of(self.kind)
+
+    @functools.cached_property
+    def has_status(self) -> bool:
+        return not isinstance(self.record.fields["status"].shape, FreeJson) or any(
+            "status" in inspect.get_annotations(base) for base in _own_bases(self.kind)
+        )
 
     def has(self, path: Path) -> bool:
         try:
@@ -161,6 +174,9 @@ class KindInfo:
         """As `decode`, but the fields that the class lacks are set aside."""
         if version := self.version_of(document):
             document = version.up(document, stored=True)
+        return self._decode_keeping_unknown(document)
+
+    def _decode_keeping_unknown(self, document: Any) -> Any:
         unknown: dict[Path, Any] = {}
         while True:
             try:
@@ -208,7 +224,21 @@ class KindInfo:
             document = {**document, "metadata": {**metadata, "namespace": None}}
         return document, problems
 
-    def _envelope(self) -> Record:
+    def check_write(self, obj: Any, old: Any, of_status: bool, warn: Callable[[str, str | None], None]) -> list[Fault]:
+        """Raises or returns the constraints that a write breaks. Those of a class depend on the new object alone."""
+        for message, field in () if of_status else label_warnings(obj.metadata):
+            warn(message, field)
+        returned = obj.validate()  # a kind's own may return its faults by mistake
+        found = returned if isinstance(returned, list | tuple) else [returned]
+        return [each for each in found if isinstance(each, Fault)]
+
+    def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
+        """A copy with other metadata or another status."""
+        return assemble(self.kind, metadata, obj.spec, status)
+
+    @functools.cached_property
+    def envelope(self) -> Record:
+        """The shape of its documents."""
         constants = {"apiVersion": self.kind.api_version, "kind": self.kind.kind}
         fields = {
             key: Field(name=key, argument=key, read_shape=functools.partial(Choice, [value]))
@@ -226,7 +256,8 @@ class KindInfo:
 
 @once
 def kind_info(kind: "type[Resource]") -> KindInfo:
-    return KindInfo(kind)
+    describe: type[KindInfo] = getattr(kind, "__kind_info__", KindInfo)
+    return describe(kind)
 
 
 def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:

@@ -1,10 +1,12 @@
-from collections.abc import Mapping, Sequence
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import attrs
 
-from api_types._json import EMPTY
+from api_types._json import EMPTY, render
 from api_types._shape import Constraint, DnsLabel, Length
 from fault import Fault, Invalid
 
@@ -15,6 +17,13 @@ DEFAULT_NAMESPACE = "default"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 SERVER_SET = ("uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 _Text: TypeAlias = Annotated[str, Length(min=1)]
+
+_NAME = r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?"
+_DNS_PART = r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?"
+_LABEL_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_PART}(?:\.{_DNS_PART})*/)?{_NAME}", re.ASCII)
+_LABEL_VALUE = re.compile(rf"(?:{_NAME})?", re.ASCII)
+_SYNTAX = "at most 63 of A-Z, a-z, 0-9, '-', '_' and '.', with a letter or a digit at each end"
+_MOST_WARNINGS = 20
 
 
 @attrs.frozen(kw_only=True)
@@ -66,3 +75,18 @@ class Metadata:
     generation: int | None = None
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+
+
+def bad_labels(labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """The key of each label that Kubernetes refuses, with what it needs."""
+    for key, value in labels.items():
+        if not _LABEL_KEY.fullmatch(key):
+            yield key, f"a key is an optional prefix such as example.com/, and then {_SYNTAX}"
+        if not _LABEL_VALUE.fullmatch(value):
+            yield key, f"a value is {_SYNTAX}"
+
+
+def label_warnings(metadata: Metadata) -> Iterator[tuple[str, str]]:
+    """Each with its field."""
+    for key, need in itertools.islice(bad_labels(metadata.labels), _MOST_WARNINGS):
+        yield f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key))

@@ -8,7 +8,7 @@ from api_types._codec import Mismatch, check_for, decoder_for, encode
 from api_types._json import EMPTY, check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
 from api_types._model._keeping import add_unknown, blanked, rebase, require_room
-from api_types._model._kind_info import assemble, kind_info
+from api_types._model._kind_info import kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Reference
@@ -73,12 +73,12 @@ class Resource:
                 raise TypeError(f'{cls.__name__} must set api_version = "<group>/<version>", with no annotation')
             group, _, version = cls.api_version.rpartition("/")
             cls.kind = vars(cls).get("kind", cls.__name__)
-            cls.plural = vars(cls).get("plural", _plural(cls.kind))
+            cls.plural = vars(cls).get("plural", plural_of(cls.kind))
             cls.gvk = GVK(group, version, cls.kind)
 
     def __attrs_post_init__(self) -> None:
         try:
-            checked = _copy_from(type(self), self.to_dict())
+            checked = copy_from(type(self), self.to_dict())
         except RecursionError:
             raise too_deep() from None
         for part in ("metadata", "spec", "status"):
@@ -128,10 +128,8 @@ class Resource:
         if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
             return patched
         if version := kind_info(type(self)).version_of(patch):
-            return keep_unshown(
-                self, _copy_from(type(self), merge_patch(self.to_dict(api_version=version.name), patch))
-            )
-        return _copy_from(type(self), merge_patch(self.to_dict(), patch))
+            return keep_unshown(self, copy_from(type(self), merge_patch(self.to_dict(api_version=version.name), patch)))
+        return copy_from(type(self), merge_patch(self.to_dict(), patch))
 
     def validate(self) -> None:
         """Check every constraint. Raises one Invalid that carries all that fail."""
@@ -227,7 +225,7 @@ def capped(faults: list[Fault]) -> list[Fault]:
     return faults if len(faults) <= MOST_FAULTS else [*faults[:MOST_FAULTS], Invalid(TOO_MANY, code="too-many-errors")]
 
 
-def _copy_from(kind: type[R], document: dict[str, Any]) -> R:
+def copy_from(kind: type[R], document: dict[str, Any]) -> R:
     try:
         return kind.from_dict(document)
     except Invalid as fault:
@@ -259,12 +257,12 @@ def with_metadata(obj: R, **changes: object) -> R:
     """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
     metadata = object.__new__(Metadata)
     vars(metadata).update(vars(obj.metadata), **changes)
-    return cast(R, assemble(type(obj), metadata, obj.spec, obj.status))
+    return cast(R, kind_info(type(obj)).rebuild(obj, metadata, obj.status))
 
 
 def with_status(obj: R, status: Any) -> R:
     """A copy with the status of another object of the same kind."""
-    return obj if status is obj.status else assemble(type(obj), obj.metadata, obj.spec, status)
+    return obj if status is obj.status else kind_info(type(obj)).rebuild(obj, obj.metadata, status)
 
 
 def same_kind(one: type[Resource], other: type[Resource]) -> bool:
@@ -272,7 +270,7 @@ def same_kind(one: type[Resource], other: type[Resource]) -> bool:
     return one is other or kind_info(one).name == kind_info(other).name
 
 
-def _plural(kind: str) -> str:
+def plural_of(kind: str) -> str:
     word = kind.lower()
     if re.search(r"[^aeiou]y$", word):
         return f"{word[:-1]}ies"

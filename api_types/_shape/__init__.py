@@ -24,6 +24,7 @@ from api_types._shape._shapes import (
     Choice,
     Computed,
     Constrained,
+    Described,
     Either,
     Field,
     FreeJson,
@@ -34,6 +35,7 @@ from api_types._shape._shapes import (
     Record,
     Row,
     Scalar,
+    Sealed,
     Shape,
     Variants,
     all_fields,
@@ -43,7 +45,7 @@ from api_types._shape._shapes import (
     parts,
     shapes_at,
 )
-from api_types._shape._values import Sealed, at, child, differences, drop_secrets, find, plain, same, unchanged
+from api_types._shape._values import at, child, differences, drop_secrets, find, plain, same, unchanged
 from api_types._shape._verify import verify
 
 __all__ = [
@@ -59,6 +61,7 @@ __all__ = [
     "Constrained",
     "Constraint",
     "CoreSchema",
+    "Described",
     "Distinct",
     "DnsLabel",
     "Either",

@@ -22,10 +22,12 @@ from api_types._shape._shapes import (
     FreeJson,
     Items,
     Map,
+    Model,
     Nullable,
     Record,
     Row,
     Scalar,
+    Sealed,
     Shape,
     Variants,
 )
@@ -39,14 +41,14 @@ _FREE_JSON = FreeJson()
 @once
 def fields_of(cls: type) -> Mapping[str, Field] | None:
     """The fields of an attrs class or a dataclass by their key in a document, or None for any other class."""
-    return class_fields(cls, shape_of)
+    return None if issubclass(cls, Sealed) else class_fields(cls, shape_of)
 
 
 @once
 def record_of(cls: type) -> Record:
     if is_model(cls):
         return ModelReader(cls, record_of).read()
-    return class_record(cls, fields_of(cls) or {})
+    return Model(cls, {}, is_open=True) if issubclass(cls, Sealed) else class_record(cls, fields_of(cls) or {})
 
 
 def shape_of(annotation: Any) -> Shape:

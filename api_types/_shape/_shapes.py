@@ -170,6 +170,28 @@ class Model(Record):
         """Whether it takes fields of any other name too."""
 
 
+class Described(Model):
+    """A mapping that a schema describes, and no class. It brings its own decoder and its own JSON Schema."""
+
+    def __init__(
+        self,
+        cls: type,
+        fields: Mapping[str, Field],
+        is_open: bool,
+        decode: Callable[[Any], Any],
+        write_schema: Callable[[Any], dict[str, Any]],
+    ) -> None:
+        super().__init__(cls, fields, is_open=is_open)
+        self.decode, self.write_schema = decode, write_schema
+
+
+class Sealed:
+    """A value that nothing can change, such as an instance of a model. It is read through its document."""
+
+    __slots__ = ()
+    __document__: Any
+
+
 class AnyOf(Shape):
     """Inside a model, options that the model tells apart. With no options, it is any JSON."""
 

@@ -10,14 +10,7 @@ from api_types._shape._annotations import fields_of, record_of
 from api_types._shape._formats import FORMATS, Format
 from api_types._shape._once import once
 from api_types._shape._quantity import Quantity
-from api_types._shape._shapes import AnyOf, Field, Model, Record, Shape, alternatives, bare, shape_under
-
-
-class Sealed:
-    """An instance of a model that nothing can change. It is read through its document."""
-
-    __slots__ = ()
-    __document__: Any
+from api_types._shape._shapes import AnyOf, Field, Model, Record, Sealed, Shape, alternatives, bare, shape_under
 
 
 def plain(value: Any) -> Any:

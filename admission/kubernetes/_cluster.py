@@ -1,0 +1,168 @@
+import os
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from admission._core import Admission, Identity, Operation, QuietPipeline, Request, Review, placeholder
+from admission._yaml import as_list
+from admission.kubernetes._crds import definitions_in
+from admission.kubernetes._definition import Definition
+from admission.kubernetes._kinds import KubernetesResource, kind_for, own_kinds
+from admission.kubernetes._requests import as_returned, request_for
+from admission.kubernetes._sources import POLICY_KINDS, Source, given, read_sources
+from admission.rules import Validate
+from api_types import GVK, Reference, Resource
+from api_types._internal import Kinds, blamed, must_be
+from fault import BadRequest, Fault, Invalid
+from fault._wording import hint, quote
+
+References = Mapping[str, Iterable[Reference]]
+_Unknown = kind_for(Definition.untyped("", "Unknown", "unknowns", "Cluster", ["v1"], has_status=False))
+
+
+class Cluster:
+    """The rules of a Kubernetes cluster, from its CRDs, its policies and their bindings, params and Namespaces.
+
+    `documents` are plain dicts, and those of other kinds are passed over. `references` gives kinds, by their name,
+    the references that a CRD cannot declare. Raises Invalid for the definitions that a cluster would refuse.
+    """
+
+    kinds: tuple[type[Resource], ...]
+    """Those of the CRDs, and those of Kubernetes' own that a policy or a reference concerns."""
+    admissions: tuple[Admission, ...]
+    """One for each policy that has a binding. A CRD's own checks belong to its kind, and `validate` makes them."""
+
+    def __init__(self, documents: Iterable[Any], *, references: References | None = None) -> None:
+        if isinstance(documents, str | Mapping | os.PathLike):
+            raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
+        sources = documents if isinstance(documents, _Read) else given(documents)
+        custom = [kind_for(each) for each in definitions_in(sources, isinstance(sources, _Read) and sources.lazy)]
+        own = set(own_kinds())
+        kinds = _with_references([*custom, *own_kinds()], references or {})
+        self._kinds = Kinds(kinds)
+        self.admissions = tuple(self._policies(sources))
+        self._pipeline = QuietPipeline([Validate(), *self.admissions])
+        targets = {self._kinds.target(kind, each).gvk for kind in kinds for each in kind.references}
+        self.kinds = tuple(kind for kind in kinds if kind not in own or kind.gvk in targets or self._is_guarded(kind))
+
+    @classmethod
+    def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
+        """From files and folders, read as kubectl reads them. A refusal has its file and line. Raises OSError too."""
+        return cls(_Read(read_sources(as_list(paths), as_list(paths), ())), references=references)
+
+    def kind(self, api_version: str, name: str) -> type[Resource]:
+        """The one class for all the versions of a kind, which may be one of Kubernetes' own. Raises Invalid."""
+        try:
+            return self._kinds.find(api_version, name)
+        except Invalid as fault:
+            raise fault.replace(message=fault.message.replace("is its plugin loaded", "is its CRD given")) from None
+
+    def review(
+        self,
+        document: Any,
+        old: Any = None,
+        identity: Identity | None = None,
+        subresource: str | None = None,
+    ) -> Review[Any]:
+        """What a cluster would answer. It is a create without `old`, and a delete without `document`.
+
+        Whatever is wrong with either is among the denials. The review's object is as the cluster would return it.
+        """
+        try:
+            kind = self._kind_of(old if document is None else document)
+            request, faults = request_for(kind, document, old, identity, subresource)
+            review = self._pipeline.review(request)
+            denials = (*(each.replace(admission=Validate.name) for each in faults), *review.denials)
+            return attrs.evolve(review, object=review.object and as_returned(review.object), denials=denials)
+        except Fault as fault:
+            request = Request.create(placeholder((_Unknown, None, "")), identity=identity)
+            return Review(request, None, tuple(fault.leaves()), (), str(uuid.uuid4()), False, (), (), {})
+
+    def _kind_of(self, document: Any) -> type[Resource]:
+        if not isinstance(document, dict):
+            raise BadRequest(f"a document {must_be(document, 'object')}", code="wrong-type")
+        for key in (key for key in ("apiVersion", "kind") if not isinstance(document.get(key), str)):
+            raise Invalid("is required, as a string", code="required", field=key)
+        return self.kind(document["apiVersion"], document["kind"])
+
+    def _policies(self, sources: Sequence[Source]) -> Sequence[Admission]:
+        if not any(each.is_a(*POLICY_KINDS) for each in sources):
+            return ()
+        from admission.kubernetes._policies import ApiResource, policy_admissions
+
+        resources = [
+            ApiResource(
+                GVK(each.group, version.written["name"], each.kind),
+                each.plural,
+                each.namespaced,
+                each.is_builtin,
+                each.converts,
+                version.has_status,
+            )
+            for each in map(_definition, self._kinds)
+            for version in each.versions.values()
+        ]
+        try:
+            return policy_admissions([each.value for each in sources], resources, self._as_stored)
+        except Invalid as fault:
+            places = {each.subject: each for each in sources if each.is_a(*POLICY_KINDS)}
+            raise Fault.combine(_placed(each, places.get(each.resource or "")) for each in fault.leaves()) from None
+
+    def _as_stored(self, param: Any) -> Any:
+        try:
+            obj = self._kind_of(param).from_dict(param, stored=True)
+        except Invalid:
+            return param
+        return obj.to_dict(api_version=obj.api_version)
+
+    def _is_guarded(self, kind: type[Resource]) -> bool:
+        return any(each.handles(kind.gvk, operation) for each in self.admissions for operation in Operation)
+
+
+class _Read(list[Source]):
+    """Documents that came from files."""
+
+    lazy = False
+
+
+def read_cluster(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str], *, lazy: bool) -> Cluster:
+    """For the commands. If it is `lazy`, the schemas of a CRD are checked only when an object needs them."""
+    sources = _Read(read_sources(crds, policies, exclude))
+    sources.lazy = lazy
+    return Cluster(sources)
+
+
+def _definition(kind: type[Resource]) -> Definition:
+    assert issubclass(kind, KubernetesResource)
+    return kind.__definition__
+
+
+def _placed(fault: Fault, source: Source | None) -> Fault:
+    path = blamed(fault.field) if fault.field else ()
+    return fault.replace(resource=source.place(path, fault.code == "unknown-field")) if source else fault
+
+
+def _with_references(kinds: list[type[Resource]], references: References) -> list[type[Resource]]:
+    """A target may be given by its name too, even in another group. Raises ValueError for a name or a path."""
+    sources = {_named(name, kinds): tuple(listed) for name, listed in references.items()}
+    replaced = {kind: kind_for(_definition(kind)) for kind in sources}
+    for kind, listed in sources.items():
+        targets = [_named(each.to, kinds, kind.gvk.group) if isinstance(each.to, str) else each.to for each in listed]
+        replaced[kind].references = tuple(
+            attrs.evolve(each, to=replaced.get(target, target)) for each, target in zip(listed, targets, strict=True)
+        )
+    return [replaced.get(kind, kind) for kind in kinds]
+
+
+def _named(name: str, kinds: Sequence[type[Resource]], own_group: str | None = None) -> type[Resource]:
+    word, _, group = name.partition(".")
+    found = [kind for kind in kinds if kind.kind == word and group in ("", kind.gvk.group)]
+    for preferred in (own_group, ""):  # Kubernetes' core group has no name to write
+        found = [kind for kind in found if kind.gvk.group == preferred] or found
+    if not found:
+        raise ValueError(f"the references name unknown kind {quote(name)}{hint(name, (kind.kind for kind in kinds))}")
+    if len(found) > 1:
+        raise ValueError(f"say which: {' or '.join(f'{kind.kind}.{kind.gvk.group}' for kind in found)}")
+    return found[0]

@@ -1,0 +1,99 @@
+"""A kind as a cluster knows it, whether from a CRD or as one of Kubernetes' own."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+from admission.kubernetes._schema import Node, as_read
+from api_types._internal import EMPTY, Problem, version_rank
+from fault import Internal
+
+_UNTYPED = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+
+class Served:
+    """One version of a kind. `written` is its entry in the CRD."""
+
+    def __init__(self, group: str, written: Mapping[str, Any], read_schema: Callable[[], Mapping[str, Any]]) -> None:
+        self.written, self._read_schema = written, read_schema
+        self.api_version: str = f"{group}/{written['name']}".removeprefix("/")
+        self.has_status = "status" in written.get("subresources", EMPTY)
+        self.scale: Mapping[str, str] = written.get("subresources", EMPTY).get("scale", EMPTY)
+
+    @functools.cached_property
+    def node(self) -> Node:
+        """The schema of the whole document, which is read only now."""
+        return Node({**self._read_schema(), "x-kubernetes-embedded-resource": True})
+
+
+class Definition:
+    """`spec` is that of a CRD, whose schemas `read_schema` gives by the place of their version."""
+
+    is_builtin = False
+    secret_fields: Sequence[str] = ()
+
+    def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:
+        self.group: str = spec["group"]
+        self.kind: str = spec["names"]["kind"]
+        self.plural: str = spec["names"]["plural"]
+        self.namespaced: bool = spec["scope"] == "Namespaced"
+        self.converts: bool = spec.get("conversion", EMPTY).get("strategy", "None") == "None"
+        """Whether its versions differ in their schemas alone, so that no webhook is needed between them."""
+        versions = [
+            Served(self.group, each, functools.partial(read_schema, index))
+            for index, each in enumerate(spec["versions"])
+        ]
+        self.versions = {each.api_version: each for each in versions if each.written.get("served")}
+        self.storage = next(each for each in versions if each.written.get("storage"))
+
+    @classmethod
+    def untyped(cls, group: str, kind: str, plural: str, scope: str, versions: Iterable[str], has_status: bool) -> Self:
+        """Any field is allowed, and no version converts to another."""
+        subresources: dict[str, Any] = {"status": {}} if has_status else {}
+        spec = {
+            "group": group,
+            "names": {"kind": kind, "plural": plural},
+            "scope": scope,
+            "conversion": {"strategy": "Webhook"},
+            "versions": [dict(name=name, served=True, storage=True, subresources=subresources) for name in versions],  # noqa: C408
+        }
+        return cls(spec, lambda index: _UNTYPED)
+
+    @property
+    def current(self) -> Served:
+        """The version of its class: the one that is stored if that is served, and otherwise the newest."""
+        return self.versions.get(self.storage.api_version) or max(self.versions.values(), key=_priority)
+
+    def returned(self, document: Mapping[str, Any], api_version: str) -> dict[str, Any]:
+        """A decoded document as the server returns it in some version, having stored it."""
+        written, content = document["apiVersion"], {key: each for key, each in document.items() if key != "metadata"}
+        if not self.converts and api_version != written:
+            message = f"only a cluster can convert a {self.kind} from {written} to {api_version}"
+            raise Internal(message, code="conversion-failed")
+        storage = self.storage if self.converts else self.versions[written]
+        content = as_read(storage.node, content, defaults=True)
+        if api_version != storage.api_version:
+            content = as_read(self.versions[api_version].node, content, defaults=False)
+        return {"apiVersion": api_version, "kind": self.kind, "metadata": document["metadata"]} | {
+            key: each for key, each in content.items() if key != "apiVersion"
+        }
+
+    def deprecation(self, version: Served) -> str | None:
+        if not version.written.get("deprecated"):
+            return None
+        living = [each for each in self.versions.values() if not each.written.get("deprecated")]
+        newest = max([version, *living], key=_priority)
+        advice = f"; use {newest.api_version} {self.kind}" if newest is not version else ""
+        return str(
+            version.written.get("deprecationWarning", f"{version.api_version} {self.kind} is deprecated{advice}")
+        )
+
+    def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:
+        """What is wrong with one of its objects, beyond what the schema says."""
+        return ()
+
+
+def _priority(version: Served) -> tuple[bool, str, int, int]:
+    """Kubernetes prefers any stable version to any beta."""
+    major, stage, minor = (rank := version_rank(version.api_version)) or (0, "", 0)
+    return rank is not None, stage, major, minor

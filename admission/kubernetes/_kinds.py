@@ -1,0 +1,236 @@
+"""A definition as a kind: a subclass of `Resource` that stores, rules and the server take like any other."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self, cast
+
+import attrs
+
+from admission.kubernetes._definition import Definition, own_definitions
+from admission.kubernetes._fields import Fields, members, unviewed, viewed
+from admission.kubernetes._schema import Node, Pruning, json_schema_of, read_metadata
+from admission.kubernetes._shapes import fields_of
+from admission.kubernetes._writes import check_write
+from api_types import Metadata, Pattern, Resource, Version
+from api_types._internal import (
+    DEFAULT_NAMESPACE,
+    EMPTY,
+    LAST_APPLIED,
+    Described,
+    Field,
+    FrozenDict,
+    KindInfo,
+    Mismatch,
+    PartlyDecoded,
+    Problem,
+    Record,
+    Sealed,
+    add_unknown,
+    assemble,
+    capped,
+    check_limits,
+    copy_from,
+    encode,
+    kind_info,
+    merge_patch,
+    must_be,
+    provenance,
+    record_of,
+    render,
+)
+from fault import Fault, Internal, Invalid
+from fault._wording import quote
+
+_HEAD = ("apiVersion", "kind", "metadata")
+_PARTS = ("spec", "status")
+
+
+class _Info(KindInfo):
+    """Nothing here reads a schema until an object or a path needs it."""
+
+    follows_kubernetes = has_constraints = True
+    mistakes = ()
+    implies_spec = False
+
+    def __init__(self, kind: "type[KubernetesResource]") -> None:
+        self.definition = kind.__definition__
+        super().__init__(kind)
+        self.has_status = self.definition.current.has_status
+        self.has_hidden_fields = bool(self.definition.secret_fields)
+
+    def _verify(self) -> None:
+        pass
+
+    @functools.cached_property
+    def record(self) -> Record:
+        root = self.definition.current.node
+        metadata = Field(name="metadata", argument="metadata", read_shape=lambda: record_of(Metadata))
+        fields = {key: each for key, each in fields_of(root).items() if key not in _HEAD} | {"metadata": metadata}
+        return Described(self.kind, fields, root.preserves, self.decode, self._json_schema)
+
+    @functools.cached_property
+    def envelope(self) -> Record:
+        return self.record
+
+    def _json_schema(self, writer: Any) -> dict[str, Any]:
+        schema = json_schema_of(self.definition.current.node)
+        schema["properties"] |= {
+            "apiVersion": {"type": "string", "enum": [self.kind.api_version]},
+            "kind": {"type": "string", "enum": [self.kind.kind]},
+            "metadata": writer.write(record_of(Metadata)),
+        }
+        del schema["x-kubernetes-embedded-resource"]
+        return schema | {"required": [*dict.fromkeys((*_HEAD, *schema.get("required", ())))]}
+
+    def roots(self, api_version: str) -> Sequence[Node]:
+        """The schema of each version, that of this one first."""
+        return [self.definition.versions[name].node for name in dict.fromkeys((api_version, *self.served_versions))]
+
+    def decode(self, document: Any) -> Any:
+        return self._decode(document, True)
+
+    def decode_stored(self, document: Any) -> Any:
+        return self._decode_keeping_unknown(document)
+
+    def _decode(self, document: Any, strict: bool) -> Any:
+        """Only an unknown field, or metadata of the wrong type, fails here. The rest is for `check_write`."""
+        if not isinstance(document, dict):
+            raise Mismatch(Problem((), "wrong-type", must_be(document, "object")))
+        for key, options in (("apiVersion", self.served_versions), ("kind", (self.kind.kind,))):
+            if document.get(key) not in options:
+                raise Mismatch(Problem((key,), "not-an-option", f"must be {' or '.join(map(quote, options))}"))
+        version, pruning = self.definition.versions[document["apiVersion"]], Pruning(strict=strict)
+        content = dict(pruning.value(version.node, {key: each for key, each in document.items() if key not in _HEAD}))
+        if version.has_status and document.get("status") is None:
+            content.pop("status", None)  # its default is no status that anybody wrote
+        metadata, problems = self._metadata(document.get("metadata"))
+        roots = self.roots(version.api_version)
+        spec, status = (viewed(content.get(key), members(roots, key)) for key in _PARTS)
+        obj = assemble(self.kind, metadata, spec, status)
+        others = {key: each for key, each in content.items() if key not in _PARTS or each is None}
+        vars(obj).update(api_version=version.api_version, __others__=FrozenDict(others))
+        if problems or pruning.problems:
+            raise PartlyDecoded(obj, *problems, *pruning.problems)
+        return obj
+
+    def _metadata(self, written: Any) -> tuple[Metadata, list[Problem]]:
+        metadata, problems = read_metadata(written)
+        is_explained = any(each.path in ((), ("name",)) or each.meant == "name" for each in problems)
+        if not (metadata.name or metadata.generate_name or is_explained):
+            problems.append(Problem(("name",), "required", "is required"))
+        if (
+            namespace := (metadata.namespace or DEFAULT_NAMESPACE) if self.kind.namespaced else None
+        ) != metadata.namespace:
+            metadata = attrs.evolve(metadata, namespace=namespace)
+        return metadata, [each._replace(path=("metadata", *each.path)) for each in problems]
+
+    def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
+        """Without the subresource, the status is a field like any other, and so is not replaced."""
+        is_apart = self.definition.versions[obj.api_version].has_status
+        copy = assemble(self.kind, metadata, obj.spec, status if is_apart else obj.status)
+        vars(copy).update(vars(obj))
+        return copy
+
+    def check_write(self, obj: Any, old: Any, of_status: bool, warn: Callable[[str, str | None], None]) -> list[Fault]:
+        new, before = _written(obj), None
+        if old is not None and (self.definition.converts or old.api_version == obj.api_version):
+            before = self.definition.returned(_written(old), obj.api_version)
+        elif old is not None:
+            warn(f"was {old.api_version}, which only a cluster can convert, so it is checked as new", "apiVersion")
+        errors, warnings = check_write(self.definition, obj.metadata, new, before, of_status)
+        for each in warnings:
+            warn(each.message, render(each.path) or None)
+        if errors:
+            raise Fault.combine(capped([*map(as_fault, errors)]))
+        return []
+
+
+def as_fault(problem: Problem) -> Fault:
+    cls = Internal if problem.code == "rule-too-costly" else Invalid
+    return cls(problem.message, code=problem.code, field=render(problem.path) or None)
+
+
+class KubernetesResource(Resource, Sealed):
+    """An object of a CRD, or of one of Kubernetes' own kinds. It stays in the version that it was written in."""
+
+    __kind_info__ = _Info
+    __definition__: ClassVar[Definition]
+    __others__: Mapping[str, Any] = EMPTY
+    """Its fields beside the metadata, the spec and the status."""
+    name_rule = Pattern(r"[^/%]+", "free of / and %")
+
+    def __attrs_post_init__(self) -> None:
+        decoded = self.from_dict(self.to_dict())
+        for part in ("metadata", *_PARTS):
+            object.__setattr__(self, part, getattr(decoded, part))
+        vars(self).update(vars(decoded))
+
+    @property
+    def __document__(self) -> dict[str, Any]:
+        parts = {key: unviewed(part) for key in _PARTS if (part := getattr(self, key)) is not None}
+        return {"metadata": self.metadata, **self.__others__, **parts}
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name in ("metadata", *_PARTS):
+            raise AttributeError(name)
+        return getattr(Fields(self.__others__, cast(_Info, kind_info(type(self))).roots(self.api_version)), name)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
+        """As it was written, or with an `api_version` as a cluster would return it: pruned by the stored version."""
+        definition, document = self.__definition__, _written(self)
+        if api_version is not None and api_version not in definition.versions:
+            raise ValueError(f"{self.kind} can be written as {' or '.join(definition.versions)}, not as {api_version}")
+        if api_version or (stored and definition.converts):
+            has_no_status = stored and self.status is None
+            document = definition.returned(document, api_version or type(self).api_version)
+            document = {key: each for key, each in document.items() if key != "status" or not has_no_status}
+        fresh: dict[str, Any] = encode(document)
+        if not secrets and [fresh.pop(key) for key in definition.secret_fields if key in fresh]:
+            fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
+        elif secrets and stored:
+            add_unknown(fresh, provenance(self).unknown)
+        return fresh
+
+    def patch(self, patch: Mapping[str, Any]) -> Self:
+        """A patch is for the version that it names, and otherwise for the object's own."""
+        if not isinstance(patch, Mapping):
+            return super().patch(patch)
+        name = patch.get("apiVersion", self.api_version)
+        if name != self.api_version and name in kind_info(type(self)).served_versions:
+            return self.from_dict(self.to_dict(api_version=name)).patch(patch)
+        check_limits(dict(patch))
+        return copy_from(type(self), merge_patch(self.to_dict(), encode(patch)))
+
+    def validate(self) -> None:
+        """Check it as a create. Raises one Invalid that carries all that is wrong."""
+        kind_info(type(self)).check_write(self, None, False, lambda message, field: None)
+
+
+def _written(obj: KubernetesResource) -> dict[str, Any]:
+    """Its document, which shares the frozen values of the object."""
+    return {"apiVersion": obj.api_version, "kind": obj.kind, **obj.__document__, "metadata": encode(obj.metadata)}
+
+
+@functools.cache
+def own_kinds() -> Sequence[type[Resource]]:
+    """Pod, Deployment and the rest, whose objects may have any field."""
+    return tuple(map(kind_for, own_definitions()))
+
+
+def kind_for(definition: Definition) -> type[Resource]:
+    current = definition.current
+    attributes = {
+        "__definition__": definition,
+        "api_version": current.api_version,
+        "kind": definition.kind,
+        "plural": definition.plural,
+        "namespaced": definition.namespaced,
+        "versions": tuple(Version(name) for name in definition.versions if name != current.api_version),
+    }
+    return type(definition.kind, (KubernetesResource,), attributes)
