@@ -60,8 +60,13 @@ IT = name("@it")
 
 
 def with_it(value: Code, result: Code) -> Code:
-    """`result`, in which `IT` stands for `value`. The engine knows this loop as `cel.bind`, and counts no iteration."""
-    return loop(["#unused"], "@it", list_of(), value, literal(False), IT, result)
+    """`result`, in which `IT` stands for `value`."""
+    return bind("@it", value, result)
+
+
+def bind(variable: str, value: Code, result: Code) -> Code:
+    """A loop over nothing. The engine's own `cel.bind` takes a stale value after a loop that ended early."""
+    return loop(["@unused"], variable, list_of(), value, literal(False), name(variable), result)
 
 
 def program(code: Code) -> bytes:

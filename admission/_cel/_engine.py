@@ -18,6 +18,7 @@ _TOO_DEEP = "the expression is nested more deeply than is supported; split it up
 _WORDING = {
     r'(?s)NOT_FOUND: Key not found in map : "?(.*?)"?': r"no such key: \1",
     r"(?s)INVALID_ARGUMENT: Non-CEL value type .*<<([^<]*)>>': Failure\.": r"\1",
+    r".*Non-CEL value type for '(\w+)': Failure.": r"\1 is not available without a cluster",
     r".*Applying SELECT to non-message type": "no such key: a field is read from null, or from a value that is no map",
     r".*No matching overloads found.*": "no such overload",
     r".*Index error: index=(\S+) .*": r"index out of bounds: \1",

@@ -207,14 +207,15 @@ class Lowering:
         )
 
     def _loop(self, node: Loop, local: _Locals) -> Code:
+        if node.variables == ["#unused"]:  # which only names a value, for optMap
+            result = self._whole(node.result, {**local, node.accumulator: None})
+            return code.bind(node.accumulator, self._whole(node.start, local), result)
         over, item = self._elements(node.range, local)
         if item and len(node.variables) == 1 and item.is_in_map:
             item = None  # the variable is a key
         inner = {name: each for name, each in local.items() if name not in (*node.variables, node.accumulator)}
         inner |= {node.variables[0]: None, node.variables[-1]: item, node.accumulator: None}
-        condition = self._whole(node.condition, inner)
-        if node.variables != ["#unused"]:  # which only names a value, for optMap
-            condition = code.call("_&&_", _MAY_GO_ON, condition)
+        condition = code.call("_&&_", _MAY_GO_ON, self._whole(node.condition, inner))
         start, step = self._whole(node.start, local), self._whole(node.step, inner)
         result = self._whole(node.result, {**local, node.accumulator: None})
         if node.accumulator == "@result" and isinstance(node.start, ListLiteral):

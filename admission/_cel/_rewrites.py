@@ -84,6 +84,11 @@ def collect(items: Code) -> Code:
     return with_it(items, _IT_COLLECTED)
 
 
+def _or(function: str, optional: Code, other: Code) -> Code:
+    """On a value that is no optional, Go gives that value."""
+    return with_it(optional, choice(has_type(IT, "optional_type"), method(function, IT, other), IT))
+
+
 def _unwrap(optionals: Code) -> Code:
     step = collect(list_of(name("@optional"), optional=[0]))
     return loop(["@optional"], "@result", optionals, NOTHING_COLLECTED, literal(True), step, COLLECTED)
@@ -93,6 +98,7 @@ REWRITES: dict[str, Callable[..., Code]] = {
     **{to: functools.partial(_convert, to) for to in CONVERSIONS},
     "string": lambda value: with_it(value, _AS_STRING),
     "getMilliseconds": _milliseconds,
+    **{function: functools.partial(_or, function) for function in ("or", "orValue")},
     "optional.unwrap": _unwrap,
     "unwrapOpt": _unwrap,
 }

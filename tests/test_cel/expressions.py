@@ -26,6 +26,9 @@ object.spec.?missing.orValue(1) == 1 && object.spec.?n.optMap(n, n + 1).value() 
 object.spec.?items.optFlatMap(all, all[?0]).value().name == 'a' && object.spec.?missing.or(object.spec.?n).hasValue()
 size(object.spec.nul) == 3 && object.spec.nul != 'a' && object.spec.nul.upperAscii() == 'A\x00B'
 object.spec.missing == 1 || true
+object.spec.n.orValue(1) == 3 && dyn(object.spec.n.or(optional.of(1))) == 3
+[1, 2].all(n, n == 2) || has(object.spec.n)
+[1, 2].all(n, n == 2) || optional.of(5).optMap(n, n == 5).value()
 object.spec.items.exists(each, each.ports[0] == 80) && !object.spec.items.all(each, each.ports[0] == 81)
 object.spec.items.map(each, each.name) == ['a', 'b'] && object.spec.items.filter(each, has(each.more))[0].name == 'b'
 object.spec.labels.all(key, key in object.spec.labels) && object.spec.labels.exists(key, value, value == 'web')
