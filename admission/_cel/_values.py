@@ -23,6 +23,7 @@ Reader: TypeAlias = Callable[[Any], Any]
 
 INVALID = 2
 """The key of the map that stands for an invalid scalar."""
+_NULL = "invalid data, got null for schema with nullable=false"
 _LONGS = range(-(1 << 63), 1 << 63)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
@@ -119,7 +120,8 @@ def reader(schema: Schema | None, reach: Reach, invalid: Reader = lambda message
     each = reach[None] if reach is not None and len(reach) == 1 else None
     if name == "dyn" and each is None:
         return untyped
-    read = reader(element(schema), each, invalid if reach and len(reach) == 1 else Failure)
+    invalid = invalid if reach and len(reach) == 1 else Failure
+    read = _unless_null(element(schema), reader(element(schema), each, invalid), invalid)
 
     def read_elements(value: Any) -> Any:
         if isinstance(value, dict):
@@ -127,6 +129,13 @@ def reader(schema: Schema | None, reach: Reach, invalid: Reader = lambda message
         return [read(item) for item in value] if isinstance(value, list | tuple) else untyped(value)
 
     return read_elements
+
+
+def _unless_null(schema: Schema | None, read: Reader, invalid: Reader) -> Reader:
+    if not schema or schema.get("nullable") or type_name(schema) == "dyn":
+        return read
+    invalid = invalid if type_name(schema) in _SCALARS else Failure
+    return lambda value: invalid(_NULL) if value is None else read(value)
 
 
 def _some_fields(schema: Schema | None, reach: dict[Any, Reach], is_object: bool) -> Reader:

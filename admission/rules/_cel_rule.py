@@ -68,7 +68,7 @@ def _schema(shapes: list[Shape], outer: tuple[Shape, ...]) -> dict[str, Any]:
         return {}
 
     def inner(part: Shape) -> dict[str, Any]:
-        return _schema(alternatives(part), (*outer, shape))
+        return _schema(alternatives(part), (*outer, shape)) | {"nullable": True}
 
     match shape:
         case Record():

@@ -44,7 +44,11 @@ def evaluate(schema, text, value, old=None, **options):
         (formatted("byte"), r"self == b'a\x00b'", "YQBi"),
         (listing({"x-kubernetes-int-or-string": True}), "type(self[0]) == int && self[1] == '5%'", [1, "5%"]),
         (record(a=INTEGER), "!has(self.a)", {"a": None}),
-        ({"type": "object", "additionalProperties": INTEGER}, "has(self.a) && self['b-c'] == 1", {"a": None, "b-c": 1}),
+        (
+            {"type": "object", "additionalProperties": INTEGER | {"nullable": True}},
+            "has(self.a) && self['b-c'] == 1",
+            {"a": None, "b-c": 1},
+        ),
         (
             record(**{"a-b.c/d__e": INTEGER}),
             "self.a__dash__b__dot__c__slash__d__underscores__e == 1",
@@ -111,6 +115,12 @@ def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
 def test_an_expression_that_contradicts_the_schema_is_refused(schema, text, words):
     with pytest.raises(CompileError, match=words):
         Scope({"self": schema}).compile(text)
+
+
+def test_a_null_item_is_an_error_to_read_unless_it_is_nullable():
+    assert evaluate(listing(TEXT | {"nullable": True}), "self.all(each, each != 'a')", [None])
+    with pytest.raises(EvaluationError, match="got null for schema with nullable=false"):
+        evaluate(listing(TEXT), "self.all(each, each != 'a')", [None])
 
 
 def test_an_expression_tells_which_variables_it_reads():

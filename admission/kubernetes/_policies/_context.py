@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from admission._cel import Failure
-from admission._core import Operation, Request
+from admission._core import Identity, Operation, Request
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource
-from api_types import GVK
+from api_types import GVK, Resource
 from api_types._internal import kind_info
 
 NAMESPACE = GVK("", "v1", "Namespace")
@@ -63,6 +63,16 @@ SCHEMAS: dict[str, Any] = {
         ),
     ),
 }
+
+
+class SubresourceRequest(Request[Any]):
+    """An update through a subresource other than `status` that takes the whole object, as a Pod's `resize` does."""
+
+    subresource: str
+
+    def __init__(self, subresource: str, obj: Resource, old: Resource, identity: Identity | None) -> None:
+        super().__init__(Operation.UPDATE, obj.gvk, obj, old, identity)
+        vars(self).update(subresource=subresource)
 
 
 def verb(operation: Operation) -> tuple[str, str]:

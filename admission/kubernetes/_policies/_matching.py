@@ -104,6 +104,11 @@ class Match:
     object_selector: Selector | None = None
     match_policy: Literal["Exact", "Equivalent"] = "Equivalent"
 
+    @functools.cached_property
+    def subresources(self) -> set[str]:
+        """Those that the rules name."""
+        return {each.partition("/")[2] for rule in self.resource_rules for each in rule.resources}
+
     def may_match(self, target: Target) -> bool:
         """Whether an object of some name would."""
         return self._first(self.resource_rules, target, None) is not None

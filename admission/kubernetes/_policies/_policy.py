@@ -29,10 +29,13 @@ class Policy(Validating):
             return False
         if not (versions := self._around.resources.versions(gvk)):
             return True  # only its class knows its plural
+        match, (word, subresource) = self._spec.match_constraints, verb(operation)
+        others = match.subresources - {"status"} if operation is Operation.UPDATE and versions[0].is_builtin else ()
         return any(
-            self._spec.match_constraints.may_match(Target(each, versions, *verb(operation)))
-            for each in versions
-            if each.has_status or operation is not Operation.UPDATE_STATUS
+            match.may_match(Target(version, versions, word, each))
+            for version in versions
+            for each in (subresource, *others)
+            if version.has_status or each != "status"
         )
 
     def validate(self, request: Request[Any]) -> Iterator[Fault]:

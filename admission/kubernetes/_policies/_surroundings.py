@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from admission._core import Request
-from admission.kubernetes._policies._context import NAMESPACE, Write, as_namespace, labels_of, verb
+from admission.kubernetes._policies._context import NAMESPACE, SubresourceRequest, Write, as_namespace, labels_of, verb
 from admission.kubernetes._policies._definitions import ParamKind, ParamRef
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource, Resources, versions_of
@@ -41,7 +41,8 @@ class Surroundings:
         versions = self.resources.versions(request.gvk) or versions_of(type(subject))
         sent = request.gvk._replace(version=subject.api_version.rpartition("/")[2])
         resource = next((each for each in versions if each.gvk == sent), versions[0]._replace(gvk=sent))
-        return Target(resource, versions, *verb(request.operation))
+        target = Target(resource, versions, *verb(request.operation))
+        return target._replace(subresource=request.subresource) if isinstance(request, SubresourceRequest) else target
 
     def param_resource(self, kind: ParamKind) -> ApiResource:
         if (resource := self.resources.find(kind.gvk)) is None:
