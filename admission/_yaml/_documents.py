@@ -48,10 +48,12 @@ class Lost(NamedTuple):
     text: str
 
 
-def documents(file: str, wanted: Callable[[str], object] | None = None) -> Iterator[Document | Lost]:
+def documents(
+    file: str, wanted: Callable[[str], object] | None = None, read: Callable[[str], str] = read_text
+) -> Iterator[Document | Lost]:
     """Empty ones are skipped, and so are those whose text is not `wanted`, without being parsed. Raises OSError."""
     try:
-        text = read_text(file)
+        text = read(file)
     except Unreadable as error:
         yield _lost(Chunk(file, error.legible, 0, False), error)
         return

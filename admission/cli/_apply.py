@@ -47,7 +47,7 @@ def apply_command(
         raise CannotRun("--prune would delete what the files of --exclude hold; name the paths to apply instead")
     config = sources.config()
     files = resource_paths(config, paths)
-    kinds, pipeline = wire(config)
+    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
     opened = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with opened as store, running(), ProgressLine() as on_progress:
         report = apply(

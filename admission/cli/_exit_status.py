@@ -31,8 +31,9 @@ def worst(statuses: Iterable[int]) -> int:
 def exit_with(report: Report) -> NoReturn:
     if report.ok:
         sys.exit(0)
-    unreadable = any(each.severity == "error" and not each.admission for each in report.findings)
-    sys.exit(REFUSED if unreadable else worst(map(status_of, report.reviews)) or REFUSED)
+    unread = (each for each in report.findings if each.severity == "error" and not each.admission)
+    statuses = (CannotRun.exit_code if each.code == "invalid-definition" else REFUSED for each in unread)
+    sys.exit(worst((*statuses, *map(status_of, report.reviews))) or REFUSED)
 
 
 class GuardedGroup(click.Group):

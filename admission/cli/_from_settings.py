@@ -1,7 +1,7 @@
 """From settings to the kinds, the pipeline and the store that every command runs with."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import click
 
 from admission._core import Mode, Phase, Pipeline, QuietPipeline, Review, misdeclared, never_running
 from admission._yaml import STDIN
+from admission.cli._cluster import cluster_plugin
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import load_plugins
@@ -16,7 +17,7 @@ from admission.config import STATE_FOLDER, Config
 from admission.rules import with_declared_rules
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
-from api_types._internal import Kinds
+from api_types._internal import Kinds, kind_info
 from fault import Fault
 from fault._wording import hint, quote, some
 
@@ -26,7 +27,15 @@ class Wiring(NamedTuple):
     pipeline: Pipeline
 
 
-def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = ()) -> Wiring:
+def wire(
+    config: Config,
+    observers: Iterable[Callable[[Review[Any]], object]] = (),
+    *,
+    reads_files: bool = False,
+    exclude: Sequence[str] = (),
+    serves: bool = False,
+) -> Wiring:
+    """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
     if config.settings.builtin:
@@ -34,15 +43,19 @@ def wire(config: Config, observers: Iterable[Callable[[Review[Any]], object]] = 
 
         plugins = [*bundled_plugins(config), *plugins]
     with starting_up():
+        plugins.append(cluster := cluster_plugin(config, plugins, reads_files, exclude))
         kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))
+        kinds = tuple(kind for kind in kinds if kind.gvk.group or not (serves and kind_info(kind).follows_kubernetes))
         admissions = with_declared_rules(kinds, (each for plugin in plugins for each in plugin.admissions))
         names = [each.name for each in admissions]
         for name in (name for name in config.settings.rollouts if name not in names):
             raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{hint(name, names)}")
         pipeline = QuietPipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
-    if idle := [*never_running(pipeline.stages, kinds)]:
+    # A folder of policies is often shared by clusters that have other kinds.
+    policies = [each for each in pipeline.stages if each.admission in cluster.admissions]
+    if idle := [*never_running([each for each in pipeline.stages if each not in policies], kinds)]:
         raise CannotRun("; ".join(idle))
-    for mistake in misdeclared(pipeline.stages, kinds):
+    for mistake in (*never_running(policies, kinds), *misdeclared(pipeline.stages, kinds)):
         warn(mistake)
     return Wiring(kinds, pipeline)
 

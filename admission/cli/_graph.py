@@ -42,7 +42,7 @@ def graph(
     config = sources.config()
     if paths and "ADMISSION_STORE" in sources.flags:
         raise CannotRun("give either paths or --store")
-    kinds = wire(config).kinds
+    kinds = wire(config, reads_files=True, exclude=exclude).kinds
     file_mode = config.settings.resources and "ADMISSION_STORE" not in sources.flags
     files = paths or ([config.settings.resources or ""] if file_mode else [])
     run = _read(config, Selection(files, skip_unknown, exclude), kinds) if files else None

@@ -100,7 +100,8 @@ def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def with_settings(*names: str) -> Decorator:
     """Give a command a flag for each of these settings, and its Sources as the first argument."""
-    names = tuple(dict.fromkeys(("profile", "portable", "builtin", *names)))
+    beside_plugins = ("crds", "policies") if "plugins" in names else ()
+    names = tuple(dict.fromkeys(("profile", "portable", "builtin", *names, *beside_plugins)))
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)

@@ -40,7 +40,7 @@ def run_server(sources: Sources) -> None:
     settings = config.settings
     if settings.resources and not config.has_default_store:
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
-    wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()])
+    wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()], serves=True)
     with contextlib.ExitStack() as stack:
         source: ControlPlane | FileSource
         if settings.resources:

@@ -38,7 +38,7 @@ def validate(
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
-    kinds, pipeline = wire(config)
+    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
     tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
     if not identity:
         tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")

@@ -124,6 +124,7 @@ PORT = Type("PORT", _port)
 SWITCH = Type("BOOLEAN", _switch)
 LEVEL = Type("LEVEL", _matching(r"(?i)debug|info|warning|error", "debug, info, warning or error", str.lower))
 PATH = Type("PATH", str, _rebase_path)
+PATHS = Type("PATH", _items, _rebase_path)
 STORE = Type(
     "URL",
     _matching(r"(?s)memory:|sqlite:///.+|postgres(?:ql)?://.*", "memory:, sqlite:///PATH or postgresql://..."),

@@ -59,6 +59,10 @@ class Settings:
     plugins: tuple[str, ...] = _setting(
         values.MODULES, "Modules whose kinds and admissions join the built-in ones.", "", flag="plugin", repeatable=True
     )
+    crds: tuple[str, ...] = _setting(values.PATHS, "Files or folders whose CRDs become kinds.", "", repeatable=True)
+    policies: tuple[str, ...] = _setting(
+        values.PATHS, "Files or folders with ValidatingAdmissionPolicies, bindings and params.", "", repeatable=True
+    )
     rollouts: Mapping[str, Rollout] = _setting(
         values.ROLLOUTS,
         "Put admissions in warn or audit mode, or switch them off.",

@@ -36,6 +36,7 @@ class FileCheck:
         self.selection, self.reading = selection, self.read(selection)
         self.previous: Reading | None = None
         self.identity: Identity | None = None
+        self.is_excused: Callable[[Finding, Entry | None], bool] = lambda finding, entry: False
         self.findings = [*self.reading.findings, *self.reading.warnings]
         self._literal: set[Finding] = set()
 
@@ -66,7 +67,7 @@ class FileCheck:
         placer = Placer(reading, self.previous.by_key if self.previous else {})
         for review, entry in itertools.zip_longest(reviews, entries):
             if review.denials or review.warnings:
-                self.findings += (found := list(placer.findings(review, entry)))
+                self.findings += (found := [f for f in placer.findings(review, entry) if not self.is_excused(f, entry)])
                 if entry and not entry.spelling and not entry.locator.may_hold_a_dollar:
                     self._literal.update(filter(_quotes_only_its_object, found))
         return reviews

@@ -6,7 +6,8 @@ from typing import Any
 
 from admission._yaml import Flaw, Lost
 from admission.files._collections import VERSION, VERSION_KEY
-from api_types._internal import Kinds
+from api_types import Resource
+from api_types._internal import Kinds, kind_info
 
 ADVICE = " (if it is another tool's, validate with --skip-unknown or --exclude GLOB)"
 
@@ -24,11 +25,19 @@ def is_foreign(document: Any, kinds: Kinds, flaws: Sequence[Flaw] = ()) -> bool:
     api_version, name = document.get("apiVersion"), document.get("kind")
     if name == "List" and "items" in document:
         return False
+    if isinstance(api_version, str) and "/" not in api_version:  # a Helm chart's is v1 or v2, and so is a kubeconfig's
+        kinds = Kinds(kind for kind in kinds if kind.gvk.group or _may_be_of_core(kind, document))
     if isinstance(api_version, str):
         return "${" not in api_version and kinds.is_foreign(api_version, name if isinstance(name, str) else "")
-    lacks_api_version = any(kind.kind == name or kind.api_version in document.values() for kind in kinds)
+    candidates = (kind for kind in kinds if kind.gvk.group or _may_be_of_core(kind, document))
+    lacks_api_version = any(kind.kind == name or kind.api_version in document.values() for kind in candidates)
     lacks_format_version = bool(document) and document.keys() <= kinds.collections.keys()
     return not (lacks_api_version or lacks_format_version)
+
+
+def _may_be_of_core(kind: type[Resource], document: dict[str, Any]) -> bool:
+    """Many files hold the word v1, so a document must also have metadata to be taken for one of Kubernetes' core."""
+    return "metadata" in document or not kind_info(kind).follows_kubernetes
 
 
 def is_foreign_text(lost: Lost, kinds: Kinds) -> bool:

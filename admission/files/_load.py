@@ -14,7 +14,7 @@ from admission.files._reading import Reading, Selection
 from admission.files._report import Finding, Report
 from admission.stores import open_store
 from api_types import Resource
-from api_types._internal import key_of, same
+from api_types._internal import key_of, kind_info, same
 
 
 def load(
@@ -42,10 +42,18 @@ def load(
         Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
     )
     run.identity, pipeline = identity, switched_off(pipeline, Phase.REMOTE, *(() if identity else [Phase.GATE]))
+    run.is_excused = _is_owner_in_a_cluster
     if against is not None:
         return _changes(run, as_list(against), pipeline)
     reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
+
+
+def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
+    """Kubernetes does not ask that an owner exists, and files cannot know the uid of one."""
+    if finding.code != "reference-not-found" or finding.admission or not (entry and entry.obj):
+        return False
+    return kind_info(type(entry.obj)).follows_kubernetes
 
 
 def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:

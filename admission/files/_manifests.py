@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from api_types import Resource
-from api_types._internal import SERVER_SET, Kinds, must_be
+from api_types._internal import SERVER_SET, Kinds, kind_info, must_be
 from fault import Invalid
 
 _ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
@@ -60,6 +60,11 @@ def known_kind(manifest: Any, kinds: Kinds) -> type[Resource] | None:
         return kind_of(manifest, kinds)
     except Invalid:
         return None
+
+
+def follows_kubernetes(manifest: Any, kinds: Kinds) -> bool:
+    kind = known_kind(manifest, kinds)
+    return kind is not None and kind_info(kind).follows_kubernetes
 
 
 def with_uid(manifest: dict[str, Any], uid: str | None) -> dict[str, Any]:

@@ -14,7 +14,19 @@ from admission.files._salvage import salvage
 from admission.files._unread import Unread
 from admission.files._variables import Variables
 from api_types import Resource
-from api_types._internal import DEFAULT_NAMESPACE, Key, Kinds, Path, Problem, at, describe, key_of, must_be
+from api_types._internal import (
+    DEFAULT_NAMESPACE,
+    Key,
+    Kinds,
+    Path,
+    Problem,
+    at,
+    describe,
+    key_of,
+    kind_info,
+    must_be,
+    with_status,
+)
 from fault import Conflict, Fault, Invalid
 
 _IF_MEANT = "; if that is meant, delete the file or write a comment in it"
@@ -97,11 +109,9 @@ class Reading:
                 for index, flat in enumerate(entries):
                     self._read_entry(_within(top, (key, index)), flat, flaws.pop((key, index), []), kind)
         elif (items := manifests.list_items(document.value, self._kinds)) is not None:
-            ambiguities = _by_item(document.ambiguities)
-            for index, item in enumerate(items):
-                path = "items", index
-                self._read_manifest(_within(top, path), item, flaws.pop(path, []), ambiguities.get(path, []))
+            self._read_list(top, document, items, flaws)
         else:
+            document = document.as_kubectl() if manifests.follows_kubernetes(document.value, self._kinds) else document
             self._read_manifest(_within(top, ()), document.value, document.flaws, document.ambiguities)
             if self.skipped > skipped:
                 return
@@ -109,6 +119,19 @@ class Reading:
         _report_flaws(top, [flaw for group in flaws.values() for flaw in group])
         if top.touches_broken(()) or any(self.unread.may_hide_a_name(flaw.path) for flaw in document.flaws):
             self._lose(document.locator.chunk.text)
+
+    def _read_list(self, top: Entry, document: Document, items: list[Any], flaws: dict[Path, list[Flaw]]) -> None:
+        """Takes the flaws of the items out of `flaws`."""
+        marks = [manifests.follows_kubernetes(item, self._kinds) for item in items]
+        theirs = document.as_kubectl() if any(marks) else document
+        their_items, their_flaws = manifests.list_items(theirs.value, self._kinds) or items, _by_item(theirs.flaws)
+        ambiguities = _by_item(document.ambiguities)
+        for index, item in enumerate(items):
+            entry, own_flaws = _within(top, path := ("items", index)), flaws.pop(path, [])
+            if marks[index]:
+                self._read_manifest(entry, their_items[index], their_flaws.get(path, []), [])
+            else:
+                self._read_manifest(entry, item, own_flaws, ambiguities.get(path, []))
 
     def _lose(self, text: str) -> None:
         self.unread.add_text(text)
@@ -134,7 +157,7 @@ class Reading:
     ) -> None:
         value = written
         try:
-            if foreign:  # so its ${...} is not ours either
+            if foreign or manifests.follows_kubernetes(value, self._kinds):  # so its ${...} is only text
                 self._identify(entry, value, None)
                 _report_flaws(entry, flaws)
             else:
@@ -190,7 +213,7 @@ class Reading:
         if obj.metadata.name and (first := self.by_key.setdefault(key_of(obj), entry)) is not entry:
             message = f"{describe(key_of(obj))} is defined at {first.place()} and again at {entry.place()}; keep one"
             raise Conflict(message, code="defined-twice")
-        entry.obj = obj
+        entry.obj = with_status(obj, None) if kind_info(kind).follows_kubernetes else obj  # as kubectl applies it
         self.entries.append(entry)
 
     def _report_problems(

@@ -3,6 +3,7 @@ from typing import Any
 
 from api_types._internal import (
     Mismatch,
+    PartlyDecoded,
     Problem,
     Provenance,
     R,
@@ -20,6 +21,8 @@ def salvage(kind: type[R], document: dict[str, Any]) -> tuple[R | None, Sequence
     info = kind_info(kind)
     try:
         return info.decode(document), ()
+    except PartlyDecoded as found:
+        return found.rest, found.problems
     except Mismatch as found:
         problems = found.problems
     try:

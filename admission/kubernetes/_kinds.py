@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self, cast
 
 import attrs
 
+from admission.kubernetes._columns import columns_of, parse_json_path
 from admission.kubernetes._definition import Definition, own_definitions
 from admission.kubernetes._fields import Fields, members, unviewed, viewed
 from admission.kubernetes._schema import Node, Pruning, json_schema_of, read_metadata
@@ -22,6 +23,7 @@ from api_types._internal import (
     KindInfo,
     Mismatch,
     PartlyDecoded,
+    Path,
     Problem,
     Record,
     Sealed,
@@ -37,6 +39,7 @@ from api_types._internal import (
     provenance,
     record_of,
     render,
+    shapes_at,
 )
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
@@ -57,6 +60,7 @@ class _Info(KindInfo):
         super().__init__(kind)
         self.has_status = self.definition.current.has_status
         self.has_hidden_fields = bool(self.definition.secret_fields)
+        self.columns = kind.columns
 
     def _verify(self) -> None:
         pass
@@ -81,6 +85,12 @@ class _Info(KindInfo):
         }
         del schema["x-kubernetes-embedded-resource"]
         return schema | {"required": [*dict.fromkeys((*_HEAD, *schema.get("required", ())))]}
+
+    def path(self, text: str) -> Path:
+        if text not in self.columns.values():
+            return super().path(text)
+        shapes_at(self.record, path := parse_json_path(text), self.kind.kind)
+        return path
 
     def roots(self, api_version: str) -> Sequence[Node]:
         """The schema of each version, that of this one first."""
@@ -182,7 +192,10 @@ class KubernetesResource(Resource, Sealed):
         return self
 
     def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
-        """As it was written, or with an `api_version` as a cluster would return it: pruned by the stored version."""
+        """As it was written, or with an `api_version` as a cluster would return it: pruned by the stored version.
+
+        The default of a status that nobody has written shows once the object is stored.
+        """
         definition, document = self.__definition__, _written(self)
         if api_version is not None and api_version not in definition.versions:
             raise ValueError(f"{self.kind} can be written as {' or '.join(definition.versions)}, not as {api_version}")
@@ -190,6 +203,8 @@ class KubernetesResource(Resource, Sealed):
             has_no_status = stored and self.status is None
             document = definition.returned(document, api_version or type(self).api_version)
             document = {key: each for key, each in document.items() if key != "status" or not has_no_status}
+        elif self.status is None and self.metadata.resource_version and not stored:
+            document |= definition.versions[self.api_version].default_status
         fresh: dict[str, Any] = encode(document)
         if not secrets and [fresh.pop(key) for key in definition.secret_fields if key in fresh]:
             fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
@@ -205,7 +220,7 @@ class KubernetesResource(Resource, Sealed):
         if name != self.api_version and name in kind_info(type(self)).served_versions:
             return self.from_dict(self.to_dict(api_version=name)).patch(patch)
         check_limits(dict(patch))
-        return copy_from(type(self), merge_patch(self.to_dict(), encode(patch)))
+        return copy_from(type(self), merge_patch(_written(self), encode(patch)))
 
     def validate(self) -> None:
         """Check it as a create. Raises one Invalid that carries all that is wrong."""
@@ -231,6 +246,7 @@ def kind_for(definition: Definition) -> type[Resource]:
         "kind": definition.kind,
         "plural": definition.plural,
         "namespaced": definition.namespaced,
+        "columns": columns_of(current),
         "versions": tuple(Version(name) for name in definition.versions if name != current.api_version),
     }
     return type(definition.kind, (KubernetesResource,), attributes)

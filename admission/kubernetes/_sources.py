@@ -1,10 +1,11 @@
 """The documents that a cluster is made from, each with the place that it came from."""
 
+import functools
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from admission._yaml import Document, Lost, documents, files_in, position_in
+from admission._yaml import Document, Lost, documents, files_in, position_in, read_text
 from api_types._internal import Path, Problem, at, render
 from fault import Fault, Invalid
 from fault._wording import printable
@@ -60,16 +61,16 @@ def _with_items(source: Source) -> Sequence[Source]:
 
 def read_sources(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str]) -> list[Source]:
     """The CRDs in some paths, and in others the policies and all that they read. Raises OSError and Invalid."""
-    found = [*_read(files_in(crds, exclude), [CRD])]
-    files = files_in(policies, exclude)
-    found += _read(files, POLICY_KINDS)
+    files, text_of = files_in(policies, exclude), functools.cache(read_text)  # a pipe can be read only once
+    found = [*_read(files_in(crds, exclude), [CRD], text_of), *_read(files, POLICY_KINDS, text_of)]
     if any(each.is_a(*POLICY_KINDS) for each in found):
         params = (at(each.value, ("spec", "paramKind", "kind")) for each in found)
-        found += _read(files, {"Namespace", *(each for each in params if isinstance(each, str))} - _GROUPS.keys())
+        read_by_them = {"Namespace", *(each for each in params if isinstance(each, str))} - _GROUPS.keys()
+        found += _read(files, read_by_them, text_of)
     return found
 
 
-def _read(files: Iterable[str], kinds: Collection[str]) -> Iterator[Source]:
+def _read(files: Iterable[str], kinds: Collection[str], text_of: Callable[[str], str]) -> Iterator[Source]:
     """Only the text that may be of one of these kinds is parsed, so a repository's other files cost little."""
     names = "|".join(map(re.escape, kinds))
     declares = re.compile(rf"""(?m)(?:^|[{{,])["']?kind["']?\s*:\s*["']?(?:{names})(?:List)?\b""")
@@ -77,7 +78,7 @@ def _read(files: Iterable[str], kinds: Collection[str]) -> Iterator[Source]:
     def may_be_one(text: str) -> bool:
         return any(each in text for each in (*kinds, "\\x", "\\u", "\\U"))
 
-    for document in (each for file in files for each in documents(file, may_be_one)):
+    for document in (each for file in files for each in documents(file, may_be_one, text_of)):
         if isinstance(document, Lost):
             if declares.search(document.text) or (document.code != "empty-file" and not document.text):
                 raise Invalid(document.message, code=document.code, resource=printable(str(document.position)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission.kubernetes._definition import Definition, Served
-from admission.kubernetes._schema import ABSENT, Validation, as_read, metadata_problems
+from admission.kubernetes._schema import ABSENT, Validation, metadata_problems
 from api_types import Metadata
 from api_types._internal import Problem, at
 
@@ -43,8 +43,8 @@ def _with_right_status(
     document = {key: each for key, each in rest_from.items() if key != "status"}
     if "status" in status_from:
         document["status"] = status_from["status"]
-    elif of_status and (node := version.node.properties.get("status")) and node.default is not None:
-        document["status"] = as_read(node, node.default, defaults=True)
+    elif of_status:
+        document |= version.default_status
     return document
 
 

@@ -3,13 +3,14 @@
 from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, refuse_change, same_json
 from api_types._json._limits import MAX_BYTES, MAX_DEPTH, check_limits, json_size, too_deep, too_large
 from api_types._json._patch import merge_patch
-from api_types._json._paths import EACH, Path, blamed, parse, render
+from api_types._json._paths import EACH, FirstWith, Path, blamed, parse, render
 
 __all__ = [
     "EACH",
     "EMPTY",
     "MAX_BYTES",
     "MAX_DEPTH",
+    "FirstWith",
     "FrozenDict",
     "FrozenList",
     "Path",

@@ -11,6 +11,20 @@ Path: TypeAlias = tuple[str | int, ...]
 EACH = -1
 """Stands for `[]`: every item of a list or value of a map."""
 
+
+class FirstWith(int):
+    """Stands for the first item of a list whose `key` holds `value`. No text parses to it."""
+
+    key: str
+    value: str
+
+    @classmethod
+    def of(cls, key: str, value: str) -> "FirstWith":
+        step = cls(0)
+        step.key, step.value = key, value
+        return step
+
+
 _LONGEST_KEY = 320  # a label's may have 317 characters
 _BARE = re.compile(r"[\w$-]+")
 _SEGMENT = re.compile(r'(?:^|\.)(?P<key>[^.\[\]]+)|\[(?P<index>[0-9]{0,18})\]|\[(?P<quoted>"(?:[^"\\]|\\.)*")\]')

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from api_types._json import EACH, EMPTY, Path, same_json
+from api_types._json import EACH, EMPTY, FirstWith, Path, same_json
 from api_types._shape._annotations import fields_of, record_of
 from api_types._shape._formats import FORMATS, Format
 from api_types._shape._once import once
@@ -71,6 +71,8 @@ def child(value: Any, key: str | int) -> Any:
         value = value.__document__
     if isinstance(value, dict):
         return _by_text(value).get(key)
+    if isinstance(value, (tuple, list)) and isinstance(key, FirstWith):
+        return next((each for each in value if child(each, key.key) == key.value), None)
     if isinstance(value, (tuple, list)) and isinstance(key, int) and 0 <= key < len(value):
         return value[key]
     return None

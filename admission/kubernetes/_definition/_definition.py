@@ -25,6 +25,12 @@ class Served:
         """The schema of the whole document, which is read only now."""
         return Node({**self._read_schema(), "x-kubernetes-embedded-resource": True})
 
+    @functools.cached_property
+    def default_status(self) -> Mapping[str, Any]:
+        """What a document gains where the subresource has a default."""
+        node = self.node.properties.get("status") if self.has_status else None
+        return {"status": as_read(node, node.default, defaults=True)} if node and node.default is not None else {}
+
 
 class Definition:
     """`spec` is that of a CRD, whose schemas `read_schema` gives by the place of their version."""

@@ -1,0 +1,42 @@
+"""`--crds` and `--policies`, as one more plugin."""
+
+from collections.abc import Sequence
+
+import click
+
+from admission.cli._errors import CannotRun, os_reason
+from admission.cli._options import warn
+from admission.cli._plugins import Plugin
+from admission.config import Config
+from admission.files import inert
+from api_types._internal import kind_info
+from fault import Fault
+from fault._wording import printable
+
+
+def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, exclude: Sequence[str]) -> Plugin:
+    """A kind that another plugin has is left to it.
+
+    A command that reads files may meet any of Kubernetes' own kinds, and checks a CRD only if a document needs it.
+    """
+    crds, policies = config.settings.crds, config.settings.policies
+    if not (crds or policies):
+        return Plugin((), ())
+    try:
+        from admission.kubernetes import own_kinds, read_cluster
+    except ImportError as error:
+        raise CannotRun(f"{config.named('crds' if crds else 'policies')}: {error}") from None
+    try:
+        cluster = read_cluster(crds, policies, exclude, lazy=reads_files)
+    except OSError as error:
+        raise CannotRun(os_reason(error)) from None
+    except Fault as fault:
+        click.echo("\n".join(inert(printable(str(each))) for each in fault.leaves()), err=True)
+        raise CannotRun("a cluster would refuse these definitions, so nothing was checked") from None
+    if crds and {*cluster.kinds} <= {*own_kinds()}:
+        warn(f"{config.named('crds')} holds no CustomResourceDefinition")
+    if policies and not cluster.admissions:
+        warn(f"{config.named('policies')} holds no ValidatingAdmissionPolicy with a binding")
+    taken = {kind_info(kind).name for plugin in others for kind in plugin.kinds}
+    kinds = (*cluster.kinds, *(own_kinds() if reads_files else ()))
+    return Plugin([kind for kind in kinds if kind_info(kind).name not in taken], cluster.admissions)
