@@ -9,8 +9,8 @@ from admission._core import Admission, Identity, Operation, QuietPipeline, Reque
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
-from admission.kubernetes._kinds import KubernetesResource, kind_for, own_kinds
-from admission.kubernetes._requests import as_returned, request_for
+from admission.kubernetes._kinds import info_of, kind_for, own_kinds
+from admission.kubernetes._requests import request_for
 from admission.kubernetes._sources import POLICY_KINDS, Source, given, read_sources
 from admission.rules import Validate
 from api_types import GVK, Reference, Resource
@@ -75,7 +75,8 @@ class Cluster:
             request, faults = request_for(kind, document, old, identity, subresource)
             review = self._pipeline.review(request)
             denials = (*(each.replace(admission=Validate.name) for each in faults), *review.denials)
-            return attrs.evolve(review, object=review.object and as_returned(review.object), denials=denials)
+            returned = review.object and info_of(kind).as_returned(review.object, document["apiVersion"])
+            return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:
             request = Request.create(placeholder((_Unknown, None, "")), identity=identity)
             return Review(request, None, tuple(fault.leaves()), (), str(uuid.uuid4()), False, (), (), {})
@@ -101,7 +102,7 @@ class Cluster:
                 each.converts,
                 version.has_status,
             )
-            for each in map(_definition, self._kinds)
+            for each in (info_of(kind).definition for kind in self._kinds)
             for version in each.versions.values()
         ]
         try:
@@ -134,11 +135,6 @@ def read_cluster(crds: Sequence[str], policies: Sequence[str], exclude: Sequence
     return Cluster(sources)
 
 
-def _definition(kind: type[Resource]) -> Definition:
-    assert issubclass(kind, KubernetesResource)
-    return kind.__definition__
-
-
 def _placed(fault: Fault, source: Source | None) -> Fault:
     path = blamed(fault.field) if fault.field else ()
     return fault.replace(resource=source.place(path, fault.code == "unknown-field")) if source else fault
@@ -147,7 +143,7 @@ def _placed(fault: Fault, source: Source | None) -> Fault:
 def _with_references(kinds: list[type[Resource]], references: References) -> list[type[Resource]]:
     """A target may be given by its name too, even in another group. Raises ValueError for a name or a path."""
     sources = {_named(name, kinds): tuple(listed) for name, listed in references.items()}
-    replaced = {kind: kind_for(_definition(kind)) for kind in sources}
+    replaced = {kind: kind_for(info_of(kind).definition) for kind in sources}
     for kind, listed in sources.items():
         targets = [_named(each.to, kinds, kind.gvk.group) if isinstance(each.to, str) else each.to for each in listed]
         replaced[kind].references = tuple(

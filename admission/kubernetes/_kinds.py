@@ -114,14 +114,24 @@ class _Info(KindInfo):
         if version.has_status and document.get("status") is None:
             content.pop("status", None)  # its default is no status that anybody wrote
         metadata, problems = self._metadata(document.get("metadata"))
-        roots = self.roots(version.api_version)
-        spec, status = (viewed(content.get(key), members(roots, key)) for key in _PARTS)
-        obj = assemble(self.kind, metadata, spec, status)
-        others = {key: each for key, each in content.items() if key not in _PARTS or each is None}
-        vars(obj).update(api_version=version.api_version, __others__=FrozenDict(others))
+        obj = self._assemble(version.api_version, metadata, content)
         if problems or pruning.problems:
             raise PartlyDecoded(obj, *problems, *pruning.problems)
         return obj
+
+    def _assemble(self, api_version: str, metadata: Metadata, content: Mapping[str, Any]) -> Any:
+        roots = self.roots(api_version)
+        spec, status = (viewed(content.get(key), members(roots, key)) for key in _PARTS)
+        obj = assemble(self.kind, metadata, spec, status)
+        others = {
+            key: each for key, each in content.items() if key not in _HEAD and (key not in _PARTS or each is None)
+        }
+        vars(obj).update(api_version=api_version, __others__=FrozenDict(others))
+        return obj
+
+    def as_returned(self, obj: Any, api_version: str) -> Any:
+        """`obj` as a cluster would return it in some version, having stored it."""
+        return self._assemble(api_version, obj.metadata, self.definition.returned(_written(obj), api_version))
 
     def _metadata(self, written: Any) -> tuple[Metadata, list[Problem]]:
         metadata, problems = read_metadata(written)
@@ -155,6 +165,10 @@ class _Info(KindInfo):
         return []
 
 
+def info_of(kind: type[Resource]) -> _Info:
+    return cast(_Info, kind_info(kind))
+
+
 def as_fault(problem: Problem) -> Fault:
     cls = Internal if problem.code == "rule-too-costly" else Invalid
     return cls(problem.message, code=problem.code, field=render(problem.path) or None)
@@ -183,7 +197,7 @@ class KubernetesResource(Resource, Sealed):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("metadata", *_PARTS):
             raise AttributeError(name)
-        return getattr(Fields(self.__others__, cast(_Info, kind_info(type(self))).roots(self.api_version)), name)
+        return getattr(Fields(self.__others__, info_of(type(self)).roots(self.api_version)), name)
 
     def __copy__(self) -> Self:
         return self
@@ -218,7 +232,7 @@ class KubernetesResource(Resource, Sealed):
             return super().patch(patch)
         name = patch.get("apiVersion", self.api_version)
         if name != self.api_version and name in kind_info(type(self)).served_versions:
-            return self.from_dict(self.to_dict(api_version=name)).patch(patch)
+            return cast(Self, info_of(type(self)).as_returned(self, name).patch(patch))
         check_limits(dict(patch))
         return copy_from(type(self), merge_patch(_written(self), encode(patch)))
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from admission._core import Identity, Operation, Request
-from admission.kubernetes._kinds import as_fault
+from admission.kubernetes._kinds import as_fault, info_of
 from api_types import Resource
 from api_types._internal import (
     NO_PROVENANCE,
@@ -36,7 +36,7 @@ def request_for(
     if subresource is not None:
         if not (obj and stored):
             raise BadRequest("a write to a subresource needs both a document and the old one")
-        if subresource != "status" or not kind.__definition__.versions[obj.api_version].has_status:  # type: ignore[attr-defined]
+        if subresource != "status" or not info_of(kind).definition.versions[obj.api_version].has_status:
             raise NotFound(f"only the status of a {kind.kind} can be checked, if it has that subresource")
         new = with_metadata(with_status(stored, obj.status), name=obj.metadata.name, namespace=obj.metadata.namespace)
         return Request(Operation.UPDATE_STATUS, kind.gvk, new, stored, identity), faults
@@ -49,10 +49,10 @@ def request_for(
 
 def _stored(kind: type[Resource], document: Any, new: Resource | None) -> Resource:
     """As the server reads it for this request: in the request's version, with defaults, and without unknown fields."""
-    obj = kind.from_dict(document, stored=True)
-    api_version = new.api_version if new and kind.__definition__.converts else obj.api_version  # type: ignore[attr-defined]
-    obj = kind.from_dict(obj.to_dict(api_version=api_version), stored=True)
-    return with_metadata(obj, generation=obj.metadata.generation or 1, provenance=NO_PROVENANCE)
+    info, obj = info_of(kind), kind.from_dict(document, stored=True)
+    obj = info.as_returned(obj, new.api_version if new and info.definition.converts else obj.api_version)
+    stored: Resource = with_metadata(obj, generation=obj.metadata.generation or 1, provenance=NO_PROVENANCE)
+    return stored
 
 
 def _created(obj: Resource) -> Resource:
@@ -72,8 +72,3 @@ def _updated(old: Resource, obj: Resource) -> Resource:
     owned = ("uid", "resource_version", "generation", "creation_timestamp", "deletion_timestamp")
     new = with_metadata(with_status(obj, old.status), **{name: getattr(old.metadata, name) for name in owned})
     return old if same(old, new) else new
-
-
-def as_returned(obj: Resource) -> Resource:
-    """Once it has been stored and read back."""
-    return obj.from_dict(obj.to_dict(api_version=obj.api_version), stored=True)

@@ -20,9 +20,7 @@ def check_write(
         return [], []
     if version.has_status:
         new = _with_right_status(version, new, old, of_status)
-    validation = Validation(version.node, new, ABSENT if old is None else old)
-    if of_status:  # the schema is applied to the status alone, and the rules to everything
-        validation.errors[:] = [each for each in validation.errors if each.path[:1] == ("status",)]
+    validation = Validation(version.node, new, ABSENT if old is None else old, within=("status",) * of_status)
     validation.run_rules()
     errors = [*validation.errors, *_scale_problems(version.scale, new, of_status)]
     if validation.duplicates and not (old and Validation(version.node, old).duplicates):

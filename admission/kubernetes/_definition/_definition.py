@@ -23,7 +23,7 @@ class Served:
     @functools.cached_property
     def node(self) -> Node:
         """The schema of the whole document, which is read only now."""
-        return Node({**self._read_schema(), "x-kubernetes-embedded-resource": True})
+        return Node.root(self._read_schema())
 
     @functools.cached_property
     def default_status(self) -> Mapping[str, Any]:

@@ -25,10 +25,14 @@ def _one_of(*options: object) -> _Schema:
     return {"enum": list(options)}
 
 
-def _schema_of_schemas() -> _Schema:
-    schema = _record()
+def _schema_of_schemas(is_inner: bool = False) -> _Schema:
+    """Under `items` and `additionalProperties`, the server passes over a keyword that it does not know."""
+    leniency = _ANY if is_inner else {}
+    schema = _record() | leniency
+    inner = schema if is_inner else _schema_of_schemas(is_inner=True)
     reasons = (f"FieldValue{each}" for each in ("Invalid", "Forbidden", "Required", "Duplicate"))
     texts = dict.fromkeys(("rule", "message", "messageExpression", "fieldPath"), _TEXT)
+    rule = _record("rule", **texts, reason=_one_of(*reasons), optionalOldSelf=_SWITCH)
     schema["properties"] |= {
         **dict.fromkeys(("description", "format", "title", "pattern"), _TEXT),
         **dict.fromkeys(("maximum", "minimum", "multipleOf"), _NUMBER),
@@ -39,18 +43,18 @@ def _schema_of_schemas() -> _Schema:
         "type": _one_of("", "array", "boolean", "integer", "number", "object", "string"),
         "enum": _list(_ANY),
         "required": _list(_TEXT),
-        "items": schema,
+        "items": inner,
         "not": schema,
         "properties": {"type": "object", "additionalProperties": schema | {"nullable": True}},
-        "additionalProperties": {"properties": schema["properties"]},  # or a boolean
-        "externalDocs": _record(description=_TEXT, url=_TEXT),
+        "additionalProperties": {"properties": inner["properties"]} | _ANY,  # or a boolean
+        "externalDocs": _record(description=_TEXT, url=_TEXT) | leniency,
         "x-kubernetes-preserve-unknown-fields": _one_of(True),
         "x-kubernetes-embedded-resource": _SWITCH,
         "x-kubernetes-int-or-string": _SWITCH,
         "x-kubernetes-list-map-keys": _list(_TEXT),
         "x-kubernetes-list-type": _one_of("atomic", "set", "map"),
         "x-kubernetes-map-type": _one_of("atomic", "granular"),
-        "x-kubernetes-validations": _list(_record("rule", **texts, reason=_one_of(*reasons), optionalOldSelf=_SWITCH)),
+        "x-kubernetes-validations": _list(rule | leniency),
     }
     return schema
 
@@ -110,4 +114,4 @@ _SPEC = _record(
     preserveUnknownFields=_one_of(False),
 )
 
-DEFINITION = Node(_record("metadata spec", spec=_SPEC, status=_ANY) | {"x-kubernetes-embedded-resource": True})
+DEFINITION = Node.root(_record("metadata spec", spec=_SPEC, status=_ANY))

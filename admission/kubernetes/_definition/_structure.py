@@ -25,6 +25,8 @@ class _Place(NamedTuple):
     """Inside the apiVersion, kind or metadata of a resource."""
     takes_defaults: bool = True
     has_old_value: bool = True
+    in_map: bool = False
+    """The server does not check a default here."""
 
     def below(self, *steps: str, **changes: bool) -> "_Place":
         return self._replace(path=(*self.path, *steps), is_root=False, **changes)
@@ -40,7 +42,7 @@ def structure_problems(schema: Mapping[str, Any], path: Path) -> Iterator[Proble
     problems = [*_root_problems(Node(schema), top), *(each for pair in nodes for each in _node_problems(*pair))]
     nodes[0] = Node({**schema, _EMBEDDED: True}), top
     problems = problems or [each for node, place in nodes if node.has_rules for each in _rule_problems(node, place)]
-    defaults = ((node, place) for node, place in nodes if node.default is not None)
+    defaults = ((node, place) for node, place in nodes if node.default is not None and not place.in_map)
     yield from problems or (each for pair in defaults for each in _default_problems(*pair))
 
 
@@ -53,7 +55,7 @@ def _nodes(node: Node, place: _Place) -> Iterator[tuple[Node, _Place]]:
         yield from _nodes(member, below)
     if node.values:
         takes_defaults = place.takes_defaults and not place.in_metadata
-        yield from _nodes(node.values, place.below("additionalProperties", takes_defaults=takes_defaults))
+        yield from _nodes(node.values, place.below("additionalProperties", takes_defaults=takes_defaults, in_map=True))
     if node.items:
         has_old_value = place.has_old_value and node.list_type == "map"
         yield from _nodes(node.items, place.below("items", has_old_value=has_old_value))
@@ -61,15 +63,15 @@ def _nodes(node: Node, place: _Place) -> Iterator[tuple[Node, _Place]]:
 
 def _is_set(schema: Mapping[str, Any], key: str) -> bool:
     """To Go, most keywords are the same when empty as when absent."""
-    is_pointer = key in ("default", "additionalProperties", "items", "not", "$ref") or key.startswith(("min", "max"))
+    is_pointer = key in ("default", "items", "not", "$ref") or key.startswith(("min", "max"))
     return key in schema if is_pointer else bool(schema.get(key))
 
 
 def _root_problems(root: Node, place: _Place) -> Iterator[Problem]:
     if root.type not in ("", "object"):
         yield place.problem("must be object at the root", "type")
-    for key in (key for key in ("nullable", "additionalProperties") if _is_set(root.schema, key)):
-        yield place.problem("cannot be at the root", key)
+    if root.nullable or root.is_map:
+        yield place.problem("cannot be at the root", "nullable" if root.nullable else "additionalProperties")
     if metadata := root.properties.get("metadata"):
         others = [key for key in metadata.schema if key not in ("type", "default", "properties", "example")]
         if any(_is_set(metadata.schema, key) for key in others) or metadata.properties.keys() - {
@@ -180,7 +182,7 @@ def _branch_problems(node: Node, place: _Place, may_be_int_or_string: int = 0) -
 def _inside_branch(node: Node, place: _Place, may_be_int_or_string: int = 0) -> Iterator[Problem]:
     yield from _keyword_problems(node, place)
     for key in (key for key in node.schema if key in _NOT_IN_A_BRANCH or key.startswith("x-kubernetes-")):
-        if _is_set(node.schema, key):
+        if _is_set(node.schema, key) or (key == "additionalProperties" and (node.values or node.properties)):
             yield place.problem("cannot be inside allOf, anyOf, oneOf or not", key)
     if "metadata" in node.properties:
         yield place.problem("cannot be inside allOf, anyOf, oneOf or not", "properties", "metadata")
@@ -230,8 +232,8 @@ def _default_problems(node: Node, place: _Place) -> Iterator[Problem]:
         yield from (each._replace(path=path + each.path) for each in pruning.problems)
         return
     for old in (node.default, ABSENT):
-        validation = Validation(node, node.default, old, path, ratchets=False)
+        validation = Validation(node, node.default, old, ratchets=False)
         validation.run_rules()
         if validation.errors:
-            yield from validation.errors
+            yield from (each._replace(path=path + each.path) for each in validation.errors)
             return

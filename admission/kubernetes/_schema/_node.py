@@ -20,11 +20,19 @@ class Node:
         self.default = schema.get("default")
         self.preserves: bool = schema.get("x-kubernetes-preserve-unknown-fields", False)
         self.is_resource: bool = schema.get("x-kubernetes-embedded-resource", False)
+        self.is_root = False
         self.is_map = "additionalProperties" in schema
         self.list_type: str = schema.get("x-kubernetes-list-type", "atomic")
         self.has_rules = bool(schema.get("x-kubernetes-validations"))
         self.has_branches = not schema.keys().isdisjoint(("allOf", "anyOf", "oneOf", "not"))
         self.keywords = _Keywords(schema)
+
+    @classmethod
+    def root(cls, schema: Mapping[str, Any]) -> "Node":
+        """For a whole document. It has an apiVersion, a kind and metadata, whether or not its schema says so."""
+        node = cls({**schema, "x-kubernetes-embedded-resource": True})
+        node.is_root = True
+        return node
 
     def _node(self, schema: Mapping[str, Any]) -> "Node":
         if (node := self._known.get(id(schema))) is None:

@@ -15,19 +15,21 @@ _Pair: TypeAlias = tuple[Node, Any, Any] | None
 
 
 class Validation:
-    """What is wrong with `value`, which lies at `path`.
+    """What is wrong with `value`.
 
     The server runs no rule at all once a value has the wrong type or size. Here, only the rules that could read that
     value wait. So the verdict is the same, and more errors come at once.
     """
 
-    def __init__(self, node: Node, value: Any, old: Any = ABSENT, path: Path = (), *, ratchets: bool = True) -> None:
+    def __init__(self, node: Node, value: Any, old: Any = ABSENT, *, ratchets: bool = True, within: Path = ()) -> None:
+        """Outside `within`, only rules and list types are checked."""
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         """The rules that failed and were forgiven."""
         self.duplicates: list[Problem] = []
         """Apart, because an old value that has any duplicate forgives them all."""
-        self._path, self._top, self._ratchets = list(path), len(path), ratchets
+        self._path: list[str | int] = []
+        self._ratchets, self._within = ratchets, within
         self._blocking = self._visited = 0
         self._ruled: list[tuple[Node, Any, Any, _Pair, Path]] = []
         self._unchanged: dict[int, tuple[_Pair, bool]] = {}
@@ -47,7 +49,7 @@ class Validation:
                     (self.warnings if is_forgiven else self.errors).append(problem)
 
     def _visit(self, node: Node, value: Any, old: Any, pair: _Pair) -> None:
-        if old is not ABSENT and self._ratchets and (self._path or self._top):  # the root is never forgiven
+        if old is not ABSENT and self._ratchets and self._path:  # the root is never forgiven
             pair = node, value, old
         blocking, place = self._blocking, len(self._ruled)
         self._visited += 1
@@ -70,7 +72,7 @@ class Validation:
         for key in node.required:
             if key not in value:
                 self._miss(pair, (key,), "required", "is required", blocks=True)
-        if node.is_resource and self._path:
+        if node.is_resource and not node.is_root and not self._within:
             for path, code, message, *_ in _resource_problems(value):
                 self._miss(None, path, code, message, blocks=code == "required")
         if node.is_map and node.schema["additionalProperties"] is False and value:
@@ -117,7 +119,7 @@ class Validation:
         return self._visited
 
     def _miss(self, pair: _Pair, below: Path, code: str, message: str, blocks: bool = False) -> None:
-        if not self._forgives(pair):
+        if tuple(self._path[: len(self._within)]) == self._within and not self._forgives(pair):
             self._blocking += blocks
             if len(self.errors) <= MOST_FAULTS:
                 self.errors.append(Problem((*self._path, *below), code, message))
