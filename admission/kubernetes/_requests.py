@@ -17,9 +17,16 @@ from api_types._internal import (
     with_status,
 )
 from fault import BadRequest, Fault, NotFound
+from fault._wording import quote
 
 _SUFFIX = "xxxxx"  # stands for the five random letters after a generateName
 _LONGEST_PREFIX = 58
+_WHOLE_OBJECT = {
+    ("", "Pod"): ("ephemeralcontainers", "resize"),
+    ("", "Namespace"): ("finalize",),
+    ("certificates.k8s.io", "CertificateSigningRequest"): ("approval",),
+}
+"""The subresources beside the status to which a whole object is written."""
 
 
 def request_for(
@@ -36,8 +43,12 @@ def request_for(
     if subresource is not None:
         if not (obj and stored):
             raise BadRequest("a write to a subresource needs both a document and the old one")
+        if subresource in _WHOLE_OBJECT.get((kind.gvk.group, kind.kind), ()):
+            from admission.kubernetes._policies import SubresourceRequest
+
+            return SubresourceRequest(subresource, _updated(stored, obj), stored, identity), faults
         if subresource != "status" or not info_of(kind).definition.versions[obj.api_version].has_status:
-            raise NotFound(f"only the status of a {kind.kind} can be checked, if it has that subresource")
+            raise NotFound(f"a {kind.kind} has no subresource {quote(subresource)} that takes the whole object")
         new = with_metadata(with_status(stored, obj.status), name=obj.metadata.name, namespace=obj.metadata.namespace)
         return Request(Operation.UPDATE_STATUS, kind.gvk, new, stored, identity), faults
     if obj is None:

@@ -27,7 +27,7 @@ def _one_of(*options: object) -> _Schema:
 
 def _schema_of_schemas(is_inner: bool = False) -> _Schema:
     """Under `items` and `additionalProperties`, the server passes over a keyword that it does not know."""
-    leniency = _ANY if is_inner else {}
+    leniency: _Schema = _ANY if is_inner else {}
     schema = _record() | leniency
     inner = schema if is_inner else _schema_of_schemas(is_inner=True)
     reasons = (f"FieldValue{each}" for each in ("Invalid", "Forbidden", "Required", "Duplicate"))
