@@ -1,12 +1,13 @@
 """The checks that kube-apiserver makes of a write, once it has decoded the object."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission.kubernetes._definition import Definition, Served
 from admission.kubernetes._schema import ABSENT, Validation, metadata_problems
 from api_types import Metadata
-from api_types._internal import Problem, at
+from api_types._internal import Problem
 
 _MOST_REPLICAS = (1 << 31) - 1
 
@@ -49,13 +50,19 @@ def _with_right_status(
 def _scale_problems(scale: Mapping[str, str], document: dict[str, Any], of_status: bool) -> Iterator[Problem]:
     for key, text in scale.items():
         path = tuple(text.removeprefix(".").split("."))
-        holder = at(document, path[:-1])
-        if not isinstance(holder, dict) or path[-1] not in holder or (of_status and key == "specReplicasPath"):
+        value = functools.reduce(_step, path, document)
+        if value is ABSENT or not text or (of_status and key == "specReplicasPath"):
             continue
-        value = holder[path[-1]]
         if key == "labelSelectorPath" and not isinstance(value, str):
             yield Problem(path, "wrong-type", "must be a string, as the label selector of the scale subresource")
         elif key != "labelSelectorPath" and not (type(value) is int and 0 <= value <= _MOST_REPLICAS):
             yield Problem(
                 path, "out-of-range", f"must be an integer from 0 to {_MOST_REPLICAS}, as a count of replicas"
             )
+
+
+def _step(value: Any, key: str) -> Any:
+    """A value that is in the way, being no mapping, gives what is neither a count nor a selector."""
+    if isinstance(value, dict):
+        return value.get(key, ABSENT)
+    return ABSENT if value is None or value is ABSENT else []

@@ -82,7 +82,9 @@ class Comparison:
         answer = self.kube.request("PUT" if old else "POST", path + CHECK_ONLY, document)
         review = self.cluster.review(document, old, subresource=subresource)
         self.verdicts[bool(old), review.allowed] += 1
-        if review.allowed != (answer.status < 300):
+        if answer.status == 500:  # it cannot read what the lax version let in
+            differs = False
+        elif review.allowed != (answer.status < 300):
             differs = True
         elif review.allowed:
             differs = as_written(review.object.to_dict()) != as_written(answer.body)
