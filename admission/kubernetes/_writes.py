@@ -50,7 +50,7 @@ def _with_right_status(
 def _scale_problems(scale: Mapping[str, str], document: dict[str, Any], of_status: bool) -> Iterator[Problem]:
     for key, text in scale.items():
         path = tuple(text.removeprefix(".").split("."))
-        value = functools.reduce(_step, path, document)
+        value: Any = functools.reduce(_step, path, document)
         if value is ABSENT or not text or (of_status and key == "specReplicasPath"):
             continue
         if key == "labelSelectorPath" and not isinstance(value, str):
