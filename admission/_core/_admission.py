@@ -1,13 +1,13 @@
 import enum
 import inspect
-import itertools
+import types
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from admission._core._changes import Operation
 from admission._core._request import Request, request_is_remote
-from admission._core._rollout import Rollout
+from admission._core._rollout import Mode, Rollout
 from admission._storage import is_awaitable
 from api_types import GVK, Resource
 from api_types._internal import capped
@@ -17,6 +17,9 @@ from fault._wording import MOST_FAULTS
 Verdict: TypeAlias = Iterable[Fault] | Awaitable[Iterable[Fault] | None] | AsyncIterator[Fault] | None
 
 
+_PLAIN = frozenset((types.GeneratorType, list, tuple, type(None)))
+
+
 class Phase(enum.StrEnum):
     """In the order that they run."""
 
@@ -24,6 +27,9 @@ class Phase(enum.StrEnum):
     MUTATING = "mutating"
     VALIDATING = "validating"
     REMOTE = "remote"
+
+
+GATE, MUTATING, VALIDATING, REMOTE = Phase  # on Python 3.11, a member is slow to look up on its class
 
 
 class Admission(Protocol):
@@ -51,6 +57,16 @@ class Stage(NamedTuple):
     admission: Admission
     rollout: Rollout
     across_namespaces: bool
+
+
+class Plan(tuple[Stage, ...]):
+    """The stages that handle one kind and operation."""
+
+    def __init__(self, stages: Iterable[Stage] = ()) -> None:
+        self.by_phase = {phase: [each for each in self if each.phase is phase] for phase in Phase}
+        self.phases = {each.phase for each in self if each.rollout.mode is not Mode.OFF}
+        """Those in which anything runs."""
+        self.reads_across = any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in self)
 
 
 class Matching(ABC):
@@ -118,11 +134,18 @@ def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Reques
     faults: list[Fault] = []
     try:
         found = check(request)
-        if request_is_remote(request) and (is_awaitable(found) or inspect.isasyncgen(found)):
+        if (
+            type(found) not in _PLAIN
+            and request_is_remote(request)
+            and (is_awaitable(found) or inspect.isasyncgen(found))
+        ):
             collecting: Any = _collect(found, faults)
             request.wait(collecting)
         elif found is not None:
-            faults.extend(itertools.islice(found, MOST_FAULTS + 1))
+            for each in found:
+                faults.append(each)
+                if len(faults) > MOST_FAULTS:
+                    break
     except Fault as fault:
         faults.append(fault)
     except Exception as error:

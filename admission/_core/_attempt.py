@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from admission._core._admission import Phase, Stage, crash
+from admission._core._admission import MUTATING, Phase, Stage, crash
 from admission._core._changes import Operation
 from admission._core._context import Context, ContextView
-from admission._core._request import Request, change_of, request_key, request_with, view_of
+from admission._core._request import Request, request_key, request_with, view_of
 from admission._core._review import Review
 from admission._storage import ReadSession, discard, is_awaitable
 from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
@@ -33,7 +33,7 @@ def attempt(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]
             return result, ()
         if type(result) is not type(request.object):
             _refuse_lost_verdict(result)
-        if stage.phase is not Phase.MUTATING or request.object is None:
+        if stage.phase is not MUTATING or request.object is None:
             return request.object, ()
         if illegal := _illegal_mutation(request, result):
             raise Internal(f"a mutator may not {illegal}", code="illegal-mutation")
@@ -91,10 +91,9 @@ def new_faults(
         return faults
     before = call(stage, request_with(request, object=request.old))[1]
     if stage.admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
-        reads = ReadSession(request.store, view_of(request).context.reads.waiter)
-        as_new = request_with(request, operation=Operation.CREATE, object=request.old, old=None)
-        alone = ContextView(Context(reads, [change_of(as_new)], request.identity), request_key(request))
-        before += call(stage, request_with(as_new, store=alone))[1]
+        alone = Context(ReadSession(request.store, view_of(request).context.before.waiter))
+        alone.show([as_new := request_with(request, operation=Operation.CREATE, object=request.old, old=None)])
+        before += call(stage, request_with(as_new, store=ContextView(alone, request_key(request))))[1]
     known = {_signature(fault) for fault in before if not is_failure(fault) and fault.code != "too-many-errors"}
     return tuple(
         fault
@@ -117,7 +116,8 @@ def _illegal_mutation(request: Request[Any], after: Any) -> str | None:
     before = request.object
     if type(after) is not type(before):
         return f"change the kind: it must return a {before.kind}, not {type(after).__name__}"
-    if (old := _fixed(before.metadata)) != (new := _fixed(after.metadata)):
+    if before.metadata is not after.metadata and (old := _fixed(before.metadata)) != (new := _fixed(after.metadata)):
         return next(f"change metadata.{key}" for key, a, b in zip(_FIXED, old, new, strict=True) if a != b)
-    untouchable = "spec" if request.operation is Operation.UPDATE_STATUS else "status"
-    return None if same(getattr(before, untouchable), getattr(after, untouchable)) else f"change {untouchable}"
+    if request.operation == "update-status":
+        return None if same(before.spec, after.spec) else "change spec"
+    return None if before.status is after.status or same(before.status, after.status) else "change status"

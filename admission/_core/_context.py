@@ -1,38 +1,47 @@
-"""What the requests of a batch share while one phase runs."""
+"""What the requests of a batch share while they are checked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from admission._core._changes import Batch, Change, Identity
-from admission._core._rollout import ENFORCED, Rollout
-from admission._storage import ReadSession, StoreView, Timeline
+from admission._core._changes import Batch, Change
+from admission._core._rollout import ENFORCED
+from admission._storage import Moment, ReadSession, StoreView, Timeline
+from api_types import Resource
 from api_types._internal import Key
 from fault import Fault, Internal
 
 
-class Context:
-    def __init__(
-        self,
-        reads: ReadSession,
-        changes: Sequence[Change],
-        identity: Identity,
-        lasting: dict[str, dict[object, Any]] | None = None,
-        stages: Sequence[Any] = (),
-    ) -> None:
-        self.reads, self.changes, self.stages, self._identity = reads, changes, stages, identity
-        self.timeline = Timeline(reads, {change.key: (change.old, change.new) for change in changes})
-        self.running: tuple[str, Rollout] = ("", ENFORCED)
-        """The name and the rollout of the admission that is being called."""
-        self.warnings: list[Fault] = []
-        """Those that it has given so far."""
+class Context(Timeline):
+    stage: Any = None
+    """The one that is being called."""
+    warnings: tuple[Fault, ...] = ()
+    """Those that it has given so far."""
+
+    def __init__(self, reads: ReadSession, stages: Sequence[Any] = ()) -> None:
+        self.before, self.stages = reads, stages
+
+    def show(self, requests: Iterable[Any], lasting: dict[str, dict[object, Any]] | None = None) -> None:
+        """Start afresh, with the changes that these requests make. To keep the requests would make a cycle."""
+        self.changes: list[Change] = []
+        for each in requests:
+            self.changes.append(tuple.__new__(Change, (each.operation, each.old, each.object)))
+            self._identity = each.identity
+        self._lasting, self._after, self.is_batch = lasting, None, len(self.changes) > 1
         self._batches: dict[str, Batch] = {}
-        self._lasting = {} if lasting is None else lasting
+
+    def changed(self) -> Mapping[Key, tuple[Resource | None, Resource | None]]:
+        return {each.key: (each.old, each.new) for each in self.changes}
+
+    def detached(self, reads: ReadSession) -> "Context":
+        """The same batch over other reads."""
+        vars(copy := Context(reads)).update(vars(self), before=reads, _after=None, _lasting=None, _batches={})
+        return copy
 
     def batch(self) -> Batch:
-        name, rollout = self.running
+        name, rollout = (self.stage.name, self.stage.rollout) if self.stage else ("", ENFORCED)
         if name not in self._batches:
-            changes = [change for change in self.changes if not rollout.exemption(change, self._identity)]
-            self._batches[name] = Batch(changes, self._lasting.setdefault(name, {}))
+            changes = [each for each in self.changes if not rollout.exemption(each, self._identity)]
+            self._batches[name] = Batch(changes, {} if self._lasting is None else self._lasting.setdefault(name, {}))
         return self._batches[name]
 
 
@@ -48,6 +57,7 @@ class ContextView(StoreView):
 
     __slots__ = ("context", "key")
 
-    def __init__(self, context: Context, key: Key, before: bool = False) -> None:
-        super().__init__(context.timeline, key, "before" if before else "without")
-        self.context, self.key = context, key
+    def __init__(self, context: Context, key: Key, moment: Moment = "without") -> None:
+        self._timeline = self.context = context
+        self._key = self.key = key
+        self._moment = moment

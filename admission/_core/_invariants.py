@@ -6,24 +6,25 @@ from typing import Any
 from admission._core._request import Request
 from admission._storage import ReadSession
 from api_types import Resource
-from api_types._internal import MAX_BYTES, json_size, same, too_large, with_metadata
+from api_types._internal import MAX_BYTES, is_larger, json_size, same, too_large, with_metadata
 from fault import Fault, Invalid
 
-_SERVER_FIELDS = 128
-"""Bytes kept free for what the server sets later, such as the version."""
+_LARGEST = MAX_BYTES - 128
+"""Some bytes are kept free for what the server sets later, such as the version."""
 
 
 def invariants(request: Request[Any], reads: ReadSession) -> Iterator[Fault]:
     old, new = request.old, request.object
-    if not only_lets_go(old, new) and (objection := reads.objection(old, new)):
+    if (objection := reads.objection(old, new)) and not only_lets_go(old, new):
         yield objection
     if new is None:
         return
     if old and old.metadata.deletion_timestamp and not {*new.metadata.finalizers} <= {*old.metadata.finalizers}:
         message = "cannot gain a finalizer while the object is being deleted"
         yield Invalid(message, code="being-deleted", field="metadata.finalizers")
-    size = json_size(new.to_dict())
-    if size > MAX_BYTES - _SERVER_FIELDS and (old is None or size > json_size(old.to_dict())):
+    if is_larger(document := new.to_dict(), _LARGEST) and (
+        old is None or is_larger(document, json_size(old.to_dict()))
+    ):
         yield too_large()
 
 

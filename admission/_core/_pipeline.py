@@ -1,10 +1,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from admission._core._admission import Admission, Phase, Stage, crash
+from admission._core._admission import Admission, Phase, Plan, Stage, crash
 from admission._core._changes import Operation
 from admission._core._overridable import overridable
-from admission._core._request import Request, view_of
+from admission._core._request import Request, store_behind
 from admission._core._review import Review
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import Run, Terms
@@ -13,7 +13,8 @@ from admission._core._wiring import warn_of_mistakes
 from admission._storage import NO_LOOP, LoopWaiter, ReadSession, Waiter
 from api_types import GVK
 from api_types._internal import R
-from fault import Fault
+
+_FIRST_DENIAL, _ALL_DENIALS = Terms(stop_at_denial=True), Terms()
 
 
 class Pipeline:
@@ -35,7 +36,7 @@ class Pipeline:
         self._stages, self._observers = stages_of(tuple(admissions), rollouts or {}), tuple(observers)
         for observer in self._observers:
             check_observer(observer)
-        self._plans: dict[tuple[GVK, Operation], tuple[Stage, ...]] = {}
+        self._plans: dict[tuple[GVK, Operation], Plan] = {}
         if not isinstance(self, QuietPipeline):
             warn_of_mistakes(self._stages, None, stacklevel=2)
 
@@ -48,48 +49,46 @@ class Pipeline:
     def observers(self) -> Sequence[Callable[[Review[Any]], object]]:
         return self._observers
 
-    def plan(self, gvk: GVK, operation: Operation) -> Sequence[Stage]:
+    def plan(self, gvk: GVK, operation: Operation) -> Plan:
         """The stages that handle a kind and an operation. Worked out once, so that the others cost a write nothing."""
         if (plan := self._plans.get((gvk, operation))) is None:
             operation = Operation(operation)
-            plan = self._plans[gvk, operation] = tuple(each for each in self._stages if _handles(each, gvk, operation))
+            plan = self._plans[gvk, operation] = Plan(each for each in self._stages if _handles(each, gvk, operation))
         return plan
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         """Whether any admission that is not switched off applies."""
-        return any(stage.rollout.mode is not Mode.OFF for stage in self.plan(gvk, operation))
+        return bool(self.plan(gvk, operation).phases)
 
     def lock_scope(self, gvk: GVK, operation: Operation, namespace: str | None) -> str | None:
         """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them."""
-        plan = self.plan(gvk, operation)
-        return None if any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in plan) else namespace
+        return None if self.plan(gvk, operation).reads_across else namespace
 
     def admit(self, request: Request[R]) -> R:
         """The object to store (None on delete). Raises the faults of the first admission that refuses it."""
-        return _verdict(self._review(request, NO_LOOP, stop_at_denial=True))
+        admitted: R = self._run(request, NO_LOOP, _FIRST_DENIAL).verdict()
+        return admitted
 
     def review(self, request: Request[R]) -> Review[R]:
         """Run every admission, and report rather than raise."""
-        return self._review(request, NO_LOOP, stop_at_denial=False)
+        return self._run(request, NO_LOOP, _ALL_DENIALS).finish()[0]
 
     async def admit_async(self, request: Request[R]) -> R:
         """`admit` over async stores and probers. The rules run on a thread, and their awaitables in this task."""
         waiter = LoopWaiter()
-        return _verdict(await waiter.run(lambda: self._review(request, waiter, stop_at_denial=True)))
+        admitted: R = await waiter.run(lambda: self._run(request, waiter, _FIRST_DENIAL).verdict())
+        return admitted
 
     async def review_async(self, request: Request[R]) -> Review[R]:
         """`review` over async stores and probers."""
         waiter = LoopWaiter()
-        return await waiter.run(lambda: self._review(request, waiter, stop_at_denial=False))
+        return await waiter.run(lambda: self._run(request, waiter, _ALL_DENIALS).finish()[0])
 
-    def _review(self, request: Request[R], waiter: Waiter, stop_at_denial: bool) -> Review[R]:
-        # A request from inside a batch keeps its view of it. Any other reads afresh each time that it is run.
-        context = view_of(request).context
-        reads = ReadSession(request.store if len(context.changes) > 1 else context.reads.store, waiter)
-        run = Run(self, reads, [request], Terms(stop_at_denial))
+    def _run(self, request: Request[R], waiter: Waiter, terms: Terms) -> Run:
+        run = Run(self, ReadSession(store_behind(request), waiter), (request,), terms)
         if run.check():
             run.check_remotely()
-        return run.finish()[0]
+        return run
 
 
 class QuietPipeline(Pipeline):
@@ -114,9 +113,3 @@ def _handles(stage: Stage, gvk: GVK, operation: Operation) -> bool:
         if stage.rollout.mode is not Mode.ENFORCE:
             return True  # it can block nothing, so let it run and be seen
         raise crash(stage.name, error) from error
-
-
-def _verdict(review: Review[R]) -> R:
-    if review.denials:
-        raise Fault.combine(review.denials)
-    return review.object

@@ -1,6 +1,5 @@
 """Calling a remote rule, which may be async and may never return."""
 
-import contextvars
 import functools
 import os
 import threading
@@ -9,7 +8,7 @@ from concurrent.futures import Future
 from time import perf_counter
 from typing import Any, TypeVar
 
-from admission._storage import LoopWaiter, Waiter, timed_out
+from admission._storage import LoopWaiter, Waiter, start, timed_out
 from fault import Unavailable
 
 T = TypeVar("T")
@@ -42,7 +41,7 @@ def call_within(timeout: float | None, call: Callable[[], T]) -> T:
         finally:
             _threads.release()
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
+    start(work)
     try:
         return result.result(timeout)
     except TimeoutError:

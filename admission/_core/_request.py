@@ -1,4 +1,6 @@
-from collections.abc import Awaitable, Sequence
+import functools
+import operator
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic, TypeVar
 
 import attrs
@@ -13,6 +15,8 @@ from api_types._internal import Key, R, key_of
 from fault import Invalid
 
 T = TypeVar("T")
+
+_GIVEN = "_given_store"
 
 
 @attrs.frozen(init=False, slots=False, eq=False)
@@ -43,12 +47,11 @@ class Request(Generic[R]):
         subject = old if object is None else object
         if not isinstance(subject, Resource):
             raise TypeError("a request needs a resource; decode a document with its kind's from_dict()")
-        key, operation, identity = key_of(subject), Operation(operation), identity or ANONYMOUS
-        if not (isinstance(store, ContextView) and store.key == key):
-            store = ContextView(Context(ReadSession(store), [Change(operation, old, object)], identity), key)
-        vars(self).update(
-            operation=operation, gvk=gvk, object=object, old=old, identity=identity, dry_run=dry_run, store=store
-        )
+        fields = vars(self)
+        fields["operation"] = operation if type(operation) is Operation else Operation(operation)
+        fields["gvk"], fields["object"], fields["old"] = gvk, object, old
+        fields["identity"], fields["dry_run"] = identity or ANONYMOUS, dry_run
+        fields["store" if isinstance(store, ContextView) and store.key == key_of(subject) else _GIVEN] = store
 
     @staticmethod
     def create(
@@ -71,12 +74,12 @@ class Request(Generic[R]):
     @property
     def namespace(self) -> str | None:
         """The namespace of the object, on any operation."""
-        return view_of(self).key[1]
+        return request_key(self)[1]
 
     @property
     def name(self) -> str:
         """The name of the object, on any operation."""
-        return view_of(self).key[2]
+        return request_key(self)[2]
 
     @overridable
     def batch(self) -> Batch:
@@ -92,23 +95,39 @@ class Request(Generic[R]):
     def warn(self, message: str, field: str | None = None) -> None:
         """Tell the caller something without refusing the write. As in a fault, quote no secret."""
         context = view_of(self).context
-        context.warnings.append(Invalid(message, code="warning", field=field, admission=context.running[0]))
+        name = context.stage.name if context.stage else ""
+        context.warnings += (Invalid(message, code="warning", field=field, admission=name),)
 
     def wait(self, value: T | Awaitable[T]) -> T:
         """The result of an awaitable, run on the loop of `admit_async`. Any other value is returned as it is."""
-        return view_of(self).context.reads.waiter.wait(value)
+        return view_of(self).context.before.waiter.wait(value)
 
 
-def view_of(request: Request[Any]) -> ContextView:
-    return request.store  # type: ignore[return-value]
+def _own_view(request: Request[Any]) -> ContextView:
+    """For a request outside any run, which most never are: a run gives its own copy a view."""
+    (context := Context(ReadSession(vars(request)[_GIVEN]))).show([request])
+    return ContextView(context, request_key(request))
+
+
+Request.store = functools.cached_property(_own_view)  # type: ignore[assignment]
+vars(Request)["store"].__set_name__(Request, "store")
+view_of: Callable[[Request[Any]], ContextView] = operator.attrgetter("store")
+
+
+def store_behind(request: Request[Any]) -> StoreReader | None:
+    """A request from inside a batch keeps its view of it. Any other reads afresh each time that it is run."""
+    if (view := vars(request).get("store")) is None:
+        return vars(request)[_GIVEN]  # type: ignore[no-any-return]
+    return view if view.context.is_batch else view.context.before.store  # type: ignore[no-any-return]
 
 
 def request_key(request: Request[Any]) -> Key:
-    return view_of(request).key
+    subject: Any = request.old if request.object is None else request.object
+    return type(subject), subject.metadata.namespace, subject.metadata.name
 
 
 def request_is_remote(request: Request[Any]) -> bool:
-    return isinstance(view_of(request).context.reads, NoReads)
+    return isinstance(view_of(request).context.before, NoReads)
 
 
 def change_of(request: Request[Any]) -> Change:
@@ -118,7 +137,7 @@ def change_of(request: Request[Any]) -> Change:
 def request_with(request: Request[R], **changes: Any) -> Request[R]:
     """A copy that keeps the class and the attributes of a host's own subclass."""
     copy = object.__new__(type(request))
-    vars(copy).update(vars(request), **changes)
+    object.__setattr__(copy, "__dict__", request.__dict__ | changes)
     return copy
 
 

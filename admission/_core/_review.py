@@ -1,6 +1,6 @@
 import enum
 from collections.abc import Mapping, Sequence
-from typing import Generic
+from typing import Generic, TypeAlias
 
 import attrs
 
@@ -37,6 +37,11 @@ class Step:
     """The fields that it changed, or would have. Values are left out: they may be secret."""
 
 
+Trace: TypeAlias = Step | float | tuple[float, Resource, Resource]
+"""Few callers read the steps, so an admission that allowed the write leaves just its seconds, and a mutator also the
+object before and after."""
+
+
 @attrs.frozen(eq=False)
 class Review(Generic[R]):
     """Everything that a pipeline found about one request."""
@@ -54,8 +59,7 @@ class Review(Generic[R]):
     """Whether a control plane stored the write. It is false for a dry run and for every member of a refused batch."""
     _stages: Sequence[Stage] = attrs.field(repr=False)
     _plan: Sequence[Stage] = attrs.field(repr=False)
-    _ran: Mapping[str, Step | float] = attrs.field(repr=False)
-    """Few callers read the steps, so an admission that only allowed the write leaves just its seconds."""
+    _ran: Mapping[str, Trace] = attrs.field(repr=False)
 
     @property
     def allowed(self) -> bool:
@@ -78,6 +82,9 @@ class Review(Generic[R]):
     def _step(self, stage: Stage) -> Step:
         if (step := self._ran.get(stage.name)) is None:
             return Step(stage.name, Outcome.SKIPPED, reason=ALREADY_REFUSED)
+        if isinstance(step, tuple):
+            changes = changed_fields(step[1], step[2])
+            return Step(stage.name, Outcome.MUTATED if changes else Outcome.ALLOWED, step[0], changes=changes)
         return step if isinstance(step, Step) else Step(stage.name, Outcome.ALLOWED, step, stage.rollout.mode)
 
 

@@ -2,50 +2,67 @@
 
 from collections.abc import Sequence
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeAlias
 
-import attrs
-
-from admission._core._admission import Phase, Stage
+from admission._core._admission import REMOTE, Phase, Plan, Stage
 from admission._core._attempt import attempt, is_failure, log_crashes, named, new_faults
 from admission._core._changes import is_placeholder
-from admission._core._context import Context, ContextView, NoReads
+from admission._core._context import ContextView, NoReads
 from admission._core._remote import call_within, waiter_for
 from admission._core._request import Request, change_of, request_key, request_with, view_of
-from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields
+from admission._core._review import FAILED_OPEN, Outcome, Step, Trace, changed_fields
 from admission._core._rollout import ENFORCED, Mode
 from admission._storage import timed_out
 from fault import Fault, Invalid
 from fault._wording import some
 
+_Answer: TypeAlias = tuple[Any, tuple[Fault, ...], tuple[Fault, ...]]
+"""The object to carry forward, the faults and the warnings."""
 
-@attrs.define
+
+_NO_PLAN = Plan()
+
+
 class Case:
     """What is known so far about one request."""
 
-    request: Request[Any]
-    plan: Sequence[Stage] = ()
-    status_plan: Sequence[Stage] = ()
-    """If the write also sets the status, the stages that a write of the status alone would meet."""
-    sent: Any = None
-    mutated: Any = None
-    denials: tuple[Fault, ...] = ()
-    warnings: tuple[Fault, ...] = ()
-    ran: dict[str, Step | float] = attrs.field(factory=dict)
+    __slots__ = ("denials", "mutated", "plan", "ran", "request", "sent", "status_plan", "warnings")
+
+    def __init__(self, request: Request[Any]) -> None:
+        self.request, self.sent, self.mutated, self.plan = request, request.object, request.object, _NO_PLAN
+        self.status_plan = _NO_PLAN
+        """If the write also sets the status, the stages that a write of the status alone would meet."""
+        self.denials: tuple[Fault, ...] = ()
+        self.warnings: tuple[Fault, ...] = ()
+        self.ran: dict[str, Trace] = {}
+
+    def meets(self, phase: Phase) -> bool:
+        return phase in self.plan.phases or phase in self.status_plan.phases
 
 
-def take_step(case: Case, stage: Stage, request: Request[Any]) -> Step | float:
-    """An admission that only allowed the write gives just its seconds."""
-    name, rollout, context = stage.name, stage.rollout, view_of(request).context
+def take_step(case: Case, stage: Stage, request: Request[Any]) -> Trace:
+    rollout = stage.rollout
     if rollout is not ENFORCED and (exemption := rollout.exemption(change_of(request), request.identity)):
-        return Step(name, Outcome.SKIPPED, mode=rollout.mode, reason=exemption)
-    started, mode, reason = perf_counter(), rollout.mode, None
+        return Step(stage.name, Outcome.SKIPPED, mode=rollout.mode, reason=exemption)
+    started = perf_counter()
     result, faults, warned = _call(stage, request)
+    if not (faults or warned or view_of(request).context.before.failure):
+        if result is request.object:
+            return perf_counter() - started
+        if rollout is ENFORCED:
+            case.request = request_with(case.request, object=result)
+            return perf_counter() - started, request.object, result
+    return _apply_rollout(case, stage, request, (result, faults, warned), started)
+
+
+def _apply_rollout(case: Case, stage: Stage, request: Request[Any], answer: _Answer, started: float) -> Trace:
+    (result, faults, warned), name, rollout = answer, stage.name, stage.rollout
+    mode, reason = rollout.mode, None
     if faults and rollout.ratchet and (left := new_faults(stage, request, faults, _call)) != faults:
         faults, reason = left, "a ratchet excused what the stored object breaks too"
     if stage.phase is Phase.GATE and is_placeholder(request.old):
         faults = tuple(fault for fault in faults if not is_failure(fault))  # it needs an object, and there is none
-    if failure := context.reads.failure:
+    if failure := view_of(request).context.before.failure:
         result, faults, mode = request.object, (failure.replace(admission=name),), Mode.ENFORCE
     changes = () if result is request.object else changed_fields(request.object, result)
     if not (faults or changes or reason or warned):
@@ -67,24 +84,27 @@ def take_step(case: Case, stage: Stage, request: Request[Any]) -> Step | float:
     return Step(name, outcome, perf_counter() - started, mode, faults + warned, reason, changes)
 
 
-def _call(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...], tuple[Fault, ...]]:
-    """The object to carry forward, the faults and the warnings."""
+def _call(stage: Stage, request: Request[Any]) -> _Answer:
     context, timeout = view_of(request).context, stage.rollout.timeout
-    if stage.phase is Phase.REMOTE:  # in a context of its own, where an abandoned call can do no harm
-        context = Context(NoReads(None, waiter_for(context.reads.waiter, timeout)), context.changes, request.identity)
+    if stage.phase is REMOTE:  # in a context of its own, where an abandoned call can do no harm
+        context = context.detached(NoReads(None, waiter_for(context.before.waiter, timeout)))
         request = request_with(request, store=ContextView(context, request_key(request)))
-    context.running, context.warnings, timeline = (stage.name, stage.rollout), [], context.timeline
-    timeline.across_namespaces = stage.across_namespaces
-    timeline.deadline = deadline = (perf_counter() + timeout, timeout) if timeout else None
+    context.stage, context.warnings, context.across_namespaces = stage, (), stage.across_namespaces
+    result, faults = attempt(stage, request) if timeout is None else _attempt_within(timeout, stage, request)
+    return result, faults, context.warnings
+
+
+def _attempt_within(timeout: float, stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
+    context, deadline = view_of(request).context, perf_counter() + timeout
+    context.deadline = deadline, timeout
     try:
-        abandon_after = timeout if stage.phase is Phase.REMOTE else None
-        result, faults = call_within(abandon_after, lambda: attempt(stage, request))
+        result, faults = call_within(timeout if stage.phase is REMOTE else None, lambda: attempt(stage, request))
     except Fault as fault:
         result, faults = request.object, (named(fault, stage.name),)
-    timeline.deadline = None
-    if deadline and perf_counter() > deadline[0] and not any(map(is_failure, faults)):
-        result, faults = request.object, (named(timed_out(deadline[1]), stage.name), *faults)
-    return result, faults, tuple(context.warnings)
+    context.deadline = None
+    if perf_counter() > deadline and not any(map(is_failure, faults)):
+        return request.object, (named(timed_out(timeout), stage.name), *faults)
+    return result, faults
 
 
 def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str], warned: Sequence[Fault]) -> Outcome:

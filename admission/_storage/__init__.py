@@ -37,7 +37,8 @@ from admission._storage._protocols import (
 )
 from admission._storage._session import ReadSession, failing_as_store, store_failure
 from admission._storage._strict import StrictReads
-from admission._storage._view import StoreView, Timeline, timed_out
+from admission._storage._threads import start
+from admission._storage._view import Moment, StoreView, Timeline, timed_out
 from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable
 from admission._storage._warning import WiringWarning
 
@@ -50,6 +51,7 @@ __all__ = [
     "IndexedReader",
     "LoopWaiter",
     "MemoryLog",
+    "Moment",
     "ObjectIndex",
     "Overlay",
     "Page",
@@ -88,6 +90,7 @@ __all__ = [
     "scan",
     "seconds_until",
     "sort_key",
+    "start",
     "store_failure",
     "supports",
     "timed_out",

@@ -34,6 +34,7 @@ class ObjectIndex:
 
     def __init__(self, objects: Iterable[Resource] = (), kinds: "StoredKinds | None" = None) -> None:
         self._by_kind: dict[str, _OneKind] = {}
+        self._by_class: dict[type[Resource], _OneKind] = {}
         self._kinds = kinds
         for kind in kinds or ():
             for path in (*kind_info(kind).indexed_paths, *kind_info(kind).item_paths):
@@ -79,8 +80,10 @@ class ObjectIndex:
         return sum(len(held.objects[each]) for each in held.namespaces(namespace))
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        holders, namespaces = self._holders(kind, path), self._of(kind).namespaces(namespace)
-        return (obj for each in namespaces for obj in holders.get((each, value), EMPTY).values())
+        holders = self._holders(kind, path)
+        if namespace is not None:
+            return iter(holders.get((namespace, value), EMPTY).values())
+        return (obj for each in self._of(kind).objects for obj in holders.get((each, value), EMPTY).values())
 
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         if path not in (held := self._of(kind)).totals:
@@ -100,8 +103,10 @@ class ObjectIndex:
         return ordered[start : start + limit]
 
     def _of(self, kind: type[Resource]) -> _OneKind:
-        name = kind_info(self._kinds.own(kind) if self._kinds else kind).name
-        return self._by_kind.get(name) or self._by_kind.setdefault(name, _OneKind())
+        if (held := self._by_class.get(kind)) is None:
+            name = kind_info(self._kinds.own(kind) if self._kinds else kind).name
+            held = self._by_class[kind] = self._by_kind.setdefault(name, _OneKind())
+        return held
 
     def _holders(self, kind: type[Resource], path: str) -> _Holders:
         if path not in (indexes := self._of(kind).indexes):

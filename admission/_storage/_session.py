@@ -109,7 +109,8 @@ class ReadSession:
         try:
             if self.store is None:
                 raise Internal("a rule needs the stored objects; build the request with store=", code="no-store")
-            return self.waiter.wait(getattr(self.store, method)(*arguments))
+            answer = getattr(self.store, method)(*arguments)
+            return answer if self.waiter is NO_LOOP and not hasattr(answer, "__await__") else self.waiter.wait(answer)
         except Exception as error:
             if isinstance(error, Unreadable) or (isinstance(error, Internal) and error.code == "unknown-kind"):
                 raise  # the store is sound, and the rule may know what to do

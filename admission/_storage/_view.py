@@ -12,33 +12,38 @@ from api_types import Resource
 from api_types._internal import Key, R, term
 from fault import Internal, Unavailable
 
-_Moment: TypeAlias = Literal["before", "after", "without"]
+Moment: TypeAlias = Literal["before", "after", "without"]
 
 
 class Timeline:
-    """A store before and after a batch of changes, each of which is an old and a new object under its key."""
+    """A store before and after a batch of changes."""
 
-    def __init__(self, before: ReadSession, changes: Mapping[Key, tuple[Resource | None, Resource | None]]) -> None:
-        self.before, self.changes = before, changes
-        self.across_namespaces = False
-        """Whether the rule that is running may read every namespace."""
-        self.deadline: tuple[float, float] | None = None
-        """When its time is up, by `perf_counter`, and how many seconds it had."""
-        self._after: Overlay | None = None
+    before: ReadSession
+    is_batch = False
+    """Whether there is more than one change."""
+    across_namespaces = False
+    """Whether the rule that is running may read every namespace."""
+    deadline: tuple[float, float] | None = None
+    """When its time is up, by `perf_counter`, and how many seconds it had."""
+    _after: Overlay | None = None
 
-    def reader(self, moment: _Moment, key: Key) -> IndexedReader:
+    def changed(self) -> Mapping[Key, tuple[Resource | None, Resource | None]]:
+        """The old and the new object of each change."""
+        raise NotImplementedError
+
+    def reader(self, moment: Moment, key: Key) -> IndexedReader:
         """The moment "without" has every change made but the one to `key`."""
         if self.deadline and perf_counter() > self.deadline[0]:
             raise timed_out(self.deadline[1])
-        if moment == "before" or (moment == "without" and len(self.changes) == 1):
+        if moment == "before" or (moment == "without" and not self.is_batch):
             return self.before
         if self._after is None:
-            self._after = Overlay(self.before)
-            for changed, (old, new) in self.changes.items():
+            self._after, self._changed = Overlay(self.before), self.changed()
+            for changed, (old, new) in self._changed.items():
                 self._after.change(changed, old, new)
         if moment == "after":
             return self._after
-        old, new = self.changes[key]
+        old, new = self._changed[key]
         (undone := Overlay(self._after)).change(key, new, old)
         return undone
 
@@ -56,7 +61,7 @@ class StoreView:
 
     __slots__ = ("_key", "_moment", "_timeline")
 
-    def __init__(self, timeline: Timeline, key: Key, moment: _Moment = "without") -> None:
+    def __init__(self, timeline: Timeline, key: Key, moment: Moment = "without") -> None:
         self._timeline, self._key, self._moment = timeline, key, moment
 
     @property
@@ -71,26 +76,27 @@ class StoreView:
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         """The object, or None."""
-        return self._reader().get(kind, self._scope(kind, namespace), name)
+        return self._timeline.reader(self._moment, self._key).get(kind, self._scope(kind, namespace), name)
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
         """The objects of `kind` in `namespace`, or with None all of them, in no particular order."""
-        return [*self._reader().list(kind, self._scope(kind, namespace))]
+        return [*self._timeline.reader(self._moment, self._key).list(kind, self._scope(kind, namespace))]
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         """How many objects `list` would give."""
-        return self._reader().count(kind, self._scope(kind, namespace))
+        return self._timeline.reader(self._moment, self._key).count(kind, self._scope(kind, namespace))
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: object) -> Iterator[R]:
         """The objects of `kind` that hold `value` at `path`. It is indexed for a kind's references and `indexes`."""
-        return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term(value)))
+        return iter(
+            self._timeline.reader(self._moment, self._key).referrers(
+                kind, self._scope(kind, namespace), path, term(value)
+            )
+        )
 
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         """The exact sum of the numbers and quantities at `path`. A store keeps it ready for a path in `indexes`."""
-        return self._reader().total(kind, self._scope(kind, namespace), path)
-
-    def _reader(self) -> IndexedReader:
-        return self._timeline.reader(self._moment, self._key)
+        return self._timeline.reader(self._moment, self._key).total(kind, self._scope(kind, namespace), path)
 
     def _scope(self, kind: type[Resource], namespace: str | None) -> str | None:
         if not kind.namespaced:

@@ -1,13 +1,12 @@
 """How plain functions wait for async stores: they run on a thread, and hand each awaitable to the caller's task."""
 
 import contextlib
-import contextvars
 import inspect
 import queue
-import threading
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar, cast
 
+from admission._storage._threads import start
 from fault import Internal
 
 T = TypeVar("T")
@@ -57,7 +56,7 @@ class LoopWaiter(Waiter):
 
     async def run(self, work: Callable[[], T]) -> T:
         # A thread of its own: in a bounded pool, waiting rules could starve the very reads that they wait for.
-        threading.Thread(target=contextvars.copy_context().run, args=(self._work, work), daemon=True).start()
+        start(lambda: self._work(work))
         try:
             while (question := await self._questions.get())[0] == "await":
                 try:

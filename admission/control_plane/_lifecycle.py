@@ -1,7 +1,6 @@
 """What each kind of write makes of the caller's object, given the stored one. The server-owned fields are set here."""
 
 import os
-import uuid
 from datetime import UTC, datetime
 
 from admission._core import Change, Operation
@@ -12,6 +11,7 @@ from api_types._internal import (
     describe,
     keep_unshown,
     key_of,
+    new_uuid,
     provenance,
     readable_status,
     with_metadata,
@@ -41,7 +41,7 @@ def creation(reader: IndexedReader, obj: Resource, *, trusted: bool = False) -> 
     new = with_metadata(
         obj if trusted else with_status(obj, None),
         name=name,
-        uid=(trusted and obj.metadata.uid) or str(uuid.uuid4()),
+        uid=(trusted and obj.metadata.uid) or new_uuid(),
         resource_version=None,
         generation=1,
         creation_timestamp=datetime.now(UTC).replace(microsecond=0),

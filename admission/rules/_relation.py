@@ -39,8 +39,9 @@ class Relation(NamedTuple):
             return
         term = (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
         try:
-            holders = reader.referrers(self.source, target.metadata.namespace, *term)
-            yield from (holder for holder in holders if key_of(holder) != key_of(target))
+            for holder in reader.referrers(self.source, target.metadata.namespace, *term):
+                if key_of(holder) != key_of(target):
+                    yield holder
         except Internal as fault:
             if fault.code != "unknown-kind":  # a store that has never had the kind holds none of its objects
                 raise

@@ -1,7 +1,7 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, cast
+from typing import Any
 
 from admission._core import ChecksConstraints, Operation, Request, Validating
 from api_types import Resource
@@ -29,7 +29,9 @@ class Validate(Validating, ChecksConstraints):
         if (labels := request.object.metadata.labels) and request.operation is not Operation.UPDATE_STATUS:
             for key, need in itertools.islice(_bad_labels(labels), _MOST_WARNINGS):
                 request.warn(f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key)))
-        returned: Any = cast(Any, request.object).validate()  # a kind's own may return its faults by mistake
+        obj: Any = request.object
+        if (returned := obj.validate()) is None:  # a kind's own may return its faults by mistake
+            return None
         found = returned if isinstance(returned, list | tuple) else [returned]
         return [each for each in found if isinstance(each, Fault)]
 

@@ -45,9 +45,10 @@ class ReferenceValidity(Validating, EnforcesReferences):
             yield from self._cycles(request, new_edges)
 
     def _is_referenced(self, others: StoreView, obj: Resource) -> bool:
-        return any(
-            next(each.candidates(others, obj), None) for each in self._acyclic if same_kind(each.target, type(obj))
-        )
+        for each in self._acyclic:
+            if same_kind(each.target, type(obj)) and next(each.candidates(others, obj), None):
+                return True
+        return False
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch

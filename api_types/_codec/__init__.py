@@ -1,8 +1,9 @@
 """Decoding, encoding and checking the values of a shape, and exporting its schema."""
 
 from api_types._codec._check import check_for, crashed
-from api_types._codec._decode import decode_as, decoder_for
+from api_types._codec._decode import decode_as, decoder_for, patched_value, quick_decoder_for
 from api_types._codec._encode import encode, term
+from api_types._codec._generated import path_finder
 from api_types._codec._repair import repair
 from api_types._codec._scalars import Mismatch, Problem, must_be, string
 from api_types._codec._schema import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
@@ -21,6 +22,9 @@ __all__ = [
     "is_valid",
     "must_be",
     "or_null",
+    "patched_value",
+    "path_finder",
+    "quick_decoder_for",
     "repair",
     "string",
     "term",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
 from api_types._codec._encode import encode
+from api_types._codec._generated import record_checker
 from api_types._codec._scalars import json_type_of
 from api_types._json import Path, render
 from api_types._shape import Constrained, Either, Items, Map, Model, Nullable, Record, Row, Shape, Variants, once
@@ -155,10 +156,9 @@ class _RecordCheck:
         return [_contained(check) for check in checks if callable(check)]
 
     def check(self, record: Any) -> list[Fault]:
-        faults = []
-        for key, name, check, nothing in self._fields:
-            if (value := getattr(record, name)) is not nothing and value is not None and (found := check(value)):
-                faults += _under(key, found)
-        for check_whole in self._whole:
-            faults += check_whole(record)
+        faults: list[Fault] = self._generated(record)
         return faults
+
+    @functools.cached_property
+    def _generated(self) -> Any:
+        return record_checker(self._fields, self._whole, _under)

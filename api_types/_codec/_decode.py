@@ -2,14 +2,16 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from api_types._codec import _scalars as scalars
 from api_types._codec._check import check_for
 from api_types._codec._encode import encode
+from api_types._codec._generated import record_decoder
 from api_types._codec._scalars import Decoder, Mismatch, Problem, json_type_of, mismatch, wrong_type
-from api_types._json import EMPTY, FrozenDict, FrozenList, blamed, check_limits
+from api_types._json import EMPTY, FrozenDict, FrozenList, blamed, check_limits, merge_patch
 from api_types._shape import (
     REQUIRED,
     Choice,
@@ -66,6 +68,36 @@ def decoder_for(shape: Shape, strict: bool) -> Decoder:
         case Either():
             return functools.partial(_either, shape, strict)
     return free_json
+
+
+@once
+def quick_decoder_for(shape: Shape, strict: bool) -> Decoder:
+    """The same results from generated code, but any exception only means that `decoder_for` must be asked."""
+    if type(shape) is Record:
+        return cast(Decoder, _RecordDecoder(shape, strict).quick())
+    if isinstance(shape, Nullable):
+        inner = quick_decoder_for(shape.inner, strict)
+        return lambda value: None if value is None else inner(value)
+    if isinstance(shape, Constrained):
+        return quick_decoder_for(shape.inner, strict)
+    if type(shape) is Items:
+        container, item = shape.container, quick_decoder_for(shape.item, strict)
+        return lambda value: container(map(item, value)) if type(value) is list else decoder_for(shape, strict)(value)
+    return decoder_for(shape, strict)
+
+
+@once
+def _patcher(record: Record) -> "_RecordDecoder":
+    return _RecordDecoder(record, True)
+
+
+def patched_value(shape: Shape, held: Any, patch: Any) -> Any:
+    """`held` after a merge patch, with only the patched fields decoded again. Any exception means as above."""
+    if not isinstance(patch, dict):
+        return quick_decoder_for(shape, True)(patch)
+    if held is not None and type(record := bare(shape)) is Record:
+        return _patcher(record).patch(held, patch)
+    return quick_decoder_for(shape, True)(merge_patch(encode(held), patch))
 
 
 def _choice(shape: Choice, value: Any) -> Any:
@@ -163,13 +195,44 @@ class _RecordDecoder:
 
     @functools.cached_property
     def _fields(self) -> dict[str, tuple[str, Decoder, bool]]:
-        """Each with its argument, its decoder, and whether null is the same as no value."""
+        return {
+            key: (argument, decoder_for(shape, self._strict), null_is_absent)
+            for key, (argument, shape, null_is_absent) in self._shapes().items()
+        }
+
+    def _shapes(self) -> dict[str, tuple[str, Shape, bool]]:
+        """Each field with its argument, its shape, and whether null is the same as no value."""
         fields = {}
         for key, field in self._record.fields.items():
             null_is_absent = field.drops_null or (field.keeps_null and field.default is None)
-            decode = decoder_for(bare(field.shape) if null_is_absent else field.shape, self._strict)
-            fields[key] = field.argument, decode, null_is_absent
+            fields[key] = field.argument, bare(field.shape) if null_is_absent else field.shape, null_is_absent
         return fields
+
+    def quick(self) -> Any:
+        if self._unfrozen:
+            return decoder_for(self._record, self._strict)
+        return record_decoder(self._record, self._shapes(), lambda shape: quick_decoder_for(shape, self._strict))
+
+    def patch(self, held: Any, patch: Mapping[str, Any]) -> Any:
+        if self._unfrozen:
+            return self.decode(merge_patch(encode(held), patch))
+        arguments = dict(zip(self._arguments, self._values_of(held), strict=False))
+        for key, part in patch.items():
+            field = self._record.fields[key]
+            if part is None:
+                del arguments[field.argument]
+            else:
+                arguments[field.argument] = patched_value(field.shape, arguments[field.argument], part)
+        return self._record.build(**arguments)
+
+    @functools.cached_property
+    def _arguments(self) -> Sequence[str]:
+        return [field.argument for field in self._record.fields.values()]
+
+    @functools.cached_property
+    def _values_of(self) -> Callable[[Any], Sequence[Any]]:
+        """With two more names, since attrgetter gives no tuple for one."""
+        return operator.attrgetter(*(field.name for field in self._record.fields.values()), "__class__", "__class__")
 
     def decode(self, value: Any) -> Any:
         if not isinstance(value, dict):

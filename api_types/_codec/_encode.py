@@ -2,26 +2,27 @@
 finds any mistake in an object built by hand."""
 
 import contextlib
-import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from api_types._codec._generated import ATOMS, record_encoder
 from api_types._shape import REQUIRED, Field, fields_of, is_model, once, plain
-
-_ATOMS = frozenset((str, int, bool, float, type(None)))
 
 
 def encode(value: Any, stored: bool = False) -> Any:
     """A fresh, mutable JSON value. Only the `stored` form has the fields that are at a false or empty default."""
-    return value if (cls := type(value)) in _ATOMS else _encoder(cls, stored)(value)
+    return value if (cls := type(value)) in ATOMS else _encoder(cls, stored)(value)
 
 
 @once
 def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if issubclass(cls, Mapping):
-        return lambda value: {plain(key): encode(each, stored) for key, each in value.items()}
+        return lambda value: {
+            key if type(key) is str else plain(key): each if type(each) in ATOMS else encode(each, stored)
+            for key, each in value.items()
+        }
     if issubclass(cls, (list, tuple)):
         return lambda value: [encode(each, stored) for each in value]
     if is_model(cls):
@@ -31,7 +32,8 @@ def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if (fields := fields_of(cls)) is None:
         return plain
     omitted = [(key, f.name, REQUIRED if stored and _is_worth_storing(f) else f.omitted) for key, f in fields.items()]
-    return functools.partial(_record, omitted, stored)
+    generated: Callable[[Any], Any] = record_encoder(omitted, encode, stored)
+    return generated
 
 
 def _is_worth_storing(field: Field) -> bool:
@@ -41,14 +43,6 @@ def _is_worth_storing(field: Field) -> bool:
     from api_types._codec._decode import decodes
 
     return decodes(field.shape, encode(field.omitted))
-
-
-def _record(fields: Sequence[tuple[str, str, Any]], stored: bool, record: Any) -> dict[str, Any]:
-    document = {}
-    for key, name, omitted in fields:
-        if (value := getattr(record, name)) is not omitted and value != omitted:
-            document[key] = value if type(value) in _ATOMS else encode(value, stored)
-    return document
 
 
 def term(value: Any) -> str:

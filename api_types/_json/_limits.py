@@ -1,6 +1,7 @@
 """How large and how deep one resource may be."""
 
 import json
+import marshal
 from typing import Any
 
 from fault import Invalid, PayloadTooLarge
@@ -23,6 +24,16 @@ def too_deep() -> Invalid:
 def json_size(document: Any) -> int:
     """Bytes as compact UTF-8 JSON."""
     return len(json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass"))
+
+
+def is_larger(document: Any, size: int) -> bool:
+    """`json_size(document) > size`. Marshalling is several times quicker, and JSON is at most six times as long."""
+    try:
+        if len(marshal.dumps(document, 2)) * 6 <= size:
+            return False
+    except ValueError:
+        pass
+    return json_size(document) > size
 
 
 def check_limits(document: Any) -> int:

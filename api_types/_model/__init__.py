@@ -5,7 +5,7 @@ from api_types._model._graph import Graph, spell_cycle
 from api_types._model._kind_info import OWNERS, UID, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
 from api_types._model._kinds import Kinds, field_paths, index_terms, terms, total_at
-from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference
+from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference, new_uuid
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside
@@ -71,6 +71,7 @@ __all__ = [
     "key_of",
     "kind_info",
     "kind_schema",
+    "new_uuid",
     "paths_beside",
     "provenance",
     "readable",

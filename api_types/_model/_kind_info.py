@@ -2,10 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from api_types._codec import Mismatch, Problem, decoder_for
+from api_types._codec import Mismatch, Problem, decoder_for, path_finder, quick_decoder_for
 from api_types._json import Path, parse
 from api_types._model._collection import Collection
 from api_types._model._keeping import without_paths
@@ -15,6 +15,7 @@ from api_types._model._provenance import Provenance
 from api_types._model._reference import Reference, item_path, verify_reference
 from api_types._model._version import Converter, Version
 from api_types._shape import (
+    REQUIRED,
     Choice,
     Field,
     FreeJson,
@@ -56,6 +57,7 @@ class KindInfo:
             )
         verify(self.record, kind.kind)
         self._paths: dict[str, Path] = {}
+        self._finders: dict[str, Callable[[Any], list[tuple[Path, Any]]]] = {}
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
         for path in class_list(kind, "indexes", str):
@@ -96,6 +98,12 @@ class KindInfo:
             shapes_at(self.record, path := parse(text), self.kind.kind)
             self._paths[text] = path
         return self._paths[text]
+
+    def find(self, obj: "Resource", text: str) -> list[tuple[Path, Any]]:
+        """Every value at a path, with its own path."""
+        if (finder := self._finders.get(text)) is None:
+            finder = self._finders[text] = path_finder(self.record, self.path(text))
+        return finder(obj)
 
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""
@@ -139,7 +147,7 @@ class KindInfo:
                 mistakes.append(f"the column {name} of {self.kind.kind} would be empty: {error}")
         return mistakes
 
-    @property
+    @functools.cached_property
     def implies_spec(self) -> bool:
         """Whether a document with no spec has an empty one. Otherwise the kind itself says what that means."""
         spec = self.record.fields["spec"]
@@ -147,7 +155,7 @@ class KindInfo:
 
     def decode(self, document: Any) -> Any:
         """A document of any declared version. Raises Mismatch, with the paths as that version spells them."""
-        if not (version := self.version_of(document)):
+        if not (version := self.versions and self.version_of(document)):
             return self._decode(document, True)
         converted = version.up(document)
         try:
@@ -178,6 +186,11 @@ class KindInfo:
 
     def _decode(self, document: Any, strict: bool) -> Any:
         completed, problems = self.complete(document)
+        if not problems:
+            try:
+                return quick_decoder_for(self.envelope, strict)(completed)
+            except Exception:
+                pass
         try:
             obj = decoder_for(self.envelope, strict)(completed)
         except Mismatch as found:
@@ -217,11 +230,10 @@ class KindInfo:
         fields |= {key: field for key, field in self.record.fields.items() if key != "status" or self.has_status}
         return Record(self.kind, fields, build=self._build)
 
-    def _build(self, **parts: Any) -> Any:
-        metadata, spec, status = (
-            parts[key] if key in parts else self.record.fields[key].make_default() for key in _PARTS
-        )
-        return assemble(self.kind, metadata, spec, status)
+    def _build(self, *, metadata: Metadata, spec: Any = REQUIRED, status: Any = REQUIRED, **constants: str) -> Any:
+        fields = self.record.fields
+        spec = fields["spec"].make_default() if spec is REQUIRED else spec
+        return assemble(self.kind, metadata, spec, fields["status"].make_default() if status is REQUIRED else status)
 
 
 @once

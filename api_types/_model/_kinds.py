@@ -10,7 +10,7 @@ from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference, item_path, item_term
 from api_types._model._resource import Resource
-from api_types._shape import Shape, alternatives, amount_of, find, once, parts
+from api_types._shape import Shape, alternatives, amount_of, once, parts
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
@@ -94,12 +94,12 @@ def terms(obj: Resource, path: str) -> set[str]:
     if "\0" in path:
         mentions = (mention for each in obj.references if item_path(each) == path for mention in each.mentions(obj))
         return {item_term(each.value, each.item) for each in mentions if each.item is not None}
-    return {term(value) for _, value in find(obj, kind_info(type(obj)).path(path))}
+    return {term(value) for _, value in kind_info(type(obj)).find(obj, path)}
 
 
 def total_at(obj: Resource, path: str) -> Fraction:
     """The sum of the numbers and quantities that `obj` holds at `path`."""
-    amounts = (amount_of(value) for _, value in find(obj, kind_info(type(obj)).path(path)))
+    amounts = (amount_of(value) for _, value in kind_info(type(obj)).find(obj, path))
     return sum(filter(None, amounts), Fraction())
 
 

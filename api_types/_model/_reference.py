@@ -1,11 +1,11 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import attrs
 
-from api_types._codec import encode, term
+from api_types._codec import encode, path_finder, term
 from api_types._json import EACH, EMPTY, FrozenDict, Path, parse
-from api_types._shape import Shape, at, child, find, same, shapes_at
+from api_types._shape import Shape, at, child, once, record_of, same, shapes_at
 
 if TYPE_CHECKING:
     from api_types._model._resource import Resource
@@ -61,7 +61,7 @@ class Reference:
     def mentions(self, obj: "Resource") -> list[Mention]:
         """Where `obj` references a target through this reference."""
         mentions = []
-        for path, value in find(obj, self._pattern):
+        for path, value in _finder(type(obj), self._pattern)(obj):
             if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):
                 continue
             holder = at(obj, path[: _holder_depth(self._pattern)]) if self.when or self.item else None
@@ -70,6 +70,11 @@ class Reference:
             item = child(holder, self.item[0]) if self.item else None
             mentions.append(Mention(path, term(value), None if item is None else term(item)))
         return mentions
+
+
+@once
+def _finder(cls: type, pattern: Path) -> Callable[[Any], list[tuple[Path, Any]]]:
+    return path_finder(record_of(cls), pattern)
 
 
 def item_path(reference: Reference) -> str:

@@ -1,10 +1,10 @@
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import attrs
 
-from api_types._codec import Mismatch, check_for, decoder_for, encode
+from api_types._codec import Mismatch, check_for, encode, patched_value
 from api_types._json import EMPTY, check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
 from api_types._model._keeping import add_unknown, blanked, rebase, require_room
@@ -13,11 +13,11 @@ from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Reference
 from api_types._model._version import Version
-from api_types._shape import DNS_LABEL, Constraint, drop_secrets, record_of, same
+from api_types._shape import DNS_LABEL, Constraint, Field, drop_secrets, once, record_of, same
 from fault import BadRequest, Fault, Internal, Invalid
 from fault._wording import MOST_FAULTS, TOO_MANY, printable
 
-_DESCRIPTIVE = {"labels", "annotations", "tags", "resourceGroup"}
+_IDENTIFYING = ("name", "generateName", "namespace")
 _SMALL_PATCH = 1024
 _MALFORMED_COPY = "_malformed_copy"
 _OF_SHAPE = {
@@ -94,7 +94,8 @@ class Resource:
         if not stored:
             check_limits(document)
         try:
-            return cast(Self, (kind_info(cls).decode_stored if stored else kind_info(cls).decode)(document))
+            obj: Self = kind_info(cls).decode_stored(document) if stored else kind_info(cls).decode(document)
+            return obj
         except Mismatch as found:
             fault = found.as_fault()
         raise fault  # out here, so that nothing that saw the values is chained
@@ -122,16 +123,11 @@ class Resource:
 
         A patch that has the `apiVersion` of another version is applied to a document of that version.
         """
-        if not isinstance(patch, Mapping):
+        if type(patch) is not dict and not isinstance(patch, Mapping):
             raise BadRequest("a merge patch must be a mapping")
-        is_small, patch = check_limits(dict(patch)) < _SMALL_PATCH, encode(patch)
-        if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
-            return patched
-        if version := kind_info(type(self)).version_of(patch):
-            return keep_unshown(
-                self, _copy_from(type(self), merge_patch(self.to_dict(api_version=version.name), patch))
-            )
-        return _copy_from(type(self), merge_patch(self.to_dict(), patch))
+        if check_limits(dict(patch)) < _SMALL_PATCH and (quickly := _patch_parts(self, patch)):
+            return quickly
+        return _patch_whole(self, encode(patch))
 
     def validate(self) -> None:
         """Check every constraint. Raises one Invalid that carries all that fail."""
@@ -208,10 +204,10 @@ def keep_unshown(old: R, new: R) -> R:
 
 def keep_unknown(old: Resource | None, new: R) -> R:
     """`new` as it is to be stored over `old`, with the fields that the class lacks. Raises Unavailable if it cannot."""
-    kept = Provenance(unknown=provenance(old).unknown) if old else NO_PROVENANCE
+    kept = NO_PROVENANCE if old is None else Provenance(unknown=provenance(old).unknown)
     if old and kept.unknown:
         require_room(kind_info(type(new)).record, _whole(old), _whole(new), kept.unknown)
-    return new if provenance(new) == kept else with_metadata(new, provenance=kept)
+    return new if (own := provenance(new)) is kept or own == kept else with_metadata(new, provenance=kept)
 
 
 def respelled(sent: Resource | None, faults: tuple[Fault, ...]) -> tuple[Fault, ...]:
@@ -241,25 +237,55 @@ def is_malformed_copy(fault: Fault) -> bool:
     return _MALFORMED_COPY in vars(fault)
 
 
-def _patch_metadata(obj: R, patch: Any) -> R | None:
-    """The common patch of a label or the like, without decoding the spec again. None if it takes the whole object."""
-    record = record_of(Metadata)
-    if not isinstance(patch, dict) or not patch.keys() <= _DESCRIPTIVE:
-        return None
-    names = [record.fields[key].name for key in patch]
-    current = {key: encode(getattr(obj.metadata, name)) for key, name in zip(patch, names, strict=True)}
+def _patch_whole(obj: R, patch: dict[str, Any]) -> R:
+    if version := kind_info(type(obj)).version_of(patch):
+        return keep_unshown(obj, _copy_from(type(obj), merge_patch(obj.to_dict(api_version=version.name), patch)))
+    new, written_in = _copy_from(type(obj), merge_patch(obj.to_dict(), patch)), provenance(obj).version
+    return with_metadata(new, provenance=Provenance(written_in)) if written_in else new
+
+
+def _patch_parts(obj: R, patch: Mapping[str, Any]) -> R | None:
+    """The same, decoding only what the patch touches. None if it takes the whole object, as reporting an error does."""
+    metadata, spec, status, fields = obj.metadata, obj.spec, obj.status, kind_info(type(obj)).envelope.fields
     try:
-        decoded = decoder_for(record, True)(merge_patch(current, patch))
-    except Mismatch:
+        for key, part in patch.items():
+            if key == "metadata":
+                metadata = _patch_metadata(metadata, part)
+            elif part is None or key not in ("spec", "status") or fields[key].converts or provenance(obj).unknown:
+                return None
+            elif key == "spec":
+                spec = patched_value(fields[key].shape, spec, part)
+            else:
+                status = patched_value(fields[key].shape, status, part)
+    except Exception:
         return None
-    return with_metadata(obj, **{name: getattr(decoded, name) for name in names})
+    patched: R = assemble(type(obj), metadata, spec, status)
+    return patched
+
+
+def _patch_metadata(metadata: Metadata, patch: dict[str, Any]) -> Metadata:
+    """Raises KeyError for a field that says which object it is."""
+    values = metadata.__dict__.copy()
+    for key, part in patch.items():
+        field = _descriptive_fields()[key]
+        values[field.name] = field.default if part is None else patched_value(field.shape, values[field.name], part)
+    return _metadata_of(values)
+
+
+@once
+def _descriptive_fields() -> Mapping[str, Field]:
+    return {key: field for key, field in record_of(Metadata).fields.items() if key not in _IDENTIFYING}
+
+
+def _metadata_of(values: dict[str, Any]) -> Metadata:
+    object.__setattr__(metadata := object.__new__(Metadata), "__dict__", values)
+    return metadata
 
 
 def with_metadata(obj: R, **changes: object) -> R:
     """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
-    metadata = object.__new__(Metadata)
-    vars(metadata).update(vars(obj.metadata), **changes)
-    return cast(R, assemble(type(obj), metadata, obj.spec, obj.status))
+    copy: R = assemble(type(obj), _metadata_of(obj.metadata.__dict__ | changes), obj.spec, obj.status)
+    return copy
 
 
 def with_status(obj: R, status: Any) -> R:
