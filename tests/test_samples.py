@@ -22,13 +22,15 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
     assert int(output_of(shared / "tools/check-cases").splitlines()[-1].split()[0]) > 0
 
 
-@pytest.mark.parametrize("name", ["pipeline", "extension", "stores", "wiring", "own_models", "lifecycle"])
+@pytest.mark.parametrize(
+    "name", ["pipeline", "extension", "stores", "wiring", "own_models", "lifecycle", "changing_kinds"]
+)
 def test_an_acceptance_program_passes(shared, postgres_url, name):
     program = shared / f"acceptance/test_{name}.py"
     output = output_of("-m", "pytest", "-q", "-pno:cacheprovider", program, ADMISSION_TEST_POSTGRES=postgres_url)
     assert "skipped" not in output
 
 
-@pytest.mark.parametrize("folder", ["access", "files", "contracts", "server"])
+@pytest.mark.parametrize("folder", ["access", "files", "contracts", "server", "stored"])
 def test_the_known_faults_stay_mended(shared, folder):
     assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)

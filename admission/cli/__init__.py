@@ -10,6 +10,7 @@ from admission.cli._config import config
 from admission.cli._ddl import ddl
 from admission.cli._exit_status import GuardedGroup
 from admission.cli._graph import graph
+from admission.cli._migrate import migrate
 from admission.cli._options import locating_options
 from admission.cli._rules import rules_command
 from admission.cli._schema import schema
@@ -23,7 +24,7 @@ _NO_LOG = logging.NullHandler()
 
 @click.group(
     cls=GuardedGroup,
-    commands=[validate, apply_command, audit, graph, rules_command, schema, serve, config, ddl],
+    commands=[validate, apply_command, audit, migrate, graph, rules_command, schema, serve, config, ddl],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")

@@ -7,7 +7,7 @@ from admission._core import Identity, Review, request_key
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.cli._options import RULES, STORE, Sources, identity_options, selecting_options, with_settings
+from admission.cli._options import RULES, WRITING, Sources, identity_options, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
     as_json,
@@ -28,15 +28,17 @@ from api_types._internal import describe
 @click.argument("paths", nargs=-1)
 @click.option("--prune", is_flag=True, help="Delete what the files lack, in the namespaces and collections they name.")
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
+@click.option("--force", is_flag=True, help="Also replace or prune the stored objects that no longer fit their class.")
 @selecting_options
 @format_option
 @identity_options
-@with_settings(*STORE, "interpolate", *RULES)
+@with_settings(*WRITING, "interpolate", *RULES)
 def apply_command(
     sources: Sources,
     paths: tuple[str, ...],
     prune: bool,
     dry_run: bool,
+    force: bool,
     skip_unknown: bool,
     exclude: tuple[str, ...],
     output: str,
@@ -56,6 +58,7 @@ def apply_command(
             ControlPlane(store, pipeline),
             prune=prune,
             dry_run=dry_run,
+            force=force,
             skip_unknown=skip_unknown,
             exclude=exclude,
             interpolate=config.settings.interpolate,

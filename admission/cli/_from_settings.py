@@ -1,6 +1,7 @@
 """From settings to the kinds, the pipeline and the store that every command runs with."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,21 +57,29 @@ def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_
     with blaming(config, "store"):
         if config.has_default_store and not read_only:
             state_folder(config)
-        store = open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
-        if unknown := store.unloaded_kinds():
-            warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
-    return store
+        return _open(config, kinds, read_only)
 
 
 def store_to_look_at(config: Config, kinds: Iterable[type[Resource]]) -> BuiltinStore:
     """For a dry run, which must not create, migrate or reindex it. One that is not there yet is an empty one."""
     with blaming(config, "store"):
         try:
-            return open_store(config.settings.store, kinds, read_only=True)
+            return _open(config, kinds, read_only=True)
         except Fault as fault:
             if fault.code != "empty-store":
                 raise
     return open_store("memory:", kinds)
+
+
+def _open(config: Config, kinds: Iterable[type[Resource]], read_only: bool) -> BuiltinStore:
+    url, timeout, log_size = config.settings.store, config.settings.lock_timeout, config.settings.log_size
+    with warnings.catch_warnings(record=True) as heard:
+        store = open_store(url, kinds, lock_timeout=timeout, read_only=read_only, log_size=log_size)
+    for each in heard:
+        warn(str(each.message))
+    if unknown := store.unloaded_kinds():
+        warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
+    return store
 
 
 def state_folder(config: Config) -> Path:

@@ -27,6 +27,7 @@ RULES = (
     "blob_prober",
 )
 STORE = ("store", "lock_timeout")
+WRITING = (*STORE, "log_size")
 ALL = tuple(attribute(variable) for variable in SETTINGS if flag_of(variable))
 
 

@@ -80,9 +80,9 @@ def update(old: Resource, obj: Resource, uid: str | None = None, *, trusted: boo
 
 def status_update(old: Resource, obj: Resource, uid: str | None = None) -> Change:
     _require(old, obj.metadata.resource_version, uid)
-    new = with_status(old, keep_unshown(old, obj).status)
+    new = with_status(old, obj.status)
     if provenance(obj).version:  # so that errors are spelt as the caller spells them
-        new = with_metadata(new, provenance=provenance(obj))
+        new = keep_unshown(old, with_metadata(new, provenance=provenance(obj)))
     return Change(Operation.UPDATE_STATUS, old, new)
 
 

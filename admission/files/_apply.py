@@ -39,13 +39,13 @@ def apply(
     run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
     run.identity, entries = identity, run.reading.entries
     reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run, force=force)
+    if prune and not run.reading.findings:  # only now, since the write may have repaired what could not be read
+        run.findings += left_behind(plane, run.reading, run.kinds, reach_of(run.reading, run.kinds))
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])
 
 
 def _to_prune(run: FileCheck, plane: ControlPlane) -> Reach:
     reach = reach_of(run.reading, run.kinds)
-    if not run.reading.findings:
-        run.findings += left_behind(plane, run.reading, run.kinds, reach)
     if not any(each.code == BLANK for each in run.findings):
         return reach
     if would_delete(plane, run.reading, reach):

@@ -10,8 +10,8 @@ from admission.files._entry import Entry
 from admission.files._reading import Reading
 from admission.files._report import Finding, Severity, as_finding
 from api_types import Resource
-from api_types._internal import DEFAULT_NAMESPACE, Key, at, blamed
-from fault import Fault
+from api_types._internal import DEFAULT_NAMESPACE, Key, Path, at, blamed, kind_info, provenance, render, respelled
+from fault import Fault, Invalid
 from fault._wording import quote, some
 
 
@@ -25,12 +25,13 @@ class Placer:
         """`entry` is None for a delete."""
         before = self._previous.get(request_key(review.request))
         if entry is None:
-            yield from (before.finding(*each) for each in _faults(review)) if before else findings_of(review)
+            spelled = ((_as_in(before, fault), severity) for fault, severity in _faults(review)) if before else ()
+            yield from (before.finding(*each) for each in spelled) if before else findings_of(review)
             return
         for fault, severity in _faults(review):
             if self._only_follows(fault, entry):
                 continue
-            if fault.code == "immutable" and before and before.touches_broken(before.path_of(fault)):
+            if fault.code == "immutable" and before and _was_broken(before, _current_path(entry, fault)):
                 message = "cannot be read in the previous revision, so a change to it goes unchecked"
                 yield entry.finding(fault.replace(message=message), "warning")
             else:
@@ -80,6 +81,21 @@ def _faults(review: Review[Any]) -> Iterator[tuple[Fault, Severity]]:
     yield from ((fault, "warning") for fault in review.warnings)
 
 
+def _as_in(entry: Entry, fault: Fault) -> Fault:
+    """With its field as the entry's version of the kind spells it."""
+    return respelled(entry.obj, (fault,))[0]
+
+
+def _current_path(entry: Entry, fault: Fault) -> Path:
+    """The reverse, for a fault of the entry's own object."""
+    path, name = blamed(fault.field), entry.obj and provenance(entry.obj).version
+    return kind_info(type(entry.obj)).versions[name].current(path) if entry.obj and name else path
+
+
+def _was_broken(before: Entry, path: Path) -> bool:
+    return before.touches_broken(before.path_of(_as_in(before, Invalid("", field=render(path)))))
+
+
 def _value_at(entry: Entry, fault: Fault) -> str | None:
-    value = at(entry.obj, blamed(fault.field))
+    value = at(entry.obj, _current_path(entry, fault))
     return value if isinstance(value, str) else None

@@ -8,7 +8,7 @@ from admission.control_plane import ControlPlane
 from admission.files._reading import Reading
 from admission.files._report import Finding
 from api_types import Resource
-from api_types._internal import Kinds, key_of
+from api_types._internal import Kinds, Unreadable, key_of
 from fault import Fault
 from fault._wording import some
 
@@ -27,7 +27,10 @@ def reach_of(reading: Reading, kinds: Kinds) -> Reach:
 
 
 def would_delete(plane: ControlPlane, reading: Reading, reach: Reach) -> bool:
-    return any(obj for kind, namespace in reach for obj in _absent(plane, reading, kind, namespace))
+    try:
+        return any(obj for kind, namespace in reach for obj in _absent(plane, reading, kind, namespace))
+    except Unreadable:
+        return True  # it may
 
 
 def left_behind(plane: ControlPlane, reading: Reading, kinds: Kinds, reach: Reach) -> Iterator[Finding]:

@@ -1,13 +1,14 @@
 import contextlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Literal, NamedTuple, Self
 
 from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, seconds_until
 from api_types import Resource
-from api_types._internal import R, describe, key_of
+from api_types._internal import R, key_of
 from fault import Fault, Internal, Unavailable
 
 _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
@@ -16,8 +17,12 @@ _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
 class Migrated(NamedTuple):
     """What `migrate` did with one stored object, or would do."""
 
-    resource: str
+    kind: type[Resource]
+    namespace: str | None
+    name: str
     outcome: Literal["current", "rewritten", "unreadable"]
+    unknown: Sequence[str] = ()
+    """The paths of the fields that it held and that the class lacks, with `[]` for any item of a list."""
     fault: Fault | None = None
     """Why it is unreadable."""
 
@@ -76,14 +81,28 @@ class BuiltinStore(ABC):
         """The names of the kinds of which it holds objects, though it was not opened with them."""
         return ()
 
-    def migrate(self, *, drop_unknown: bool = False, dry_run: bool = False) -> Iterator[Migrated]:
-        """Rewrite the stored objects in the current version and form, a batch at a time, as the result is iterated.
+    def migrate(
+        self,
+        *,
+        drop_unknown: bool = False,
+        dry_run: bool = False,
+        on_object: Callable[[Migrated], object] = lambda result: None,
+    ) -> Counter[str]:
+        """Rewrite the stored objects in the current version and form, a batch at a time, and count each outcome.
 
         Other writers may go on meanwhile, and it may be stopped and begun again. `drop_unknown` also removes the
-        fields that the classes lack.
+        fields that the classes lack. `on_object` hears of each object once its batch is stored.
         """
-        objects = (obj for kind in self._kinds for obj in self.list(kind, None))
-        return (Migrated(describe(key_of(obj)), "current") for obj in objects)
+        if not dry_run:
+            self._refuse_if_read_only()
+        outcomes = Counter[str]()
+        for result in self._migrate(drop_unknown, dry_run):
+            outcomes[result.outcome] += 1
+            on_object(result)
+        return outcomes
+
+    def _migrate(self, drop_unknown: bool, dry_run: bool) -> Iterator[Migrated]:
+        return (Migrated(*key_of(obj), "current") for kind in self._kinds for obj in self.list(kind, None))
 
     def _refuse_if_read_only(self) -> None:
         if self._read_only:

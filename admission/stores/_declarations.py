@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -15,6 +15,8 @@ from api_types._internal import (
     Record,
     encode,
     find,
+    item_path,
+    item_term,
     kind_info,
     parse,
     paths_beside,
@@ -44,12 +46,19 @@ class Declarations:
             (name, reference)
             for name, declared in sorted((self.recorded | self.wanted).items())
             for reference in declared["references"]
-            if name in self.foreign or not kind_info(self._own[name]).has(parse(reference["path"]))
+            if name in self.foreign or not _could_hold(self._own[name], reference)
         ]
         """The references that only other processes can check: their kind or their field is unknown here."""
 
-    def unseen_paths(self, name: str) -> list[str]:
-        return [reference["path"] for kind, reference in self.unseen if kind == name]
+    def unseen_terms(self, name: str, document: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        """What the process that knows these references would index a document under."""
+        for declared in (reference for kind, reference in self.unseen if kind == name):
+            yield from ((declared["path"], term(value)) for _, value in find(document, parse(declared["path"])))
+            if declared.get("item"):
+                options = {key: declared[key] for key in ("item", "when", "unless_contains") if key in declared}
+                reference = Reference(declared["path"], to=declared["to"], **options)
+                for each in reference.mentions(cast(Resource, document)):
+                    yield from () if each.item is None else [(item_path(reference), item_term(each.value, each.item))]
 
     def updated(self, forget: Iterable[str] = ()) -> str:
         """The record once it agrees with this process. It drops the unseen references of the kinds in `forget`."""
@@ -73,16 +82,15 @@ def is_behind(kind: type[Resource], recorded: Mapping[str, Any]) -> bool:
 def _declaration(kind: type[Resource], recorded: Mapping[str, Any]) -> dict[str, Any]:
     info = kind_info(kind)
     older = {name for name, version in info.versions.items() if version.converts}
-    converts_now = bool(older) and recorded.get("convertedTo") != kind.api_version
     versions = {key: recorded[key] for key in ("convertedTo", "convertedFrom") if key in recorded}
     if older:
         older |= {*recorded.get("convertedFrom", ())}
         versions = {"convertedTo": kind.api_version, "convertedFrom": sorted(older - {kind.api_version})}
     if "convertedTo" in versions:  # declaring one more version may change how rows are read, and so their index
         versions["reads"] = sorted({*recorded.get("reads", ()), *info.versions})
-    # A reference on a field that this class lacks still holds, for the process that has the field.
-    kept = recorded["references"] if "namespaced" in recorded and not converts_now else ()
-    unseen = [each for each in kept if not info.has(parse(each["path"]))]
+    # A reference on a field that this class lacks still holds: for the process that has the field, and in the rows
+    # that cannot be converted.
+    unseen = [each for each in recorded.get("references", ()) if not _could_hold(kind, each)]
     return versions | {
         "namespaced": kind.namespaced,
         "references": sorted((*unseen, *(_reference(kind, each) for each in kind.references)), key=_canonical),
@@ -90,6 +98,12 @@ def _declaration(kind: type[Resource], recorded: Mapping[str, Any]) -> dict[str,
         "totals": [*info.summed_paths],
         "defaults": _digest([*_defaults(kind)]),
     }
+
+
+def _could_hold(kind: type[Resource], reference: Mapping[str, Any]) -> bool:
+    """Whether the class still has a string where a recorded reference is."""
+    info, path = kind_info(kind), parse(reference["path"])
+    return info.has(path) and any(each.json_type in ("string", "any") for each in shapes_at(info.record, path, ""))
 
 
 def _reference(kind: type[Resource], reference: Reference) -> dict[str, Any]:

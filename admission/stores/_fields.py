@@ -4,7 +4,7 @@ import json
 
 from admission.stores._rows import Sql, damaged
 from api_types import Resource
-from api_types._internal import field_paths, kind_info, parse, render
+from api_types._internal import Path, field_paths, kind_info, parse, render
 from fault._wording import some
 
 
@@ -22,15 +22,15 @@ class FieldRecord:
         return kind_info(kind).name in self._recorded
 
     def lacking(self, kind: type[Resource]) -> list[str]:
-        """The recorded fields that the class does not have, under their current names."""
+        """The innermost of the recorded fields that the class does not have, under their current names."""
         info = kind_info(kind)
         name, paths = self._recorded.get(info.name, ("", []))
         if (version := info.versions.get(name)) and version.is_computed:
             return []
-        own = set(field_paths(kind))
-        current = (
-            version.current(parse(each)) if version else parse(each) for each in paths if version or each not in own
-        )
+        own = () if version else set(field_paths(kind))
+        others = [parse(each) for each in paths if each not in own]
+        holders = {path[:depth] for path in others for depth in range(len(path))}  # a rename may have emptied one
+        current = (version.current(path) if version else path for path in others if path not in holders)
         return [render(path) for path in current if not info.has(path)]
 
     def is_current(self, kind: type[Resource]) -> bool:
@@ -46,11 +46,15 @@ class FieldRecord:
         )
 
     def warning(self, kind: type[Resource]) -> str | None:
-        if not (lacking := self.lacking(kind)):
+        if not (lacking := [*dict.fromkeys(_outermost(kind, parse(path)) for path in self.lacking(kind))]):
             return None
-        outermost = [path for path in lacking if kind_info(kind).has(parse(path)[:-1])] or lacking
         return (
-            f"stored {kind.kind} objects may hold {some(outermost, 10)}, which the class lacks. They are kept. "
-            f'If that is a rename, give the kind a new api_version and declare Version("{kind.api_version}", '
-            f'renamed={{"{outermost[0]}": ...}}); if it is a removal, run admission migrate --drop-unknown'
+            f"stored {kind.kind} objects may hold {some(lacking, 10)}, which the class lacks. They are kept, so if a "
+            "newer release added that, all is well. If it is a rename, declare it in a new version of the kind, as "
+            f'Version("{self._recorded[kind_info(kind).name][0]}", renamed={{"{lacking[0]}": ...}}). '
+            "If it is a removal, run admission migrate --drop-unknown"
         )
+
+
+def _outermost(kind: type[Resource], path: Path) -> str:
+    return render(next(path[:depth] for depth in range(1, len(path) + 1) if not kind_info(kind).has(path[:depth])))

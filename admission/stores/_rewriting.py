@@ -3,22 +3,41 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from admission._storage import sort_key
+from admission.stores._base import Migrated
 from admission.stores._row_writer import RowWriter
 from admission.stores._rows import RowReader, row_key
 from api_types import Resource
-from api_types._internal import NO_PROVENANCE, Key, key_of, provenance, same_json, with_metadata
+from api_types._internal import (
+    EACH,
+    NO_PROVENANCE,
+    Key,
+    Unreadable,
+    key_of,
+    provenance,
+    readable,
+    render,
+    same_json,
+    with_metadata,
+)
+from fault import Internal
 
-BATCH = 500
+BATCH = 200
 
 
-def pages(rows: RowReader, kind: type[Resource]) -> Iterator[Sequence[tuple[Resource, str]]]:
-    """Every object of the kind, or its stub, with its stored text."""
-    after = None
-    while documents := rows.documents(kind, None, after, BATCH):
-        objects = rows.decode(kind, documents)
-        yield [(obj, text) for obj, (text, _) in zip(objects, documents, strict=True)]
-        after = sort_key(objects[-1])
+def pages(rows: RowReader, kind: type[Resource]) -> Iterator[Sequence[tuple[Resource | Migrated, str]]]:
+    """Every object of the kind, or its stub, with its stored text. Of a damaged row there is only a report."""
+    for page in rows.scan(kind, BATCH):
+        yield [(_decode(rows, kind, *row), row[2]) for row in page]
+
+
+def _decode(
+    rows: RowReader, kind: type[Resource], namespace: bytes, name: bytes, text: str, version: int | None
+) -> Resource | Migrated:
+    try:
+        return rows.decode(kind, [(text, version)])[0]
+    except Internal as fault:
+        within, called = (each.decode(errors="replace") for each in (namespace, name))
+        return Migrated(kind, within or None, called, "unreadable", fault=fault)
 
 
 def refresh(rows: RowWriter, obj: Resource, with_document: bool) -> None:
@@ -30,11 +49,18 @@ def refresh(rows: RowWriter, obj: Resource, with_document: bool) -> None:
             rows.replace_quietly(key, new)
 
 
-def needs_rewriting(obj: Resource, text: str, drop_unknown: bool) -> bool:
-    stored, current = json.loads(text), obj.to_dict(stored=True)
+def inspect(obj: Resource, text: str, drop_unknown: bool) -> Migrated:
+    """What a migration has to do with it."""
+    try:
+        stored, current = json.loads(text), readable(obj).to_dict(stored=True)
+    except Unreadable as fault:
+        return Migrated(*key_of(obj), "unreadable", fault=fault)
     for document in (stored, current):
         document["metadata"].pop("resourceVersion", None)
-    return not same_json(stored, current) or bool(drop_unknown and provenance(obj).unknown)
+    paths = (tuple(EACH if isinstance(key, int) else key for key in path) for path in provenance(obj).unknown)
+    unknown = sorted(set(map(render, paths)))
+    is_current = same_json(stored, current) and not (drop_unknown and unknown)
+    return Migrated(*key_of(obj), "current" if is_current else "rewritten", unknown)
 
 
 def rewrite(rows: RowWriter, keys: Sequence[Key], drop_unknown: bool) -> None:

@@ -23,7 +23,7 @@ from admission.stores._rows import (
     row_key,
 )
 from api_types import Resource, total_at
-from api_types._internal import EMPTY, Key, find, key_of, kind_info, parse, term, terms
+from api_types._internal import EMPTY, Key, key_of, kind_info, terms
 
 _LAST = "(SELECT MAX(version) FROM admission_log)"
 _UPSERT = (
@@ -76,8 +76,7 @@ class RowWriter(RowReader):
         if versioned:
             document["metadata"].pop("resourceVersion", None)
         found = [(path, value) for path in (*info.indexed_paths, *info.item_paths) for value in terms(obj, path)]
-        for path in self._declared.unseen_paths(info.name):
-            found += ((path, term(value)) for _, value in find(document, parse(path)))
+        found += self._declared.unseen_terms(info.name, document) if self._declared.unseen else ()
         amounts = {path: str(total_at(obj, path)) for path in info.summed_paths}
         packed = b"".join(sorted({digest(*each) for each in found}))
         return Row(compact(document), None, packed, compact(amounts) if amounts else None)

@@ -22,6 +22,8 @@ KEY = "kind = ? AND namespace = ? AND name = ?"
 TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
 _FIRST_BATCH, _LARGEST_BATCH = 16, 1024
+_NOT_LOADED = "a kind that is not loaded; load its plugin"
+_NOT_IN_CLASS = "through a field that its class lacks; admission audit lists the objects that hold such fields"
 compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -101,13 +103,22 @@ class RowReader:
         return self.page(kind, namespace, None, 1 << 62)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        return self.decode(kind := self._class(kind), self.documents(kind, namespace, after, limit))
+        position = (key_bytes(after[0]), key_bytes(after[1])) if after else (b"", b"")
+        return self.decode(kind := self._class(kind), self._documents("", kind, namespace, position, limit))
 
-    def documents(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[Any]:
-        """Each as its text and its version."""
-        past, bounds = _past(namespace, (key_bytes(after[0]), key_bytes(after[1])) if after else (b"", b""))
+    def scan(self, kind: type[Resource], batch: int) -> Iterator[Sequence[Any]]:
+        """Every row, in batches, as its namespace, name, text and version."""
+        after = (b"", b"")
+        while rows := self._documents("namespace, name, ", kind, None, after, batch):
+            yield rows
+            after = rows[-1][:2]
+
+    def _documents(
+        self, more: str, kind: type[Resource], namespace: str | None, after: tuple[bytes, bytes], limit: int
+    ) -> Sequence[Any]:
+        past, bounds = _past(namespace, after)
         rows = f"admission_objects WHERE kind = ? AND {past} ORDER BY namespace, name LIMIT ?"
-        return self._query(f"SELECT document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
+        return self._query(f"SELECT {more}document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         return int(self._of_namespace("SUM(objects) FROM admission_counts", kind, namespace)[0][0] or 0)
@@ -140,11 +151,7 @@ class RowReader:
                 users.append((name, digest(reference["path"], handle or "")))
         for term in {term for _, term in users}:
             for name in self._kinds_holding([name for name, each in users if each == term], old, term):
-                how = (
-                    "a kind that is not loaded; load its plugin"
-                    if name in self._declared.foreign
-                    else ("through a field that its class lacks; use the class that has it, or migrate --drop-unknown")
-                )
+                how = _NOT_LOADED if name in self._declared.foreign else _NOT_IN_CLASS
                 return Conflict(f"{describe(key_of(old))} is used by a {name}, {how}", code="still-referenced")
         return None
 

@@ -13,12 +13,12 @@ from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._declarations import Declarations
 from admission.stores._fields import FieldRecord
 from admission.stores._format import MIGRATIONS, Dialect, meta_row, read_meta, upgrade
-from admission.stores._rewriting import needs_rewriting, pages, refresh, rewrite
+from admission.stores._rewriting import inspect, pages, refresh, rewrite
 from admission.stores._row_writer import RowWriter, SqlWrite
 from admission.stores._rows import RowReader, Sql, SqlTransaction, kind_name, outdated_kind
 from admission.stores._sql_log import SqlLog
 from api_types import Resource
-from api_types._internal import R, Unreadable, describe, key_of, readable
+from api_types._internal import R
 from fault import Internal, Unavailable
 
 _PRUNE_EVERY = 100  # writes
@@ -41,10 +41,10 @@ class SqlStore(StrictReads, BuiltinStore):
             if not self._read_only and not self._is_up_to_date(fields):
                 with self._locked({None}) as locked:
                     self._bring_up_to_date(locked, self._read_record(locked))  # another process may have come first
-                    fields = self._read_record(locked)
+                    self._read_record(locked)
             self._prepare_reads()
             for kind in self._own_kinds():
-                if (warning := fields.warning(kind)) and self.count(kind, None):
+                if warning := fields.warning(kind):
                     warnings.warn(warning, WiringWarning, stacklevel=4)
         except BaseException:
             self.close()
@@ -79,7 +79,7 @@ class SqlStore(StrictReads, BuiltinStore):
             if kind_name(kind) in stale or not fields.has(kind):
                 for page in pages(RowReader(sql, declared, lambda: declared.text), kind):
                     rows = RowWriter(sql, declared, self._dialect)
-                    for obj, _ in page:
+                    for obj in (each for each, _ in page if isinstance(each, Resource)):
                         refresh(rows, obj, with_document=not fields.has(kind))
                         version = obj.metadata.resource_version or ""
                         newest = max(newest, int(version) if version.isdecimal() and len(version) < 18 else 0)
@@ -127,16 +127,14 @@ class SqlStore(StrictReads, BuiltinStore):
         held = self._sql.query("SELECT DISTINCT CAST(kind AS TEXT) FROM admission_counts WHERE objects > 0")
         return sorted({kind for (kind,) in held} - {*map(kind_name, self._kinds)})
 
-    def migrate(self, *, drop_unknown: bool = False, dry_run: bool = False) -> Iterator[Migrated]:
+    def _migrate(self, drop_unknown: bool, dry_run: bool) -> Iterator[Migrated]:
+        for kind in (each for each in self._kinds if kind_name(each) in self._declared.behind):
+            raise outdated_kind(kind)
         whole = set(self._kinds)
         for kind in self._kinds:
-            if kind_name(kind) in self._declared.behind:
-                raise outdated_kind(kind)
             for page in pages(self.with_stubs, kind):
-                results = [_inspect(obj, text, drop_unknown) for obj, text in page]
-                keys = [
-                    key_of(obj) for (obj, _), each in zip(page, results, strict=True) if each.outcome == "rewritten"
-                ]
+                results = [inspect(obj, text, drop_unknown) if isinstance(obj, Resource) else obj for obj, text in page]
+                keys = [each[:3] for each in results if each.outcome == "rewritten"]
                 if keys and not dry_run:
                     with self._writing_rows({key[1] for key in keys}) as rows:
                         rewrite(rows, keys, drop_unknown)
@@ -154,14 +152,6 @@ class SqlStore(StrictReads, BuiltinStore):
             sql.query("UPDATE admission_meta SET declarations = ?", (self._declared.updated(map(kind_name, kinds)),))
             self._read_record(sql)
         self._prepare_reads()
-
-
-def _inspect(obj: Resource, text: str, drop_unknown: bool) -> Migrated:
-    try:
-        outdated = needs_rewriting(readable(obj), text, drop_unknown)
-    except Unreadable as fault:
-        return Migrated(describe(key_of(obj)), "unreadable", fault)
-    return Migrated(describe(key_of(obj)), "rewritten" if outdated else "current")
 
 
 class _CommittedRows(RowReader):

@@ -1,9 +1,9 @@
 """Keeping what a writer cannot see: the fields that its class lacks, and those that its version cannot show."""
 
-import copy
 from collections.abc import Mapping
 from typing import Any
 
+from api_types._codec import encode
 from api_types._json import Path, render, same_json
 from api_types._shape import Choice, Record, Shape, at, bare, child, shapes_at
 from fault import Conflict, Unavailable
@@ -13,7 +13,7 @@ _ABSENT: Any = object()
 
 def without_paths(document: Any, paths: list[Path]) -> tuple[Any, dict[Path, Any]]:
     """A copy without the fields at these paths, and their values."""
-    document, removed = copy.deepcopy(document), {}
+    document, removed = encode(document), {}
     for path in paths:
         if isinstance(holder := at(document, path[:-1]), dict) and path[-1] in holder:
             removed[path] = holder.pop(path[-1])
@@ -23,7 +23,7 @@ def without_paths(document: Any, paths: list[Path]) -> tuple[Any, dict[Path, Any
 def add_unknown(document: dict[str, Any], unknown: Mapping[Path, Any]) -> None:
     for path, value in unknown.items():
         if isinstance(holder := at(document, path[:-1]), dict):
-            holder[path[-1]] = copy.deepcopy(value)
+            holder[path[-1]] = encode(value)
 
 
 def require_room(shape: Shape, old: dict[str, Any], new: dict[str, Any], unknown: Mapping[Path, Any]) -> None:

@@ -149,11 +149,17 @@ class KindInfo:
         """A document of any declared version. Raises Mismatch, with the paths as that version spells them."""
         if not (version := self.version_of(document)):
             return self._decode(document, True)
-        converted = version.up(document)
+        strays: Sequence[Problem] = ()
+        try:
+            converted = version.up(document)
+        except Mismatch as found:
+            strays, converted = found.problems, version.up(document, stored=True)
         try:
             obj = self._decode(converted, True)
         except Mismatch as found:
-            raise Mismatch(*(each._replace(path=version.spelled(each.path)) for each in found.problems)) from None
+            raise Mismatch(*strays, *version.spelled_problems(found.problems)) from None
+        if strays:
+            raise Mismatch(*strays)
         vars(obj.metadata)["provenance"] = Provenance(version=version.name)
         return obj
 

@@ -1,5 +1,7 @@
 """The JSON Schema of a kind's documents."""
 
+from collections.abc import Iterator
+
 from api_types._codec import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
 from api_types._model._kind_info import kind_info
 from api_types._model._resource import Resource
@@ -12,14 +14,16 @@ _DNS_LABEL_START = Pattern(r"[a-z0-9][a-z0-9-]{0,61}")
 def json_schema(*kinds: type[Resource]) -> Schema:
     """A JSON Schema (2020-12) for the documents of one kind, or of any of several.
 
-    It holds every type and declared constraint, but not `Distinct(by=...)` or what `check()` methods do.
+    It holds every type and declared constraint, but not `Distinct(by=...)` or what `check()` methods do. Of a document
+    in a version that has to be converted, it checks only the metadata.
     """
     writer = SchemaWriter("#/$defs/")
-    schemas = [kind_schema(writer, kind) for kind in kinds]
-    if len(kinds) == 1:
+    schemas = [each for kind in kinds for each in _of_each_version(kind_schema(writer, kind), kind)]
+    if len(schemas) == 1:
         schema = schemas[0]
     else:
-        identities = [{"apiVersion": {"const": kind.api_version}, "kind": {"const": kind.kind}} for kind in kinds]
+        names = [(name, kind.kind) for kind in kinds for name in (kind.api_version, *kind_info(kind).versions)]
+        identities = [{"apiVersion": {"const": version}, "kind": {"const": name}} for version, name in names]
         schema = {
             "type": "object",
             "required": ["apiVersion", "kind"],
@@ -27,6 +31,14 @@ def json_schema(*kinds: type[Resource]) -> Schema:
             "allOf": [when_equal(identity, then) for identity, then in zip(identities, schemas, strict=True)],
         }
     return {"$schema": DIALECT} | schema | ({"$defs": writer.definitions} if writer.definitions else {})
+
+
+def _of_each_version(schema: Schema, kind: type[Resource]) -> Iterator[Schema]:
+    yield schema
+    for name, version in kind_info(kind).versions.items():
+        properties = schema["properties"] | {"apiVersion": {"const": name}}
+        unchecked = {"title": kind.kind, "required": ["metadata"], "properties": {"metadata": properties["metadata"]}}
+        yield unchecked if version.converts else schema | {"properties": properties}
 
 
 def kind_schema(writer: SchemaWriter, kind: type[Resource]) -> Schema:

@@ -53,7 +53,7 @@ class Kinds:
         if versions and not self.is_foreign(api_version, name):
             message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
             raise Invalid(message, code="unknown-kind", field="apiVersion")
-        known = [kind.kind for kind in self if kind.api_version == api_version]
+        known = [kind.kind for kind in self if api_version in (kind.api_version, *kind_info(kind).versions)]
         advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
 

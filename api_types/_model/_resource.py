@@ -128,6 +128,8 @@ class Resource:
         if is_small and patch.keys() == {"metadata"} and (patched := _patch_metadata(self, patch["metadata"])):
             return patched
         if version := kind_info(type(self)).version_of(patch):
+            if not version.is_served:
+                raise BadRequest(f"cannot patch a {self.kind} as {version.name}, which has no down", field="apiVersion")
             return keep_unshown(
                 self, _copy_from(type(self), merge_patch(self.to_dict(api_version=version.name), patch))
             )
@@ -185,10 +187,10 @@ def _as_version(obj: Resource, name: str, secrets: bool, stored: bool) -> dict[s
     if name not in (info := kind_info(type(obj))).served_versions:
         raise ValueError(f"{obj.kind} can be written as {' or '.join(info.served_versions)}, not as {name}")
     version = info.versions[name]
-    document = _whole(obj) if stored or version.is_computed else obj.to_dict()
+    document = _whole(obj) if stored or version.has_down else obj.to_dict()
     if secrets:
         return version.down(document)
-    shown = obj.to_dict(secrets=False, stored=stored or version.is_computed)
+    shown = obj.to_dict(secrets=False, stored=stored or version.has_down)
     try:
         return version.down(shown)
     except Internal:  # it may take a secret field for granted
@@ -198,9 +200,13 @@ def _as_version(obj: Resource, name: str, secrets: bool, stored: bool) -> dict[s
 def keep_unshown(old: R, new: R) -> R:
     """If `new` was written in another version, give it what that version cannot show of `old`."""
     name, info = provenance(new).version, kind_info(type(new))
-    if name not in info.served_versions or not info.versions[name].is_computed:
+    if name not in info.served_versions or not info.versions[name].may_hide:
         return new
-    shown = info.decode_stored(old.to_dict(api_version=name))
+    try:
+        shown = info.decode_stored(old.to_dict(api_version=name, stored=True))
+    except Mismatch as found:
+        message = f"the conversions to and from {name} give no valid {old.kind}: {found.as_fault()}"
+        raise Internal(message, code="conversion-failed") from None
     whole, seen, written = (_whole(each) | {"metadata": encode(new.metadata)} for each in (old, shown, new))
     merged = rebase(whole, seen, written)
     return with_metadata(type(new).from_dict(merged, stored=True), provenance=provenance(new))

@@ -47,7 +47,7 @@ def readable(obj: R) -> R:
     """Raises Unreadable for a stub."""
     if (reason := provenance(obj).unreadable) is None:
         return obj
-    way_out = "declare a Version that converts it, or replace or delete it with force"
+    way_out = "declare a Version that converts it, or replace or delete it with force=True or apply --force"
     fault = Unreadable(f"the stored {describe(key_of(obj))} no longer fits its class ({reason}); {way_out}")
     fault.stub = obj
     raise fault

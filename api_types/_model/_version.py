@@ -1,22 +1,23 @@
 """An earlier version of a kind, and how its documents convert."""
 
-import copy
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
-from api_types._codec import Mismatch, Problem, crashed
+from api_types._codec import Mismatch, Problem, crashed, encode
 from api_types._json import EACH, EMPTY, FrozenDict, Path, blamed, parse, render
 from api_types._model._metadata import SERVER_SET
 from api_types._shape import at, child, find
 from fault import Internal, Invalid
+from fault._wording import closest, hint
 
 Conversion: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 _Moves: TypeAlias = list[tuple[Path, Path]]
 
 _KUBERNETES_VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?")
+_MOST_HINTS = 50
 
 
 def _freeze(renamed: Mapping[str, str]) -> Mapping[str, str]:
@@ -42,14 +43,20 @@ class Converter:
     """A `Version` of one kind. Raises ValueError if it cannot work. `has` says whether the class has a path."""
 
     def __init__(self, version: Version, current: str, kind: str, has: Callable[[Path], bool]) -> None:
-        self.name, self._current, self._version, self._has = version.api_version, current, version, has
+        self.name, self._current, self._kind = version.api_version, current, kind
+        self._version, self._has = version, has
         self.is_served = bool(version.down or not version.up)
         self.converts = bool(version.up or version.down or version.renamed)
         self.is_computed = bool(version.up)
         """Whether nothing can be told of its fields without a document."""
         self._moves = sorted(((parse(old), parse(new)) for old, new in version.renamed.items()), key=_depth)
         self._returns = sorted(((new, old) for old, new in self._moves), key=_depth)
+        self.has_down = bool(version.down)
+        self.may_hide = self.has_down or any(has(old) or old[:-1] != new[:-1] for old, new in self._moves)
+        """Whether it may be unable to show a field, such as one that has taken over an old name."""
         where = f"the version {self.name} of {kind}"
+        if not all(each is None or callable(each) for each in (version.up, version.down)):
+            raise ValueError(f"{where} needs functions as its up and down")
         if self.name == current or self.name.rpartition("/")[0] != current.rpartition("/")[0]:
             raise ValueError(f"{where} must be another version of the same group as {current}")
         if len({new for _, new in self._moves}) < len(self._moves):
@@ -64,14 +71,31 @@ class Converter:
     def up(self, document: dict[str, Any], stored: bool = False) -> dict[str, Any]:
         """Raises Mismatch for a field in the current spelling, and Internal if the conversion fails."""
         document = self._convert(self._version.up, {"spec": {}} | _without_null_spec(document), "from")
-        if (strays := _move(document, self._moves, self._has)) and not stored:
+        taken = _take(document, self._moves, self._is_spent)
+        if (strays := [*_occupied(document, self._moves), *_put(document, taken)]) and not stored:
             problems = ((path, render(self.spelled(path))) for path in strays)
             raise Mismatch(*(Problem(at, "unknown-field", f"is called {old} in {self.name}") for at, old in problems))
         return document | {"apiVersion": self._current}
 
     def down(self, document: dict[str, Any]) -> dict[str, Any]:
-        _move(document := copy.deepcopy(document), self._returns, lambda path: False)
+        taken = _take(document := encode(document), self._returns, lambda path, was_emptied: was_emptied)
+        for path in _occupied(document, self._returns):  # it would pass for the field that had its name
+            if isinstance(holder := at(document, path[:-1]), dict):
+                del holder[path[-1]]
+        _put(document, taken)
         return self._convert(self._version.down, document, "to") | {"apiVersion": self.name}
+
+    def spelled_problems(self, problems: Sequence[Problem]) -> Iterator[Problem]:
+        """Those of a converted document, with their paths and their guesses as this version has them."""
+        for count, problem in enumerate(problems):
+            problem = problem._replace(path=(path := self.spelled(problem.path)))
+            if problem.code == "unknown-field" and self._moves and count < _MOST_HINTS:
+                beside = [str(old[-1]) for old, _ in self._moves if _leads_to(old[:-1], path[:-1], wholly=True)]
+                if meant := closest(str(path[-1]), beside):
+                    problem = problem._replace(message=f"unknown field{hint(meant, beside)}", meant=meant)
+                elif not problem.meant or self.spelled(guess := (*path[:-1], problem.meant)) != guess:
+                    problem = problem._replace(message=f"unknown field in {self.name}")
+            yield problem
 
     def spelled(self, path: Path) -> Path:
         """A current path, as this version has it."""
@@ -85,12 +109,20 @@ class Converter:
         )
 
     def current(self, path: Path) -> Path:
+        """The reverse of `spelled`."""
         return _renamed(path, self._moves)
 
+    def _is_spent(self, path: Path, was_emptied: bool) -> bool:
+        """Whether an empty mapping that held renamed fields means nothing in the current version."""
+        return not self._has(path) or self.spelled(path) != path
+
     def _convert(self, function: Conversion | None, document: dict[str, Any], direction: str) -> dict[str, Any]:
-        converted, what = copy.deepcopy(document), f"the conversion {direction} {self.name}"
+        """The result is fresh, and no two of its parts are the same object, as those of a YAML alias are."""
+        if function is None:
+            return dict(encode(document))
+        what = f"the conversion {direction} {self.name}"
         try:
-            converted = function(converted) if function else converted
+            converted = encode(function(encode(document)))
         except Invalid:
             raise
         except Exception as error:
@@ -98,7 +130,7 @@ class Converter:
         if not isinstance(converted, dict) or _identity(converted) != _identity(document):
             raise Internal(f"{what} must return a document with the same name and namespace", code="conversion-failed")
         owned = {key: document["metadata"][key] for key in SERVER_SET if key in _metadata(document)}
-        return converted | ({"metadata": converted["metadata"] | owned} if owned else {})
+        return {"kind": self._kind} | converted | ({"metadata": _metadata(converted) | owned} if owned else {})
 
 
 def version_rank(api_version: str) -> tuple[int, str, int] | None:
@@ -123,28 +155,43 @@ def _identity(document: dict[str, Any]) -> tuple[object, object]:
     return _metadata(document).get("name"), _metadata(document).get("namespace")
 
 
+def _leads_to(pattern: Path, path: Path, wholly: bool = False) -> bool:
+    fits = len(pattern) == len(path) if wholly else len(pattern) <= len(path)
+    return fits and all(step in (EACH, key) for step, key in zip(pattern, path, strict=False))
+
+
 def _renamed(path: Path, moves: _Moves) -> Path:
     for source, target in moves:
-        steps = list(zip(source, path, strict=False))
-        if len(steps) == len(source) and all(pattern in (EACH, key) for pattern, key in steps):
-            places = (key for pattern, key in steps if pattern == EACH)
+        if _leads_to(source, path):
+            places = (key for step, key in zip(source, path, strict=False) if step == EACH)
             return (*(next(places) if each == EACH else each for each in target), *path[len(source) :])
     return path
 
 
-def _move(document: dict[str, Any], moves: _Moves, keeps: Callable[[Path], bool]) -> list[Path]:
-    """Take out the deepest fields first, and put back the shallowest first. Returns the places that were in use."""
+def _take(document: dict[str, Any], moves: _Moves, is_spent: Callable[[Path, bool], bool]) -> list[tuple[Path, Any]]:
+    """Take out the fields, the deepest first, and the empty mappings that are spent. Each comes with its new path."""
     taken = []
     for source, _ in moves:
         for path, holder in find(document, source[:-1]):
-            if isinstance(holder, dict) and source[-1] in holder:
+            if was_emptied := isinstance(holder, dict) and source[-1] in holder:
                 taken.append((_renamed((*path, source[-1]), moves), holder.pop(source[-1])))
-                while len(path) > 1 and source[len(path) - 1] != EACH and at(document, path) == {} and not keeps(path):
-                    del at(document, path[:-1])[path[-1]]
-                    path = path[:-1]
-    strays = [path for _, target in moves for path, _ in find(document, target)]
-    for path, value in sorted(taken, key=lambda each: len(each[0])):
-        holder = document
+            while len(path) > 1 and source[len(path) - 1] != EACH and at(document, path) == {}:
+                if not is_spent(path, was_emptied):
+                    break
+                del at(document, path[:-1])[path[-1]]
+                path = path[:-1]
+    return taken
+
+
+def _occupied(document: dict[str, Any], moves: _Moves) -> list[Path]:
+    return [path for _, target in moves for path, _ in find(document, target)]
+
+
+def _put(document: dict[str, Any], fields: list[tuple[Path, Any]]) -> list[Path]:
+    """The shallowest go in first. Returns the places where a value stands in the way."""
+    obstacles: list[Path] = []
+    for path, value in sorted(fields, key=lambda each: len(each[0])):
+        holder: Any = document
         for key in path[:-1]:
             if isinstance(holder, dict) and holder.get(key) is None:
                 holder[key] = {}
@@ -152,5 +199,5 @@ def _move(document: dict[str, Any], moves: _Moves, keeps: Callable[[Path], bool]
         if isinstance(holder, dict):
             holder[path[-1]] = value
         else:
-            strays.append(path[:-1])
-    return strays
+            obstacles.append(path[:-1])
+    return obstacles
