@@ -157,7 +157,7 @@ class KindInfo:
         try:
             obj = self._decode(converted, True)
         except Mismatch as found:
-            raise Mismatch(*strays, *version.spelled_problems(found.problems)) from None
+            raise Mismatch(*strays, *version.spelled_problems(found.problems, self.envelope)) from None
         if strays:
             raise Mismatch(*strays)
         vars(obj.metadata)["provenance"] = Provenance(version=version.name)

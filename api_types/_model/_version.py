@@ -9,7 +9,7 @@ import attrs
 from api_types._codec import Mismatch, Problem, crashed, encode
 from api_types._json import EACH, EMPTY, FrozenDict, Path, blamed, parse, render
 from api_types._model._metadata import SERVER_SET
-from api_types._shape import at, child, find
+from api_types._shape import Shape, at, child, find, parts, shapes_at
 from fault import Internal, Invalid
 from fault._wording import closest, hint
 
@@ -85,17 +85,15 @@ class Converter:
         _put(document, taken)
         return self._convert(self._version.down, document, "to") | {"apiVersion": self.name}
 
-    def spelled_problems(self, problems: Sequence[Problem]) -> Iterator[Problem]:
-        """Those of a converted document, with their paths and their guesses as this version has them."""
+    def spelled_problems(self, problems: Sequence[Problem], shape: Shape) -> Iterator[Problem]:
+        """Those of a converted document of `shape`, with their paths and their guesses as this version has them."""
         for count, problem in enumerate(problems):
-            problem = problem._replace(path=(path := self.spelled(problem.path)))
-            if problem.code == "unknown-field" and self._moves and count < _MOST_HINTS:
-                beside = [str(old[-1]) for old, _ in self._moves if _leads_to(old[:-1], path[:-1], wholly=True)]
-                if meant := closest(str(path[-1]), beside):
-                    problem = problem._replace(message=f"unknown field{hint(meant, beside)}", meant=meant)
-                elif not problem.meant or self.spelled(guess := (*path[:-1], problem.meant)) != guess:
-                    problem = problem._replace(message=f"unknown field in {self.name}")
-            yield problem
+            path = self.spelled(problem.path)
+            if problem.code == "unknown-field" and self._moves:
+                known = self._keys_beside(problem.path, shape) if count < _MOST_HINTS else []
+                key = str(path[-1])
+                problem = problem._replace(message=f"unknown field{hint(key, known)}", meant=closest(key, known))
+            yield problem._replace(path=path)
 
     def spelled(self, path: Path) -> Path:
         """A current path, as this version has it."""
@@ -111,6 +109,14 @@ class Converter:
     def current(self, path: Path) -> Path:
         """The reverse of `spelled`."""
         return _renamed(path, self._moves)
+
+    def _keys_beside(self, current: Path, shape: Shape) -> list[str]:
+        """The keys that this version has in the mapping that holds a field."""
+        holders = shapes_at(shape, current[:-1], "") if self._has(current[:-1]) else ()
+        inside = (self.spelled((*current[:-1], key)) for each in holders for key in parts(each))
+        holder = self.spelled(current)[:-1]
+        longer = (path for path in (*inside, *(old for old, _ in self._moves)) if len(path) > len(holder))
+        return [*dict.fromkeys(str(path[len(holder)]) for path in longer if _leads_to(path[: len(holder)], holder))]
 
     def _is_spent(self, path: Path, was_emptied: bool) -> bool:
         """Whether an empty mapping that held renamed fields means nothing in the current version."""
@@ -155,9 +161,8 @@ def _identity(document: dict[str, Any]) -> tuple[object, object]:
     return _metadata(document).get("name"), _metadata(document).get("namespace")
 
 
-def _leads_to(pattern: Path, path: Path, wholly: bool = False) -> bool:
-    fits = len(pattern) == len(path) if wholly else len(pattern) <= len(path)
-    return fits and all(step in (EACH, key) for step, key in zip(pattern, path, strict=False))
+def _leads_to(pattern: Path, path: Path) -> bool:
+    return len(pattern) <= len(path) and all(step in (EACH, key) for step, key in zip(pattern, path, strict=False))
 
 
 def _renamed(path: Path, moves: _Moves) -> Path:

@@ -52,7 +52,7 @@ def test_the_stored_form_has_every_field_that_is_not_null(source):
 def test_only_the_stored_form_shows_the_fields_that_the_class_lacks(source):
     dog, cat = (source.record(type=Literal[tag], n=int) for tag in ("dog", "cat"))
     cluster = source.cluster(
-        {"parts": list[ATTRS.record(n=int)], "byName": dict[str, source.record(n=int)], "pet": dog | cat}
+        {"parts": list[source.record(n=int)], "byName": dict[str, source.record(n=int)], "pet": dog | cat}
     )
     new = {"n": 1, "token": "hunter2"}
     stored = document(cluster, "prod", status=new, parts=[new], byName={"a.b": new}, pet=new | {"type": "cat"}, top=new)
@@ -125,7 +125,7 @@ def test_every_error_is_spelt_as_the_caller_spells_it(source):
     assert found.keys() == {"spec.protected", "spec.gib", "spec.deletionProtecton", "spec.sise", "spec.zonee"}
     assert found["spec.protected"] == f"is called spec.deletionProtection in {V1}"
     assert found["spec.deletionProtecton"] == 'unknown field; did you mean "deletionProtection"?'
-    assert found["spec.sise"] == f"unknown field in {V1}"
+    assert found["spec.sise"] == "unknown field; known: deletionProtection, gib, zone"
     assert found["spec.zonee"] == 'unknown field; did you mean "zone"?'
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from admission import ControlPlane, Pipeline
+from admission import ControlPlane, pipeline_for
 from admission.stores import open_store
 from api_types import Reference
 from fault import Gone
@@ -45,7 +45,7 @@ def command(name, *options, stdin=None):
 
 def holding(**specs):
     with open_store(URL, [Old]) as store:
-        ControlPlane(store, Pipeline([])).apply(make(Old, name, **spec) for name, spec in specs.items())
+        ControlPlane(store, pipeline_for([Old])).apply(make(Old, name, **spec) for name, spec in specs.items())
 
 
 def manifest(name, size=1):

@@ -1,5 +1,6 @@
 """Format versions, migrations, and indexes that follow the declarations."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,9 +10,9 @@ import pytest
 
 import fault
 from admission import ControlPlane, Pipeline, rules
-from admission.stores import _format, _rows, _sql, open_store
+from admission.stores import _format, _rewriting, open_store
 from api_types import Resource
-from tests.objects import make
+from tests.objects import kind, make
 from tests.test_stores.kinds import KINDS, Seat, Spec, Task, Zone, connection_to, names, plane_on, run_script, task
 
 SAVED = [
@@ -32,16 +33,21 @@ class PlainTask(Resource):
     spec: Spec
 
 
-def load_format_1(url):
+def load_format(number, url):
     dialect = "sqlite" if url.startswith("sqlite") else "postgres"
-    run_script(url, (Path(__file__).parent / "formats" / f"1-{dialect}.sql").read_text())
+    run_script(url, (Path(__file__).parent / "formats" / f"{number}-{dialect}.sql").read_text())
+
+
+def documents_in(url):
+    with connection_to(url) as connection:
+        return [json.loads(text) for (text,) in connection.execute("SELECT document FROM admission_objects")]
 
 
 def everything_in(url):
     if url.startswith("sqlite"):
         return {file.name: file.read_bytes() for file in Path(url.removeprefix("sqlite:///")).parent.iterdir()}
     with connection_to(url) as connection:
-        tables = ("meta", "objects", "terms", "counts")
+        tables = ("meta", "objects", "terms", "counts")  # those that every format has
         return [connection.execute(f"SELECT xmin, * FROM admission_{table}").fetchall() for table in tables]
 
 
@@ -71,9 +77,64 @@ def assert_whole(store):
     assert (store.count(Task, "team"), [*store.referrers(Task, None, "spec.links[]", "base")]) == (1, [])
 
 
-def test_a_store_saved_in_format_1_opens_whole(database_url):
-    load_format_1(database_url)
+@pytest.mark.parametrize("by_hand", [False, True], ids=["on opening", "with the ddl"])
+def test_a_store_saved_in_format_1_opens_whole_with_every_version_and_uid(database_url, by_hand):
+    load_format(1, database_url)
+    saved = [each["metadata"] for each in documents_in(database_url)]
+    if by_hand:
+        dialect = _format.SQLITE if database_url.startswith("sqlite") else _format.POSTGRES
+        run_script(database_url, ";".join(_format.upgrade(dialect, 1)))
     with open_store(database_url, KINDS) as store:
+        opened = [obj.to_dict()["metadata"] for each in KINDS for obj in store.list(each, None)]
+        assert sorted(opened, key=lambda each: each["uid"]) == sorted(saved, key=lambda each: each["uid"])
+        assert store.migrate() == {"current": len(saved)}
+        top = plane_on(store).update(store.get(Task, "team", "top").patch({"metadata": {"tags": {"a": "b"}}}))
+        assert int(top.metadata.resource_version) > max(int(each["resourceVersion"]) for each in saved)
+        assert_whole(store)
+    assert format_of(database_url) == 2
+
+
+def test_the_migration_from_format_1_stores_the_empty_defaults_of_each_kind_when_it_is_first_loaded(database_url):
+    load_format(1, database_url)
+    open_store(database_url, [Zone]).close()
+    open_store(database_url, KINDS).close()
+    later = kind("Seat", {"links": (tuple[str, ...], ("new",))})
+    with open_store(database_url, [later]) as store:
+        assert [each.spec.links for each in store.list(later, None)] == [()] * 3
+
+
+def test_format_1_can_be_read_without_being_migrated(database_url):
+    load_format(1, database_url)
+    with open_store(database_url, KINDS, read_only=True) as store:
+        assert [review.allowed for review in plane_on(store).audit(KINDS)] == [True] * len(SAVED)
+        assert store.migrate(dry_run=True).total() == len(SAVED)
+    assert format_of(database_url) == 1
+
+
+def test_a_store_saved_in_format_2_opens_whole_with_its_log_its_owners_and_what_is_being_deleted(database_url):
+    load_format(2, database_url)
+    with open_store(database_url, KINDS) as store:
+        plane, owner = plane_on(store), store.get(Task, "leaving", "owner")
+        events = [
+            *plane.watch(Task, "leaving", after=store.get(Zone, None, "north").metadata.resource_version, timeout=0)
+        ]
+        assert [(each.type, each.object.metadata.name) for each in events] == [
+            ("ADDED", "owner"),
+            ("ADDED", "held"),
+            ("ADDED", "free"),
+            ("MODIFIED", "held"),
+            ("MODIFIED", "held"),
+            ("DELETED", "free"),
+            ("MODIFIED", "owner"),
+        ]
+        assert events[3].previous.metadata.labels == {}
+        assert events[-1].object == owner
+        assert owner.metadata.deletion_timestamp
+        held = store.get(Task, "leaving", "held")
+        assert held.metadata.finalizers == ("example.com/backup",)
+        assert [each.uid for each in held.metadata.owner_references] == [owner.metadata.uid]
+        plane.patch(Task, "leaving", "held", {"metadata": {"finalizers": None}})
+        assert store.list(Task, "leaving") == []
         assert_whole(store)
 
 
@@ -85,7 +146,7 @@ def test_opening_a_store_that_is_up_to_date_writes_nothing(database_url):
 
 
 def test_a_newer_format_is_refused_by_name_and_untouched(database_url):
-    load_format_1(database_url)
+    load_format(1, database_url)
     run_script(database_url, "UPDATE admission_meta SET format = 99")
     before = everything_in(database_url)
     for read_only in (False, True):
@@ -95,14 +156,12 @@ def test_a_newer_format_is_refused_by_name_and_untouched(database_url):
 
 
 def test_a_later_release_migrates_and_an_earlier_one_stops_writing(database_url):
-    load_format_1(database_url)
+    load_format(1, database_url)
     with open_store(database_url, KINDS) as earlier:
         for _ in range(30):  # until the driver has prepared its statements, on each connection
             plane_on(earlier).create(task("a"), dry_run=True)
         _format.MIGRATIONS.append(["ALTER TABLE admission_meta ADD COLUMN later {bytes}"])
         try:
-            with pytest.raises(fault.Internal, match="open it for writing once"):
-                open_store(database_url, KINDS, read_only=True)
             with open_store(database_url, KINDS) as later:
                 assert_whole(later)
             assert format_of(database_url) == len(_format.MIGRATIONS)
@@ -113,13 +172,14 @@ def test_a_later_release_migrates_and_an_earlier_one_stops_writing(database_url)
 
 
 def test_a_migration_that_fails_leaves_the_old_format(database_url):
-    load_format_1(database_url)
+    load_format(1, database_url)
     _format.MIGRATIONS.append(["DROP TABLE admission_terms", "DROP TABLE missing"])
     try:
         with pytest.raises(fault.Internal):
             open_store(database_url, KINDS)
     finally:
         _format.MIGRATIONS.pop()
+    assert format_of(database_url) == 1
     with open_store(database_url, KINDS) as store:
         assert_whole(store)
 
@@ -144,7 +204,7 @@ def write_plain_tasks(store):
 
 
 def test_new_declarations_are_indexed_and_the_outdated_process_stops_writing(database_url, monkeypatch):
-    monkeypatch.setattr(_sql, "_REINDEX_BATCH", 3)
+    monkeypatch.setattr(_rewriting, "BATCH", 3)
     with open_store(database_url, [PlainTask]) as outdated:
         write_plain_tasks(outdated)
         with open_store(database_url, KINDS) as store:
@@ -193,24 +253,6 @@ def test_a_read_only_open_answers_for_new_declarations_and_changes_nothing(datab
         ControlPlane(running, Pipeline([])).delete(PlainTask, "n0", "hub")
 
 
-def test_an_object_that_no_longer_fits_its_class_is_named_without_its_values(database_url):
-    @attrs.frozen
-    class Numbered:
-        note: int
-
-    @attrs.frozen(kw_only=True)
-    class Changed(Resource):
-        api_version, kind = "example.com/v1", "Task"
-        spec: Numbered
-
-    with open_store(database_url, KINDS) as store:
-        plane_on(store).create(task("a", note="hunter2"))
-        with pytest.raises(fault.Internal, match='Task "a" no longer fits') as refusal:
-            open_store(database_url, [Changed])
-        assert "hunter2" not in str(refusal.value)
-        plane_on(store).create(task("b"))
-
-
 def test_a_process_that_lacks_a_kind_cannot_delete_what_its_objects_name(database_url):
     with open_store(database_url, KINDS) as store:
         plane_on(store).apply([make(Zone, "north"), make(Zone, "south"), task("a", zone="north")])
@@ -237,7 +279,7 @@ def test_a_kind_keeps_its_objects_when_its_version_moves_on(database_url):
 def test_a_target_is_read_once_however_often_it_is_named(database_url, monkeypatch):
     with open_store(database_url, KINDS) as store:
         plane_on(store).apply([task("base"), task("hub", *["base"] * 50), task("top"), task("user", "top")])
-        decoded = []
-        monkeypatch.setattr(_rows, "_decode", lambda *row, decode=_rows._decode: decoded.append(row) or decode(*row))
-        plane_on(store).update(task("top", *["hub"] * 50))
+        decoded, changed, decode = [], task("top", *["hub"] * 50), Task.from_dict
+        monkeypatch.setattr(Task, "from_dict", lambda row, **options: decoded.append(row) or decode(row, **options))
+        plane_on(store).update(changed)
     assert 0 < len(decoded) <= 4

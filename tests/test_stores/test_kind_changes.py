@@ -115,10 +115,10 @@ def test_rename_a_field_without_declaring_it(source, start):
 
 def test_retype_a_field(source, start):
     def up(document):
-        return document | {"spec": {"gib": int(document["spec"]["gib"])}}
+        return document | {"spec": {"gib": int(document["spec"]["gib"].removesuffix("Gi"))}}
 
     old, careless = source.cluster({"gib": str}), source.cluster({"gib": int})
-    (before := start(old)).create(make(old, "prod", gib="2"))
+    (before := start(old)).create(make(old, "prod", gib="2Gi"))
     with refused("unreadable", "Cluster team/prod"):
         start(careless).get(careless, *PROD)
     new = source.cluster({"gib": int}, V2, versions=(Version(V1, up=up),))
