@@ -48,8 +48,8 @@ def holding(**specs):
         ControlPlane(store, pipeline_for([Old])).apply(make(Old, name, **spec) for name, spec in specs.items())
 
 
-def manifest(name, size=1):
-    return f"---\n{{apiVersion: {V2}, kind: Cluster, metadata: {{name: {name}, namespace: team}}, spec: {{size: {size}}}}}\n"
+def manifest(name):
+    return f"---\napiVersion: {V2}\nkind: Cluster\nmetadata: {{name: {name}, namespace: team}}\nspec: {{size: 1}}\n"
 
 
 def test_migrate_rewrites_once_and_a_dry_run_changes_nothing():
@@ -149,7 +149,8 @@ def test_the_log_is_pruned_to_the_size_that_is_set():
     with open_store(URL, [Old]) as store:
         version = store.change_log.version()
         command("apply", "-", "--log-size", "2", stdin="".join(map(manifest, "bcde")))
-        assert store.change_log.read([Zone := kind("Zone")], version + 2, 10)[0] == []
+        other = kind("Zone")
+        assert store.change_log.read([other], version + 2, 10)[1] == version + 4
         with pytest.raises(Gone):
-            store.change_log.read([Zone], version, 10)
+            store.change_log.read([other], version, 10)
     assert command("migrate", "--log-size", "0").exit_code == 2

@@ -127,7 +127,10 @@ def test_a_store_saved_in_format_2_opens_whole_with_its_log_its_owners_and_what_
             ("DELETED", "free"),
             ("MODIFIED", "owner"),
         ]
-        assert events[3].previous.metadata.labels == {}
+        gilded = plane.watch(
+            Task, "leaving", after=events[0].object.metadata.resource_version, labels="tier", timeout=0
+        )
+        assert [each.type for each in gilded] == ["ADDED", "MODIFIED"]
         assert events[-1].object == owner
         assert owner.metadata.deletion_timestamp
         held = store.get(Task, "leaving", "held")

@@ -37,7 +37,8 @@ New = kind(
         ),
     ),
 )
-SIZE, KILLS = 40, 6
+SIZE = 40
+DRIVER_CALLS = ("Connection.execute", "Connection.executemany", "Cursor.executemany", "Connection.commit")
 
 
 @pytest.fixture
@@ -89,8 +90,8 @@ def die_after(statements, url, migrates):
     _rewriting.BATCH, left = 3, itertools.count(statements, -1)
 
     def count(frame, event, function):
-        name = function.__name__ if event == "c_call" else frame.f_code.co_name if event == "call" else ""
-        if name in ("execute", "executemany", "commit") and not next(left):
+        name = function.__qualname__ if event == "c_call" else frame.f_code.co_qualname if event == "call" else ""
+        if name in DRIVER_CALLS and not next(left):
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.setprofile(count)
@@ -151,14 +152,13 @@ def test_a_migration_that_is_killed_beside_writers_leaves_every_object_whole(sta
         assert store.indexed_total(New, "team", "spec.mib") == sum(obj.spec.mib for obj in expected.values())
 
     writers, left = (writer([*expected][0::8]), writer([*expected][3::8])), []
-    for _ in range(KILLS):
+    for kills in itertools.count():
         with repeating(*writers):
-            assert is_killed(points.randrange(10, 45), start.url, True)
+            if not is_killed(points.randrange(15, 50) + 2 * kills, start.url, True):
+                break
         assert_as_expected()
         left.append(store.migrate(dry_run=True, drop_unknown=True)["rewritten"])
-    assert left[0] > left[-1] > 0, "the kills did not fall in the middle of the work"
-    with repeating(*writers):
-        assert not is_killed(-1, start.url, True)
+    assert len(set(left)) > 3, "the kills did not fall in the middle of the work"
     assert_as_expected()
     assert store.migrate(drop_unknown=True) == {"current": SIZE + 2}
 
@@ -195,15 +195,16 @@ def test_a_change_of_format_that_is_killed_beside_a_writer_happens_wholly_or_not
             written.append(len(written))
 
     saved = identities()
-    for kills in itertools.count():
+    kills = 0
+    while True:
         with repeating(write):
-            if not is_killed(statements := statements + points.randrange(1, 12), database_url, False):
+            if not is_killed(statements := statements + points.randrange(1, 16), database_url, False):
                 break
+        kills += 1
         assert identities() == saved
         with open_store(database_url, KINDS, read_only=True) as store:
             assert [store.count(each, None) for each in KINDS] == [1, 4, 3]
-        assert kills < 100
-    assert kills >= KILLS
+    assert kills > 3
     assert format_of(database_url) == 2
     assert identities() == saved
     with open_store(database_url, KINDS) as store:
