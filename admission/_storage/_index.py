@@ -4,8 +4,8 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from admission._storage._protocols import SortKey
-from api_types import Resource, total_at
-from api_types._internal import EMPTY, OWNERS, Kinds, R, key_of, kind_info, terms
+from api_types import Reference, Resource, total_at
+from api_types._internal import EMPTY, OWNERS, Kinds, R, key_of, kind_info, target_name, terms
 from fault import Internal
 
 _ByName: TypeAlias = dict[str, Any]
@@ -125,6 +125,9 @@ class StoredKinds:
 
     def __iter__(self) -> Iterator[type[Resource]]:
         return iter(self._by_name.values())
+
+    def target(self, source: type[Resource], reference: Reference) -> type[Resource] | None:
+        return self._by_name.get(target_name(source, reference))
 
     def own(self, kind: type[R]) -> type[R]:
         """The store's class for `kind`. Raises Internal if it has none, since "nothing" would be a wrong answer."""

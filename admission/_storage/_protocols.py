@@ -1,6 +1,6 @@
 """Everything that the library asks of a store. Only `list`, `put`, `delete` and `transaction` are required."""
 
-from collections.abc import Awaitable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, Protocol, TypeAlias, TypeGuard, TypeVar
@@ -84,8 +84,13 @@ class SupportsVersions(Protocol):
     def assign_versions(self) -> Mapping[tuple[type[Resource], str | None, str], str]:
         """Give each object that is put from now on the number of its change as its version.
 
-        By the time of the commit, the result has that version under the object's kind, namespace and name.
+        After the commit, the result has that version under the object's kind, namespace and name.
         """
+
+
+class SupportsExpecting(Protocol):
+    def expect(self, objects: Sequence[Resource], /) -> None:
+        """These are about to be checked, so a transaction may read ahead."""
 
 
 class SupportsObjection(Protocol):

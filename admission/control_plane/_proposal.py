@@ -12,6 +12,8 @@ from fault import BadRequest, Conflict, Fault
 
 
 class Proposal(ABC):
+    objects: Sequence[Resource] = ()
+    """Those that the caller gave whole."""
     trusted = False
     """Whether its objects keep their uid and their status."""
     force = False
@@ -45,7 +47,7 @@ class Proposal(ABC):
 class Create(Proposal):
     def __init__(self, obj: Resource) -> None:
         super().__init__()
-        self._obj = obj
+        self._obj, self.objects = obj, (obj,)
 
     def reach(self) -> Iterable[tuple[type[Resource], Operation, str | None]]:
         return [(type(self._obj), Operation.CREATE, self._obj.metadata.namespace)]
@@ -65,6 +67,7 @@ class Modify(Proposal):
     ) -> None:
         super().__init__()
         self._key, self._operation, self._change, self._obj = key, operation, change, obj
+        self.objects = (obj,) if obj else ()
 
     def reach(self) -> Iterable[tuple[type[Resource], Operation, str | None]]:
         return [(self._key[0], self._operation, self._key[1])]

@@ -7,7 +7,7 @@ from admission._core import Request
 from admission._storage import IndexedReader, ReadSession, StoreView
 from admission.rules import Relation
 from api_types import OwnerReference, Resource
-from api_types._internal import OWNERS, key_of, kind_info, same_kind
+from api_types._internal import OWNERS, key_of, kind_info, same_kind, target_name
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
 
@@ -22,7 +22,7 @@ class Ties:
             Relation(kind, each, target)
             for kind in self._by_name.values()
             for each in kind.references
-            if each.protects and (target := self._target(kind, each.to))
+            if each.protects and (target := self._by_name.get(target_name(kind, each)))
         ]
 
     def referrers(self, reader: IndexedReader, obj: Resource, *, cascading: bool = False) -> Iterator[Resource]:
@@ -70,9 +70,6 @@ class Ties:
             return None
         found = reader.get(kind, obj.metadata.namespace if kind.namespaced else None, reference.name)
         return found if found and found.metadata.uid == reference.uid else None
-
-    def _target(self, source: type[Resource], to: type[Resource] | str) -> type[Resource] | None:
-        return self._by_name.get(f"{source.gvk.group}/{to}" if isinstance(to, str) else kind_info(to).name)
 
 
 def _went_with(old: Resource | None, owner: OwnerReference) -> bool:

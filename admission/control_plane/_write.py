@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from typing import Any, NamedTuple, TypedDict, cast
 
 from admission._core import Change, Identity, Operation, Pipeline, Request, Review, Run, Terms, is_failure
-from admission._storage import ReadSession, Store, StoreReader, Transaction, store_failure
+from admission._storage import ReadSession, Store, StoreReader, SupportsExpecting, Transaction, store_failure, supports
 from admission.control_plane._cascade import cascade
 from admission.control_plane._finalizing import Finalizing
 from admission.control_plane._force import lenient_reads, without_stubs
@@ -107,6 +107,8 @@ class Write:
     def _check(self, store: StoreReader) -> tuple[Run, Outcome | None]:
         """The outcome is None if the write is refused."""
         self._results, proposal, ties = (), self._proposal, self._setting.ties
+        if supports(store, SupportsExpecting):
+            store.expect(proposal.objects)
         found = lenient_reads(store) if proposal.force else ReadSession(store)
         try:
             asked = proposal.changes(found)

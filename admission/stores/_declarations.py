@@ -21,6 +21,7 @@ from api_types._internal import (
     parse,
     paths_beside,
     shapes_at,
+    target_name,
     term,
     version_rank,
 )
@@ -110,8 +111,7 @@ def _reference(kind: type[Resource], reference: Reference) -> dict[str, Any]:
     """Without the options at their defaults, so that a release which adds one changes no declaration."""
     options = ((field, getattr(reference, field.name)) for field in attrs.fields(Reference) if field.init)
     given = {field.name: value for field, value in options if value != field.default}
-    target = f"{kind.gvk.group}/{reference.to}" if isinstance(reference.to, str) else kind_info(reference.to).name
-    declared: dict[str, Any] = encode(given | {"to": target})
+    declared: dict[str, Any] = encode(given | {"to": target_name(kind, reference)})
     return declared
 
 

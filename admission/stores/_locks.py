@@ -73,21 +73,22 @@ def scope(namespaces: Collection[str | None]) -> str | None:
 
 def waiting_statements(namespaces: Collection[str | None], deadline: float) -> Iterator[str]:
     """Run each before taking the next: PostgreSQL times every lock on its own, so each gets the time that is left."""
-    for lock in _locks(namespaces):
+    for function, key in _locks(namespaces):
         yield f"SELECT set_config('lock_timeout', '{milliseconds(seconds_until(deadline))}', true)"
-        yield f"SELECT pg_{lock}"
+        yield f"SELECT pg_{function}({key})"
 
 
-def trying_statement(namespaces: Collection[str | None]) -> str:
-    """Takes the locks without waiting, and answers whether it got them all."""
-    return "SELECT " + " AND ".join(f"pg_try_{lock}" for lock in _locks(namespaces))
+def trying_statement(namespaces: Collection[str | None]) -> tuple[str, list[int]]:
+    """With its parameters. It takes the locks without waiting, and answers whether it got them all."""
+    locks = _locks(namespaces)
+    return "SELECT " + " AND ".join(f"pg_try_{function}(?)" for function, _ in locks), [key for _, key in locks]
 
 
-def _locks(namespaces: Collection[str | None]) -> list[str]:
+def _locks(namespaces: Collection[str | None]) -> list[tuple[str, int]]:
     """The cluster's lock always comes first, so there is no deadlock."""
     if (namespace := scope(namespaces)) is None:
-        return [f"advisory_xact_lock({_key('cluster')})"]
-    return [f"advisory_xact_lock_shared({_key('cluster')})", f"advisory_xact_lock({_key(f'namespace/{namespace}')})"]
+        return [("advisory_xact_lock", _key("cluster"))]
+    return [("advisory_xact_lock_shared", _key("cluster")), ("advisory_xact_lock", _key(f"namespace/{namespace}"))]
 
 
 def milliseconds(timeout: float) -> int:

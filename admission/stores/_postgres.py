@@ -2,33 +2,37 @@ import contextlib
 import threading
 import time
 import weakref
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import psycopg
-from psycopg_pool import ConnectionPool, PoolClosed, PoolTimeout
+from psycopg_pool import ConnectionPool
 
 from admission._storage import deadline_in, seconds_until
 from admission.stores._base import holding, lock_timed_out
+from admission.stores._format import READ_META
 from admission.stores._locks import milliseconds, scope, trying_statement, waiting_statements
 from admission.stores._postgres_log import ListeningLog
 from admission.stores._postgres_settings import connection_settings, dialect_for_search_path
+from admission.stores._postgres_wire import Connection, Session, as_faults
 from admission.stores._rows import RowReader, Sql, SqlTransaction
 from admission.stores._sql import SqlStore
 from admission.stores._sql_log import SqlLog
 from api_types import Resource
-from fault import Fault, Internal, Unavailable
+from fault import Unavailable
 
 _MOST_CONNECTIONS = 20
 _MOST_WRITING = 16  # the other connections are always there for reads
 _MOST_WAITING = 4  # of those that write, so that the rest are there for namespaces that are free
 _RETRY_SECONDS = 0.05
 _CONNECTION_WAIT = 3.0
-_POOL_TROUBLES: dict[type, str] = {
-    PoolClosed: "it is closed",
-    PoolTimeout: "PostgreSQL cannot be reached, or every connection to it is busy",
-}
+_SETTINGS = (
+    "SELECT set_config('lock_timeout', ?, {0}), set_config('enable_seqscan', 'off', {0}),"
+    " set_config('enable_bitmapscan', 'off', {0}), set_config('jit', 'off', {0})"
+)
+"""Every statement is a lookup by key. A scan that was planned while a table was small would outlive that. A scan that
+cannot be avoided then looks so costly that the server would compile it, on every write."""
 
 
 class PostgresStore(SqlStore):
@@ -48,7 +52,9 @@ class PostgresStore(SqlStore):
         except BaseException:
             self.close()
             raise
+        self._is_open = False
         self._open(self._pool)
+        self._is_open = True
 
     @contextlib.contextmanager
     def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
@@ -58,7 +64,7 @@ class PostgresStore(SqlStore):
             queue = self._queues.setdefault(scope(namespaces), threading.Lock())
         with holding(queue, deadline):
             while True:
-                with holding(self._writing, deadline), self._pool.begin(trying_statement(namespaces)) as begun:
+                with holding(self._writing, deadline), self._pool.borrow(partial(self._begin, namespaces)) as begun:
                     connection, [(locked,)] = begun
                     if locked or self._wait_in_database(connection, namespaces, deadline):
                         yield connection
@@ -68,7 +74,17 @@ class PostgresStore(SqlStore):
                     raise lock_timed_out()
                 time.sleep(min(_RETRY_SECONDS, seconds_until(deadline)))
 
-    def _wait_in_database(self, connection: "_Connection", namespaces: Collection[str | None], deadline: float) -> bool:
+    def _begin(self, namespaces: Collection[str | None], connection: Connection) -> Sequence[Any]:
+        """Whether the locks were free."""
+        connection.later("BEGIN ISOLATION LEVEL READ COMMITTED")
+        connection.later(_SETTINGS.format("true"), (str(milliseconds(self._lock_timeout)),))
+        locked = connection.later(*trying_statement(namespaces))
+        if self._is_open:
+            connection.expect(READ_META)
+        connection.send()
+        return locked
+
+    def _wait_in_database(self, connection: Connection, namespaces: Collection[str | None], deadline: float) -> bool:
         """Its queue is fair, but a place in it costs a connection. False if too many have one."""
         # A write to the cluster scope always may: the locks of a busy store are never all free at once.
         with contextlib.ExitStack() as place:
@@ -76,6 +92,7 @@ class PostgresStore(SqlStore):
                 if not self._waiting.acquire(blocking=False):
                     return False
                 place.callback(self._waiting.release)
+            connection.forget()
             for statement in waiting_statements(namespaces, deadline):
                 connection.query(statement)
         return True
@@ -87,48 +104,17 @@ class PostgresStore(SqlStore):
         self._pool.close()
 
 
-class _Connection:
-    def __init__(self, raw: psycopg.Connection[Any]) -> None:
-        self._raw = raw
-
-    def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
-        with _as_faults():
-            cursor = self._raw.execute(statement.replace("?", "%s"), parameters or None)
-            while cursor.nextset():  # of several statements, the last one answers
-                pass
-            return cursor.fetchall() if cursor.rownumber is not None else ()
-
-    def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
-        if len(rows) == 1:
-            self.query(statement, rows[0])
-            return
-        with _as_faults():
-            self._raw.cursor().executemany(statement.replace("?", "%s"), rows)
-
-    def commit(self) -> None:
-        # After a statement has failed, COMMIT rolls back without complaint.
-        if self._raw.info.transaction_status != psycopg.pq.TransactionStatus.INTRANS:
-            raise Unavailable("the transaction has failed", code="store-unavailable")
-        with _as_faults():
-            self._raw.commit()
-
-
 class _Pool:
     def __init__(self, settings: dict[str, Any], lock_timeout: float) -> None:
-        # Every statement is a lookup by key. A scan that was planned while a table was small would outlive that.
-        # A scan that cannot be avoided then looks so costly that the server would compile it, on every write.
-        self._setup = (
-            f"SET lock_timeout = {milliseconds(lock_timeout)};"
-            " SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off"
-        )
-        self._begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._setup.replace('SET', 'SET LOCAL')}"
+        self._lock_timeout = lock_timeout
         try:
             psycopg.connect(**settings).close()  # a pool would only time out, and not say why
         except psycopg.Error as error:
             reason = str(error).partition("\n")[0]
             raise Unavailable(f"cannot connect to PostgreSQL: {reason}", code="store-unavailable") from error
         self._pool = ConnectionPool(
-            kwargs=settings | {"autocommit": True},
+            connection_class=Session,
+            kwargs=settings | {"autocommit": True, "prepare_threshold": None},
             configure=self._configure,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
@@ -137,58 +123,36 @@ class _Pool:
             open=True,
         )
 
-    def _configure(self, raw: psycopg.Connection[Any]) -> None:
+    def _configure(self, session: Session) -> None:
         """A pooler makes up the process ID. It may give each transaction another session, so none can keep a thing."""
-        if raw.execute("SELECT pg_backend_pid()").fetchone() == (raw.info.backend_pid,):
-            raw.execute(self._setup)
-        else:
-            raw.prepare_threshold = None
-
-    def begin(self, statement: str) -> AbstractContextManager[tuple[_Connection, Sequence[Any]]]:
-        """`borrow`, in a transaction."""
-        return self.borrow(f"{self._begin}; {statement}")
+        if session.execute("SELECT pg_backend_pid()").fetchone() == (session.info.backend_pid,):
+            Connection(session).query(_SETTINGS.format("false"), (str(milliseconds(self._lock_timeout)),))
+            session.prepared = {}
 
     @contextlib.contextmanager
-    def borrow(self, statement: str, parameters: Sequence[object] = ()) -> Iterator[tuple[_Connection, Sequence[Any]]]:
-        """A connection that has run `statement`, and its rows. Those that died while idle are passed over."""
+    def borrow(self, first: Callable[[Connection], Sequence[Any]]) -> Iterator[tuple[Connection, Sequence[Any]]]:
+        """A connection on which `first` has been called, and its rows. Those that died while idle are passed over."""
         for remaining in reversed(range(_MOST_CONNECTIONS + 1)):
-            with _as_faults():
-                raw = self._pool.getconn()
+            with as_faults():
+                session = self._pool.getconn()
             try:
                 try:
-                    rows = (connection := _Connection(raw)).query(statement, parameters)
+                    rows = first(connection := Connection(session))
                 except Unavailable:
-                    if raw.closed and remaining:
+                    if session.closed and remaining:
                         continue
                     raise
                 yield connection, rows
                 return
             finally:
-                with contextlib.suppress(psycopg.Error):
-                    raw.rollback()
-                self._pool.putconn(raw)
+                if session.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                    with contextlib.suppress(psycopg.Error):
+                        session.rollback()
+                self._pool.putconn(session)
 
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
-        with self.borrow(statement, parameters) as (_, rows):
+        with self.borrow(lambda connection: connection.query(statement, parameters)) as (_, rows):
             return rows
 
     def close(self) -> None:
         self._pool.close()
-
-
-@contextlib.contextmanager
-def _as_faults() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        raise _as_fault(error) from error
-
-
-def _as_fault(error: psycopg.Error) -> Fault:
-    if isinstance(error, psycopg.errors.LockNotAvailable):
-        return lock_timed_out()
-    reason = error.diag.message_primary or _POOL_TROUBLES.get(type(error), "the connection to PostgreSQL is lost")
-    ends_session = error.diag.severity_nonlocalized in ("FATAL", "PANIC")  # as idle_in_transaction_session_timeout does
-    if ends_session or isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
-        return Unavailable(f"the store cannot be used: {reason}", code="store-unavailable")
-    return Internal(f"the store failed: {reason}", code="store-failed")

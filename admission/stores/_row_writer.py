@@ -25,6 +25,7 @@ from admission.stores._rows import (
 from api_types import Resource, total_at
 from api_types._internal import EMPTY, Key, key_of, kind_info, terms
 
+_MOST_EXPECTED = 100
 _LAST = "(SELECT MAX(version) FROM admission_log)"
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
@@ -49,7 +50,7 @@ class RowWriter(RowReader):
 
     def __init__(self, sql: SqlTransaction, declared: Declarations, dialect: Dialect) -> None:
         super().__init__(sql, declared, lambda: declared.text)
-        self._transaction, self._dialect = sql, dialect
+        self._transaction, self._dialect, self.is_remote = sql, dialect, dialect.notify is not None
         self._rows: dict[RowKey, Row | None] = {}
         """Those that were read, as they stand in the database."""
         self._pending: dict[RowKey, Row | None] = {}
@@ -59,6 +60,20 @@ class RowWriter(RowReader):
     def assign_versions(self) -> Mapping[Key, str]:
         self._versions = {}
         return self._versions
+
+    def expect(self, objects: Sequence[Resource]) -> None:
+        """Ask ahead, in one round trip, for what the rules on references will read in order to check these."""
+        for obj in objects[:_MOST_EXPECTED]:
+            kind, namespace, name = key_of(obj)
+            self._transaction.expect(self._row_statement, row_key(kind, namespace, name))
+            for reference in (each for each in kind.references if not (each.by_uid or each.may_dangle)):
+                if not (target := self._declared.kinds.target(kind, reference)):
+                    continue
+                for mention in reference.mentions(obj)[:_MOST_EXPECTED]:
+                    key = row_key(target, namespace if target.namespaced else None, mention.value)
+                    self._transaction.expect(self._row_statement, key)
+                    if reference.acyclic and target is kind:
+                        self._transaction.expect(*self._holders_query(kind, namespace, digest(reference.path, name)))
 
     def put(self, obj: Resource) -> None:
         self._declared.kinds.own(type(obj))
@@ -102,7 +117,7 @@ class RowWriter(RowReader):
         if not entries:
             return set()
         if self._dialect.before_logging:
-            self._transaction.query(self._dialect.before_logging)
+            self._transaction.later(self._dialect.before_logging)
         self._many(
             f"INSERT INTO admission_log (version, kind, type, document, previous) VALUES ({_LAST} + 1, ?, ?, ?, ?)",
             [(each.key[0], each.type, each.document, each.previous) for each in entries],
@@ -113,10 +128,14 @@ class RowWriter(RowReader):
             self._many(f"DELETE FROM admission_log WHERE version < {_LAST} - ?", [(log_size,)])
         kinds = {each.key[0] for each in entries}
         self._many(self._dialect.notify or "", [(kind,) for kind in kinds if self._dialect.notify])
-        if self._versions is not None:
-            last = self._transaction.query(f"SELECT {_LAST}")[0][0]
-            self._versions |= {key_of(each.obj): str(last - behind[each.key]) for each in entries if each.takes_version}
+        self._last = self._transaction.later(f"SELECT {_LAST}")
+        self._behind = {key_of(each.obj): behind[each.key] for each in entries if each.takes_version}
         return kinds
+
+    def publish_versions(self) -> None:
+        """Call it after the commit."""
+        if self._versions is not None:
+            self._versions |= {key: str(self._last[0][0] - behind) for key, behind in self._behind.items()}
 
     def _change(self, obj: Resource, new: Row | None) -> None:
         if kind_name(type(obj)) in self._declared.behind:
@@ -185,6 +204,8 @@ class SqlWrite(StrictReads):
     def __init__(self, rows: RowWriter) -> None:
         self.with_stubs, self.assign_versions = rows, rows.assign_versions
         self.objection, self.owned_kinds = rows.objection, rows.owned_kinds
+        if rows.is_remote:
+            self.expect = rows.expect
 
     def put(self, obj: Resource) -> None:
         self.with_stubs.put(obj)

@@ -34,7 +34,17 @@ class Sql(Protocol):
 
 
 class SqlTransaction(Sql, Protocol):
+    """It may hold statements back until an answer is needed."""
+
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None: ...
+
+    def later(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
+        """`query`, but the rows need only be there after the commit."""
+        return self.query(statement, parameters)
+
+    def expect(self, statement: str, parameters: Sequence[object] = (), /) -> None:
+        """This query will probably follow."""
+        return
 
 
 class Row(NamedTuple):
@@ -88,15 +98,15 @@ class RowReader:
         self, sql: Sql, declared: "Declarations", record: Callable[[], str], is_format_1: bool = False
     ) -> None:
         self._sql, self._declared, self._record = sql, declared, record
-        self._version = "NULL" if is_format_1 else "version"
+        self._version, amounts = ("NULL", "NULL") if is_format_1 else ("version", "amounts")
+        self._row_statement = f"SELECT document, {self._version}, terms, {amounts} FROM admission_objects WHERE {KEY}"
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self.row(row_key(kind := self._class(kind), namespace, name))
         return self.decode(kind, [row[:2]])[0] if row else None
 
     def row(self, key: RowKey) -> Row | None:
-        columns = f"document, {self._version}, terms, {'NULL' if self._version == 'NULL' else 'amounts'}"
-        rows = self._query(f"SELECT {columns} FROM admission_objects WHERE {KEY}", key)
+        rows = self._query(self._row_statement, key)
         return Row(*rows[0]) if rows else None
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
@@ -196,19 +206,28 @@ class RowReader:
     def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
         after, limit = (b"", b""), _FIRST_BATCH
-        same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
         while True:
-            past, bounds = _past(namespace, after)
-            rows = self._query(
-                f"SELECT namespace, name, (SELECT document {same_row}), (SELECT {self._version} {same_row})"
-                f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?",
-                (kind_name(kind), term, *bounds, limit),
-            )
+            rows = self._query(*self._holders_query(kind, namespace, term, after, limit))
             for row in rows:
                 yield from self.decode(kind, [row[2:]])
             if len(rows) < limit:
                 return
             after, limit = (rows[-1][0], rows[-1][1]), min(limit * 6, _LARGEST_BATCH)
+
+    def _holders_query(
+        self,
+        kind: type[R],
+        namespace: str | None,
+        term: bytes,
+        after: tuple[bytes, bytes] = (b"", b""),
+        limit: int = _FIRST_BATCH,
+    ) -> tuple[str, Sequence[object]]:
+        past, bounds = _past(namespace, after)
+        same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
+        return (
+            f"SELECT namespace, name, (SELECT document {same_row}), (SELECT {self._version} {same_row})"
+            f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?"
+        ), (kind_name(kind), term, *bounds, limit)
 
     def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
         return self._sql.query(statement, parameters)

@@ -17,7 +17,9 @@ _LONGEST_GROUP = 0.02  # seconds after which a group takes in no further write
 _LONGEST_DELAY = 0.1  # seconds for which a write that has finished waits for one that has not
 
 
-class Connection(SqlTransaction, Protocol):
+class Connection(Sql, Protocol):
+    def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None: ...
+
     @property
     def reusable(self) -> bool: ...
 
@@ -47,7 +49,7 @@ class _Group:
             self.ended.set()
 
 
-class _Write:
+class _Write(SqlTransaction):
     """The write whose turn it is. It can step out of its group, so that those before it commit without it.
 
     It then runs its statements again in a new transaction. Another process may have come between the two, so it goes on

@@ -117,6 +117,7 @@ class SqlStore(StrictReads, BuiltinStore):
             yield (rows := RowWriter(sql, self._declared, self._dialect))
             changed = rows.finish(self._prune_to)
         if changed:
+            rows.publish_versions()
             self.change_log.announce(changed)
 
     def _prune_to(self, changes: int) -> int | None:

@@ -4,7 +4,7 @@ from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._graph import Graph, spell_cycle
 from api_types._model._kind_info import OWNERS, UID, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
-from api_types._model._kinds import Kinds, field_paths, index_terms, terms, total_at
+from api_types._model._kinds import Kinds, field_paths, index_terms, target_name, terms, total_at
 from api_types._model._metadata import DEFAULT_NAMESPACE, LAST_APPLIED, SERVER_SET, Metadata, OwnerReference, new_uuid
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
@@ -80,6 +80,7 @@ __all__ = [
     "same_kind",
     "spell_cycle",
     "stub_of",
+    "target_name",
     "terms",
     "total_at",
     "version_rank",

@@ -84,6 +84,11 @@ class Kinds:
         return target
 
 
+def target_name(source: type[Resource], reference: Reference) -> str:
+    """The group and name of the kind that `reference` points to."""
+    return f"{source.gvk.group}/{reference.to}" if isinstance(reference.to, str) else kind_info(reference.to).name
+
+
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
     return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]

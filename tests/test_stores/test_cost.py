@@ -47,7 +47,7 @@ def work_of(sql, query, statement, parameters):
 
 
 def test_a_write_costs_the_same_statements_rows_and_work_in_a_larger_store(database_url, monkeypatch):
-    connection = (_sqlite if database_url.startswith("sqlite") else _postgres)._Connection
+    connection = _sqlite._Connection if database_url.startswith("sqlite") else _postgres.Connection
     query, costs = connection.query, []
     monkeypatch.setattr(_sql.SqlStore, "_prune_to", lambda *_: None)  # it falls on one write in a hundred
 
@@ -122,3 +122,12 @@ def test_an_audit_walks_a_long_chain_once(monkeypatch):
     monkeypatch.setattr(store, "get", lambda *key, get=store.get: gets.append(key) or get(*key))
     assert sum(review.allowed for review in _audit.audit_store(store, pipeline(), KINDS)) == 1000
     assert 0 < len(gets) < 5000
+
+
+def test_a_linked_create_on_postgres_takes_three_round_trips(postgres_url, monkeypatch):
+    with open_store(postgres_url, KINDS) as store:
+        (plane := plane_on(store)).create(task("hub"))
+        trips, send = [], _postgres.Connection._send
+        monkeypatch.setattr(_postgres.Connection, "_send", lambda *arguments: trips.append(1) or send(*arguments))
+        plane.create(task("linked", "hub"))
+    assert len(trips) == 3
