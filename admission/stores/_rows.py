@@ -22,6 +22,8 @@ KEY = "kind = ? AND namespace = ? AND name = ?"
 TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
 _FIRST_BATCH, _LARGEST_BATCH = 16, 1024
+_NOT_LOADED = "a kind that is not loaded; load its plugin"
+_NOT_IN_CLASS = "through a field that its class lacks; admission audit lists the objects that hold such fields"
 compact = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -32,7 +34,17 @@ class Sql(Protocol):
 
 
 class SqlTransaction(Sql, Protocol):
+    """It may hold statements back until an answer is needed."""
+
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None: ...
+
+    def later(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
+        """`query`, but the rows need only be there after the commit."""
+        return self.query(statement, parameters)
+
+    def expect(self, statement: str, parameters: Sequence[object] = (), /) -> None:
+        """This query will probably follow."""
+        return
 
 
 class Row(NamedTuple):
@@ -86,28 +98,37 @@ class RowReader:
         self, sql: Sql, declared: "Declarations", record: Callable[[], str], is_format_1: bool = False
     ) -> None:
         self._sql, self._declared, self._record = sql, declared, record
-        self._version = "NULL" if is_format_1 else "version"
+        self._version, amounts = ("NULL", "NULL") if is_format_1 else ("version", "amounts")
+        self._row_statement = f"SELECT document, {self._version}, terms, {amounts} FROM admission_objects WHERE {KEY}"
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self.row(row_key(kind := self._class(kind), namespace, name))
         return self.decode(kind, [row[:2]])[0] if row else None
 
     def row(self, key: RowKey) -> Row | None:
-        columns = f"document, {self._version}, terms, {'NULL' if self._version == 'NULL' else 'amounts'}"
-        rows = self._query(f"SELECT {columns} FROM admission_objects WHERE {KEY}", key)
+        rows = self._query(self._row_statement, key)
         return Row(*rows[0]) if rows else None
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
         return self.page(kind, namespace, None, 1 << 62)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        return self.decode(kind := self._class(kind), self.documents(kind, namespace, after, limit))
+        position = (key_bytes(after[0]), key_bytes(after[1])) if after else (b"", b"")
+        return self.decode(kind := self._class(kind), self._documents("", kind, namespace, position, limit))
 
-    def documents(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[Any]:
-        """Each as its text and its version."""
-        past, bounds = _past(namespace, (key_bytes(after[0]), key_bytes(after[1])) if after else (b"", b""))
+    def scan(self, kind: type[Resource], batch: int) -> Iterator[Sequence[Any]]:
+        """Every row, in batches, as its namespace, name, text and version."""
+        after = (b"", b"")
+        while rows := self._documents("namespace, name, ", kind, None, after, batch):
+            yield rows
+            after = rows[-1][:2]
+
+    def _documents(
+        self, more: str, kind: type[Resource], namespace: str | None, after: tuple[bytes, bytes], limit: int
+    ) -> Sequence[Any]:
+        past, bounds = _past(namespace, after)
         rows = f"admission_objects WHERE kind = ? AND {past} ORDER BY namespace, name LIMIT ?"
-        return self._query(f"SELECT document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
+        return self._query(f"SELECT {more}document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         return int(self._of_namespace("SUM(objects) FROM admission_counts", kind, namespace)[0][0] or 0)
@@ -140,11 +161,7 @@ class RowReader:
                 users.append((name, digest(reference["path"], handle or "")))
         for term in {term for _, term in users}:
             for name in self._kinds_holding([name for name, each in users if each == term], old, term):
-                how = (
-                    "a kind that is not loaded; load its plugin"
-                    if name in self._declared.foreign
-                    else ("through a field that its class lacks; use the class that has it, or migrate --drop-unknown")
-                )
+                how = _NOT_LOADED if name in self._declared.foreign else _NOT_IN_CLASS
                 return Conflict(f"{describe(key_of(old))} is used by a {name}, {how}", code="still-referenced")
         return None
 
@@ -189,19 +206,28 @@ class RowReader:
     def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
         after, limit = (b"", b""), _FIRST_BATCH
-        same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
         while True:
-            past, bounds = _past(namespace, after)
-            rows = self._query(
-                f"SELECT namespace, name, (SELECT document {same_row}), (SELECT {self._version} {same_row})"
-                f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?",
-                (kind_name(kind), term, *bounds, limit),
-            )
+            rows = self._query(*self._holders_query(kind, namespace, term, after, limit))
             for row in rows:
                 yield from self.decode(kind, [row[2:]])
             if len(rows) < limit:
                 return
             after, limit = (rows[-1][0], rows[-1][1]), min(limit * 6, _LARGEST_BATCH)
+
+    def _holders_query(
+        self,
+        kind: type[R],
+        namespace: str | None,
+        term: bytes,
+        after: tuple[bytes, bytes] = (b"", b""),
+        limit: int = _FIRST_BATCH,
+    ) -> tuple[str, Sequence[object]]:
+        past, bounds = _past(namespace, after)
+        same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
+        return (
+            f"SELECT namespace, name, (SELECT document {same_row}), (SELECT {self._version} {same_row})"
+            f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?"
+        ), (kind_name(kind), term, *bounds, limit)
 
     def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
         return self._sql.query(statement, parameters)
