@@ -43,7 +43,7 @@ class Kube:
             self._connection.request(method, path, None if body is None else json.dumps(body).encode(), headers)
             response = self._connection.getresponse()
             text = response.read().decode()
-        except OSError:
+        except BaseException:
             self._connection.close()  # the next request opens another
             raise
         warnings = [json.loads(each.removeprefix("299 - ")) for each in response.headers.get_all("Warning", ())]

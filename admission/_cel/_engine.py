@@ -13,8 +13,10 @@ from admission._cel._library import dispatch
 from admission._cel._meter import may_go_on, meter, start
 from admission._cel._standard import EXTENSIONS, checker_config
 from admission._cel._tree import Node, read_tree
+from fault._wording import printable
 
 _TOO_DEEP = "the expression is nested more deeply than is supported; split it up"
+_PROBLEM = re.compile(r"(?m)^(?:[A-Z_]+: )?ERROR: <input>:(\S+): (.*?)(?: \(in container.*| \[[A-Z_]+\])?$")
 _WORDING = {
     r'(?s)NOT_FOUND: Key not found in map : "?(.*?)"?': r"no such key: \1",
     r"(?s)INVALID_ARGUMENT: Non-CEL value type .*<<([^<]*)>>': Failure\.": r"\1",
@@ -47,16 +49,24 @@ def _evaluator() -> Any:
     return cel.NewEnv(config=cel.NewEnvConfigFromYaml(json.dumps({"extensions": EXTENSIONS})), functions=functions)
 
 
-def check(text: str, variables: frozenset[str]) -> Node:
+def check(hinted: str, written: str, variables: frozenset[str]) -> Node:
+    """A mistake has a line and a column if it shows in the text as it was `written`, without our hints."""
     try:
-        return read_tree(_checker(variables).compile(text).serialize())
+        return read_tree(_checker(variables).compile(hinted).serialize())
     except RuntimeError as error:
-        # Places are left out, as the text that was checked is not quite the user's.
-        problems = re.findall(
-            r"(?m)^(?:[A-Z_]+: )?ERROR: <input>:\S+ (.*?)(?: \(in container.*| \[[A-Z_]+\])?$", str(error)
-        )
-        message = "; ".join([*dict.fromkeys(problems)][:3]) or str(error).partition("\n")[0]
-        raise CompileError(_TOO_DEEP if "recursion" in message else message) from None
+        problems, places = _problems(error), dict[str, str]()
+    try:
+        _checker(variables).compile(written)
+    except RuntimeError as error:
+        places = _problems(error)
+    message = "; ".join([problem + places.get(problem, "") for problem in problems][:3])
+    raise CompileError(_TOO_DEEP if re.search("recursion (limit|depth)", message) else printable(message))
+
+
+def _problems(error: RuntimeError) -> dict[str, str]:
+    """Each with its first place."""
+    found = {problem: f" (at {place})" for place, problem in reversed(_PROBLEM.findall(str(error)))}
+    return dict(reversed(found.items())) or {str(error).partition("\n")[0]: ""}
 
 
 def load(code: Code) -> Any:

@@ -63,10 +63,9 @@ class Scope:
             raise CompileError(f"an expression may be at most {_LONGEST:,} characters long")
         if any("\ud800" <= char <= "\udfff" for char in text if not text.isascii()):
             raise CompileError("an expression must be valid Unicode")
-        text, is_vague = hinted(text, self._type_at)
-        tree = engine.check(
-            text, frozenset(self._variables) | ({"variables"} if self._definitions is not None else set())
-        )
+        with_hints, is_vague = hinted(text, self._type_at)
+        names = frozenset((*self._variables, *(() if self._definitions is None else ("variables",))))
+        tree = engine.check(with_hints, text, names)
         return Lowering(self._variables, self._optional, self._definitions, is_vague or not self._strict).lower(tree)
 
     def _type_at(self, variable: str, fields: Sequence[str]) -> Type | None:

@@ -79,6 +79,15 @@ class Lowering:
         is_typed_scalar = place and type_name(place.schema) not in ("dyn", "list", "map", "object")
         return if_valid(lowered) if is_typed_scalar else lowered, place
 
+    def _container(self, node: Node, local: _Locals) -> tuple[Code, _Place | None]:
+        """What a field is read from. Go finds none in an optional that a policy's variable holds, as in a scalar."""
+        lowered, place = self._placed(node, local)
+        match node:
+            case Select(operand=Name(name="variables")) if self._definitions and "variables" not in local:
+                if self._definitions[node.field].type.name == "optional_type":
+                    return code.call("type", lowered), None
+        return lowered, place
+
     def _elements(self, node: Node, local: _Locals) -> tuple[Code, _Place | None]:
         """A list or a map of which every element must be there, and the place of those."""
         lowered, place = self._placed(node, local)
@@ -104,13 +113,16 @@ class Lowering:
                 return self._name(node.name, local)
             case Select(operand=Name(name="variables")) if self._definitions is not None and "variables" not in local:
                 return self._definition(node, self._definitions), None
-            case Select():
-                operand, place = self._placed(node.operand, local)
-                may_be_scalar = node.is_test or node.operand.type.name == "optional_type"
-                selected = code.select(or_empty(operand) if may_be_scalar else operand, node.field, node.is_test)
-                if (place := _field(place, node.field)) and node.is_test:
+            case Select(is_test=True):
+                operand, place = self._container(node.operand, local)
+                if place := _field(place, node.field):
                     self._needs.add((place.path, False))
-                return selected, None if node.is_test else place
+                return code.select(or_empty(operand), node.field, is_test=True), None
+            case Select():
+                operand, place = self._container(node.operand, local)
+                if node.operand.type.name == "optional_type":
+                    return code.call("_?._", or_empty(operand), code.literal(node.field)), _field(place, node.field)
+                return code.select(operand, node.field), _field(place, node.field)
             case Call():
                 return self._access(node, local) or (self._call(node, local), None)
             case ListLiteral():
@@ -160,14 +172,15 @@ class Lowering:
             case "_?._", [Name(name="variables") as operand, Constant(text=str(key))] if "variables" not in local:
                 return code.call("optional.of", self._whole(Select(node.type, operand, key, False), local)), None
             case "_?._" | "_[?_]" | "_[_]", [container, index]:
-                lowered, place = self._placed(container, local)
-                if node.function != "_[_]" or container.type.name == "optional_type":
-                    lowered = or_empty(lowered)
+                lowered, place = self._container(container, local)
+                if (function := node.function) == "_[_]" and container.type.name == "optional_type":
+                    function = "_[?_]"
                 if isinstance(index, Constant) and index.text is not None:
                     place = _field(place, index.text)
                 else:
                     place = place and _Place((*place.path, None), element(place.schema))
-                return code.call(node.function, lowered, self._whole(index, local)), place
+                lowered = lowered if function == "_[_]" else or_empty(lowered)
+                return code.call(function, lowered, self._whole(index, local)), place
         return None
 
     def _call(self, node: Call, local: _Locals) -> Code:
@@ -188,6 +201,8 @@ class Lowering:
                 return collect(code.list_of(code.map_of([(self._copied(key, local), self._copied(value, local))])))
             case "cel.@mapInsert", [_, entries]:
                 return collect(code.list_of(self._copied(entries, local)))
+            case "@in", [item, ListLiteral(items=[])]:  # Go does not evaluate the item
+                return code.choice(code.literal(True), code.literal(False), self._whole(item, local))
             case "hasValue", [optional]:
                 return code.method("hasValue", self._placed(optional, local)[0])
             case "size", [container]:

@@ -14,25 +14,19 @@ def python(function: str, *arguments: Code) -> Code:
     return call("@python", list_of(literal(function), *arguments))
 
 
-def _is_selectable(value: Code) -> Code:
-    return call("_||_", has_type(value, "map"), has_type(value, "list"))
-
-
+_CONTENT = choice(has_type(IT, "optional_type"), method("orValue", IT, literal(None)), IT)
 _IT_OR_EMPTY = choice(
-    _is_selectable(IT),
+    has_type(IT, "map"),
     IT,
-    choice(
-        has_type(IT, "optional_type"), choice(_is_selectable(method("orValue", IT, literal(None))), IT, NONE), map_of()
-    ),
+    choice(call("_||_", has_type(_CONTENT, "map"), has_type(_CONTENT, "list")), _CONTENT, map_of()),
 )
 
 
 def or_empty(value: Code) -> Code:
-    """For `has()` and `.?`, to which null and the other scalars are a map without fields."""
+    """For `has()` and `.?`, which look inside an optional, and take null or another scalar for an empty map."""
     return with_it(value, _IT_OR_EMPTY)
 
 
-_CONTENT = choice(has_type(IT, "optional_type"), method("orValue", IT, literal(None)), IT)
 _IT_IF_VALID = choice(has_type(_CONTENT, "map"), python("@invalid", _CONTENT), IT)
 
 

@@ -1,16 +1,19 @@
-"""The same expressions, put to a real kube-apiserver as a policy and to us. Set SEED to try other inputs."""
+"""The same expressions, put to a real kube-apiserver as a policy and to us. SEED and SCALE give more inputs."""
 
 import os
 import random
 
 import pytest
 
-from admission._cel import EvaluationError, Scope
+from admission._cel import CannotEvaluate, CompileError, EvaluationError, Scope
+from admission.kubernetes._policies._context import SCHEMAS
 from tests.live_policies import binding, in_force, open_crd, policy, rule, would_install
+from tests.test_cel import grammar
 from tests.test_cel.expressions import ERRORS, REFUSED, SPEC, TRUE
 
 pytestmark = pytest.mark.slow
 
+SEED, SCALE = os.environ.get("SEED", "0"), int(os.environ.get("SCALE", "1"))
 GROUP = "cel.example.com"
 RULES = [rule(GROUP, "probes")]
 FORMATS = (
@@ -181,7 +184,7 @@ def test_the_server_gives_the_outcomes_in_the_tables(kube, probe):
 
 
 def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe):
-    rng, scope, differences = random.Random(os.environ.get("SEED", "0")), Scope({"object": None}), []
+    rng, scope, differences = random.Random(SEED), Scope({"object": None}), []
     template = "[object.spec.a].map(a, [object.spec.b].map(b, [object.spec.c].map(c, {})))[0][0][0]"
     shown = [template.format(f"strings.quote('%s'.format([{call}]))") for call in CALLS]
     validations = [
@@ -190,7 +193,7 @@ def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe
     with in_force(kube, [policy("calls", *validations, rules=RULES), binding("calls")]):
         for at, (call, makers) in enumerate(CALLS.items()):
             expression = scope.compile(shown[at], str)
-            for _ in range(int(os.environ.get("ROUNDS", "15"))):
+            for _ in range(15 * SCALE):
                 spec = dict.fromkeys("abc") | {key: make(rng) for key, make in zip("abc", makers, strict=False)}
                 theirs = probe(at, spec)
                 try:
@@ -200,3 +203,31 @@ def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe
                 if ours != ("an error" if theirs.startswith("expression ") else theirs):
                     differences.append(f"{call} of {spec}: {ours!r}, not {theirs.rpartition(' resulted in ')[2]!r}")
     assert not differences, "\n".join(differences)
+
+
+def test_random_expressions_get_the_servers_outcome(kube, probe):
+    rng, scope, ours = random.Random(SEED), Scope(SCHEMAS, strict=True), {}
+    for variable in grammar.VARIABLES.items():
+        scope.define(*variable)
+    variables = [{"name": name, "expression": text} for name, text in grammar.VARIABLES.items()]
+    values = {"object": {"spec": SPEC}, "request": {"name": "p", "namespace": "default", "operation": "CREATE"}}
+    for text in (grammar.expression(rng) for _ in range(150 * SCALE)):
+        try:
+            ours[text] = scope.compile(text).evaluate(values)
+        except (CompileError, EvaluationError, CannotEvaluate) as error:
+            ours[text] = type(error)
+
+    def as_policy(number, text):
+        rules = [rule(GROUP, "probes", resourceNames=[f"p{number}"])]
+        return policy(f"p{number}", text, rules=rules, variables=variables if "variables." in text else [])
+
+    theirs = {text: CompileError for text in ours if would_install(kube, as_policy(0, text)).status != 201}
+    accepted = [text for text in ours if text not in theirs]
+    documents = [each for at, text in enumerate(accepted) for each in (as_policy(at, text), binding(f"p{at}"))]
+    with in_force(kube, documents):
+        for number, text in enumerate(accepted):
+            message = probe(number, SPEC)
+            theirs[text] = not message or (not message.startswith("failed expression") and EvaluationError)
+    assert {*theirs.values()} == {True, False, CompileError, EvaluationError}
+    differences = [f"{text}: {ours[text]}, not {theirs[text]}" for text in ours if ours[text] != theirs[text]]
+    assert not differences, "\n".join(sorted(differences, key=len))
