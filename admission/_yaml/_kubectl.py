@@ -1,5 +1,6 @@
 """Bare scalars as kubectl reads them: by the YAML 1.1 of sigs.k8s.io/yaml, which has no dates and no `1:10`."""
 
+import functools
 import math
 import re
 import struct
@@ -77,6 +78,7 @@ def _float32(value: float) -> float:
         return math.copysign(math.inf, value)
 
 
+@functools.lru_cache(256)  # files repeat their few numbers
 def kubectl_difference(text: str, ours: Scalar, *, key: bool = False) -> str | None:
     """How kubectl's reading of a bare scalar differs from `ours`. It never quotes the text, which may be secret."""
     try:

@@ -35,11 +35,12 @@ def wire(
     reads_files: bool = False,
     exclude: Sequence[str] = (),
     serves: bool = False,
+    bundled: bool = True,
 ) -> Wiring:
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
-    if config.settings.builtin:
+    if config.settings.builtin and bundled:
         from admission.cli._bundled import bundled_plugins
 
         plugins = [*bundled_plugins(config), *plugins]

@@ -3,6 +3,7 @@ import gc
 import click
 
 from admission._core import Identity, Phase
+from admission.cli._cluster import could_need_bundled_kinds
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import resource_paths, tell_of_skipped, variables, wire
@@ -38,7 +39,9 @@ def validate(
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
-    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
+    # Without them, a misspelt one of theirs would pass for another tool's document, and be skipped.
+    bundled = skip_unknown or could_need_bundled_kinds(config, (*files, *against), exclude)
+    kinds, pipeline = wire(config, reads_files=True, exclude=exclude, bundled=bundled)
     tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
     if not identity:
         tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")

@@ -116,7 +116,7 @@ class Cluster:
             obj = self._kind_of(param).from_dict(param, stored=True)
         except Invalid:
             return param
-        return obj.to_dict(api_version=obj.api_version)
+        return info_of(type(obj)).as_returned(obj, obj.api_version).to_dict()
 
     def _is_guarded(self, kind: type[Resource]) -> bool:
         return any(each.handles(kind.gvk, operation) for each in self.admissions for operation in Operation)

@@ -206,19 +206,20 @@ class KubernetesResource(Resource, Sealed):
         return self
 
     def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
-        """As it was written, or with an `api_version` as a cluster would return it: pruned by the stored version.
+        """As it was written, or in another version as a cluster would return it: pruned by the version that it stores.
 
         The default of a status that nobody has written shows once the object is stored.
         """
-        definition, document = self.__definition__, _written(self)
+        definition, document = self.__definition__, _written(self, self.metadata)
         if api_version is not None and api_version not in definition.versions:
             raise ValueError(f"{self.kind} can be written as {' or '.join(definition.versions)}, not as {api_version}")
-        if api_version or (stored and definition.converts):
-            has_no_status = stored and self.status is None
-            document = definition.returned(document, api_version or type(self).api_version)
-            document = {key: each for key, each in document.items() if key != "status" or not has_no_status}
-        elif self.status is None and self.metadata.resource_version and not stored:
-            document |= definition.versions[self.api_version].default_status
+        api_version = api_version or (type(self) if stored and definition.converts else self).api_version
+        if api_version != self.api_version:
+            document = definition.returned(document, api_version)
+        elif self.status is None and self.metadata.resource_version:
+            document |= definition.versions[api_version].default_status
+        if stored and self.status is None and definition.versions[api_version].has_status:
+            document.pop("status", None)
         fresh: dict[str, Any] = encode(document)
         if not secrets and [fresh.pop(key) for key in definition.secret_fields if key in fresh]:
             fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
@@ -241,9 +242,10 @@ class KubernetesResource(Resource, Sealed):
         kind_info(type(self)).check_write(self, None, False, lambda message, field: None)
 
 
-def _written(obj: KubernetesResource) -> dict[str, Any]:
-    """Its document, which shares the frozen values of the object."""
-    return {"apiVersion": obj.api_version, "kind": obj.kind, **obj.__document__, "metadata": encode(obj.metadata)}
+def _written(obj: KubernetesResource, metadata: Metadata | None = None) -> dict[str, Any]:
+    """Its document, which shares the frozen values of the object. Whoever encodes it all may give the metadata."""
+    head = {"apiVersion": obj.api_version, "kind": obj.kind}
+    return {**head, **obj.__document__, "metadata": metadata or encode(obj.metadata)}
 
 
 @functools.cache

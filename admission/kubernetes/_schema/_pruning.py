@@ -21,6 +21,7 @@ from fault._wording import MOST_FAULTS, closest, hint
 
 _NOTHING_DECLARED = Node({})
 _ANYTHING = Node({"x-kubernetes-preserve-unknown-fields": True})
+_HUGE = 1 << 64
 _MOST_HINTS = 50  # guessing is slow
 _free_json = decoder_for(FreeJson(), True)
 
@@ -39,7 +40,7 @@ class Pruning:
 
     def value(self, node: Node, value: Any, preserves: bool = False) -> Any:
         """Raises PayloadTooLarge if the defaults alone pass the limit of a resource."""
-        if type(value) is str and value.isascii():
+        if (cls := type(value)) is bool or (cls is str and value.isascii()) or (cls is int and abs(value) < _HUGE):
             return value
         if not isinstance(value, dict | list | tuple):
             return self._scalar(value)
@@ -100,6 +101,8 @@ class Pruning:
         return default
 
     def _is_text(self, key: Any) -> bool:
+        if type(key) is str and key.isascii():
+            return True
         try:
             string(key)
         except Mismatch as found:
