@@ -144,6 +144,10 @@ class _Info(KindInfo):
             metadata = attrs.evolve(metadata, namespace=namespace)
         return metadata, [each._replace(path=("metadata", *each.path)) for each in problems]
 
+    def frozen_document(self, obj: Any) -> dict[str, Any]:
+        is_default = obj.status is None and obj.metadata.resource_version
+        return {**_written(obj), **(self.definition.versions[obj.api_version].default_status if is_default else {})}
+
     def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
         """Without the subresource, the status is a field like any other, and so is not replaced."""
         is_apart = self.definition.versions[obj.api_version].has_status
@@ -210,14 +214,12 @@ class KubernetesResource(Resource, Sealed):
 
         The default of a status that nobody has written shows once the object is stored.
         """
-        definition, document = self.__definition__, _written(self, self.metadata)
+        definition, document = self.__definition__, info_of(type(self)).frozen_document(self)
         if api_version is not None and api_version not in definition.versions:
             raise ValueError(f"{self.kind} can be written as {' or '.join(definition.versions)}, not as {api_version}")
         api_version = api_version or (type(self) if stored and definition.converts else self).api_version
         if api_version != self.api_version:
             document = definition.returned(document, api_version)
-        elif self.status is None and self.metadata.resource_version:
-            document |= definition.versions[api_version].default_status
         if stored and self.status is None and definition.versions[api_version].has_status:
             document.pop("status", None)
         fresh: dict[str, Any] = encode(document)
@@ -242,10 +244,9 @@ class KubernetesResource(Resource, Sealed):
         kind_info(type(self)).check_write(self, None, False, lambda message, field: None)
 
 
-def _written(obj: KubernetesResource, metadata: Metadata | None = None) -> dict[str, Any]:
-    """Its document, which shares the frozen values of the object. Whoever encodes it all may give the metadata."""
-    head = {"apiVersion": obj.api_version, "kind": obj.kind}
-    return {**head, **obj.__document__, "metadata": metadata or encode(obj.metadata)}
+def _written(obj: KubernetesResource) -> dict[str, Any]:
+    """Its document, which shares the frozen values of the object."""
+    return {"apiVersion": obj.api_version, "kind": obj.kind, **obj.__document__, "metadata": encode(obj.metadata)}
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 finds any mistake in an object built by hand."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -19,10 +20,7 @@ def encode(value: Any, stored: bool = False) -> Any:
 @once
 def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if issubclass(cls, Mapping):
-        return lambda value: {
-            key if type(key) is str else plain(key): each if type(each) in ATOMS else encode(each, stored)
-            for key, each in value.items()
-        }
+        return functools.partial(_mapping, stored)
     if issubclass(cls, (list, tuple)):
         return lambda value: [encode(each, stored) for each in value]
     if is_model(cls):
@@ -36,6 +34,14 @@ def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     omitted = [(key, f.name, REQUIRED if stored and _is_worth_storing(f) else f.omitted) for key, f in fields.items()]
     generated: Callable[[Any], Any] = record_encoder(omitted, encode, stored)
     return generated
+
+
+def _mapping(stored: bool, value: Mapping[Any, Any]) -> dict[Any, Any]:
+    document = {}
+    for key, each in value.items():
+        cls = type(each)
+        document[key if type(key) is str else plain(key)] = each if cls in ATOMS else _encoder(cls, stored)(each)
+    return document
 
 
 def _is_worth_storing(field: Field) -> bool:

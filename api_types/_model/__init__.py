@@ -14,6 +14,7 @@ from api_types._model._metadata import (
     OwnerReference,
     bad_labels,
     new_uuid,
+    spell_uuid,
 )
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
@@ -95,6 +96,7 @@ __all__ = [
     "respelled",
     "same_kind",
     "spell_cycle",
+    "spell_uuid",
     "stub_of",
     "target_name",
     "terms",

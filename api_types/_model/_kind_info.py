@@ -252,6 +252,11 @@ class KindInfo:
         found = returned if isinstance(returned, list | tuple) else [returned]
         return [each for each in found if isinstance(each, Fault)]
 
+    def frozen_document(self, obj: Any) -> Mapping[str, Any]:
+        """`obj.to_dict()` for a caller that only reads it, so that it may share the object's own values."""
+        document: Mapping[str, Any] = obj.to_dict()
+        return document
+
     def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
         """A copy with other metadata or another status."""
         return assemble(self.kind, metadata, obj.spec, status)

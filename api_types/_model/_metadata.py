@@ -95,7 +95,9 @@ def label_warnings(metadata: Metadata) -> Iterator[tuple[str, str]]:
 
 def new_uuid() -> str:
     """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
-    digits = os.urandom(16).hex()
-    return (
-        f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{'89ab'[int(digits[16], 16) & 3]}{digits[17:20]}-{digits[20:]}"
-    )
+    return spell_uuid(os.urandom(16), 4)
+
+
+def spell_uuid(octets: bytes, version: int) -> str:
+    text = octets.hex()
+    return f"{text[:8]}-{text[8:12]}-{version}{text[13:16]}-{'89ab'[octets[8] >> 4 & 3]}{text[17:20]}-{text[20:32]}"
