@@ -17,7 +17,8 @@ _FORMS = {
     ),
     "int": (
         "0 ¦ 1 ¦ 2 ¦ 3 ¦ object.spec.n ¦ <x> ¦ variables.count",
-        "(<int> + <int>) ¦ (<int> / <int>) ¦ size(<list>) ¦ size(<any>) ¦ (<bool> ? <int> : <int>) ¦ dyn(<list>)[<int>]",
+        """(<int> + <int>) ¦ (<int> / <int>) ¦ size(<list>) ¦ size(<any>) ¦ (<bool> ? <int> : <int>)
+        ¦ dyn(<list>)[<int>]""",
     ),
     "text": (
         "'a' ¦ 'tier' ¦ object.spec.text ¦ request.operation ¦ object.spec.items[0].name",
