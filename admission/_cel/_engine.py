@@ -9,9 +9,9 @@ from cel_expr_python import cel
 
 from admission._cel._code import Code, program
 from admission._cel._errors import CannotEvaluate, CompileError, EvaluationError
-from admission._cel._library import dispatch
+from admission._cel._library import Overload, dispatch
 from admission._cel._meter import may_go_on, meter, start
-from admission._cel._standard import EXTENSIONS, checker_config
+from admission._cel._standard import REDECLARED, declarations
 from admission._cel._tree import Node, read_tree
 from fault._wording import printable
 
@@ -29,15 +29,40 @@ _WORDING = {
 }
 
 
+def _config(**settings: Any) -> Any:
+    extensions = [{"name": "optional"}, {"name": "two-var-comprehensions"}]
+    return cel.NewEnvConfigFromYaml(json.dumps({"extensions": extensions, **settings}))
+
+
+def _in_config(overload: Overload) -> dict[str, str]:
+    name, parameters = overload.name.replace(".", r"\."), overload.parameters
+    target = f"{parameters[0]}." if overload.is_method else ""
+    return {"signature": f"{target}{name}({','.join(parameters[overload.is_method :])})", "return": overload.result}
+
+
+def _in_python(label: str, overload: Overload) -> Any:
+    types = (cel.Type.AbstractType(each) if each[0].isupper() else cel.Type(each) for each in overload.types)
+    *parameters, result = types
+    return cel.Overload(label, result, parameters, overload.is_method)
+
+
 @functools.cache
-def _checker_config() -> Any:
-    return cel.NewEnvConfigFromYaml(json.dumps(checker_config()))
+def _declared() -> dict[str, Any]:
+    """Only a config can spell a generic or optional type, but it is too slow to read for all the functions."""
+    generic, plain = [], []
+    for name, overloads in declarations().items():
+        if any("~" in each or "optional" in each for overload in overloads for each in overload.types):
+            generic.append({"name": name, "overloads": [*map(_in_config, overloads)]})
+        else:
+            plain.append(cel.FunctionDecl(name, [_in_python(f"{name}/{n}", each) for n, each in enumerate(overloads)]))
+    excluded = [{"name": name} for name in REDECLARED]
+    return {"config": _config(stdlib={"exclude_functions": excluded}, functions=generic), "functions": plain}
 
 
 @functools.lru_cache(maxsize=32)
 def _checker(variables: frozenset[str]) -> Any:
-    declared = dict.fromkeys(variables, cel.Type.DYN)
-    return cel.NewEnv(config=_checker_config(), variables=declared, options=cel.Options(enable_pratt_parser=True))
+    options = cel.Options(enable_pratt_parser=True)
+    return cel.NewEnv(variables=dict.fromkeys(variables, cel.Type.DYN), options=options, **_declared())
 
 
 @functools.cache
@@ -46,7 +71,7 @@ def _evaluator() -> Any:
         cel.FunctionDecl("@python", [cel.Overload("python", cel.Type.DYN, [cel.Type.LIST], impl=dispatch)]),
         cel.FunctionDecl("@mayGoOn", [cel.Overload("may_go_on", cel.Type.BOOL, [], impl=may_go_on)]),
     ]
-    return cel.NewEnv(config=cel.NewEnvConfigFromYaml(json.dumps({"extensions": EXTENSIONS})), functions=functions)
+    return cel.NewEnv(config=_config(), functions=functions)
 
 
 def check(hinted: str, written: str, variables: frozenset[str]) -> Node:

@@ -12,7 +12,8 @@ _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]"
 _ENDS = "start and end with an alphanumeric character"
 _DATE = "([0-9]{4})-([0-9]{2})-([0-9]{2})"
-_TIME = r"[Tt]([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])(?:[.,]([0-9]+))?(?:[Zz]|([+-])([0-9]{2}):([0-9]{2}))"
+_CLOCK = "([01][0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])"
+_TIME = f"T{_CLOCK}(?:[.,]([0-9]+))?(?:Z|([+-])([01][0-9]|2[0-4]):([0-5][0-9]|60))"
 _UUID = re.compile("[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
 _BASE64 = re.compile("(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=|[A-Za-z0-9+/]{4})")
 _SECOND = 10**9
@@ -92,6 +93,12 @@ def read_bytes(text: str) -> bytes:
     return base64.b64decode(text, b"-_", validate=True)
 
 
+def _date_time(text: str) -> int | None:
+    """The format takes more than can be read as a time."""
+    day, time, *_ = *text.lower().split("t"), ""
+    return read_timestamp(day) if re.fullmatch(f"{_CLOCK}(.[0-9]+)?(z|[+-][0-9]{{2}}:[0-9]{{2}})", time) else None
+
+
 def _reading(read: Callable[[str], object], complaint: str | None = None) -> Callable[[str], list[str]]:
     def check(text: str) -> list[str]:
         try:
@@ -162,5 +169,5 @@ NAMED_FORMATS: dict[str, Callable[[str], list[str]]] = {
     "uuid": _reading(_UUID.fullmatch, "does not match the UUID format"),
     "byte": _reading(_BASE64.fullmatch, "invalid base64"),
     "date": _reading(lambda text: read_timestamp(text) if len(text) == 10 else None, "invalid date"),
-    "datetime": _reading(lambda text: read_timestamp(text) if len(text) > 10 else None, "invalid datetime"),
+    "datetime": _reading(_date_time, "invalid datetime"),
 }

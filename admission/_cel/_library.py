@@ -35,6 +35,10 @@ class Overload(NamedTuple):
     result: str
     run: Callable[..., Any]
 
+    @property
+    def types(self) -> list[str]:
+        return [*self.parameters, self.result]
+
 
 OVERLOADS: dict[str, list[Overload]] = {}
 

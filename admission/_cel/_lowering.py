@@ -242,6 +242,8 @@ class Lowering:
 
 def _field(place: _Place | None, field: str) -> _Place | None:
     try:
+        if "\0" in field:
+            raise CompileError("a key with a NUL character is not supported")
         return place and _Place((*place.path, field), member(place.schema, field))
     except KeyError:
         raise CompileError(f"undefined field '{field}'") from None

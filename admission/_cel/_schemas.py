@@ -30,7 +30,9 @@ _NAMES = {"boolean": "bool", "integer": "int", "number": "double", "array": "lis
 
 
 def type_name(schema: Schema | None) -> str:
-    if not schema or schema.get("x-kubernetes-int-or-string") or not isinstance(name := schema.get("type"), str):
+    if schema and schema.get("x-kubernetes-int-or-string"):
+        return "int or string"
+    if not schema or not isinstance(name := schema.get("type"), str):
         return "dyn"
     if name == "string":
         return _FORMATS.get(schema.get("format", ""), name)
@@ -43,7 +45,7 @@ def type_of(schema: Schema | None) -> Type:
             return Type(name, (type_of(element(schema)),))
         case "map":
             return Type(name, (Type("string"), type_of(element(schema))))
-    return DYN if name == "dyn" else Type(name)
+    return DYN if name in ("dyn", "int or string") else Type(name)
 
 
 def element(schema: Schema | None) -> Schema | None:
@@ -78,9 +80,16 @@ def member(schema: Schema | None, field: str) -> Schema | None:
     """The schema of `value.field`. Raises KeyError if the schema rules that field out."""
     if not schema or type_name(schema) != "object":
         return element(schema)
-    if field not in spellings(name := unescaped(field)):
+    if field not in spellings(name := unescaped(field)) or _is_hidden(found := properties(schema)[name]):
         raise KeyError(field)
-    return properties(schema)[name]
+    return found
+
+
+def _is_hidden(schema: Schema | None) -> bool:
+    """Kubernetes declares no property that may hold anything, nor a list or a map of such values."""
+    if schema and type_name(schema) == "dyn":
+        return bool(schema.get("x-kubernetes-preserve-unknown-fields"))
+    return type_name(schema) in ("list", "map") and _is_hidden(element(schema))
 
 
 def is_unordered(schema: Schema | None) -> bool:

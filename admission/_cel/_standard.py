@@ -9,6 +9,7 @@ from admission._cel import _lists, _network, _printf, _quantities, _semver, _str
 from admission._cel._errors import EvaluationError
 from admission._cel._formats import NAMED_FORMATS, complaints, read_go_duration, read_timestamp
 from admission._cel._library import OVERLOADS, Overload, function, parse_signature
+from admission._cel._values import duration, timestamp
 
 for _name in NAMED_FORMATS:
     function(f"format.{_name}() -> Format")(functools.partial(str, _name))
@@ -29,8 +30,8 @@ function("Format validate(string) -> optional_type<list<string>>")(lambda name, 
         for each in ("allowed() -> bool", "errored() -> bool", "reason() -> string", "error() -> string")
     ),
 )
-def _authorize(*arguments: Any) -> Any:
-    """There is no authorizer without a cluster, so the argument is something else."""
+def _never_called(*arguments: Any) -> Any:
+    """The authorizer is an error to read, so only some other value can get here."""
     raise EvaluationError("no such overload")
 
 
@@ -39,17 +40,18 @@ _SYNTAXES = {
     "uint": re.compile("[0-9]+"),
     "double": re.compile(r"[+-]?(?:(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)|nan", re.IGNORECASE),
 }
+_YEARS_1_TO_9999 = range(-62_135_596_800 * 10**9, 253_402_300_800 * 10**9)
 CONVERSIONS = (*_SYNTAXES, "duration", "timestamp")
 
 
-@function("@convertible(string, string) -> string")
-def convertible(text: str, to: str) -> str:
-    """`text` for the engine to convert, if Go would. The engine takes more, such as `int(' 1')`."""
+@function("@convertible(string, string) -> dyn")
+def convertible(text: str, to: str) -> Any:
+    """`text` or its value, for the engine to convert if Go would. The engine takes more, such as `int(' 1')`."""
     try:
         if to == "duration":
-            return f"{read_go_duration(text)}ns"
-        if to == "timestamp" and text.isupper() and read_timestamp(text) >= -62_135_596_800 * 10**9:
-            return text.replace(",", ".")
+            return duration(read_go_duration(text))
+        if to == "timestamp" and len(text) > 10 and read_timestamp(text) in _YEARS_1_TO_9999:
+            return timestamp(read_timestamp(text))
         if (
             to in _SYNTAXES
             and _SYNTAXES[to].fullmatch(text)
@@ -75,31 +77,14 @@ _REWRITTEN = (
     *(f"string({each}) -> string" for each in ("IP", "CIDR", "bool", "int", "uint", "double", "string", "bytes")),
     *(f"string({each}) -> string" for each in ("timestamp", "duration")),
 )
+REDECLARED = (*_ORDERINGS, "string", "matches")
+"""The engine cannot add overloads to a function of its own, so those that need more are declared anew."""
 
 
-def checker_config() -> dict[str, Any]:
-    """The engine cannot add overloads to a function of its own, so those that need more are declared anew."""
-    overloads = [each for name, some in OVERLOADS.items() if not name.startswith("@") for each in some]
-    overloads += (parse_signature(each, _authorize) for each in _REWRITTEN)
-    overloads += (Overload(name, [*pair], False, "bool", _authorize) for name in _ORDERINGS for pair in _ORDERED)
-    declared: dict[str, list[Any]] = {}
-    for number, (name, parameters, is_method, result, _) in enumerate(overloads):
-        types = [*map(_type, parameters)]
-        overload = {"id": f"k8s{number}", "args": types[is_method:], "return": _type(result)}
-        declared.setdefault(name, []).append(overload | ({"target": types[0]} if is_method else {}))
-    return {
-        "stdlib": {"exclude_functions": [{"name": name} for name in (*_ORDERINGS, "string", "matches")]},
-        "extensions": EXTENSIONS,
-        "functions": [{"name": name, "overloads": some} for name, some in declared.items()],
+def declarations() -> dict[str, list[Overload]]:
+    declared = {name: some for name, some in OVERLOADS.items() if not name.startswith("@")}
+    for overload in (parse_signature(each, _never_called) for each in _REWRITTEN):
+        declared.setdefault(overload.name, []).append(overload)
+    return declared | {
+        name: [Overload(name, [*pair], False, "bool", _never_called) for pair in _ORDERED] for name in _ORDERINGS
     }
-
-
-EXTENSIONS = [{"name": "optional"}, {"name": "two-var-comprehensions"}]
-
-
-def _type(text: str) -> dict[str, Any]:
-    name, _, rest = text.partition("<")
-    if name.startswith("~"):
-        return {"type_name": name[1:], "is_type_param": True}
-    parameters = rest[:-1].split(",", 1) if name == "map" else [rest[:-1]] if rest else []
-    return {"type_name": name, "params": [*map(_type, parameters)]}

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 import string
 from typing import Any
 
@@ -82,6 +83,8 @@ def _join(parts: list[Any], separator: str = "") -> str:
 @functools.lru_cache(maxsize=512)
 def regex(pattern: str) -> Any:
     """The compiled RE2 pattern, whose searches take linear time. Raises ValueError."""
+    if r"\C" in re.findall(r"(?s)\\Q.*?(?:\\E|\Z)|\\.", pattern):  # any one byte, which Go's RE2 lacks
+        raise ValueError(r"error parsing regexp: invalid escape sequence: \C")
     options = re2.Options()
     options.log_errors, options.never_capture = False, True
     try:

@@ -63,7 +63,7 @@ def untyped(value: Any) -> Any:
         return _Message("BytesValue", field(1, bytes(value)))
     if isinstance(value, datetime | timedelta):
         nanoseconds = (value - _EPOCH if isinstance(value, datetime) else value) // timedelta.resolution * 1000
-        return _timestamp(nanoseconds) if isinstance(value, datetime) else _duration(nanoseconds)
+        return timestamp(nanoseconds) if isinstance(value, datetime) else duration(nanoseconds)
     return value
 
 
@@ -75,17 +75,17 @@ def _text(value: str) -> Any:
 def _key(key: Any) -> Any:
     if type(key) is not str or key.isprintable():
         return key
-    if "\0" in key:
+    if "\0" in key:  # the engine would drop the rest of it
         raise CannotEvaluate("a key holds a NUL character")
     return _text(key)
 
 
-def _timestamp(nanoseconds: int) -> _Message:
+def timestamp(nanoseconds: int) -> _Message:
     seconds, rest = divmod(nanoseconds, 10**9)
     return _Message("Timestamp", field(1, seconds) + field(2, rest))
 
 
-def _duration(nanoseconds: int) -> _Message:
+def duration(nanoseconds: int) -> _Message:
     seconds, rest = (part if nanoseconds > 0 else -part for part in divmod(abs(nanoseconds), 10**9))
     return _Message("Duration", field(1, seconds) + field(2, rest))
 
@@ -113,6 +113,16 @@ def reader(schema: Schema | None, reach: Reach, invalid: Reader = lambda message
         return _checked(name, (str,), lambda text: untyped(decode_as(timedelta, text)), invalid)
     if name in _SCALARS:
         return _checked(name, *_SCALARS[name], invalid)
+    read = _container_reader(schema, reach, invalid)
+    if name == "dyn" or reach == {}:
+        return read
+    classes, word = ((list, tuple), "an array") if name == "list" else ((dict,), "a map")
+    mistyped = Failure(f"invalid data, expected {word} for the provided schema")
+    return lambda value: read(value) if value is None or isinstance(value, classes) else mistyped
+
+
+def _container_reader(schema: Schema | None, reach: Reach, invalid: Reader) -> Reader:
+    name = type_name(schema)
     if reach is not None and None not in reach:
         return _some_fields(schema, reach, name == "object")
     if schema and name == "object":
@@ -191,7 +201,8 @@ _SCALARS: dict[str, tuple[tuple[type, ...], Reader]] = {
     "int": ((int,), untyped),
     "double": ((int, float), float),
     "string": ((str,), untyped),
+    "int or string": ((int, str), untyped),
     "bytes": ((str,), lambda text: untyped(read_bytes(text))),
-    "timestamp": ((str,), lambda text: _timestamp(read_timestamp(text))),
-    "duration": ((str,), lambda text: _duration(read_duration(text))),
+    "timestamp": ((str,), lambda text: timestamp(read_timestamp(text))),
+    "duration": ((str,), lambda text: duration(read_duration(text))),
 }

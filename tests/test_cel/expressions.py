@@ -121,6 +121,7 @@ REFUSED = {
     "{'a': 1, 'b': 'c'}.size() == 2": "expected type 'int' but found 'string'",
     "'a'.matches('(')": "invalid matches argument",
     "'a'.find('(?=a)') == ''": "invalid find argument",
+    r"'a'.matches(r'\C')": "invalid matches argument",
     "int(' 1') == 1": "invalid int argument",
     "duration('1d') > duration('1h')": "invalid duration argument",
     "timestamp('2030-01-01') > timestamp(0)": "invalid timestamp argument",

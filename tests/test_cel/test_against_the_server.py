@@ -92,8 +92,8 @@ time = made_of(
     "2030-|2024-|0001-",
     "01-31|02-29|13-01",
     "T09:00:00|T09:00:00|t23:59:59|T24:00:00|T09:00:60|",
-    "||.5|.1234567891",
-    "Z|Z|z|+02:00|-00:30|",
+    "||.5|,5|a5|.1234567891",
+    "Z|Z|z|+02:00|-00:30|+24:00|+25:00|Zt|",
 )
 duration = made_of("||-|+", "1|0|1.5|.5|90|1.", "h|m|s|ms|us|ns|d|", "||30m|1s| ")
 numeral = made_of("|||-|+| ", "1|007|1.5|.5|1e3|1e999|inf|NaN|9223372036854775808|", "||||| |f")
@@ -137,11 +137,8 @@ CALLS = {
     "[quantity(a).isInteger(), sign(quantity(a)), '%e'.format([quantity(a).asApproximateFloat()])]": (quantity,),
     "quantity(a).asInteger()": (quantity,),
     "[quantity(a).compareTo(quantity(b)), quantity(a) == quantity(b)]": (quantity, quantity),
-    "[quantity(a).add(quantity(b)).isInteger(), quantity(a).sub(c).isGreaterThan(quantity(b))]": (
-        quantity,
-        quantity,
-        small,
-    ),
+    "[quantity(a), quantity(b)].exists(q, sign(q) == 0) || quantity(a).add(quantity(b)).isInteger()": (quantity,) * 2,
+    "quantity(a).sub(c).isGreaterThan(quantity(b))": (quantity, quantity, small),
     "[isSemver(a), isSemver(a, true)]": (version,),
     "[semver(a, true).compareTo(semver(b, true)), semver(a, true).minor(), semver(a, true).patch()]": (
         version,

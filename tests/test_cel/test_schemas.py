@@ -108,6 +108,7 @@ def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
         (OPEN, "has(self.unknown)", "undefined field 'unknown'"),
         (PORTS, "self.all(each, each.prot > 0)", "undefined field 'prot'"),
         (RESOURCE, "has(self.metadata.labels)", "undefined field 'labels'"),
+        (record(a={"x-kubernetes-preserve-unknown-fields": True}), "has(self.a)", "undefined field 'a'"),
         (INTEGER, "self == 1.0", "no matching overload"),
         (record(a=TEXT), "self.a", "must evaluate to bool but got string"),
     ],
@@ -115,6 +116,13 @@ def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
 def test_an_expression_that_contradicts_the_schema_is_refused(schema, text, words):
     with pytest.raises(CompileError, match=words):
         Scope({"self": schema}).compile(text)
+
+
+@pytest.mark.parametrize("schema", [record(b=TEXT), SET, {"x-kubernetes-int-or-string": True}])
+def test_a_value_of_another_shape_is_there_but_is_an_error_to_read(schema):
+    assert evaluate(record(a=schema), "has(self.a)", {"a": 1.5})
+    with pytest.raises(EvaluationError, match=r"^invalid data, expected"):
+        evaluate(record(a=schema), "self.a == oldSelf.a", {"a": 1.5}, {"a": 1.5})
 
 
 def test_a_null_item_is_an_error_to_read_unless_it_is_nullable():

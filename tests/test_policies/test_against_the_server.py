@@ -209,8 +209,8 @@ def test_a_damaged_definition_is_refused_just_when_the_server_refuses_it(kube):
         parent[key] = rng.choice(
             [*ODD_VALUES, *[[parent[key][0]] * 2] * 9] if parent[key] and isinstance(parent[key], list) else ODD_VALUES
         )
-        if parent[key] is None and isinstance(parent, list):
-            continue  # the server takes that for an empty string, and we refuse it
+        if (parent[key] is None and isinstance(parent, list)) or key == "variables":
+            continue  # only we refuse a null item, or two variables with one name
         answer = would_install(kube, document)
         try:
             Cluster([document])

@@ -62,7 +62,7 @@ class PolicySpec:
     param_kind: ParamKind | None = None
     failure_policy: Literal["Fail", "Ignore"] = "Fail"
     match_conditions: Annotated[tuple[Condition, ...], Length(max=64), Distinct("name")] = ()
-    variables: tuple[Variable, ...] = ()
+    variables: Annotated[tuple[Variable, ...], Distinct("name")] = ()
     validations: tuple[Validation, ...] = ()
     audit_annotations: Annotated[tuple[AuditAnnotation, ...], Length(max=20), Distinct("key")] = ()
 
