@@ -10,7 +10,7 @@ from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference, item_path, item_term
 from api_types._model._resource import Resource
-from api_types._shape import Shape, alternatives, amount_of, find, once, parts
+from api_types._shape import Shape, alternatives, amount_of, once, parts
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
@@ -53,7 +53,7 @@ class Kinds:
         if versions and not self.is_foreign(api_version, name):
             message = f"{name} has apiVersion {' or '.join(versions)}, not {quote(api_version)}"
             raise Invalid(message, code="unknown-kind", field="apiVersion")
-        known = [kind.kind for kind in self if kind.api_version == api_version]
+        known = [kind.kind for kind in self if api_version in (kind.api_version, *kind_info(kind).versions)]
         advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
 
@@ -84,6 +84,11 @@ class Kinds:
         return target
 
 
+def target_name(source: type[Resource], reference: Reference) -> str:
+    """The group and name of the kind that `reference` points to."""
+    return f"{source.gvk.group}/{reference.to}" if isinstance(reference.to, str) else kind_info(reference.to).name
+
+
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
     return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]
@@ -94,12 +99,12 @@ def terms(obj: Resource, path: str) -> set[str]:
     if "\0" in path:
         mentions = (mention for each in obj.references if item_path(each) == path for mention in each.mentions(obj))
         return {item_term(each.value, each.item) for each in mentions if each.item is not None}
-    return {term(value) for _, value in find(obj, kind_info(type(obj)).path(path))}
+    return {term(value) for _, value in kind_info(type(obj)).find(obj, path)}
 
 
 def total_at(obj: Resource, path: str) -> Fraction:
     """The sum of the numbers and quantities that `obj` holds at `path`."""
-    amounts = (amount_of(value) for _, value in find(obj, kind_info(type(obj)).path(path)))
+    amounts = (amount_of(value) for _, value in kind_info(type(obj)).find(obj, path))
     return sum(filter(None, amounts), Fraction())
 
 

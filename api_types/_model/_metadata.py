@@ -1,4 +1,5 @@
 import itertools
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -90,3 +91,11 @@ def label_warnings(metadata: Metadata) -> Iterator[tuple[str, str]]:
     """Each with its field."""
     for key, need in itertools.islice(bad_labels(metadata.labels), _MOST_WARNINGS):
         yield f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key))
+
+
+def new_uuid() -> str:
+    """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
+    digits = os.urandom(16).hex()
+    return (
+        f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{'89ab'[int(digits[16], 16) & 3]}{digits[17:20]}-{digits[20:]}"
+    )
