@@ -56,10 +56,10 @@ class Cel(Validating):
             except EvaluationError as error:
                 problem = "an error" if self._is_discreet else error  # a missing key may be a secret value
                 yield Invalid(
-                    f"{problem} evaluating rule: {self._message or self._text}", code="cel-error", field=field
+                    f"{problem} evaluating rule: {self._message or self._text}", code="rule-error", field=field
                 )
             except CannotEvaluate as error:
-                raise Internal(f"could not check {self._text}: {error}", code="cel-limit", field=field) from None
+                raise Internal(f"could not check {self._text}: {error}", code="rule-too-costly", field=field) from None
 
 
 def _schema(shapes: list[Shape], outer: tuple[Shape, ...]) -> dict[str, Any]:

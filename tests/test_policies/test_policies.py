@@ -53,7 +53,7 @@ def test_only_deny_refuses(action, warnings):
     assert messages(review.warnings) == [expected] * warnings
 
 
-@pytest.mark.parametrize(("failure_policy", "codes"), [("Fail", ["cel-error"]), ("Ignore", [])])
+@pytest.mark.parametrize(("failure_policy", "codes"), [("Fail", ["rule-error"]), ("Ignore", [])])
 @pytest.mark.parametrize("expression", ["object.spec.gone == 1", "authorizer.path('/').check('get').allowed()"])
 def test_an_error_follows_the_failure_policy(expression, failure_policy, codes):
     review = cluster_with(policy("p", expression, failurePolicy=failure_policy)).review(boat())
@@ -65,7 +65,7 @@ def test_a_limit_of_ours_is_never_a_pass(failure_policy):
     squared = policy("p", "object.spec.l.all(a, object.spec.l.all(b, true))", failurePolicy=failure_policy)
     [denial] = cluster_with(squared).review(boat(l=[0] * 200)).denials
     assert isinstance(denial, Internal)
-    assert denial.code == "cel-limit"
+    assert denial.code == "rule-too-costly"
 
 
 def test_a_variable_is_evaluated_only_if_it_is_reached():
@@ -133,7 +133,7 @@ def test_a_missing_key_in_one_of_kubernetes_own_kinds_hints_at_its_default():
 
 @attrs.frozen(kw_only=True)
 class SafeSpec:
-    code: str = secret()
+    code: str = secret(attrs.field())
     size: int = 1
 
 

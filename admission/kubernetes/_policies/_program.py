@@ -101,7 +101,7 @@ class Program:
         try:
             return compiled.expression.evaluate(values)
         except CannotEvaluate as error:  # a cluster might refuse the write, even if it ignores errors
-            return Internal(f"could not check expression '{compiled.text}': {error}", code="cel-limit")
+            return Internal(f"could not check expression '{compiled.text}': {error}", code="rule-too-costly")
         except EvaluationError as error:
             problem = str(error)
         if problem.startswith("no such key") and write.is_discreet and problem.partition(": ")[2] not in compiled.text:
@@ -109,7 +109,7 @@ class Program:
         if problem.startswith("no such key") and write.target.resource.is_builtin:
             problem += _NO_DEFAULTS
         message = f"expression '{compiled.text}' resulted in error: {problem}"
-        return None if self._ignores_errors else Invalid(message, code="cel-error")
+        return None if self._ignores_errors else Invalid(message, code="rule-error")
 
 
 def _message(validation: Validation, expression: Expression | None, values: Mapping[str, Any]) -> str:
