@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.kube import running_kube
 from tests.needs import need
 from tests.postgres import running_postgres
 
@@ -22,6 +23,13 @@ def shared():
 def postgres():
     """One server for many tests. A test that stops it starts its own, with `running_postgres`."""
     with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def kube():
+    """One kube-apiserver for many tests, so each keeps to an API group of its own."""
+    with running_kube() as server:
         yield server
 
 
