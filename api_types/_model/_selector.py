@@ -1,21 +1,34 @@
 """Label and field selectors, in the syntax of Kubernetes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from api_types._model._metadata import Metadata
 from fault import BadRequest
 from fault._wording import quote
 
+_INTEGER = re.compile("[-+]?[0-9]{1,19}")
+_FAR = 10**19
 _REQUIREMENT = re.compile(
     r"""\s*+(?:
         !\s*+(?P<absent>[\w./-]++)
       | (?P<key>[\w./-]++) (?: \s*+(?P<sign>==|=|!=)\s*+(?P<value>[^\s,()=!]*+)
-                             | \s++(?P<word>in|notin)\s*+\((?!\s*+\))
+                             | \s*+(?P<comparison>[<>])\s*+(?P<bound>[0-9]{1,18}+)
+                             | \s++(?P<word>in|notin)\s*+\(
                                (?P<values>\s*+[^\s,()=!]*+\s*+(?:,\s*+[^\s,()=!]*+\s*+)*+)\) )?
     )\s*+(?:,(?!\s*+\Z)|\Z)""",
     re.VERBOSE,
 )
+
+
+class _Integers:
+    """The label values that are whole numbers above or below a bound."""
+
+    def __init__(self, comparison: str, bound: int) -> None:
+        self._range = range(bound + 1, _FAR) if comparison == ">" else range(-_FAR, bound)
+
+    def __contains__(self, value: object) -> bool:
+        return bool(_INTEGER.fullmatch(text := str(value))) and int(text) in self._range
 
 
 class LabelSelector:
@@ -23,7 +36,7 @@ class LabelSelector:
 
     def __init__(self, selector: str | Mapping[str, str]) -> None:
         # Each is a key, the values that satisfy it (None for any), and whether the outcome is negated.
-        self._requirements: list[tuple[str, set[str] | None, bool]] = []
+        self._requirements: list[tuple[str, Container[str] | None, bool]] = []
         if isinstance(selector, str):
             self._parse(selector.strip())
         else:
@@ -36,7 +49,9 @@ class LabelSelector:
                 message = f"{quote(text)} is not a label selector such as env=prod,tier in (a,b),!legacy"
                 raise BadRequest(message, code="invalid-selector")
             listed = match["value"] if match["sign"] else match["values"]
-            values = None if listed is None else {value.strip() for value in listed.split(",")}
+            values: Container[str] | None = None if listed is None else {value.strip() for value in listed.split(",")}
+            if match["comparison"]:
+                values = _Integers(match["comparison"], int(match["bound"]))
             negated = bool(match["absent"]) or match["sign"] == "!=" or match["word"] == "notin"
             self._requirements.append((match["absent"] or match["key"], values, negated))
             position = match.end()
