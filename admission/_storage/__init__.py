@@ -18,7 +18,7 @@ from admission._storage._log import (
     version_of,
 )
 from admission._storage._overlay import Overlay
-from admission._storage._paging import Page, read_page, scan
+from admission._storage._paging import Page, namespaces_in, read_page, scan
 from admission._storage._protocols import (
     IndexedReader,
     SortKey,
@@ -84,6 +84,7 @@ __all__ = [
     "first_version",
     "having_waited",
     "is_awaitable",
+    "namespaces_in",
     "read_page",
     "scan",
     "seconds_until",

@@ -4,10 +4,11 @@ import base64
 import itertools
 import json
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from admission._storage._index import ObjectIndex, sort_key
 from admission._storage._log import ChangeLog, SupportsChangeLog
-from admission._storage._protocols import SortKey, Store, SupportsPage, supports
+from admission._storage._protocols import SortKey, Store, SupportsPage, SupportsStubs, supports
 from admission._storage._session import ReadSession, failing_as_store
 from api_types._internal import R, Selector, Unreadable
 from fault import BadRequest, Gone
@@ -35,6 +36,17 @@ def scan(
             if len(objects) < batch:
                 return
             after = sort_key(objects[-1])
+
+
+def namespaces_in(store: Store, kind: type[R]) -> list[str]:
+    """Those that hold an object of `kind`, in order. If the store can page, one row of each is read."""
+    reader, found = store.with_stubs if supports(store, SupportsStubs) else store, list[str]()
+    with failing_as_store():
+        pages: Any = reader if supports(reader, SupportsPage) else ObjectIndex(reader.list(kind, None))
+        # A space sorts before every character that a namespace may have.
+        while first := [*pages.page(kind, None, (f"{found[-1]} ", "") if found else None, 1)]:
+            found.append(sort_key(first[0])[0])
+    return found
 
 
 def read_page(

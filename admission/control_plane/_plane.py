@@ -1,4 +1,4 @@
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict, Unpack, cast
 
 from admission._core import (
@@ -11,7 +11,16 @@ from admission._core import (
     request_key,
     warn_of_mistakes,
 )
-from admission._storage import Page, ReadSession, Store, SupportsChangeLog, SupportsKinds, read_page, supports
+from admission._storage import (
+    Page,
+    ReadSession,
+    Store,
+    SupportsChangeLog,
+    SupportsKinds,
+    namespaces_in,
+    read_page,
+    supports,
+)
 from admission.control_plane import _lifecycle as lifecycle
 from admission.control_plane._audit import audit_store
 from admission.control_plane._lifecycle import existing
@@ -63,6 +72,10 @@ class ControlPlane:
     ) -> Page[R]:
         """The objects in `namespace`, or in all, that match the selectors `labels` and `fields`."""
         return read_page(self._store, kind, _within(kind, namespace), Selector(labels, fields), limit, after)
+
+    def namespaces(self, kind: type[Resource]) -> Sequence[str]:
+        """The namespaces that hold an object of `kind`, in order."""
+        return namespaces_in(self._store, kind) if kind.namespaced else []
 
     @property
     def can_watch(self) -> bool:
@@ -144,11 +157,12 @@ class ControlPlane:
         *,
         labels: str | Mapping[str, str] = "",
         fields: str = "",
+        names: Container[str] | None = None,
         orphan: bool = False,
         **options: Unpack[WriteOptions],
     ) -> Sequence[R]:
-        """Delete the objects in `namespace` that match the selectors as one batch, and return them."""
-        proposal = DeleteAll(kind, _key(kind, namespace, "")[1], Selector(labels, fields))
+        """Delete as one batch, and return, the objects in `namespace` that match the selectors and any `names`."""
+        proposal = DeleteAll(kind, _key(kind, namespace, "")[1], Selector(labels, fields), names)
         proposal.orphan = orphan
         _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
         return [cast(R, review.object or review.request.old) for review in reviews[: proposal.count]]

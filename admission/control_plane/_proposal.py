@@ -1,7 +1,7 @@
 """What a caller asks for, as changes to what is stored."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 
 from admission._core import Change, Operation, is_failure, placeholder
 from admission._storage import IndexedReader, sort_key
@@ -78,9 +78,11 @@ class Modify(Proposal):
 
 
 class DeleteAll(Proposal):
-    def __init__(self, kind: type[Resource], namespace: str | None, selector: Selector) -> None:
+    def __init__(
+        self, kind: type[Resource], namespace: str | None, selector: Selector, names: Container[str] | None
+    ) -> None:
         super().__init__()
-        self._kind, self._namespace, self._selector = kind, namespace, selector
+        self._kind, self._namespace, self._selector, self._names = kind, namespace, selector, names
         self.count = 0
 
     def reach(self) -> Iterable[tuple[type[Resource], Operation, str | None]]:
@@ -88,6 +90,7 @@ class DeleteAll(Proposal):
 
     def changes(self, reader: IndexedReader) -> Sequence[Change]:
         matching = (obj for obj in reader.list(self._kind, self._namespace) if self._selector.matches(obj.metadata))
+        matching = (obj for obj in matching if self._names is None or obj.metadata.name in self._names)
         self.count = len(changes := [lifecycle.deletion(obj) for obj in sorted(matching, key=sort_key)])
         return changes
 
