@@ -4,43 +4,27 @@ import hashlib
 import json
 import threading
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import attrs
 
 from admission._core import Pipeline
-from admission._storage import ObjectIndex, SortKey, sort_key
+from admission._storage import LOG_SIZE, ChangeLog, Event, MemoryLog, ObjectIndex, SortKey, sort_key, too_old
 from admission._yaml import BLANK, STDIN, Paths, as_list
 from admission.files._load import load
 from admission.files._reading import as_error
 from admission.files._report import Finding, Report
 from api_types import Resource
-from api_types._internal import R, key_of
+from api_types._internal import Key, R, key_of, kind_info, same, with_metadata
 from fault import Conflict, Invalid
 from fault._wording import printable
 
 
-class Snapshot:
-    """What the files held at one moment. It never changes, and is a store for all reads; a write is a Conflict."""
+class _Reads:
+    """A read-only store."""
 
-    def __init__(self, resources: Sequence[Resource], revision: int, paths: Sequence[str]) -> None:
-        self._objects, digest = ObjectIndex(resources), hashlib.sha256()
-        for obj in sorted(resources, key=lambda obj: (obj.gvk, sort_key(obj))):
-            document = obj.to_dict()
-            for key in ("resourceVersion", "creationTimestamp"):
-                document["metadata"].pop(key, None)
-            digest.update(json.dumps(document, sort_keys=True).encode())
-        self._revision, self._hash, self._paths = revision, digest.hexdigest(), paths
-
-    @property
-    def revision(self) -> int:
-        """1, and then one more for each successful reload."""
-        return self._revision
-
-    @property
-    def hash(self) -> str:
-        """SHA-256 of the objects. Comments, layout and order do not count; the values of variables do."""
-        return self._hash
+    _objects: ObjectIndex
+    _paths: Sequence[str]
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         return self._objects.get(kind, namespace, name)
@@ -62,9 +46,28 @@ class Snapshot:
         raise Conflict(message, code="managed-by-file")
 
 
-class FileSource:
-    """Holds the last good snapshot of some files. The arguments are those of `load`.
+class Snapshot(_Reads):
+    """What the files held at one moment. It never changes, and is a store for all reads; a write is a Conflict."""
 
+    def __init__(self, objects: ObjectIndex, paths: Sequence[str], revision: int, hash: str, version: int) -> None:
+        self._objects, self._paths, self._revision, self._hash = objects, paths, revision, hash
+        self.change_log: ChangeLog = _Standstill(version)
+
+    @property
+    def revision(self) -> int:
+        """1, and then one more for each successful reload."""
+        return self._revision
+
+    @property
+    def hash(self) -> str:
+        """SHA-256 of the objects. Comments, layout and order do not count; the values of variables do."""
+        return self._hash
+
+
+class FileSource(_Reads):
+    """Holds the last good snapshot of some files. The arguments are those of `load`, and `open_store`'s `log_size`.
+
+    It is also a read-only store that shows the current snapshot, and whose watchers hear of what a reload changes.
     If the files are refused at the start, it raises Invalid with the whole report as its message.
     """
 
@@ -76,12 +79,15 @@ class FileSource:
         *,
         interpolate: bool = True,
         variables: Mapping[str, str] | None = None,
+        log_size: int = LOG_SIZE,
     ) -> None:
         self._paths, self._kinds, self._pipeline = as_list(paths), tuple(kinds), pipeline
         if STDIN in self._paths:
             raise ValueError("standard input cannot be reloaded; give a file or a folder")
         self._interpolate, self._variables = interpolate, variables
-        self._reloading = threading.Lock()
+        self._reloading, self._swapping = threading.Lock(), threading.RLock()
+        self._log, self._served = _Reloads(log_size, self._swapping), dict[Key, Resource]()
+        self.change_log: ChangeLog = self._log
         self._last_failure: Report | None = None
         if not (report := self._load()).ok:
             raise Invalid(str(report), code="invalid-files")
@@ -126,16 +132,77 @@ class FileSource:
             return report
 
     def _serve(self, report: Report, revision: int) -> None:
-        self._snapshot, self._warnings = Snapshot(report.resources, revision, self._paths), report.findings
-        self._keys = set(map(key_of, report.resources))
+        loaded = {key_of(obj): obj for obj in report.resources}
+        changes, digest = [*_changes(self._served, loaded)], _hash(report.resources)
+        with self._swapping:  # no watcher hears of a change before it can be read
+            for old, new in changes:
+                logged = self._log.append(old, new)
+                if new:
+                    self._served[key_of(logged)] = logged
+                else:
+                    del self._served[key_of(logged)]
+            self._objects, self._warnings = ObjectIndex(self._served[key] for key in loaded), report.findings
+            self._snapshot = Snapshot(self._objects, self._paths, revision, digest, self._log.version())
+        self._log.announce({kind_info(type(each)).name for change in changes for each in change if each})
 
     def _unless_emptied(self, report: Report) -> Report:
         """Refuse to drop objects while a file has become empty, as it is in the middle of a rewrite."""
         emptied = {each for each in report.findings if each.code == BLANK}.difference(self._warnings)
-        if not emptied or self._keys <= set(map(key_of, report.resources)):
+        if not emptied or self._served.keys() <= set(map(key_of, report.resources)):
             return report
         findings = [as_error(each) if each in emptied else each for each in report.findings]
         return attrs.evolve(report, findings=findings, resources=())
 
     def _load(self) -> Report:
         return load(self._paths, self._kinds, self._pipeline, interpolate=self._interpolate, variables=self._variables)
+
+
+class _Reloads(MemoryLog):
+    def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
+        if after > self.version():  # it is from another process, and to wait for it would be to miss every reload
+            raise too_old(after)
+        return super().read(kinds, after, limit)
+
+
+@attrs.frozen
+class _Standstill:
+    """The change log of a snapshot. It gives a list the version from which the source can be watched."""
+
+    _version: int
+
+    def version(self) -> int:
+        return self._version
+
+    def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
+        if after != self._version:
+            raise too_old(after)
+        return (), after
+
+
+def _changes(
+    served: Mapping[Key, Resource], loaded: Mapping[Key, Resource]
+) -> Iterator[tuple[Resource | None, Resource | None]]:
+    """Each as the old object and the new one."""
+    for key, obj in loaded.items():
+        if (old := served.get(key)) is None:
+            yield None, obj
+            continue
+        new = with_metadata(
+            obj,
+            resource_version=old.metadata.resource_version,
+            creation_timestamp=old.metadata.creation_timestamp,
+            generation=(old.metadata.generation or 1) + (not same(old.spec, obj.spec)),
+        )
+        if new != old:
+            yield old, new
+    yield from ((old, None) for key, old in served.items() if key not in loaded)
+
+
+def _hash(resources: Iterable[Resource]) -> str:
+    digest = hashlib.sha256()
+    for obj in sorted(resources, key=lambda obj: (obj.gvk, sort_key(obj))):
+        document = obj.to_dict()
+        for key in ("resourceVersion", "creationTimestamp"):
+            document["metadata"].pop(key, None)
+        digest.update(json.dumps(document, sort_keys=True).encode())
+    return digest.hexdigest()

@@ -6,7 +6,7 @@ import pytest
 from admission import ControlPlane
 from admission.files import FileSource
 from api_types.v1alpha1 import Function
-from fault import Conflict, Invalid
+from fault import Conflict, Gone, Invalid
 from tests.test_files.manifests import (
     KINDS,
     PIPELINE,
@@ -108,3 +108,48 @@ def test_a_reload_keeps_the_objects_of_a_file_that_has_become_empty():
     save("live/b.yaml", "# gone\n")
     assert source.reload().ok
     assert source.snapshot.count(Function, "default") == 1
+
+
+def functions(**images):
+    return stream(*(manifest(name=name, spec=f"{{image: {image}}}") for name, image in images.items()))
+
+
+def test_a_reload_gives_events_for_what_changed_and_only_for_that():
+    source = source_of(functions(same="x", changed="x", gone="x"))
+    plane = ControlPlane(source, PIPELINE)
+    changed, _, same = before = plane.list(Function)
+    assert ControlPlane(source.snapshot, PIPELINE).list(Function).version == before.version
+    for text in (
+        linking("refused"),
+        functions(new="x", changed="y", same="x"),
+        functions(same="x", changed="y", new="x"),
+    ):
+        save("a.yaml", text)
+        source.reload()
+    events = [*plane.watch(Function, after=before.version, timeout=0)]
+    assert [(each.type, each.object.metadata.name) for each in events] == [
+        ("ADDED", "new"),
+        ("MODIFIED", "changed"),
+        ("DELETED", "gone"),
+    ]
+    assert plane.list(Function) == [events[1].object, events[0].object, same]
+    now = events[1].object.metadata
+    assert (now.uid, now.creation_timestamp) == (changed.metadata.uid, changed.metadata.creation_timestamp)
+    assert now.generation == 2
+
+
+def test_a_waiting_watcher_hears_of_a_reload_once_it_can_be_read():
+    source = source_of(functions(a="x"))
+    watch = ControlPlane(source, PIPELINE).watch(Function, timeout=30)
+    assert next(watch).object == source.snapshot.get(Function, "default", "a")
+    save("a.yaml", functions(a="y"))
+    (reloading := threading.Timer(0.05, source.reload)).start()
+    assert next(watch).object == source.snapshot.get(Function, "default", "a")
+    reloading.join()
+
+
+def test_the_version_of_another_source_is_gone():
+    planes = [ControlPlane(source_of(manifest()), PIPELINE) for _ in range(2)]
+    for one, other in (planes, planes[::-1]):
+        with pytest.raises(Gone):
+            next(one.watch(Function, after=other.list(Function).version, timeout=0))
