@@ -13,6 +13,7 @@ from api_types._codec import (
     term,
 )
 from api_types._json import (
+    EACH,
     EMPTY,
     MAX_BYTES,
     MAX_DEPTH,
@@ -88,6 +89,7 @@ from api_types._shape import (
 __all__ = [
     "DEFAULT_NAMESPACE",
     "DNS_LABEL",
+    "EACH",
     "EMPTY",
     "LAST_APPLIED",
     "MAX_BYTES",

@@ -22,7 +22,7 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
     assert int(output_of(shared / "tools/check-cases").splitlines()[-1].split()[0]) > 0
 
 
-@pytest.mark.parametrize("name", ["pipeline", "extension", "stores", "wiring", "own_models", "lifecycle"])
+@pytest.mark.parametrize("name", ["pipeline", "extension", "stores", "wiring", "own_models", "clients", "lifecycle"])
 def test_an_acceptance_program_passes(shared, postgres_url, name):
     program = shared / f"acceptance/test_{name}.py"
     output = output_of("-m", "pytest", "-q", "-pno:cacheprovider", program, ADMISSION_TEST_POSTGRES=postgres_url)

@@ -1,7 +1,7 @@
 """From the text of YAML and JSON files to documents with positions. It knows no resource."""
 
 from admission._yaml._builder import Flaw
-from admission._yaml._documents import BLANK, Document, Lost, documents
+from admission._yaml._documents import BLANK, Document, Lost, documents, documents_in
 from admission._yaml._kubectl import kubectl_scalar
 from admission._yaml._positions import Locator, Position, position_in
 from admission._yaml._text import STDIN, Unreadable, read_text
@@ -19,6 +19,7 @@ __all__ = [
     "Unreadable",
     "as_list",
     "documents",
+    "documents_in",
     "files_in",
     "kubectl_scalar",
     "position_in",

@@ -38,6 +38,10 @@ def documents(file: str) -> Iterator[Document | Lost]:
     except Unreadable as error:
         yield _lost(Chunk(file, error.legible, 0, False), error)
         return
+    yield from documents_in(text, file)
+
+
+def documents_in(text: str, file: str = "") -> Iterator[Document | Lost]:
     if not text.strip():
         yield Lost(BLANK, "is empty", Position(file, 1, 1), "")
         return

@@ -56,7 +56,10 @@ def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_
     with blaming(config, "store"):
         if config.has_default_store and not read_only:
             state_folder(config)
-        store = open_store(config.settings.store, kinds, lock_timeout=config.settings.lock_timeout, read_only=read_only)
+        settings = config.settings
+        store = open_store(
+            settings.store, kinds, lock_timeout=settings.lock_timeout, read_only=read_only, log_size=settings.log_size
+        )
         if unknown := store.unloaded_kinds():
             warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
     return store

@@ -26,7 +26,7 @@ RULES = (
     "kv_prober",
     "blob_prober",
 )
-STORE = ("store", "lock_timeout")
+STORE = ("store", "lock_timeout", "log_size")
 ALL = tuple(attribute(variable) for variable in SETTINGS if flag_of(variable))
 
 

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -23,12 +24,25 @@ _log = logging.getLogger("admission.server")
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    async def drop(self, scope: Scope, receive: Receive) -> None:
+        """Cut a request's connection. Closing it would wait for the client to read what has been written."""
+        for each in tuple(self.server_state.connections):
+            if (getattr(each, "client", None), getattr(each, "server", None)) == (scope["client"], scope["server"]):
+                each.transport.abort()
+                while (await receive())["type"] != "http.disconnect":
+                    pass
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Closing TLS waits for the client to close too, which an idle one never does. So stop reading from those."""
         # Python waits for its threads before it exits, and nothing can stop one that hangs in a rule.
         last_resort = threading.Timer(_GRACE_SECONDS + _EXIT_SECONDS, os._exit, [0])
         last_resort.daemon = True
         last_resort.start()
+        self._stopping.set()
         connections = self.server_state.connections
         watched = {each: each.transport.get_extra_info("socket") for each in connections}
         stopping = asyncio.create_task(super().shutdown(sockets))
@@ -54,22 +68,31 @@ def run_until_stopped(
     key: str | None,
     on_start: Callable[[], object],
     is_busy: Callable[[], bool],
+    stopping: asyncio.Event,
 ) -> None:
-    """SIGTERM and SIGINT finish the requests in flight. If one does not finish, or `is_busy`, the process ends here."""
+    """SIGTERM and SIGINT set `stopping`, and finish the requests in flight.
+
+    If one does not finish, or `is_busy`, the process ends here.
+    """
+    with contextlib.suppress(ValueError, OSError):  # each watch takes a file, and the usual soft limit is 1024
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     abandoned = False
     by_port = {listener.getsockname()[1]: app for listener, app in apps.items()}
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         nonlocal abandoned
-        answering = False
+        answering = answered = False
 
         async def answer(message: Message) -> None:
-            nonlocal answering
+            nonlocal answering, answered
             answering = True
             await send(message)
+            answered = message["type"] == "http.response.body" and not message.get("more_body")
 
         try:
             await by_port[scope["server"][1]](scope, receive, answer)
+            if not answered:
+                await server.drop(scope, receive)
         except asyncio.CancelledError:  # the grace period is over
             abandoned = True
             if not answering:
@@ -88,7 +111,7 @@ def run_until_stopped(
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
     )
-    server = _Server(config)
+    server = _Server(config, stopping)
 
     def stop(number: int, frame: object) -> None:
         server.should_exit = True

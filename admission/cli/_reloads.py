@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_PROBES = ("/healthz", "/readyz")
+_PROBES = ("/healthz", "/livez", "/readyz")
 _TOGETHER = 4
 _log = logging.getLogger("admission.server")
 

@@ -1,5 +1,6 @@
 """Starting the server: what it serves, to whom, and where."""
 
+import asyncio
 import contextlib
 import logging
 import shlex
@@ -37,7 +38,7 @@ class _Tls(NamedTuple):
 
 def run_server(sources: Sources) -> None:
     reloads, config, metrics = Reloads(), sources.config(), Metrics()
-    settings = config.settings
+    settings, stopping = config.settings, asyncio.Event()
     if settings.resources and not config.has_default_store:
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
     wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()])
@@ -51,7 +52,14 @@ def run_server(sources: Sources) -> None:
         admin, tokens = _tokens(config)
         tls = _tls(config)
         with blaming(config, "plugins"):
-            app = create_app(source, wiring.kinds, authenticator=tokens, authorizer=tokens)
+            app = create_app(
+                source,
+                wiring.kinds,
+                authenticator=tokens,
+                authorizer=tokens,
+                max_watches=settings.max_watches,
+                stopping=stopping,
+            )
         api, scraped = (stack.enter_context(_listen(config, name)) for name in ("port", "metrics_port"))
         greeting = _greeting(config, api, scraped, tls, admin)
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
@@ -61,7 +69,9 @@ def run_server(sources: Sources) -> None:
             scraped: metrics_app(metrics, tokens, tokens),
         }
         reloads.start(on_hangup)
-        run_until_stopped(apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: reloads.running)
+        run_until_stopped(
+            apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: reloads.running, stopping
+        )
 
 
 def _file_source(
@@ -71,7 +81,13 @@ def _file_source(
     values, settings = variables(config), config.settings
     with blaming(config, "resources"):
         try:
-            source = FileSource(settings.resources or "", *wiring, interpolate=settings.interpolate, variables=values)
+            source = FileSource(
+                settings.resources or "",
+                *wiring,
+                interpolate=settings.interpolate,
+                variables=values,
+                log_size=settings.log_size,
+            )
         except Invalid as refusal:
             click.echo(refusal.message, err=True)
             sys.exit(1)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from admission._core import Rollout
+from admission._storage import LOG_SIZE
 from admission.config import _setting_types as values
 from admission.config._setting_types import Type
 
@@ -52,6 +53,7 @@ class Settings:
 
     store: str = _setting(values.STORE, "Where objects are stored.", default_store, values.holds_password)
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
+    log_size: int = _setting(values.COUNT, "How many of the last changes a watch can resume from.", str(LOG_SIZE))
     resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
     interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
 
@@ -82,6 +84,7 @@ class Settings:
     tls: bool = _setting(values.SWITCH, "Serve HTTPS. Turn it off only behind a proxy.", "true")
     tls_cert: str | None = _setting(values.PATH, "The certificate, in PEM. Without one, a self-signed one is made.")
     tls_key: str | None = _setting(values.PATH, "The certificate's private key, in PEM.")
+    max_watches: int = _setting(values.COUNT, "The most watches that may be open at once.", "1000")
     log_level: str = _setting(values.LEVEL, "What the server logs. At info, that is every decision.", "info")
 
 

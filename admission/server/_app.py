@@ -1,3 +1,4 @@
+import asyncio
 import contextlib
 import functools
 from collections.abc import Awaitable, Callable, Iterable
@@ -15,15 +16,17 @@ from admission._core import ANONYMOUS, Identity
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
 from admission.server._access import Access, Authenticator, Authorizer, Guard
-from admission.server._discovery import discovery
+from admission.server._discovery import core_resources, discovery
 from admission.server._metrics import Metrics
+from admission.server._namespaces import Namespaces
 from admission.server._resources import Resources, plane_of
 from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
+from admission.server._streams import Streams
 from api_types import Resource
 from api_types._internal import Kinds
 from fault import Fault, NotFound, Unavailable
 
-_Handler: TypeAlias = Callable[[Request, Identity], Awaitable[Response]]
+_Handler: TypeAlias = Callable[[Request, Identity], Awaitable[ASGIApp]]
 
 
 def create_app(
@@ -32,19 +35,27 @@ def create_app(
     *,
     authenticator: Authenticator,
     authorizer: Authorizer,
+    max_watches: int = 1000,
+    stopping: asyncio.Event | None = None,
 ) -> ASGIApp:
-    """An ASGI app that serves `kinds` from a control plane or, read-only, from files. Run it, or mount it."""
-    kinds, guard = list(Kinds(kinds)), Guard(authenticator, authorizer)
-    about, resources = _About(source, kinds, guard), _Endpoint(Resources(source, kinds, guard).respond, guard)
+    """An ASGI app that serves `kinds` from a control plane or, read-only, from files. Run it, or mount it.
+
+    Setting `stopping` ends every watch, which would otherwise hold up the host's shutdown.
+    """
+    kinds, guard, streams = list(Kinds(kinds)), Guard(authenticator, authorizer), Streams(max_watches, stopping)
+    about, resources = _About(source, kinds, guard), _Endpoint(Resources(source, kinds, guard, streams).respond, guard)
+    namespaces = Namespaces(plane := plane_of(source), kinds, guard, streams)
     readable: dict[str, _Handler] = {
-        **{path: functools.partial(_document, make) for path, make in discovery(kinds).items()},
+        **{path: functools.partial(_document, make) for path, make in discovery(kinds, plane.can_watch).items()},
         "/status": about.status,
         "/openapi/v2": _nothing,
-        "/api/v1/namespaces/{name}": _namespace,
+        "/api/v1": about.core_group,
+        **{f"/api/v1/{plural}": namespaces.list for plural in ("namespaces", "ns")},
+        **{f"/api/v1/{plural}/{{name}}": namespaces.get for plural in ("namespaces", "ns")},
     }
     routes = [
         Route("/apis/{group}/{version}/{plural}{rest:path}", resources),
-        Route("/healthz", PlainTextResponse("ok")),
+        *(Route(path, PlainTextResponse("ok")) for path in ("/healthz", "/livez")),
         Route("/readyz", _Endpoint(about.readiness, None)),
         *(
             Route(path + slash, _Endpoint(handler, guard, read_only=True))
@@ -79,6 +90,7 @@ class _Endpoint:
         if scope["type"] != "http":
             return
         request = Request(scope, receive)
+        response: ASGIApp
         try:
             identity = await self.guard.identify(request) if self.guard else ANONYMOUS
             if self.read_only and request.method not in ("GET", "HEAD"):
@@ -98,16 +110,15 @@ async def _nothing(request: Request, identity: Identity) -> Response:
     return Response()
 
 
-async def _namespace(request: Request, identity: Identity) -> Response:
-    """After a 404, kubectl would blame the namespace. Here every namespace may be used."""
-    return json_response({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": request.path_params["name"]}})
-
-
 class _About:
     """What the server tells of itself."""
 
     def __init__(self, source: ControlPlane | FileSource, kinds: list[type[Resource]], guard: Guard) -> None:
         self._source, self._kinds, self._guard = source, kinds, guard
+
+    async def core_group(self, request: Request, identity: Identity) -> Response:
+        is_kubectl = request.headers.get("user-agent", "").startswith("kubectl")
+        return json_response(core_resources(self._kinds, plane_of(self._source).can_watch, is_kubectl))
 
     async def readiness(self, request: Request, identity: Identity) -> Response:
         return await to_thread.run_sync(self._readiness)

@@ -6,24 +6,27 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from api_types import Resource
-from api_types._internal import LAST_APPLIED, kind_info
+from api_types._internal import EMPTY, LAST_APPLIED, R, kind_info, provenance, with_metadata
 
 _MOST_SEARCHED = 20_000_000  # characters; past that, no annotation is shown
 
 
-def redacted(obj: Resource) -> dict[str, Any]:
-    document = obj.to_dict(secrets=False)
-    if (annotations := document["metadata"].get("annotations")) and kind_info(type(obj)).has_hidden_fields:
-        secrets = {
-            spelling for each in _removed(obj.to_dict() | {"metadata": None}, document) for spelling in _spellings(each)
-        }
-        too_many = len(secrets) * sum(len(text) + 100 for text in annotations.values()) > _MOST_SEARCHED
-        for key, text in list(annotations.items()):
-            # kubectl's copy of the manifest may also hold secrets that the object no longer has.
-            if too_many or key == LAST_APPLIED or any(each in text for each in secrets):
-                del annotations[key]
-    return document
+def without_revealing_annotations(obj: R) -> R:
+    """`to_dict(secrets=False)` of the result holds no secret."""
+    if not ((annotations := obj.metadata.annotations) and kind_info(type(obj)).has_hidden_fields):
+        return obj
+    if provenance(obj).unreadable:  # so its secrets are not known
+        return with_metadata(obj, annotations=EMPTY)
+    removed = _removed(obj.to_dict() | {"metadata": None}, obj.to_dict(secrets=False))
+    secrets = {spelling for each in removed for spelling in _spellings(each)}
+    too_many = len(secrets) * sum(len(text) + 100 for text in annotations.values()) > _MOST_SEARCHED
+    kept = {
+        key: text
+        for key, text in annotations.items()
+        # kubectl's copy of the manifest may also hold secrets that the object no longer has.
+        if not (too_many or key == LAST_APPLIED or any(each in text for each in secrets))
+    }
+    return with_metadata(obj, annotations=kept)
 
 
 def _spellings(secret: str) -> set[str]:

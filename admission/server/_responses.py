@@ -10,7 +10,8 @@ from starlette.responses import Response
 
 from admission._core import is_failure
 from admission.server._access import Access
-from api_types._internal import kind_info
+from api_types import Resource
+from api_types._internal import Unreadable, describe, key_of, kind_info, provenance
 from fault import Fault, Internal
 from fault._wording import printable
 
@@ -31,8 +32,20 @@ class UnsupportedMediaType(Fault):
     status, _reason, code = 415, "UnsupportedMediaType", "not-supported"
 
 
+class TooManyRequests(Fault):
+    status, _reason, code = 429, "TooManyRequests", "too-many-watches"
+
+
+class VersionTooLarge(Fault):
+    status, _reason, code = 504, "Timeout", "ResourceVersionTooLarge"  # clients look for this cause, and list again
+
+
+def as_json(document: Any) -> bytes:
+    return json.dumps(document, separators=(",", ":")).encode()
+
+
 def json_response(document: Any, status: int = 200) -> Response:
-    return Response(json.dumps(document, separators=(",", ":")), status, media_type="application/json")
+    return Response(as_json(document), status, media_type="application/json")
 
 
 def add_warnings(response: Response, warnings: Sequence[Fault], access: Access) -> None:
@@ -45,6 +58,18 @@ def add_warnings(response: Response, warnings: Sequence[Fault], access: Access) 
 
 
 def fault_response(error: Exception, access: Access | None = None) -> Response:
+    status = status_of(error, access)
+    response = json_response(status, status["code"])
+    if response.status_code == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(error, MethodNotAllowed):
+        response.headers["Allow"] = error.allow
+    if isinstance(error, TooManyRequests):
+        response.headers["Retry-After"] = "1"
+    return response
+
+
+def status_of(error: Exception, access: Access | None) -> dict[str, Any]:
     """A Kubernetes Status. What caused a failure goes to the log instead."""
     if isinstance(error, Fault):
         leaves = error.leaves()
@@ -57,21 +82,28 @@ def fault_response(error: Exception, access: Access | None = None) -> Response:
     status = fault.to_status()
     if access and access.kind:
         status["details"] |= {"group": access.kind.gvk.group, "kind": access.kind.kind, "name": access.name or ""}
-    response = json_response(status, fault.status)
-    if fault.status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(fault, MethodNotAllowed):
-        response.headers["Allow"] = fault.allow
-    return response
+    return status | {"reason": "AlreadyExists"} if (fault.status, fault.code) == (409, "already-exists") else status
 
 
 def _without_cause(fault: Fault, access: Access | None) -> Fault:
-    if not is_failure(fault):
+    if not is_failure(fault) or isinstance(fault, VersionTooLarge):
         return fault
     log_failure(fault, access)
+    if isinstance(fault, Unreadable):
+        return fault.replace(message=_unreadable(fault.stub))
+    if fault.code == "conversion-failed":  # the library's own words, which name the version
+        return fault
     if fault.status != 500:
         return fault
     return fault.replace(message=f"{fault.admission or 'the server'} failed; its log has the cause")
+
+
+def _unreadable(stub: Resource) -> str:
+    """Any other reason than a failed conversion may quote what is stored, so only the log has it."""
+    reason = provenance(stub).unreadable or ""
+    problem = f"cannot be read: {reason}" if reason.startswith("the conversion ") else "no longer fits its class"
+    way_out = "declare a Version that converts it, or replace it with admission apply --force"
+    return f"the stored {describe(key_of(stub))} {problem}; {way_out}"
 
 
 def log_failure(fault: Fault, access: Access | None) -> None:

@@ -12,22 +12,25 @@ from api_types._internal import kind_info
 from fault import BadRequest, NotFound
 
 _ACROSS_NAMESPACES: dict[str, Verb] = {"GET": "list", "HEAD": "list"}
-_ON_COLLECTION: dict[str, Verb] = {**_ACROSS_NAMESPACES, "POST": "create"}
+_ON_COLLECTION: dict[str, Verb] = {**_ACROSS_NAMESPACES, "POST": "create", "DELETE": "delete"}
 _ON_STATUS: dict[str, Verb] = {"GET": "get", "HEAD": "get", "PUT": "update", "PATCH": "patch"}
 _ON_OBJECT: dict[str, Verb] = {**_ON_STATUS, "DELETE": "delete"}
 
 
 class ResourceRoutes:
     def __init__(self, kinds: Iterable[type[Resource]]) -> None:
-        self._kinds = {(kind.gvk.group, kind.gvk.version, kind.plural): kind for kind in kinds}
+        self._kinds = {(each, kind.plural): kind for kind in kinds for each in kind_info(kind).served_versions}
 
-    def access(self, request: Request) -> Access:
-        """Raises NotFound, BadRequest or MethodNotAllowed."""
+    def find(self, request: Request) -> tuple[Access, str]:
+        """What is asked for, and in which `apiVersion`. Raises NotFound, BadRequest or MethodNotAllowed."""
         group, version, *rest = _segments(request)
+        return self._access(request, api_version := f"{group}/{version}", rest), api_version
+
+    def _access(self, request: Request, api_version: str, rest: list[str]) -> Access:
         namespace = None
-        if len(rest) > 2 and rest[0] == "namespaces" and (group, version, rest[2]) in self._kinds:
+        if len(rest) > 2 and rest[0] == "namespaces" and (api_version, rest[2]) in self._kinds:
             namespace, rest = rest[1], rest[2:]
-        kind = self._kinds.get((group, version, rest[0])) if rest else None
+        kind = self._kinds.get((api_version, rest[0])) if rest else None
         if kind is None or "" in (namespace, *rest) or (namespace and not kind.namespaced):
             raise no_such_route()
         across_namespaces = kind.namespaced and namespace is None

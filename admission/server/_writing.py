@@ -1,0 +1,99 @@
+"""One request that writes, from its body to its answer. It may be slow, and so runs on a thread."""
+
+from collections.abc import Callable, Container
+from typing import Any
+
+import attrs
+from starlette.datastructures import QueryParams
+from starlette.responses import Response
+
+from admission._core import Identity, Review
+from admission.control_plane import ControlPlane, WriteOptions
+from admission.server import _options as asked
+from admission.server._access import Access
+from admission.server._bodies import JSON_PATCH, Body, addressed
+from admission.server._json_patch import JsonPatch
+from admission.server._responses import add_warnings, fault_response, json_response
+from admission.server._views import Document, View
+from api_types import Resource
+from fault import Fault, Invalid
+
+
+@attrs.define
+class Writing:
+    plane: ControlPlane
+    access: Access
+    view: View
+    query: QueryParams
+    body: Body
+    names: Container[str] = ()
+    """The objects of a collection that the caller may delete."""
+
+    def respond(self, identity: Identity) -> Response:
+        warnings: list[Fault] = []
+        reviews: list[Review[Any]] = []
+        try:
+            options = WriteOptions(identity=identity, on_warning=warnings.append, on_review=reviews.append)
+            answer = self._delete(options) if self.access.verb == "delete" else self.view.one(self._put(options))
+            response = json_response(answer, 201 if self.access.verb == "create" else 200)
+        except Fault as fault:
+            if reviews and reviews[0].committed:
+                fault = fault.replace(message=f"the write was stored, but {fault.message}")
+            response = fault_response(fault, self.access)
+        add_warnings(response, warnings, self.access)
+        if reviews:
+            response.headers["Audit-Id"] = reviews[0].id
+        return response
+
+    def _delete(self, options: WriteOptions) -> Document:
+        kind, namespace, name = self.view.kind, self.access.namespace, self.access.name
+        given = self.body.object() if self.body.content else {}
+        options["dry_run"] = asked.is_dry_run(self.query, given)  # kubectl asks for it in the body only
+        orphan = asked.orphans(self.query, given)
+        if name is None:
+            asked.refuse_unknown_to_delete_all(self.query, given)
+            selection = asked.selection(self.query)
+            deleted = self.plane.delete_all(kind, namespace, **selection, names=self.names, orphan=orphan, **options)
+            return self.view.many(deleted, {})
+        version, uid = asked.preconditions(given)
+        obj = self.plane.delete(kind, namespace, name, resource_version=version, uid=uid, orphan=orphan, **options)
+        return self.view.one(obj)
+
+    def _put(self, options: WriteOptions) -> Resource:
+        plane, access, kind = self.plane, self.access, self.view.kind
+        options["dry_run"] = asked.is_dry_run(self.query, {})
+        if access.verb == "patch":
+            target, patch = (kind, access.namespace, access.name or ""), self._patch()
+            if access.subresource:
+                return plane.patch_status(*target, patch, **options)
+            return plane.patch(*target, lambda old: _with_same_uid(old, patch(old)), **options)
+        document = self._addressed(self.body.object())
+        if access.verb == "update":
+            obj, update = kind.from_dict(document), plane.update_status if access.subresource else plane.update
+            return update(obj, uid=obj.metadata.uid, **options)
+        if isinstance(metadata := document.get("metadata"), dict) and isinstance(metadata.get("name"), str):
+            self.access = Access("create", kind, access.namespace, metadata["name"])  # kubectl says what was refused
+        return plane.create(kind.from_dict(document), **options)
+
+    def _patch(self) -> Callable[[Resource], Resource]:
+        if self.body.media_type != JSON_PATCH:
+            document = self._addressed(self.body.object())
+            return lambda old: old.patch(document)
+        patch, view = JsonPatch(self.body.value()), self.view
+
+        def apply(old: Resource) -> Resource:
+            whole = attrs.evolve(view, secrets=True).one(old)
+            if not isinstance(patched := patch.apply(whole, None if view.secrets else view.one(old)), dict):
+                raise Invalid("the patch must leave an object", code="patch-failed")
+            return view.kind.from_dict(self._addressed(patched))
+
+        return apply
+
+    def _addressed(self, document: Document) -> Document:
+        return addressed(document, self.access, self.view.api_version)
+
+
+def _with_same_uid(old: Resource, new: Resource) -> Resource:
+    if new.metadata.uid and new.metadata.uid != old.metadata.uid:
+        raise Invalid("is not that of the stored object, and cannot change", code="immutable", field="metadata.uid")
+    return new
