@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.test_server.process import EXAMPLES, PLUGIN, serving
+from tests.test_server.process import CLUSTERS, EXAMPLES, PLUGIN, serving
 
 TOKENS = [
     {"token": "reader-token", "subject": "rita", "role": "reader"},
@@ -15,7 +15,12 @@ def server(tmp_path_factory):
     """On SQLite, and shared: a test keeps to names or a namespace of its own."""
     folder = tmp_path_factory.mktemp("server")
     (folder / "tokens.json").write_text(json.dumps(TOKENS))
-    plugins = f"--plugin={PLUGIN}", f"--plugin={EXAMPLES}/zones/zones.py", "--rollout=advice=warn"
+    plugins = (
+        f"--plugin={PLUGIN}",
+        f"--plugin={CLUSTERS}",
+        f"--plugin={EXAMPLES}/zones/zones.py",
+        "--rollout=advice=warn",
+    )
     with serving(folder, *plugins, "--token-file=tokens.json", ADMISSION_TOKEN="admin-token") as running:
         yield running
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import os
 import re
 import shutil
@@ -20,6 +21,9 @@ from tests.needs import need
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "docs/examples"
 PLUGIN = Path(__file__).with_name("plugin.py")
+CLUSTERS = Path(__file__).with_name("clusters.py")
+JSON_PATCH = {"Content-Type": "application/json-patch+json"}
+TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io,application/json"}
 PLATFORM, GATEWAY = "/apis/funcd.io/v1alpha1", "/apis/ai-gateway.local/v1"
 MERGE = {"Content-Type": "application/merge-patch+json"}
 SERVE = (sys.executable, "-m", "admission", "serve", "--port=0", "--metrics-port=0")
@@ -27,6 +31,26 @@ SERVE = (sys.executable, "-m", "admission", "serve", "--port=0", "--metrics-port
 
 def at(plural, namespace="default"):
     return f"{PLATFORM}/namespaces/{namespace}/{plural}"
+
+
+def clusters(namespace="default", version="v3"):
+    return f"/apis/db.example.com/{version}/namespaces/{namespace}/clusters"
+
+
+@contextlib.contextmanager
+def watching(client, path, headers=None, **query):
+    """An iterator of the events."""
+    with client.stream("GET", path, params={"watch": "true", **query}, headers=headers) as response:
+        assert (response.status_code, response.headers["Content-Type"]) == (200, "application/json"), response.read()
+        yield map(json.loads, response.iter_lines())
+
+
+def summary(event):
+    return event["type"], event["object"]["metadata"].get("name")
+
+
+def version_of(document):
+    return document["metadata"]["resourceVersion"]
 
 
 def named(name, spec=None, **metadata):

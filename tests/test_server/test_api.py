@@ -44,7 +44,8 @@ def test_a_list_across_namespaces_is_selected_and_paged(each_server):
     ("method", "path", "allowed"),
     [
         ("POST", f"{PLATFORM}/functions", "GET, HEAD"),
-        ("DELETE", at("functions"), "GET, HEAD, POST"),
+        ("DELETE", f"{PLATFORM}/functions", "GET, HEAD"),
+        ("PUT", at("functions"), "GET, HEAD, POST, DELETE"),
         ("POST", "/apis", "GET, HEAD"),
     ],
 )
@@ -60,7 +61,7 @@ def test_only_the_probes_need_no_token(server, headers):
     with server.client(headers) as client:
         for path in ("/", "/api", "/apis", "/openapi/v3", "/status", "/nothing", at("functions"), server.metrics_url):
             assert refusal(client.get(path)) == 401
-        assert [client.get(path).text for path in ("/healthz", "/readyz")] == ["ok", "ok"]
+        assert [client.get(path).text for path in ("/healthz", "/livez", "/readyz")] == ["ok"] * 3
 
 
 @pytest.mark.parametrize(
@@ -72,6 +73,9 @@ def test_only_the_probes_need_no_token(server, headers):
         ("reader-token", "POST", at("functions") + "?dryRun=All", 403),
         ("reader-token", "PATCH", at("functions") + "/f/status", 403),
         ("reader-token", "DELETE", at("functions") + "/f", 403),
+        ("reader-token", "DELETE", at("functions"), 403),
+        ("team-token", "GET", at("functions") + "?watch=1", 403),
+        ("team-token", "GET", f"{PLATFORM}/functions?watch=1", 403),
         ("team-token", "GET", "/apis", 200),
         ("team-token", "GET", at("functions", "team"), 200),
         ("team-token", "POST", at("functions", "team"), 400),

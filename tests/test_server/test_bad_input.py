@@ -77,13 +77,15 @@ def test_a_body_that_disagrees_with_its_url_is_400(admin, change):
 @pytest.mark.parametrize(
     "query",
     [
-        *("limit=-1", "limit=1.5", "limit=%D9%A1", f"limit={'9' * 30}", "continue=%00", "continue=%FF", "watch=1"),
+        *("limit=-1", "limit=1.5", "limit=%D9%A1", f"limit={'9' * 30}", "continue=%00", "continue=%FF"),
+        *("resourceVersion=x", "watch=1&resourceVersion=-1", f"watch=1&resourceVersion={'9' * 19}"),
+        *("watch=1&timeoutSeconds=1.5", "watch=1&resourceVersion=1&labelSelector=(", "watch=1&fieldSelector=spec.a=b"),
         *("labelSelector=a%20in%20(", "labelSelector=%00", "fieldSelector=a=b"),
         *(f"continue={base64.urlsafe_b64encode(each).decode()}" for each in (b"[1]", rb'["\ud800",""]', b"[" * 5000)),
     ],
 )
 def test_an_odd_query_is_refused(admin, query):
-    assert refusal(admin.get(f"{RUNS}?{query}")) in (400, 405)
+    assert refusal(admin.get(f"{RUNS}?{query}")) == 400
 
 
 @pytest.mark.parametrize(
@@ -142,5 +144,6 @@ def test_schemathesis_finds_no_server_error(server, tmp_path, group, paths):
         *(f"--header=Authorization: Bearer {server.token}", "--checks=not_a_server_error", "--phases=fuzzing"),
         *("--seed=1", "--max-examples=5", f"--include-path-regex={os.environ.get('SCHEMATHESIS_PATHS', paths)}"),
     ]
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"query.timeoutSeconds" = 1\n"query.watch" = "false"\n')
     result = subprocess.run(command, cwd=tmp_path, env=environment(), capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.test_server.process import EXAMPLES, at, named
+from tests.test_server.process import EXAMPLES, PLATFORM, at, clusters, named
 
 
 def manifest(kind, name, spec=None, **metadata):
@@ -79,12 +79,29 @@ def test_every_kind_is_discovered(server):
     assert "api_key" in server.kubectl("explain", "providerkey.spec")
 
 
-@pytest.mark.parametrize(
-    ("arguments", "says"),
-    [
-        (["get", "functions", "--watch"], "watch is not supported"),
-        (["apply", "--server-side", "-f", EXAMPLES / "zones/records.yaml"], "merge-patch"),
-    ],
-)
-def test_what_is_not_supported_says_so(server, arguments, says):
-    assert says in server.kubectl(*arguments, status=1)
+def test_server_side_apply_is_refused_by_name(server):
+    output = server.kubectl("apply", "--server-side", "-f", EXAMPLES / "zones/records.yaml", status=1)
+    assert "server-side apply is not supported" in output
+
+
+def test_get_prints_the_columns_of_a_kind_in_a_list_and_in_a_watch(server):
+    for name, gib in (("a", 20), ("b", 3)):
+        server.admin.post(clusters("columns"), json=named(name, {"gib": gib, "password": "hunter2"}))
+    get = ("get", "clusters", "-n", "columns")
+    head, *rows = (line.split() for line in server.kubectl(*get, "--sort-by=.spec.gib").splitlines())
+    assert head == ["NAME", "GIB", "PROTECTED", "USERS", "PASSWORD", "AGE"]
+    assert [row[:-1] for row in rows] == [["b", "3", "false"], ["a", "20", "false"]]
+    watched = server.kubectl(*get, "a", "--watch", "--request-timeout=1s", "--output-watch-events")
+    assert watched.splitlines()[1].split()[:3] == ["ADDED", "a", "20"]
+
+
+def test_an_older_version_is_explained_in_its_own_spelling(server):
+    assert "deletionProtection" in server.kubectl("explain", "cluster.spec", "--api-version=db.example.com/v1")
+    assert "protected" in server.kubectl("explain", "cluster.spec")
+
+
+def test_the_core_namespaces_do_not_hide_a_kind_of_that_name(server):
+    server.admin.post(f"{PLATFORM}/namespaces", json=named("exposed", {"defaultExposure": "explicit"}))
+    assert server.kubectl("get", "namespace", "exposed", "-ojsonpath={.spec.defaultExposure}") == "explicit"
+    assert "namespace.funcd.io/exposed" in server.kubectl("get", "namespaces", "-oname")
+    assert ["default", "Active"] in [line.split()[:2] for line in server.kubectl("get", "ns").splitlines()]
