@@ -1,11 +1,12 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, own_rules, serving, stores
+from tests.benchmarks import command, in_process, own_rules, serving, stores, watching
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
     "serving": serving.run,
+    "watching": watching.run,
     "command": command.run,
     "in-process": in_process.run,
     "stores": stores.run,

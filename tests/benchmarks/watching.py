@@ -1,0 +1,84 @@
+"""How soon watchers hear of a write, against kube-apiserver, and what idle watchers cost."""
+
+import asyncio
+import contextlib
+import json
+import secrets
+import statistics
+import time
+
+from tests.benchmarks import servers
+from tests.benchmarks.load import PATH, connect, creates_per_second, exchange, request
+from tests.benchmarks.results import Result
+from tests.benchmarks.workload import function
+from tests.postgres import running_postgres
+
+FUNCTIONS = PATH.format("default")
+OTHER_KINDS = [FUNCTIONS.replace("functions", each) for each in ("configmaps", "secrets", "buckets", "workflows")]
+ROUNDS, WRITES, CREATES = 5, 30, 300
+
+
+@contextlib.asynccontextmanager
+async def watchers(endpoint, paths):
+    """A connection for writes, and for each path a reader of the body of a watch from now."""
+    with contextlib.ExitStack() as stack:
+        stack.callback((first := await connect(endpoint))[1].close)
+        listed, readers = json.loads((await exchange(first, endpoint, "GET", f"{FUNCTIONS}?limit=1"))[1]), []
+        for path in paths:
+            reader, writer = await connect(endpoint)
+            stack.callback(writer.close)
+            query = f"watch=true&timeoutSeconds=120&resourceVersion={listed['metadata']['resourceVersion']}"
+            writer.write(f"GET {path}?{query} HTTP/1.1\r\nHost: 127.0.0.1\r\n".encode())
+            writer.write(f"Authorization: Bearer {endpoint.token}\r\n\r\n".encode())
+            assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 200")
+            readers.append(reader)
+        await asyncio.sleep(0.3)  # for the server to settle
+        stack.callback((own := await connect(endpoint))[1].close)  # only now, since an idle one is soon closed
+        yield own, readers
+
+
+async def delay(endpoint, count):
+    """The median of the milliseconds from sending a create until the last of `count` watchers has its event."""
+    delays = []
+    async with asyncio.timeout(120), watchers(endpoint, [FUNCTIONS] * count) as (own, readers):
+        for name in (f"fn-{secrets.token_hex(6)}" for _ in range(WRITES)):
+            body, started = json.dumps(function(name, "base")).encode(), time.perf_counter()
+            creating = asyncio.create_task(exchange(own, endpoint, "POST", FUNCTIONS, body))
+            events = [await reader.readuntil(b"}\n") for reader in readers]
+            delays.append((time.perf_counter() - started) * 1000)
+            assert (await creating)[0] == 201 and all(b"ADDED" in each and name.encode() in each for each in events)
+            await asyncio.sleep(0.005)
+    return statistics.median(delays)
+
+
+async def rate_beside(endpoint, count):
+    async with watchers(endpoint, (OTHER_KINDS * count)[:count]):
+        rate = await asyncio.to_thread(creates_per_second, [endpoint], ["default"], 1, CREATES)
+    await asyncio.sleep(1.5 if count else 0)  # until the server has stopped reading its log
+    return rate
+
+
+def in_turns(*measures):
+    """The median of each. They take turns, so that noise falls on all alike."""
+    rounds = [[asyncio.run(measure(*arguments)) for measure, *arguments in measures] for _ in range(ROUNDS)]
+    return map(statistics.median, zip(*rounds, strict=True))
+
+
+def on(store, url, kube):
+    with servers.ours(url) as server:
+        ours = server.endpoint
+        for endpoint in (ours, kube):
+            assert request(endpoint, "POST", FUNCTIONS, function("base")) in (201, 409)
+            creates_per_second([endpoint], ["default"], 1, CREATES // 3)  # to warm up
+        rates = in_turns((rate_beside, ours, 100), (rate_beside, ours, 0))
+        yield Result(f"creates beside 100 idle watchers, {store}", *rates, "with none", "/s", at_least=0.9)
+        for count, label in ((1, "1 watcher"), (100, "100 watchers")):
+            delays = in_turns((delay, ours, count), (delay, kube, count))
+            yield Result(f"from a write to its event, {label}, {store}", *delays, "kube-apiserver", "ms", at_most=2)
+
+
+def run():
+    with servers.kube_apiserver() as kube:
+        yield from on("SQLite", "", kube.endpoint)
+        with running_postgres(durable=True) as postgres:
+            yield from on("PostgreSQL", postgres.database(), kube.endpoint)
