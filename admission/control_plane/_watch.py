@@ -137,15 +137,25 @@ async def _follow_async(position: Position[R]) -> AsyncGenerator[Event[R], None]
     import asyncio  # only its users pay for importing it
 
     loop, woken = asyncio.get_running_loop(), asyncio.Event()
+    alarm: asyncio.TimerHandle | None = None  # one for all the waits: each event is waited for by every watcher
+
+    def ring() -> None:
+        nonlocal alarm
+        alarm = None
+        woken.set()
+
     with position.feed.subscription(position.kind, lambda: loop.call_soon_threadsafe(woken.set)):
-        while True:
-            woken.clear()
-            events, reached = position.at_hand() or await asyncio.to_thread(position.read)
-            for event in position.pass_on(events, reached):
-                yield event
-            if (left := position.seconds_left) is None:
-                return
-            if not events:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(left):
-                        await woken.wait()
+        try:
+            while True:
+                woken.clear()
+                events, reached = position.at_hand() or await asyncio.to_thread(position.read)
+                for event in position.pass_on(events, reached):
+                    yield event
+                if (left := position.seconds_left) is None:
+                    return
+                if not events:
+                    alarm = alarm or loop.call_later(left, ring)
+                    await woken.wait()
+        finally:
+            if alarm:
+                alarm.cancel()
