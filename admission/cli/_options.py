@@ -26,7 +26,8 @@ RULES = (
     "kv_prober",
     "blob_prober",
 )
-STORE = ("store", "lock_timeout", "log_size")
+STORE = ("store", "lock_timeout")
+WRITING = (*STORE, "log_size")
 ALL = tuple(attribute(variable) for variable in SETTINGS if flag_of(variable))
 
 

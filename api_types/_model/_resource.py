@@ -181,10 +181,10 @@ def _as_version(obj: Resource, name: str, secrets: bool, stored: bool) -> dict[s
     if name not in (info := kind_info(type(obj))).served_versions:
         raise ValueError(f"{obj.kind} can be written as {' or '.join(info.served_versions)}, not as {name}")
     version = info.versions[name]
-    document = _whole(obj) if stored or version.is_computed else obj.to_dict()
+    document = _whole(obj) if stored or version.has_down else obj.to_dict()
     if secrets:
         return version.down(document)
-    shown = obj.to_dict(secrets=False, stored=stored or version.is_computed)
+    shown = obj.to_dict(secrets=False, stored=stored or version.has_down)
     try:
         return version.down(shown)
     except Internal:  # it may take a secret field for granted
@@ -194,9 +194,13 @@ def _as_version(obj: Resource, name: str, secrets: bool, stored: bool) -> dict[s
 def keep_unshown(old: R, new: R) -> R:
     """If `new` was written in another version, give it what that version cannot show of `old`."""
     name, info = provenance(new).version, kind_info(type(new))
-    if name not in info.served_versions or not info.versions[name].is_computed:
+    if name not in info.served_versions or not info.versions[name].may_hide:
         return new
-    shown = info.decode_stored(old.to_dict(api_version=name))
+    try:
+        shown = info.decode_stored(old.to_dict(api_version=name, stored=True))
+    except Mismatch as found:
+        message = f"the conversions to and from {name} give no valid {old.kind}: {found.as_fault()}"
+        raise Internal(message, code="conversion-failed") from None
     whole, seen, written = (_whole(each) | {"metadata": encode(new.metadata)} for each in (old, shown, new))
     merged = rebase(whole, seen, written)
     return with_metadata(type(new).from_dict(merged, stored=True), provenance=provenance(new))
@@ -239,6 +243,8 @@ def is_malformed_copy(fault: Fault) -> bool:
 
 def _patch_whole(obj: R, patch: dict[str, Any]) -> R:
     if version := kind_info(type(obj)).version_of(patch):
+        if not version.is_served:
+            raise BadRequest(f"cannot patch a {obj.kind} as {version.name}, which has no down", field="apiVersion")
         return keep_unshown(obj, _copy_from(type(obj), merge_patch(obj.to_dict(api_version=version.name), patch)))
     new, written_in = _copy_from(type(obj), merge_patch(obj.to_dict(), patch)), provenance(obj).version
     return with_metadata(new, provenance=Provenance(written_in)) if written_in else new
