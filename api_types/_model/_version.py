@@ -129,9 +129,9 @@ class Converter:
         what = f"the conversion {direction} {self.name}"
         try:
             converted = encode(function(encode(document)))
-        except Invalid:
-            raise
         except Exception as error:
+            if isinstance(error, Invalid) and direction == "from":  # only there is the document the caller's
+                raise
             raise crashed(function, error).replace(message=f"{what} crashed", code="conversion-failed") from error
         if not isinstance(converted, dict) or _identity(converted) != _identity(document):
             raise Internal(f"{what} must return a document with the same name and namespace", code="conversion-failed")
