@@ -1,6 +1,5 @@
 """A caller's view of the change log: one kind, one selector and one position."""
 
-import contextlib
 import math
 import re
 import threading

@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import attrs
 from starlette.requests import Request
@@ -12,7 +12,7 @@ from starlette.requests import Request
 from admission.server._redaction import without_revealing_annotations
 from api_types import Resource
 from api_types._internal import EACH, Path, encode, find, kind_info, provenance, shapes_at
-from fault import BadRequest, Internal, Invalid
+from fault import BadRequest, Internal
 
 Document: TypeAlias = dict[str, Any]
 
@@ -54,12 +54,12 @@ class View:
     def _converted(self, obj: Resource) -> Document:
         if self.api_version == obj.api_version:
             return obj.to_dict(secrets=self.secrets)
+        document = obj.to_dict(secrets=self.secrets, api_version=self.api_version)
         try:
-            # Through JSON, since a conversion may return anything, even a constant that it uses again.
-            text = json.dumps(obj.to_dict(secrets=self.secrets, api_version=self.api_version), allow_nan=False)
-        except (Invalid, TypeError, ValueError, RecursionError) as error:  # none of them is the caller's mistake
-            raise Internal(f"the conversion to {self.api_version} failed", code="conversion-failed") from error
-        return cast(Document, json.loads(text))
+            json.dumps(document, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise Internal(f"the conversion to {self.api_version} gave no JSON", code="conversion-failed") from error
+        return document
 
 
 @attrs.frozen

@@ -1,6 +1,7 @@
 """A kind with secrets, columns and every sort of version."""
 
-from datetime import date
+from collections.abc import Mapping
+from typing import Any
 
 import attrs
 
@@ -38,10 +39,11 @@ def to_v2(document):
     spec, failure = document["spec"], document["metadata"].get("labels", {}).get("fail")
     if failure in ("crash", "refuse"):
         raise (RuntimeError if failure == "crash" else Invalid)("a loose wire")
-    shown = {"mib": date.max if failure == "no-json" else spec["gib"] * 1024, "protected": spec["protected"]}
+    shown = {"mib": object() if failure == "no-json" else spec["gib"] * 1024, "protected": spec["protected"]}
     return document | {"spec": shown | ({"pin": spec["password"]} if "password" in spec else {})}
 
 
+COLUMNS = {"GiB": "spec.gib", "Protected": "spec.protected", "Users": "spec.users[].login", "Password": "spec.password"}
 RENAMED = {"spec.deletionProtection": "spec.protected", "spec.auth.pass": "spec.password"}
 
 
@@ -53,16 +55,19 @@ class Cluster(Resource):
         Version("db.example.com/v1", renamed=RENAMED | {"spec.users[].name": "spec.users[].login"}),
         Version("db.example.com/v2", up=from_v2, down=to_v2),
     )
-    columns = {
-        "GiB": "spec.gib",
-        "Protected": "spec.protected",
-        "Users": "spec.users[].login",
-        "Password": "spec.password",
-    }
+    columns = COLUMNS
 
     spec: ClusterSpec
     status: ClusterStatus | None = None
 
 
-kinds = (Cluster,)
+@attrs.frozen(kw_only=True)
+class Cache(Resource):
+    api_version = "db.example.com/v3"
+
+    spec: ClusterSpec
+    status: Mapping[str, Any] | None = None
+
+
+kinds = (Cluster, Cache)
 admissions = ()
