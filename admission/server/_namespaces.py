@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import hashlib
-import time
 from collections.abc import Collection, Sequence
 
 from anyio import to_thread
@@ -60,7 +59,7 @@ class Namespaces:
     async def _lines(self, request: Request, identity: Identity, selector: Selector) -> Lines:
         """ADDED for each namespace as it gets its first object. One that is emptied stays until the next list."""
         options, news = asked.watch_options(request.query_params), asyncio.Queue[str | None](1)
-        deadline = time.monotonic() + options.seconds
+        deadline = asyncio.get_running_loop().time() + options.seconds
         yield b""
         start = await to_thread.run_sync(self._store_version)
         names = await self._names(identity, selector)
@@ -77,7 +76,7 @@ class Namespaces:
 
         async def follow(kind: type[Resource]) -> None:
             with contextlib.suppress(Exception):  # the watch then ends, and the next one starts afresh
-                async for event in self._plane.watch_async(kind, after=start, timeout=deadline - time.monotonic()):
+                async for event in self._plane.watch_async(kind, after=start):
                     name = event.object.metadata.namespace or ""
                     if (
                         event.type == "ADDED"
@@ -87,9 +86,15 @@ class Namespaces:
                         await news.put(name)
             await news.put(None)
 
+        async def next_name() -> str | None:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    return await news.get()
+            return None
+
         followers = [asyncio.create_task(follow(kind)) for kind in self._kinds]
         try:
-            while found := await news.get():
+            while found := await next_name():
                 if found not in names:
                     names.add(found)
                     yield line("ADDED", _shown(request, [found], _version(names), as_list=False))

@@ -8,6 +8,8 @@ from typing import Any
 
 from api_types._internal import EMPTY, LAST_APPLIED, R, kind_info, provenance, with_metadata
 
+# kubectl's and kopf's copies of the spec may also hold secrets that the object no longer has.
+_COPIES = (LAST_APPLIED, "/last-handled-configuration")
 _MOST_SEARCHED = 20_000_000  # characters; past that, no annotation is shown
 
 
@@ -23,8 +25,7 @@ def without_revealing_annotations(obj: R) -> R:
     kept = {
         key: text
         for key, text in annotations.items()
-        # kubectl's copy of the manifest may also hold secrets that the object no longer has.
-        if not (too_many or key == LAST_APPLIED or any(each in text for each in secrets))
+        if not (too_many or key.endswith(_COPIES) or any(each in text for each in secrets))
     }
     return with_metadata(obj, annotations=kept)
 

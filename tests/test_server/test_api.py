@@ -113,6 +113,7 @@ def test_a_reader_gets_no_secret_nor_an_annotation_that_repeats_one(server, path
     annotations = {f"note{index}": f"it is {each}" for index, each in enumerate(repeats)} | {
         "copy": json.dumps(spec),
         "kubectl.kubernetes.io/last-applied-configuration": "an earlier secret",
+        "kopf.zalando.org/last-handled-configuration": "an earlier secret",
         "harmless": "kept",
     }
     created = server.admin.post(path, json=named(name, spec, annotations=annotations))

@@ -248,5 +248,7 @@ def test_namespaces_are_listed_and_announced_to_those_who_may_list_in_them(serve
             server.admin.post(at("configmaps", namespace), json=named("first"))
         assert take(events, 1) == [("ADDED", "announced")]
         assert take(own, 1) == [("ADDED", "team")]
+    with watching(server.admin, NAMESPACES, timeoutSeconds=1, fieldSelector="metadata.name=listed") as events:
+        assert take(events, 2) == [("ADDED", "listed")]
     missed = server.admin.get(NAMESPACES, params={"watch": 1, "resourceVersion": version_of(listed)})
     assert json.loads(missed.text)["object"]["code"] == 410
