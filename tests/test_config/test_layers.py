@@ -21,7 +21,7 @@ SAMPLES = {
     "PATH": "f{}",
     "MODULE_OR_FILE": "m{}",
     "NAME=MODE": "a{}=warn",
-    "N": "{}",
+    "N": "1{}",
     "MODULE:NAME": "m:p{}",
     "HOST": "h{}",
     "PORT": "100{}",
