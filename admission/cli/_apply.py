@@ -10,6 +10,7 @@ from admission.cli._from_settings import open_configured_store, resource_paths, 
 from admission.cli._options import RULES, STORE, Sources, identity_options, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
+    FOR_CI,
     as_json,
     echo_json,
     format_option,
@@ -76,7 +77,7 @@ def _show(report: Report, dry_run: bool, output: str) -> None:
     if output == "json":
         changes = [identity_of(report, key) | {"action": action} for action, key in done]
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
-    elif report.ok:
+    elif report.ok and output not in FOR_CI:
         show_findings(report.findings, output)
         lines = [f"{action} {describe(printable_key(report, key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())

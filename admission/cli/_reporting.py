@@ -1,4 +1,4 @@
-"""A report as text, JSON or annotations for GitHub Actions."""
+"""A report as text, JSON, annotations for GitHub Actions, SARIF or JUnit XML."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,11 @@ from admission.files import Finding, Report, inert
 from api_types._internal import Key, describe, key_of
 from fault._wording import printable
 
+FOR_CI = ("sarif", "junit")
+"""The formats in which stdout holds one document of findings, and nothing else."""
+
 format_option = click.option(
-    "--format", "output", type=click.Choice(("text", "json", "github")), default="text", show_default=True
+    "--format", "output", type=click.Choice(("text", "json", "github", *FOR_CI)), default="text", show_default=True
 )
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
@@ -28,9 +31,19 @@ def show_report(report: Report, output: str, explain: bool = False) -> None:
         )
         return
     for review in report.reviews if explain else ():
-        click.echo(inert("\n".join(map(printable, _explanation(report, review)))))
-    show_findings(report.findings, output)
-    click.echo(_summary(report), err=not report.ok and output == "text")
+        click.echo(inert("\n".join(map(printable, _explanation(report, review)))), err=output in FOR_CI)
+    if output == "sarif":
+        from admission.cli._sarif import as_sarif
+
+        echo_json(as_sarif(report.findings))
+    elif output == "junit":
+        from admission.cli._junit import as_junit
+
+        keys = [*(request_key(review.request) for review in report.reviews), *map(key_of, report.resources)]
+        click.echo(as_junit(report.findings, ((kind.kind, report.as_written(at), name) for kind, at, name in keys)))
+    else:
+        show_findings(report.findings, output)
+        click.echo(_summary(report), err=not report.ok and output == "text")
 
 
 def show_findings(findings: Sequence[Finding], output: str) -> None:
