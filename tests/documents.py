@@ -58,8 +58,11 @@ class _Writer:
             return self.write(self.root["$defs"][schema["$ref"].rpartition("/")[2]], depth)
         if "enum" in schema:
             return pick(schema["enum"])
+        if "const" in schema:
+            return schema["const"]
         if "type" not in schema:
-            return self.write(pick(schema["anyOf"]), depth) if "anyOf" in schema else copy.deepcopy(pick(ODDITIES))
+            members = schema.get("anyOf") or schema.get("oneOf")
+            return self.write(pick(members), depth) if members else copy.deepcopy(pick(ODDITIES))
         if cases := [each for each in schema.get("allOf", ()) if "then" in each]:
             case = pick(cases)
             tags = {key: tag["const"] for key, tag in case["if"]["properties"].items()}
@@ -68,7 +71,7 @@ class _Writer:
             case "string":
                 return self._string(schema)
             case "integer" | "number":
-                low, high = schema["minimum"], schema["maximum"]
+                low, high = schema.get("minimum", 0), schema.get("maximum", 9)
                 return pick([low, high, min(high, max(low, 1))])
             case "boolean":
                 return pick([True, False])

@@ -6,6 +6,7 @@ from admission._yaml._kubectl import kubectl_scalar
 from admission._yaml._positions import Locator, Position, position_in
 from admission._yaml._text import STDIN, Unreadable, read_text
 from admission._yaml._walk import Paths, as_list, files_in
+from admission._yaml._writing import as_yaml
 
 __all__ = [
     "BLANK",
@@ -18,6 +19,7 @@ __all__ = [
     "Position",
     "Unreadable",
     "as_list",
+    "as_yaml",
     "documents",
     "files_in",
     "kubectl_scalar",

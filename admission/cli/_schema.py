@@ -2,24 +2,32 @@ import json
 
 import click
 
-from admission.cli._errors import CannotRun
+from admission._yaml import as_yaml
+from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
-from admission.cli._options import Sources, with_settings
+from admission.cli._options import Sources, warn, with_settings
 from api_types import Resource, json_schema
 from fault._wording import hint, quote
 
 
 @click.command()
 @click.argument("names", nargs=-1, metavar="[KIND]...")
+@click.option("--crd", is_flag=True, help="Print a CustomResourceDefinition for each kind instead, as YAML.")
 @with_settings("plugins")
-def schema(sources: Sources, names: tuple[str, ...]) -> None:
+def schema(sources: Sources, names: tuple[str, ...], crd: bool) -> None:
     """Print the JSON Schema of some kinds, or of all, for an editor.
 
     Where two groups have a kind of the same name, write it as Queue.example.com.
     """
     kinds = wire(sources.config()).kinds
     chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds
-    click.echo(json.dumps(json_schema(*chosen), indent=2))
+    if crd:
+        from admission.kubernetes import crd_for
+
+        with starting_up():
+            click.echo(as_yaml([crd_for(kind, on_warning=warn) for kind in chosen]), nl=False)
+    else:
+        click.echo(json.dumps(json_schema(*chosen), indent=2))
 
 
 def _find(name: str, kinds: tuple[type[Resource], ...]) -> type[Resource]:

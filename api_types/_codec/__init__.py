@@ -3,11 +3,14 @@
 from api_types._codec._check import check_for, crashed
 from api_types._codec._decode import decode_as, decoder_for
 from api_types._codec._encode import encode, term
+from api_types._codec._input_schema import UNIQUE_BY, InputSchemaWriter
 from api_types._codec._repair import repair
 from api_types._codec._scalars import Mismatch, Problem, must_be, string
 from api_types._codec._schema import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
 
 __all__ = [
+    "UNIQUE_BY",
+    "InputSchemaWriter",
     "Mismatch",
     "Problem",
     "Schema",

@@ -124,7 +124,9 @@ def when_equal(properties: Schema, then: Schema) -> Schema:
 
 
 def _description(cls: type) -> Schema:
-    return {"description": inspect.cleandoc(cls.__doc__)} if cls.__doc__ else {}
+    """A dataclass with no docstring gets its signature for one, which shows the defaults of secret fields."""
+    text = inspect.cleandoc(cls.__doc__ or "")
+    return {"description": text} if text and not text.startswith(f"{cls.__name__}(") else {}
 
 
 def constrain_schema(schema: Schema, constraints: Iterable[Constraint], json_type: str) -> Schema:

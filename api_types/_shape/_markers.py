@@ -75,7 +75,8 @@ def _constraint(name: str, limit: Any, marker: Any, annotation: Any) -> Constrai
     text = getattr(limit, "pattern", limit)
     message = f"must match {text}" if name == "pattern" else f"must keep to {name}={text}"
     holds = functools.partial(_pydantic_accepts, functools.cache(lambda: _adapter(annotation, name, limit, marker)))
-    return _Marker(holds, message, "wrong-format", **({"pattern": text} if name == "pattern" else {}))
+    is_text = name == "pattern" and text is limit  # a compiled pattern has flags, which a schema cannot hold
+    return _Marker(holds, message, "wrong-format", **({"pattern": text} if is_text else {}))
 
 
 class _Length(Constraint):

@@ -11,7 +11,7 @@ _OURS = "x-admission-class"
 _DEFINED = "#/$defs/"
 
 
-class _Generator(GenerateJsonSchema):
+class Generator(GenerateJsonSchema):
     def __init__(self) -> None:
         super().__init__()
         self.classes: list[type] = []
@@ -37,8 +37,8 @@ class _Generator(GenerateJsonSchema):
         """A default that is not JSON is left out quietly."""
 
 
-def model_schema(cls: type, writer: SchemaWriter) -> Schema:
-    root = (generator := _Generator()).generate(core_schema(cls))
+def model_schema(cls: type, writer: SchemaWriter, generator_class: type[Generator] = Generator) -> Schema:
+    root = (generator := generator_class()).generate(core_schema(cls))
     definitions = root.pop("$defs", {})
 
     def inline(part: Any, within: tuple[str, ...]) -> Any:

@@ -72,7 +72,7 @@ def _edit(strict: bool, leniency: Leniency, schema: CoreSchema, config: dict[str
         case "tagged-union":
             mark = functools.partial(core_schema.union_schema, auto_collapse=False)
             return schema | {"choices": {tag: mark([(each, TAGGED)]) for tag, each in schema["choices"].items()}}
-        case str(kind) if kind.startswith("function-") and not _converts(schema["function"]["function"]):
+        case str(kind) if kind.startswith("function-") and not converts(schema["function"]["function"]):
             function = guarded(schema, stored=not strict, lenient=leniency is Leniency.TYPES_ONLY)
             return schema | {"function": schema["function"] | {"function": function}}
     return schema
@@ -130,6 +130,6 @@ def _is_pydantics(function: Any) -> bool:
     return isinstance(function, type) or getattr(function, "__module__", "").startswith(("pydantic.", "pydantic_"))
 
 
-def _converts(function: Any) -> bool:
+def converts(function: Any) -> bool:
     """Whether it is how Pydantic makes a value of the field's type, and so is no rule."""
     return _is_pydantics(function) and not function.__module__.endswith(("_annotated_metadata", "_decorators_v1"))

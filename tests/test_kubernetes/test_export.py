@@ -1,0 +1,224 @@
+"""Exported CRDs, in a real kube-apiserver."""
+
+import dataclasses
+import json
+import os
+import re
+import subprocess
+from collections import Counter
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+import attrs
+import pydantic
+import pytest
+from annotated_types import Gt, Lt, MultipleOf
+from pydantic import AfterValidator, AliasChoices, AliasPath, BeforeValidator, Field, StringConstraints
+
+from admission.kubernetes import crd_for
+from api_types import Constraint, Distinct, DnsLabel, Length, Pattern, Range, gateway, json_schema, v1alpha1
+from tests.documents import documents
+from tests.kube import program
+from tests.objects import kind
+from tests.test_api_types.kinds import WidgetSpec, faults
+from tests.test_cli.commands import run
+from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, Shelter
+
+BUNDLED = [*v1alpha1.KINDS, *gateway.KINDS]
+KINDS = [*BUNDLED, kind("Widget", WidgetSpec, VERSION), Service, Shelter, Bill]
+DOCUMENTS = int(os.environ.get("ADMISSION_TEST_DOCUMENTS", 80))
+
+# For each kind, the faults that its CRD cannot find, as a pattern of "field code".
+BEYOND_A_CRD = {}
+
+
+def model(config=None, **fields):
+    return pydantic.create_model("Spec", __config__=config, **fields)
+
+
+def field(annotation, default=attrs.NOTHING, **options):
+    return attrs.make_class("Spec", {"v": attrs.field(type=annotation, default=default, **options)}, frozen=True)
+
+
+class Conditional(Constraint):
+    def check(self, value):
+        return Length(max=1).check(value.name) if value.number == 4 else ()
+
+    def schema(self, json_type):
+        four = {"properties": {"number": {"const": 4}}, "required": ["number"]}
+        return {"if": four, "then": {"properties": {"name": {"maxLength": 1}}}}
+
+
+@dataclasses.dataclass(frozen=True)
+class Trimmed:
+    v: Annotated[str, Length(max=1)]
+
+    def __post_init__(self):
+        object.__setattr__(self, "v", self.v.strip())
+
+
+class Legacy(pydantic.BaseModel):
+    v: int
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def rename(cls, given):
+        return {"v": given["old"]} if "old" in given else given
+
+
+def not_blank(text):
+    assert text
+    return text
+
+
+def values(spec, accepted, refused=()):
+    return spec, [{"v": each} for each in accepted], [{"v": each} for each in refused]
+
+
+# A spec, what both the kind and its CRD accept, and what both refuse.
+CORNERS = {
+    "NullEnum": values(field(Literal["a"] | None, "a"), ["a", None], ["b"]),
+    "NullItem": values(field(Annotated[list[int | None], Distinct()]), [[1, None]], [["a"]]),
+    "BelowFraction": values(field(Annotated[float, Gt(-0.5), Lt(0.5)]), [0, 0.25], [1, 0.75, -1]),
+    "AboveFraction": values(field(Annotated[int, Range(0.5, 2.5)]), [1, 2, 2.0], [0, 3]),
+    "HugeBound": values(field(Annotated[float, Range(-1e30, 1e30)]), [1, -1, 1e20], ["1"]),
+    "Tenths": values(field(Annotated[float, MultipleOf(0.1)]), [3, 0.3]),
+    "Script": values(field(Annotated[str, Pattern(r"\d\s\w")]), ["٣\u2003é", "1 a"], ["1 -", "1 a\n"]),
+    "Lookahead": values(field(Annotated[str, Pattern(r"(?!x)[a-z]{2,2000}")]), ["ab"], ["A"]),
+    "Backreference": values(field(Annotated[str, Pattern(r"(.)\1")]), ["aa"]),
+    "Flagged": values(field(Annotated[str, Field(pattern=re.compile("^a$", re.I))]), ["A"]),
+    "Converter": values(field(DnsLabel, converter=str.lower), ["AB"], [1]),
+    "PostInit": values(Trimmed, [" a "], [1]),
+    "WrongDefault": (field(Mapping[str, str], ()), [{}], []),
+    "RefusedDefault": (field(Annotated[str, Length(min=1)], ""), [{"v": "a"}], [{}]),
+    "Conditional": values(field(Annotated[Port, Conditional()]), [{"name": "ab"}], [{"name": "ab", "number": 4}]),
+    "LongKeys": values(field(Mapping[Annotated[str, Pattern("a|" * 200 + "b")], int]), [{"b": 1}]),
+    "NestedKeys": values(field(list[Mapping[DnsLabel, int]]), [[{"b": 1}]]),
+    "FreeValues": values(field(Mapping[DnsLabel, Any]), [{"b": None, "c": {"d": None}}]),
+    "SizedKeys": values(field(Mapping[Annotated[str, Length(2, 3)], int]), [{"éé": 1}], [{"a": 1}, {"aaaa": 1}]),
+    "OddName": (field(Mapping[DnsLabel, int], metadata={"key": "a b"}), [{"a b": {"a": 1}}], [{"a b": {"a": "b"}}]),
+    "ManyMaps": (
+        attrs.make_class(
+            "Spec",
+            {f"m{n}": attrs.field(type=Mapping[DnsLabel, int] | None, default=None) for n in range(40)},
+            frozen=True,
+        ),
+        [{"m39": {"a": 1}}],
+        [{"m0": {"A": 1}}],
+    ),
+    "AnySpec": (model({"extra": "allow"}, v=(int, 1)), [{"w": {"x": None}}], [{"v": "a"}]),
+    "NaiveTime": values(model(v=datetime), ["2030-01-31T09:00:00"]),
+    "Seconds": values(model(v=timedelta), [30, "PT30S"]),
+    "Exponent": values(model(v=Annotated[Decimal, Field(ge=0)]), ["1E+5", 0.5], [-1]),
+    "Bytes": values(model(v=Annotated[bytes, Field(min_length=2)]), ["é"]),
+    "Repeats": values(model(v=set[int]), [[1, 1]], [["a"]]),
+    "Marks": values(model(v=Annotated[str, Field(pattern=r"^\w+$")]), ["हिन्दी"], ["a\n", "-"]),
+    "Posix": values(model(v=Annotated[str, Field(pattern="^[^[:alpha:]]$")]), ["é"], ["a"]),
+    "Compiled": values(model(v=Annotated[str, Field(pattern=re.compile("^a$", re.I))]), ["A", "a\n"], ["b"]),
+    "Engine": values(model({"regex_engine": "python-re"}, v=Annotated[str, Field(pattern="^a$")]), ["a\n"], ["b"]),
+    "Stripped": values(model(v=Annotated[str, StringConstraints(strip_whitespace=True, max_length=1)]), [" a "]),
+    "Before": values(
+        model(v=Annotated[list[str], BeforeValidator(lambda v: v.split() if isinstance(v, str) else v)]), ["a b"]
+    ),
+    "After": values(model(v=Annotated[str, AfterValidator(lambda v: v.lower()), Pattern("[a-z]")]), ["A"], [1]),
+    "Legacy": (Legacy, [{"old": 1}], []),
+    "ByName": (model({"validate_by_name": True}, v=(int, Field(7, alias="w"))), [{"v": 1}, {"w": 1}], [{"x": 1}]),
+    "Aliases": (
+        model(v=(int, Field(validation_alias=AliasChoices("v", AliasPath("w", 0))))),
+        [{"v": 1}, {"w": [1]}],
+        [],
+    ),
+    "Unvalidated": (model(v=(Annotated[str, AfterValidator(not_blank)], ""), w=(int, Field(0, ge=1))), [{}], []),
+    "Untagged": values(
+        model(v=model(a=int) | model(a=list[int], b=(int, 1)) | dict[str, bool]), [{"a": 1}, {"a": [1]}, {"c": True}]
+    ),
+    "Literals": values(model(v=Literal[1, "a", None]), [1, "a", None], ["b"]),
+    "Pair": values(model(v=tuple[int, str]), [[1, "a"]], [[1], [1, []]]),
+}
+CORNER_KINDS = {name: kind(name, spec, VERSION) for name, (spec, _, _) in CORNERS.items()}
+
+
+@pytest.fixture(scope="module")
+def server(kube, tmp_path_factory):
+    """The bundled kinds, and one with YAML's traps in it, are installed as a user would."""
+    plugin = tmp_path_factory.mktemp("export") / "exported.py"
+    plugin.write_text("from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n")
+    access = [f"--server=https://127.0.0.1:{kube.port}", f"--certificate-authority={kube.certificate}"]
+    command = [program("kubectl"), *access, f"--token={kube.token}", f"--cache-dir={plugin.parent}", "apply", "-f", "-"]
+    printed = run("schema", "--crd", "--plugin", str(plugin)).stdout
+    applied = subprocess.run(command, input=printed, text=True, capture_output=True, env={"KUBECONFIG": os.devnull})
+    assert (applied.returncode, applied.stderr) == (0, "")
+    kube.install(*(crd_for(each) for each in (*KINDS, *CORNER_KINDS.values()) if each not in (*BUNDLED, Service)))
+    return kube
+
+
+def collection(kind):
+    plural = kind.plural.replace("_", "")
+    return f"/apis/{kind.api_version}/{'namespaces/default/' * kind.namespaced}{plural}"
+
+
+def create(server, kind, source):
+    return server.request("POST", f"{collection(kind)}?dryRun=All&fieldValidation=Strict", source)
+
+
+def problems(kind, source):
+    return [f"{field} {code}" for field, code in faults(lambda: kind.from_dict(source).validate())]
+
+
+def named(kind, **parts):
+    return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {"name": "a"}} | parts
+
+
+def generated(kind, part, count):
+    """Kubernetes has no integers beyond a signed 64 bits."""
+    whole = json_schema(kind)
+    schema = whole | {"properties": {part: whole["properties"][part]}, "required": [part]}
+    for each in documents(schema, count):
+        within = json.loads(json.dumps(each), parse_int=lambda text: max(min(int(text), 2**63 - 1), 1 - 2**63))
+        yield {part: within[part]} if part in within else {}
+
+
+def compare(kind, source, answer, part):
+    """What the server stores must mean the same, and be valid unless a CRD cannot tell."""
+    found = problems(kind, source)
+    if answer.status >= 300:
+        assert found, (answer.body["message"], source)
+        assert answer.status in (400, 422), answer.body
+        return "refused"
+    stored = source | {part: answer.body.get(part)}
+    if not found:
+        assert kind.from_dict(stored) == kind.from_dict(source)
+        return "accepted"
+    beyond = BEYOND_A_CRD.get(kind.kind, "$^")
+    missed = [each for each in problems(kind, stored) if not re.fullmatch(beyond, each)]
+    MISSED.update(re.sub(r"\[\d+\]", "[]", each) for each in missed)
+    return "beyond"
+
+
+MISSED = Counter()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_server_agrees_with_the_kind(server, kind):
+    MISSED.clear()
+    verdicts, valid = Counter(), None
+    for source in (named(kind, **each) for each in generated(kind, "spec", DOCUMENTS)):
+        verdicts[verdict := compare(kind, source, create(server, kind, source), "spec")] += 1
+        valid = source if verdict == "accepted" else valid
+    if "status" in json_schema(kind)["properties"]:
+        valid["metadata"] = server.request("POST", collection(kind), valid).body["metadata"]
+        for source in (valid | each for each in generated(kind, "status", DOCUMENTS // 4)):
+            answer = server.request("PUT", f"{collection(kind)}/a/status?dryRun=All&fieldValidation=Strict", source)
+            verdicts["status " + compare(kind, source, answer, "status")] += 1
+    print("\n", kind.kind, dict(verdicts), dict(MISSED.most_common(14)))
+    assert min(verdicts["accepted"], verdicts["refused"]) >= 5
+
+
+@pytest.mark.parametrize("name", CORNERS)
+def test_a_crd_is_never_stricter_than_its_kind(server, name):
+    kind, (_, accepted, refused) = CORNER_KINDS[name], CORNERS[name]
+    for verdict, specs in (("accepted", accepted), ("refused", refused)):
+        for source in (named(kind, spec=spec) for spec in specs):
+            assert compare(kind, source, create(server, kind, source), "spec") == verdict, source
