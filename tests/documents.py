@@ -92,7 +92,9 @@ class _Writer:
 
     def _object(self, schema, depth):
         if "properties" not in schema:
-            names, values = schema.get("propertyNames", {"type": "string"}), schema["additionalProperties"]
+            names = {"type": "string"} | schema.get("propertyNames", {})
+            values = next(iter(schema.get("patternProperties", {}).values()), schema.get("additionalProperties"))
+            values = {} if values is True else values
             size = self._size(schema, "Properties", depth)
             return {self.write(names, depth): self.write(values, depth + 1) for _ in range(size)}
         branches = schema.get("oneOf") or schema.get("anyOf") or [{}]

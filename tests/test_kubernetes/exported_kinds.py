@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import random
 from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
@@ -10,7 +11,7 @@ from uuid import UUID
 
 import attrs
 from annotated_types import Gt, Lt, MultipleOf
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr, create_model
 
 from api_types import AtLeastOne, Distinct, DnsLabel, ExactlyOne, Json, Length, Pattern, Quantity, Range, Version
 from tests.objects import kind
@@ -97,7 +98,7 @@ class Cat(BaseModel, strict=True):
 
 class Dog(BaseModel, strict=True):
     kind: Literal["dog"]
-    name: str = Field(pattern=r"^\p{Ll}+$")
+    name: str = Field(pattern=r"^\w+$")
 
 
 class Folder(BaseModel, strict=True):
@@ -129,3 +130,42 @@ class Amounts:
 
 
 Bill = kind("Bill", Amounts, "export.k8s.io/v1")
+
+
+def random_kind(seed):
+    """Types nested at random: in attrs classes for an even seed, and in Pydantic models for an odd one."""
+    chance, in_model = random.Random(seed), seed % 2
+    texts = [str, DnsLabel, Literal["a", "b"], Annotated[str, Length(1, 3)]]
+    numbers = [int, float, Literal[0, 1], Annotated[int, Range(1, 3)], Annotated[float, Gt(0)]]
+
+    def record(depth, **tag):
+        fields = {key: member(depth - 1) for key in chance.sample("abc", chance.randint(1, 3))} | tag
+        if in_model:
+            return create_model(f"Model{chance.getrandbits(32)}", __config__={"strict": True}, **fields)
+        made = {
+            key: attrs.field(type=each, default=attrs.NOTHING if default is ... else default)
+            for key, (each, default) in fields.items()
+        }
+        return attrs.make_class("Record", made, frozen=True, kw_only=True)
+
+    def member(depth):
+        each = annotation(depth)
+        return chance.choice([(each, ...), (each | None, ...), (each | None, None), (int | None, 3), (each, ...)])
+
+    def annotation(depth):
+        inner = lambda: annotation(depth - 1)  # noqa: E731
+        plain = [lambda: chance.choice(texts), lambda: chance.choice(numbers), lambda: bool]
+        nested = [
+            lambda: record(depth),
+            lambda: record(depth, tag=(Literal["x"], ...)) | record(depth, tag=(Literal["y"], ...)),
+            lambda: list[inner()],
+            lambda: Annotated[list[inner()], Distinct(), Length(max=2)],
+            lambda: list[inner() | None],
+            lambda: tuple[inner(), inner()],
+            lambda: dict[chance.choice(texts), inner()],
+            lambda: dict[str, Json],
+            lambda: chance.choice(texts) | chance.choice([*numbers, record(depth), list[inner()], dict[str, inner()]]),
+        ]
+        return chance.choice(plain + nested * (depth > 0))()
+
+    return kind(f"Random{seed}", record(4), VERSION)

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -14,6 +15,7 @@ from typing import Annotated, Any, Literal
 import attrs
 import pydantic
 import pytest
+import yaml
 from annotated_types import Gt, Lt, MultipleOf
 from pydantic import AfterValidator, AliasChoices, AliasPath, BeforeValidator, Field, StringConstraints
 
@@ -21,17 +23,28 @@ from admission.kubernetes import crd_for
 from api_types import Constraint, Distinct, DnsLabel, Length, Pattern, Range, gateway, json_schema, v1alpha1
 from tests.documents import documents
 from tests.kube import program
-from tests.objects import kind
+from tests.objects import document, kind
 from tests.test_api_types.kinds import WidgetSpec, faults
 from tests.test_cli.commands import run
-from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, Shelter
+from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, Shelter, random_kind
 
+PLUGIN = "from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n"
 BUNDLED = [*v1alpha1.KINDS, *gateway.KINDS]
 KINDS = [*BUNDLED, kind("Widget", WidgetSpec, VERSION), Service, Shelter, Bill]
-DOCUMENTS = int(os.environ.get("ADMISSION_TEST_DOCUMENTS", 80))
+DOCUMENTS = int(os.environ.get("ADMISSION_TEST_DOCUMENTS", 60))
+RANDOM_KINDS = [random_kind(seed) for seed in range(DOCUMENTS // 5)]
 
 # For each kind, the faults that its CRD cannot find, as a pattern of "field code".
-BEYOND_A_CRD = {}
+BEYOND_A_CRD = {
+    "Function": r"spec.scaling out-of-range",
+    "Secret": r".* invalid-key",
+    "Site": r".*(name|path) duplicate|spec.ingress at-most-one",
+    "Workflow": r".* (step-not-found|step-cycle|invalid)|.*\.contract\..*",
+    "Widget": r".* invalid-key|spec\.(size|pair|tree\.children|filter\.operand).*",
+    "Service": r"spec\.(token|day) wrong-type",  # the server lets a list stand for a string that has a format
+    "Shelter": r"spec\.root\.folders.*",
+    "Bill": r"spec\.(memory|price|many).*|spec.wait (wrong-format)",
+}
 
 
 def model(config=None, **fields):
@@ -87,6 +100,8 @@ CORNERS = {
     "Tenths": values(field(Annotated[float, MultipleOf(0.1)]), [3, 0.3]),
     "Script": values(field(Annotated[str, Pattern(r"\d\s\w")]), ["٣\u2003é", "1 a"], ["1 -", "1 a\n"]),
     "Lookahead": values(field(Annotated[str, Pattern(r"(?!x)[a-z]{2,2000}")]), ["ab"], ["A"]),
+    "GlobalFlag": values(field(Annotated[str, Pattern("(?i)a")]), ["A"], ["b"]),
+    "Category": values(model(v=Annotated[str, Field(pattern=r"^\p{Ll}$")]), ["é"], ["É"]),
     "Backreference": values(field(Annotated[str, Pattern(r"(.)\1")]), ["aa"]),
     "Flagged": values(field(Annotated[str, Field(pattern=re.compile("^a$", re.I))]), ["A"]),
     "Converter": values(field(DnsLabel, converter=str.lower), ["AB"], [1]),
@@ -144,13 +159,14 @@ CORNER_KINDS = {name: kind(name, spec, VERSION) for name, (spec, _, _) in CORNER
 def server(kube, tmp_path_factory):
     """The bundled kinds, and one with YAML's traps in it, are installed as a user would."""
     plugin = tmp_path_factory.mktemp("export") / "exported.py"
-    plugin.write_text("from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n")
+    plugin.write_text(PLUGIN)
     access = [f"--server=https://127.0.0.1:{kube.port}", f"--certificate-authority={kube.certificate}"]
     command = [program("kubectl"), *access, f"--token={kube.token}", f"--cache-dir={plugin.parent}", "apply", "-f", "-"]
     printed = run("schema", "--crd", "--plugin", str(plugin)).stdout
     applied = subprocess.run(command, input=printed, text=True, capture_output=True, env={"KUBECONFIG": os.devnull})
     assert (applied.returncode, applied.stderr) == (0, "")
-    kube.install(*(crd_for(each) for each in (*KINDS, *CORNER_KINDS.values()) if each not in (*BUNDLED, Service)))
+    others = [each for each in KINDS if each not in (*BUNDLED, Service)]
+    kube.install(*map(crd_for, (*others, *CORNER_KINDS.values(), *RANDOM_KINDS)))
     return kube
 
 
@@ -172,16 +188,20 @@ def named(kind, **parts):
 
 
 def generated(kind, part, count):
-    """Kubernetes has no integers beyond a signed 64 bits."""
+    """Kubernetes has no integers beyond a signed 64 bits, and stores 2.0 as 2."""
     whole = json_schema(kind)
     schema = whole | {"properties": {part: whole["properties"][part]}, "required": [part]}
     for each in documents(schema, count):
-        within = json.loads(json.dumps(each), parse_int=lambda text: max(min(int(text), 2**63 - 1), 1 - 2**63))
+        within = json.loads(
+            json.dumps(each),
+            parse_int=lambda text: max(min(int(text), 2**63 - 1), 1 - 2**63),
+            parse_float=lambda text: int(text[:-2]) if text.endswith(".0") else float(text),
+        )
         yield {part: within[part]} if part in within else {}
 
 
-def compare(kind, source, answer, part):
-    """What the server stores must mean the same, and be valid unless a CRD cannot tell."""
+def compare(kind, source, answer, part, beyond="$^"):
+    """What the server stores must mean the same, and have no fault but those that are `beyond` a CRD."""
     found = problems(kind, source)
     if answer.status >= 300:
         assert found, (answer.body["message"], source)
@@ -189,31 +209,30 @@ def compare(kind, source, answer, part):
         return "refused"
     stored = source | {part: answer.body.get(part)}
     if not found:
-        assert kind.from_dict(stored) == kind.from_dict(source)
+        assert kind.from_dict(stored).to_dict() == kind.from_dict(source).to_dict()
         return "accepted"
-    beyond = BEYOND_A_CRD.get(kind.kind, "$^")
-    missed = [each for each in problems(kind, stored) if not re.fullmatch(beyond, each)]
-    MISSED.update(re.sub(r"\[\d+\]", "[]", each) for each in missed)
-    return "beyond"
-
-
-MISSED = Counter()
+    assert [each for each in problems(kind, stored) if not re.fullmatch(beyond, each)] == [], source
+    return "let through"
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_server_agrees_with_the_kind(server, kind):
-    MISSED.clear()
-    verdicts, valid = Counter(), None
+    verdicts, valid, beyond = Counter(), None, BEYOND_A_CRD.get(kind.kind, "$^")
     for source in (named(kind, **each) for each in generated(kind, "spec", DOCUMENTS)):
-        verdicts[verdict := compare(kind, source, create(server, kind, source), "spec")] += 1
+        verdicts[verdict := compare(kind, source, create(server, kind, source), "spec", beyond)] += 1
         valid = source if verdict == "accepted" else valid
     if "status" in json_schema(kind)["properties"]:
         valid["metadata"] = server.request("POST", collection(kind), valid).body["metadata"]
         for source in (valid | each for each in generated(kind, "status", DOCUMENTS // 4)):
             answer = server.request("PUT", f"{collection(kind)}/a/status?dryRun=All&fieldValidation=Strict", source)
-            verdicts["status " + compare(kind, source, answer, "status")] += 1
-    print("\n", kind.kind, dict(verdicts), dict(MISSED.most_common(14)))
+            verdicts[compare(kind, source, answer, "status", beyond)] += 1
     assert min(verdicts["accepted"], verdicts["refused"]) >= 5
+
+
+@pytest.mark.parametrize("kind", RANDOM_KINDS)
+def test_the_server_keeps_whatever_a_random_kind_accepts(server, kind):
+    sources = [named(kind, **each) for each in generated(kind, "spec", 30)]
+    assert "accepted" in {compare(kind, each, create(server, kind, each), "spec", ".*") for each in sources}
 
 
 @pytest.mark.parametrize("name", CORNERS)
@@ -222,3 +241,60 @@ def test_a_crd_is_never_stricter_than_its_kind(server, name):
     for verdict, specs in (("accepted", accepted), ("refused", refused)):
         for source in (named(kind, spec=spec) for spec in specs):
             assert compare(kind, source, create(server, kind, source), "spec") == verdict, source
+
+
+def test_the_server_shows_the_columns_and_serves_a_version_that_needs_no_conversion(server):
+    source = document(
+        Service, "shown", "default", metadata={"labels": {"example.com/tier": "gold"}}, ports=[{"name": "a"}]
+    )
+    assert server.request("POST", collection(Service), source).status == 201
+    path = f"{collection(Service)}/shown"
+    table = server.request("GET", path, headers={"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}).body
+    assert [each["name"] for each in table["columnDefinitions"]] == ["Name", "Mode", "Port", "Tier", "Age"]
+    assert table["rows"][0]["cells"][:4] == ["shown", "n", 2, "gold"]
+    assert Service.from_dict(server.request("GET", path.replace("/v1/", "/v1beta1/")).body).spec.ports == (Port("a"),)
+    assert server.request("GET", path.replace("/v1/", "/v1alpha1/")).status == 404
+
+
+def test_the_server_holds_a_name_to_the_name_rule(server):
+    answer = create(server, Service, named(Service, metadata={"name": "a.b"}))
+    assert [cause["field"] for cause in answer.body["details"]["causes"]] == ["metadata.name"]
+
+
+def test_a_version_that_is_left_out_gets_a_warning(tmp_path):
+    (plugin := tmp_path / "warned.py").write_text(PLUGIN)
+    result = run("schema", "--crd", "--plugin", str(plugin), "Service.export.example.com")
+    assert yaml.safe_load(result.stdout) == crd_for(Service)
+    assert result.stderr == (
+        "warning: the CRD of Service leaves out export.example.com/v1alpha1, which would need a conversion webhook\n"
+    )
+
+
+def test_no_secret_default_is_exported():
+    secret = dataclasses.field(default="swordfish", repr=False, metadata={"secret": True})
+    plain = dataclasses.make_dataclass("Spec", [("v", str, secret)], frozen=True)
+    hidden = model(v=(str, Field("swordfish", exclude=True)))
+    printed = json.dumps([crd_for(each) for each in (Shelter, kind("A", plain), kind("B", hidden))])
+    assert "swordfish" not in printed
+    assert "***" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "complaint"),
+    [
+        ("A", "example/v1", 'its group "example" must be a domain'),
+        ("A", "v1", 'its group "" must be a domain'),
+        ("A", "example.com/1.0", 'its version "1.0" must start with a letter'),
+        ("A_B", "example.com/v1", 'its name "a_b" must start with a letter'),
+    ],
+)
+def test_a_name_that_kubernetes_refuses_is_an_error(name, version, complaint):
+    with pytest.raises(ValueError, match=f"^{name} cannot be a CRD: {complaint}"):
+        crd_for(kind(name, version=version))
+
+
+def test_exporting_needs_no_extra():
+    blocked = "import sys; sys.modules.update(cel_expr_python=None, re2=None, pydantic=None)"
+    command = [sys.executable, "-c", f"{blocked}; from admission.cli import main; main()", "schema", "--crd", "Site"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
