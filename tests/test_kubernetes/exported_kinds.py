@@ -136,7 +136,7 @@ def random_kind(seed):
     """Types nested at random: in attrs classes for an even seed, and in Pydantic models for an odd one."""
     chance, in_model = random.Random(seed), seed % 2
     texts = [str, DnsLabel, Literal["a", "b"], Annotated[str, Length(1, 3)]]
-    numbers = [int, float, Literal[0, 1], Annotated[int, Range(1, 3)], Annotated[float, Gt(0)]]
+    numbers = [int, float, Literal[2, 3], Annotated[int, Range(1, 3)], Annotated[float, Gt(0)]]
 
     def record(depth, **tag):
         fields = {key: member(depth - 1) for key in chance.sample("abc", chance.randint(1, 3))} | tag

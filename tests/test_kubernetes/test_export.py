@@ -1,4 +1,4 @@
-"""Exported CRDs, in a real kube-apiserver."""
+"""Exported CRDs, in a real kube-apiserver. Set EXPORT_TEST_SIZE to try more than 60 documents of each kind."""
 
 import dataclasses
 import json
@@ -31,7 +31,7 @@ from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, S
 PLUGIN = "from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n"
 BUNDLED = [*v1alpha1.KINDS, *gateway.KINDS]
 KINDS = [*BUNDLED, kind("Widget", WidgetSpec, VERSION), Service, Shelter, Bill]
-DOCUMENTS = int(os.environ.get("ADMISSION_TEST_DOCUMENTS", 60))
+DOCUMENTS = int(os.environ.get("EXPORT_TEST_SIZE", 60))
 RANDOM_KINDS = [random_kind(seed) for seed in range(DOCUMENTS // 5)]
 
 # For each kind, the faults that its CRD cannot find, as a pattern of "field code".

@@ -37,7 +37,7 @@ EXACT = [
 ]
 GROUPS = ["(%s)", "(?:%s)", "(?i:%s)", "(?s:%s)", "(%s|)", "(?:a|%s)"]
 REPEATS = ["", "", "", "*", "+", "?", "*?", "{2}", "{1,2}", "{1,}"]
-PATTERNS = int(os.environ.get("ADMISSION_TEST_DOCUMENTS", 60)) * 5
+PATTERNS = int(os.environ.get("EXPORT_TEST_SIZE", 60)) * 5
 
 
 def written(chance, atoms, groups, repeats, depth=2):
