@@ -1,4 +1,5 @@
 import json
+from collections.abc import Iterable
 
 import click
 
@@ -7,6 +8,7 @@ from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._options import Sources, warn, with_settings
 from api_types import Resource, json_schema
+from api_types._internal import kind_info
 from fault._wording import hint, quote
 
 
@@ -22,12 +24,18 @@ def schema(sources: Sources, names: tuple[str, ...], crd: bool) -> None:
     kinds = wire(sources.config()).kinds
     chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds
     if crd:
-        from admission.kubernetes import crd_for
-
-        with starting_up():
-            click.echo(as_yaml([crd_for(kind, on_warning=warn) for kind in chosen]), nl=False)
+        click.echo(_crds(kind for kind in chosen if names or not kind_info(kind).follows_kubernetes), nl=False)
     else:
         click.echo(json.dumps(json_schema(*chosen), indent=2))
+
+
+def _crds(kinds: Iterable[type[Resource]]) -> str:
+    try:
+        from admission.kubernetes import crd_for
+    except ImportError as error:
+        raise CannotRun(f"--crd: {error}") from None
+    with starting_up():
+        return as_yaml([crd_for(kind, on_warning=warn) for kind in kinds])
 
 
 def _find(name: str, kinds: tuple[type[Resource], ...]) -> type[Resource]:

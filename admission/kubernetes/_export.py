@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from admission.kubernetes._structure import structural
-from admission.kubernetes._value_checks import checks_of
+from admission.kubernetes._export_checks import checks_of
+from admission.kubernetes._export_schema import structural
 from api_types import Resource
 from api_types._internal import (
     DNS_LABEL,
@@ -26,8 +26,10 @@ def crd_for(kind: type[Resource], *, on_warning: Callable[[str], object] = lambd
     """A CRD with the kind's types, and those of its constraints that Kubernetes can check.
 
     `on_warning` hears of each version that is left out. The plural loses its underscores, which Kubernetes refuses.
-    Raises ValueError if Kubernetes cannot take the kind's group, version or name.
+    Raises ValueError if Kubernetes cannot take the kind's group, version or name, or if the kind comes from there.
     """
+    if kind_info(kind).follows_kubernetes:
+        raise ValueError(f"{kind.kind} is defined by Kubernetes or by a CRD already, so there is nothing to export")
     info, group, plural = kind_info(kind), kind.gvk.group, re.sub(r"[^a-z0-9-]", "", kind.plural.lower())
     converted = [name for name, each in info.versions.items() if each.converts]
     versions = [name.rpartition("/")[2] for name in info.served_versions if name not in converted]

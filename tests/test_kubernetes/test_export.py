@@ -5,7 +5,6 @@ import json
 import os
 import re
 import subprocess
-import sys
 from collections import Counter
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -26,6 +25,7 @@ from tests.kube import program
 from tests.objects import document, kind
 from tests.test_api_types.kinds import WidgetSpec, faults
 from tests.test_cli.commands import run
+from tests.test_docs import ROOT
 from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, Shelter, random_kind
 
 PLUGIN = "from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n"
@@ -261,6 +261,11 @@ def test_the_server_holds_a_name_to_the_name_rule(server):
     assert [cause["field"] for cause in answer.body["details"]["causes"]] == ["metadata.name"]
 
 
+def test_the_server_reports_the_errors_of_the_member_that_the_tag_names(server):
+    answer = create(server, gateway.Guardrail, named(gateway.Guardrail, spec={"kind": "lakera"}))
+    assert {cause["field"] for cause in answer.body["details"]["causes"]} - {"<nil>"} == {"spec.api_key"}
+
+
 def test_a_version_that_is_left_out_gets_a_warning(tmp_path):
     (plugin := tmp_path / "warned.py").write_text(PLUGIN)
     result = run("schema", "--crd", "--plugin", str(plugin), "Service.export.example.com")
@@ -293,8 +298,9 @@ def test_a_name_that_kubernetes_refuses_is_an_error(name, version, complaint):
         crd_for(kind(name, version=version))
 
 
-def test_exporting_needs_no_extra():
-    blocked = "import sys; sys.modules.update(cel_expr_python=None, re2=None, pydantic=None)"
-    command = [sys.executable, "-c", f"{blocked}; from admission.cli import main; main()", "schema", "--crd", "Site"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, result.stderr) == (0, "")
+def test_an_exported_crd_loads_as_a_kind_which_is_not_exported_again(tmp_path):
+    (file := tmp_path / "crds.yaml").write_text(run("schema", "--crd").stdout)
+    sources = "--no-builtin", "--crds", str(file)
+    assert run("validate", *sources, str(ROOT / "docs/examples/app/storage.yaml")).stdout.startswith("ok: ")
+    assert run("schema", "--crd", *sources).output == ""
+    assert "is defined by Kubernetes or by a CRD already" in run("schema", "--crd", *sources, "Site").stderr

@@ -5,9 +5,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from admission.kubernetes._re2_syntax import any_of_texts
-from admission.kubernetes._value_checks import any_of, checks_of, type_of
-from api_types._internal import UNIQUE_BY, Schema
+from admission.kubernetes._export_checks import any_of, checks_of
+from admission.kubernetes._export_patterns import any_of_texts
+from api_types._internal import UNIQUE_BY, Schema, json_type_of
 
 _OPEN = "x-kubernetes-preserve-unknown-fields"
 _SCALARS = ("string", "integer", "number", "boolean")
@@ -60,7 +60,7 @@ def _options(schema: Schema | bool) -> Iterator[Schema]:
     """The members of a union, each with one type. A member with no type is any JSON but null."""
     schema = schema if isinstance(schema, dict) else {}
     values = schema.get("enum", [schema["const"]] if "const" in schema else [])
-    if types := schema.get("type") or [*dict.fromkeys(map(type_of, values))]:
+    if types := schema.get("type") or [*dict.fromkeys(map(json_type_of, values))]:
         yield from (schema | {"type": each} for each in ([types] if isinstance(types, str) else types))
     elif union := next((keyword for keyword in ("anyOf", "oneOf") if keyword in schema), None):
         for member in schema[union]:
@@ -79,7 +79,7 @@ def _default(schemas: Sequence[Any]) -> Schema:
     """Only a plain one: the server would check an object in it before it has filled in that object's defaults."""
     value = (shared := _shared(schemas, "default")).get("default")
     items: list[Any] = value if isinstance(value, list) else [value]
-    fits = (type_of(each) in _SCALARS and (isinstance(each, str) or abs(each) < 1 << 63) for each in items)
+    fits = (json_type_of(each) in _SCALARS and (isinstance(each, str) or abs(each) < 1 << 63) for each in items)
     return shared if items and all(fits) else {}
 
 
@@ -124,7 +124,12 @@ class _Builder:
         node: Schema = {"type": name}
         if name == "object":
             node |= self._object(options, repeats)
+            tags = _tags(options, node)
             options = [_beyond_members(each, options, node) for each in options]
+            if tags:  # of one `anyOf` for all, the server would report the errors of the wrong member
+                cases = zip((checks_of(each, node).keywords for each in options), tags, strict=True)
+                said = [{"anyOf": [demands, {"not": {"properties": tag}}]} for demands, tag in cases if demands]
+                return node | {"allOf": said}
         elif name == "array":
             node |= self._array(options, repeats)
             options = options if len(options) > 1 else [_without(options[0], "items")]
@@ -203,6 +208,18 @@ def _beyond_members(option: Schema, options: list[Schema], node: Schema) -> Sche
     }
     required = [key for key in option.get("required", ()) if key not in node.get("required", ())]
     return option | {"properties": dict.fromkeys(option.get("properties", ()), True) | own, "required": required}
+
+
+def _tags(options: list[Schema], node: Schema) -> list[Schema]:
+    """If a required field tells the members of a union apart, that field with the values of each."""
+    members = node.get("properties", {})
+    for key in (each for each in node.get("required", ()) if each in members and len(options) > 1):
+        checks = (checks_of(each.get("properties", {}).get(key, True), members[key]) for each in options)
+        enums = [each.keywords.get("enum", ()) for each in checks]
+        values = [repr(value) for each in enums for value in each]
+        if members[key].get("type") == "string" and all(enums) and len(values) == len(set(values)):
+            return [{key: {"enum": each}} for each in enums]
+    return []
 
 
 def _can_be_key(items: Schema, key: str | None) -> bool:

@@ -4,12 +4,11 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from admission.kubernetes._re2_syntax import as_re2
+from admission.kubernetes._export_patterns import as_re2
 from api_types._internal import Schema
 
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
 _ANNOTATIONS = ("description", "title", "default", "examples", "deprecated", "then", "else")
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 
 
 class Check(NamedTuple):
@@ -20,10 +19,6 @@ class Check(NamedTuple):
 
 
 _ALWAYS, _NEVER, _UNSAID = Check({}), Check({"not": {}}), Check({}, is_exact=False)
-
-
-def type_of(value: object) -> str:
-    return _TYPES.get(type(value), "null")
 
 
 def checks_of(schema: Schema | bool, node: Schema) -> Check:

@@ -8,7 +8,7 @@ import pytest
 import re2
 from pydantic_core import SchemaValidator, core_schema
 
-from admission.kubernetes._re2_syntax import as_re2
+from admission.kubernetes._export_patterns import as_re2
 from api_types import Pattern
 
 CHARACTERS = "aabK1_- .\n]{}\\é٣\u2003\u212a\u0301\x1c"
