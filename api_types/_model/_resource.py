@@ -8,7 +8,7 @@ from api_types._codec import Mismatch, check_for, encode, patched_value
 from api_types._json import EMPTY, check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
 from api_types._model._keeping import add_unknown, blanked, rebase, require_room
-from api_types._model._kind_info import assemble, kind_info
+from api_types._model._kind_info import KindInfo, assemble, kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Reference
@@ -73,12 +73,12 @@ class Resource:
                 raise TypeError(f'{cls.__name__} must set api_version = "<group>/<version>", with no annotation')
             group, _, version = cls.api_version.rpartition("/")
             cls.kind = vars(cls).get("kind", cls.__name__)
-            cls.plural = vars(cls).get("plural", _plural(cls.kind))
+            cls.plural = vars(cls).get("plural", plural_of(cls.kind))
             cls.gvk = GVK(group, version, cls.kind)
 
     def __attrs_post_init__(self) -> None:
         try:
-            checked = _copy_from(type(self), self.to_dict())
+            checked = copy_from(type(self), self.to_dict())
         except RecursionError:
             raise too_deep() from None
         for part in ("metadata", "spec", "status"):
@@ -227,7 +227,7 @@ def capped(faults: list[Fault]) -> list[Fault]:
     return faults if len(faults) <= MOST_FAULTS else [*faults[:MOST_FAULTS], Invalid(TOO_MANY, code="too-many-errors")]
 
 
-def _copy_from(kind: type[R], document: dict[str, Any]) -> R:
+def copy_from(kind: type[R], document: dict[str, Any]) -> R:
     try:
         return kind.from_dict(document)
     except Invalid as fault:
@@ -245,14 +245,16 @@ def _patch_whole(obj: R, patch: dict[str, Any]) -> R:
     if version := kind_info(type(obj)).version_of(patch):
         if not version.is_served:
             raise BadRequest(f"cannot patch a {obj.kind} as {version.name}, which has no down", field="apiVersion")
-        return keep_unshown(obj, _copy_from(type(obj), merge_patch(obj.to_dict(api_version=version.name), patch)))
-    new, written_in = _copy_from(type(obj), merge_patch(obj.to_dict(), patch)), provenance(obj).version
+        return keep_unshown(obj, copy_from(type(obj), merge_patch(obj.to_dict(api_version=version.name), patch)))
+    new, written_in = copy_from(type(obj), merge_patch(obj.to_dict(), patch)), provenance(obj).version
     return with_metadata(new, provenance=Provenance(written_in)) if written_in else new
 
 
 def _patch_parts(obj: R, patch: Mapping[str, Any]) -> R | None:
     """The same, decoding only what the patch touches. None if it takes the whole object, as reporting an error does."""
-    metadata, spec, status, fields = obj.metadata, obj.spec, obj.status, kind_info(type(obj)).envelope.fields
+    if type(info := kind_info(type(obj))) is not KindInfo:  # such as a CRD's, which decodes only whole documents
+        return None
+    metadata, spec, status, fields = obj.metadata, obj.spec, obj.status, info.envelope.fields
     try:
         for key, part in patch.items():
             if key == "metadata":
@@ -290,13 +292,13 @@ def _metadata_of(values: dict[str, Any]) -> Metadata:
 
 def with_metadata(obj: R, **changes: object) -> R:
     """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
-    copy: R = assemble(type(obj), _metadata_of(obj.metadata.__dict__ | changes), obj.spec, obj.status)
+    copy: R = kind_info(type(obj)).rebuild(obj, _metadata_of(obj.metadata.__dict__ | changes), obj.status)
     return copy
 
 
 def with_status(obj: R, status: Any) -> R:
     """A copy with the status of another object of the same kind."""
-    return obj if status is obj.status else assemble(type(obj), obj.metadata, obj.spec, status)
+    return obj if status is obj.status else kind_info(type(obj)).rebuild(obj, obj.metadata, status)
 
 
 def same_kind(one: type[Resource], other: type[Resource]) -> bool:
@@ -304,7 +306,7 @@ def same_kind(one: type[Resource], other: type[Resource]) -> bool:
     return one is other or kind_info(one).name == kind_info(other).name
 
 
-def _plural(kind: str) -> str:
+def plural_of(kind: str) -> str:
     word = kind.lower()
     if re.search(r"[^aeiou]y$", word):
         return f"{word[:-1]}ies"
