@@ -8,7 +8,7 @@ from api_types._codec import Mismatch, check_for, encode, patched_value
 from api_types._json import EMPTY, check_limits, merge_patch, too_deep
 from api_types._model._collection import Collection
 from api_types._model._keeping import add_unknown, blanked, rebase, require_room
-from api_types._model._kind_info import assemble, kind_info
+from api_types._model._kind_info import KindInfo, assemble, kind_info
 from api_types._model._metadata import LAST_APPLIED, Metadata
 from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
 from api_types._model._reference import Reference
@@ -252,7 +252,9 @@ def _patch_whole(obj: R, patch: dict[str, Any]) -> R:
 
 def _patch_parts(obj: R, patch: Mapping[str, Any]) -> R | None:
     """The same, decoding only what the patch touches. None if it takes the whole object, as reporting an error does."""
-    metadata, spec, status, fields = obj.metadata, obj.spec, obj.status, kind_info(type(obj)).envelope.fields
+    if type(info := kind_info(type(obj))) is not KindInfo:  # such as a CRD's, which decodes only whole documents
+        return None
+    metadata, spec, status, fields = obj.metadata, obj.spec, obj.status, info.envelope.fields
     try:
         for key, part in patch.items():
             if key == "metadata":
