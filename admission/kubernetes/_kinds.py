@@ -237,7 +237,8 @@ class KubernetesResource(Resource, Sealed):
         if name != self.api_version and name in kind_info(type(self)).served_versions:
             return cast(Self, info_of(type(self)).as_returned(self, name).patch(patch))
         check_limits(dict(patch))
-        return copy_from(type(self), merge_patch(_written(self), encode(patch)))
+        document = info_of(type(self)).frozen_document(self) if "status" in patch else _written(self)
+        return copy_from(type(self), merge_patch(document, encode(patch)))
 
     def validate(self) -> None:
         """Check it as a create. Raises one Invalid that carries all that is wrong."""
