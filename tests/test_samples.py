@@ -1,11 +1,15 @@
 """The command and the public API, used from outside by programs that lie beside the checkout."""
 
+import json
 import os
 import subprocess
 import sys
 import sysconfig
 
 import pytest
+
+from admission.kubernetes import Cluster
+from fault import Invalid
 
 pytestmark = pytest.mark.slow
 
@@ -34,3 +38,20 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
 @pytest.mark.parametrize("folder", ["access", "files", "contracts", "server", "stored"])
 def test_the_known_faults_stay_mended(shared, folder):
     assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)
+
+
+def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
+
+
+def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
+    def is_allowed(definition):
+        try:
+            return Cluster([definition]) is not None
+        except Invalid:
+            return False
+
+    cases = map(json.loads, (shared / "public/crds/edge/crd-cases.jsonl").read_text().splitlines())
+    cases = [case for case in cases if "estimated rule cost" not in str(case.get("causes"))]
+    assert len(cases) > 40
+    assert [case["name"] for case in cases if is_allowed(case["crd"]) != case["allowed"]] == []

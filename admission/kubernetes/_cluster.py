@@ -11,7 +11,7 @@ from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
 from admission.kubernetes._kinds import info_of, kind_for, own_kinds
 from admission.kubernetes._requests import request_for
-from admission.kubernetes._sources import POLICY_KINDS, Source, given, read_sources
+from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
 from admission.rules import Validate
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, blamed, must_be
@@ -37,8 +37,8 @@ class Cluster:
     def __init__(self, documents: Iterable[Any], *, references: References | None = None) -> None:
         if isinstance(documents, str | Mapping | os.PathLike):
             raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
-        sources = documents if isinstance(documents, _Read) else given(documents)
-        custom = [kind_for(each) for each in definitions_in(sources, isinstance(sources, _Read) and sources.lazy)]
+        sources = documents if isinstance(documents, Sources) else Sources(given(documents))
+        custom = [kind_for(each) for each in definitions_in(sources, sources.lazy)]
         own = set(own_kinds())
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
@@ -50,7 +50,7 @@ class Cluster:
     @classmethod
     def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
         """From files and folders, read as kubectl reads them. A refusal has its file and line. Raises OSError too."""
-        return cls(_Read(read_sources(as_list(paths), as_list(paths), ())), references=references)
+        return cls(Sources(read_sources(as_list(paths), as_list(paths), ())), references=references)
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
         """The one class for all the versions of a kind, which may be one of Kubernetes' own. Raises Invalid."""
@@ -74,7 +74,7 @@ class Cluster:
             kind = self._kind_of(old if document is None else document)
             request, faults = request_for(kind, document, old, identity, subresource)
             review = self._pipeline.review(request)
-            denials = (*(each.replace(admission=Validate.name) for each in faults), *review.denials)
+            denials = _once_each([each.replace(admission=Validate.name) for each in faults], review.denials)
             returned = review.object and info_of(kind).as_returned(review.object, document["apiVersion"])
             return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:
@@ -122,17 +122,15 @@ class Cluster:
         return any(each.handles(kind.gvk, operation) for each in self.admissions for operation in Operation)
 
 
-class _Read(list[Source]):
-    """Documents that came from files."""
-
-    lazy = False
-
-
 def read_cluster(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str], *, lazy: bool) -> Cluster:
-    """For the commands. If it is `lazy`, the schemas of a CRD are checked only when an object needs them."""
-    sources = _Read(read_sources(crds, policies, exclude))
-    sources.lazy = lazy
-    return Cluster(sources)
+    """For the commands, which take CRDs and policies from paths of their own."""
+    return Cluster(Sources(read_sources(crds, policies, exclude), lazy))
+
+
+def _once_each(of_decoding: Sequence[Fault], later: Sequence[Fault]) -> tuple[Fault, ...]:
+    """The schema has nothing to add about a field that could not be decoded."""
+    told = {(each.admission, each.field) for each in of_decoding}
+    return (*of_decoding, *(each for each in later if (each.admission, each.field) not in told))
 
 
 def _placed(fault: Fault, source: Source | None) -> Fault:

@@ -46,6 +46,14 @@ class Source(NamedTuple):
         )
 
 
+class Sources(list[Source]):
+    """If they are `lazy`, the schemas of a CRD are checked only when an object needs them."""
+
+    def __init__(self, sources: Iterable[Source], lazy: bool = False) -> None:
+        super().__init__(sources)
+        self.lazy = lazy
+
+
 def given(values: Iterable[Any]) -> list[Source]:
     return [source for value in values for source in _with_items(Source(value))]
 

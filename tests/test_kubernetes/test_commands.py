@@ -124,7 +124,7 @@ def test_a_plugin_may_guard_a_crd_that_is_also_given_by_the_option():
         "admissions = [rules.Unique(kinds[0], 'spec.text')]\n"
     )
     write("a.yaml", widget({"text": "a"}), widget({"text": "a"}, "b"))
-    assert "[widget-unique-text]" in run_process("validate", "--plugin=plugin.py", "--crds=crd.yaml", "a.yaml").stderr
+    assert "[widget-text-unique]" in run_process("validate", "--plugin=plugin.py", "--crds=crd.yaml", "a.yaml").stderr
 
 
 def test_the_store_commands_take_crds_from_the_settings():

@@ -243,14 +243,7 @@ def test_the_server_serves_each_version_the_status_and_the_columns(tmp_path):
         status = server.admin.patch(f"{v1}/a/status", json={"status": {"conditions": conditions}}, headers=MERGE)
         assert status.json()["status"] == {"phase": "New", "conditions": conditions}
 
-        assert server.kubectl("get", "widgets.v1.example.com").split()[:7] == [
-            "NAME",
-            "SIZE",
-            "READY",
-            "AGE",
-            "a",
-            "6",
-            "True",
-        ]
+        heading, row = map(str.split, server.kubectl("get", "widgets.v1.example.com").splitlines())
+        assert (heading, row[:3]) == (["NAME", "SIZE", "READY", "AGE"], ["a", "6", "True"])
         assert "podCIDR" in server.kubectl("explain", "widgets.spec", "--api-version=example.com/v1")
         assert "self >= oldSelf" in server.kubectl("apply", "-f-", stdin=yaml.safe_dump(widget({"size": 1})), status=1)
