@@ -105,13 +105,13 @@ def run(loaded: Any, data: dict[str, Any]) -> Any:
     start()
     try:
         result = loaded.eval(data=data)
-        is_error, value = result.type() == cel.Type.ERROR, result.plain_value()
+        value = result.plain_value()
     except RuntimeError as error:
         is_long = "Iteration budget" in str(error)
         raise meter.stopped or CannotEvaluate("it takes 10,000 iterations or more" if is_long else str(error)) from None
     if meter.stopped:
         raise meter.stopped
-    if not is_error:
+    if not isinstance(value, str) or result.type() != cel.Type.ERROR:
         return value
     if value.startswith("ABORTED"):  # the engine's word for a KeyboardInterrupt
         raise KeyboardInterrupt

@@ -48,6 +48,20 @@ class Scope:
         allowed = [_RESULTS[each] for each in classes]
         if lowered.type.name not in allowed and (lowered.type != DYN or (self._strict and not lowered.is_vague)):
             raise CompileError(f"must evaluate to {' or '.join(allowed)} but got {lowered.type}")
+        return self._load(lowered, classes)
+
+    def all_of(self, expressions: Sequence["Expression"]) -> "Expression":
+        """True if all of them are. It shares their work, so it is quicker than asking each. Raises CompileError."""
+        parts = [each.lowered for each in expressions]
+        results, wanted = [each.code for each in parts], [code.literal(True)] * len(parts)
+        whole = parts[0]._replace(
+            code=code.call("_==_", code.list_of(*results), code.list_of(*wanted)),
+            needs=set().union(*(each.needs for each in parts)),
+            slots=set().union(*(each.slots for each in parts)),
+        )
+        return self._load(whole, (bool,))
+
+    def _load(self, lowered: Lowered, returns: tuple[type, ...]) -> "Expression":
         whole = lowered.code
         if lowered.slots and self._definitions:
             slots = enumerate([*self._definitions.values()][: max(lowered.slots) + 1])
@@ -56,7 +70,7 @@ class Scope:
         readers = {
             str(name): reader(self._variables[str(name)], part) for name, part in reach_of(lowered.needs).items()
         }
-        return Expression(engine.load(whole), readers, classes)
+        return Expression(lowered, engine.load(whole), readers, returns)
 
     def _lower(self, text: str) -> Lowered:
         if len(text) > _LONGEST:
@@ -98,7 +112,8 @@ def _field_type(its_type: Type, depth: int) -> Type:
 class Expression:
     """A compiled expression, which threads may share. `reads` has the names of the variables that it mentions."""
 
-    def __init__(self, loaded: Any, readers: Mapping[str, Reader], returns: tuple[type, ...]) -> None:
+    def __init__(self, lowered: Lowered, loaded: Any, readers: Mapping[str, Reader], returns: tuple[type, ...]) -> None:
+        self.lowered = lowered
         self._loaded, self._readers, self._returns, self.reads = loaded, readers, returns, frozenset(readers)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:

@@ -1,5 +1,6 @@
 """The functions that are written in Python: how they are declared to the checker, and called by the engine."""
 
+import functools
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -89,13 +90,13 @@ def dispatch(call: list[Any]) -> Any:
     """Takes a function's name and then its arguments, as the engine cannot pass a lone value of unknown type."""
     try:
         name, *arguments = call
-        for overload in OVERLOADS[name]:
-            if len(arguments) == len(overload.parameters) and all(map(_fits, arguments, overload.parameters)):
-                contents = (each[_CONTENT] if is_custom(each) else each for each in arguments)
-                result = _carried(overload.run(*contents), overload.result)
-                charge(weight(result))
-                return untyped(result)
-        raise EvaluationError("no such overload")
+        overload = _overload(name, *[each[_TYPE] if is_custom(each) else each.__class__ for each in arguments])
+        result = overload.run(*[each[_CONTENT] if is_custom(each) else each for each in arguments])
+        if overload.result == "bool":
+            charge(0)
+            return result
+        charge(weight(result))
+        return _carried(result, overload.result)
     except EvaluationError as error:
         raise ValueError(str(error)) from None  # the engine takes most other classes for a failure of its own
     except (CannotEvaluate, KeyboardInterrupt) as error:
@@ -110,17 +111,25 @@ def is_custom(value: Any) -> bool:
     return type(value) is dict and _TYPE in value and _CONTENT in value and value[_TYPE] in _CUSTOM
 
 
-def _fits(value: Any, parameter: str) -> bool:
-    if parameter[0].isupper():
-        return is_custom(value) and value[_TYPE] == parameter
-    expected = _CLASSES.get(parameter.partition("<")[0])
-    return (expected is None or type(value) is expected) and not is_custom(value)
+@functools.lru_cache(maxsize=1024)
+def _overload(name: str, *types: type | str) -> Overload:
+    """Each argument's type is a class, or the name of a custom type."""
+    for overload in OVERLOADS[name]:
+        if len(types) == len(overload.parameters) and all(map(_fits, types, overload.parameters)):
+            return overload
+    raise EvaluationError("no such overload")
+
+
+def _fits(its_type: type | str, parameter: str) -> bool:
+    if isinstance(its_type, str) or parameter[0].isupper():
+        return its_type == parameter
+    return _CLASSES.get(parameter.partition("<")[0], its_type) is its_type
 
 
 def _carried(result: Any, its_type: str) -> Any:
     if its_type.startswith("optional_type<"):
         return [] if result is None else [_carried(result, its_type.removeprefix("optional_type<")[:-1])]
-    return {_TYPE: its_type, _CONTENT: result} if its_type[0].isupper() else result
+    return {_TYPE: its_type, _CONTENT: untyped(result)} if its_type[0].isupper() else untyped(result)
 
 
 _CUSTOM = ("URL", "IP", "CIDR", "Quantity", "Semver", "Format")

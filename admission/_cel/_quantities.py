@@ -1,6 +1,7 @@
 """Kubernetes' functions on quantities. Its parser takes more than `api_types.Quantity` does, and rounds."""
 
 import decimal
+import functools
 import re
 from decimal import Decimal
 from typing import Any
@@ -26,6 +27,10 @@ def _amount(quantity: list[Any]) -> Decimal:
 
 @function("quantity(string) -> Quantity")
 def _quantity(text: str) -> list[Any]:
+    return _remembered(text) if len(text) < 100 else _parse(text)
+
+
+def _parse(text: str) -> list[Any]:
     if not text or not (found := _SYNTAX.fullmatch(text)):
         raise EvaluationError(
             "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'"
@@ -45,6 +50,9 @@ def _quantity(text: str) -> list[Any]:
     if int(amount.as_tuple().exponent) < -9:
         amount = amount.quantize(Decimal("1e-9"), context=_ROUNDING_UP)
     return _content(amount.copy_negate() if sign == "-" else amount, is_small and scale >= 0)
+
+
+_remembered = functools.lru_cache(maxsize=1024)(_parse)
 
 
 @function("Quantity isInteger() -> bool")

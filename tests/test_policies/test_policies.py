@@ -133,7 +133,7 @@ def test_a_missing_key_in_one_of_kubernetes_own_kinds_hints_at_its_default():
 
 @attrs.frozen(kw_only=True)
 class SafeSpec:
-    code: str = secret(attrs.field())
+    code: str = attrs.field(repr=secret)
     size: int = 1
 
 

@@ -92,14 +92,18 @@ def test_a_limit_means_that_it_could_not_be_checked():
     assert [each.status for each in denials(rule, job(parts=[{"name": "a"}] * 101))] == [500]
 
 
+@attrs.frozen(kw_only=True)
+class KeySpec:
+    token: str = attrs.field(repr=secret)
+
+
+@attrs.frozen(kw_only=True)
+class Key(Resource):
+    api_version = "example.com/v1"
+    spec: KeySpec
+
+
 def test_an_error_quotes_no_secret():
-    spec = attrs.make_class("KeySpec", {"token": secret()}, frozen=True, class_body={"__annotations__": {"token": str}})
-
-    @attrs.frozen(kw_only=True)
-    class Key(Resource):
-        api_version = "example.com/v1"
-        spec: spec
-
     key = Key.from_dict(
         {"apiVersion": "example.com/v1", "kind": "Key", "metadata": {"name": "a"}, "spec": {"token": "s3cret"}}
     )

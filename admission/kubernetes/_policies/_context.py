@@ -1,6 +1,5 @@
 """What a policy's expressions see of a write."""
 
-import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -108,20 +107,22 @@ class Write:
             self.namespace = request.namespace or "default"
             self._namespace_object = namespace(self.namespace)
             self.namespace_labels = labels_of(self._namespace_object)
-        self.values = functools.cache(self._values)
+        self._known: dict[object, Any] = {}
 
-    def _values(self, version: ApiResource, secrets: bool = True) -> dict[str, Any]:
-        """The variables, but for `params`, with the objects in that version."""
-        documents = {
-            name: each and each.to_dict(secrets=secrets, api_version=version.api_version)
-            for name, each in self._objects.items()
-        }
-        others = {
-            "request": self._request(version),
-            "namespaceObject": self._namespace_object,
-            "authorizer": _AUTHORIZER,
-        }
-        return documents | others
+    def variable(self, name: str, version: ApiResource, secrets: bool) -> Any:
+        """Any but `params`, with the objects in that version."""
+        if (key := (name, version, secrets)) not in self._known:
+            self._known[key] = self._request(version) if name == "request" else self._other(name, version, secrets)
+        return self._known[key]
+
+    def _other(self, name: str, version: ApiResource, secrets: bool) -> Any:
+        if name not in self._objects:
+            return self._namespace_object if name == "namespaceObject" else _AUTHORIZER
+        if (obj := self._objects[name]) is None:
+            return None
+        if secrets and obj.api_version == version.api_version:
+            return kind_info(type(obj)).frozen_document(obj)
+        return obj.to_dict(secrets=secrets, api_version=version.api_version)
 
     def _request(self, version: ApiResource) -> dict[str, Any]:
         identity, (sent, _, operation, subresource) = self.request.identity, self.target
@@ -142,6 +143,17 @@ class Write:
             "dryRun": False,  # a dry run is to answer as the real write would
             "options": {"kind": f"{operation.title()}Options", "apiVersion": "meta.k8s.io/v1"},
         }
+
+
+class Values(dict[str, Any]):
+    """The variables of a policy. Those that are not given are worked out when an expression reads them."""
+
+    def __init__(self, write: Write, version: ApiResource, secrets: bool = True, **given: Any) -> None:
+        super().__init__(given)
+        self._write, self._version, self._secrets = write, version, secrets
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else self._write.variable(name, self._version, self._secrets)
 
 
 def _resource(version: ApiResource) -> dict[str, str]:

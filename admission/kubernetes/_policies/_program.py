@@ -6,7 +6,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from admission._cel import CannotEvaluate, CompileError, EvaluationError, Expression, Scope
-from admission.kubernetes._policies._context import SCHEMAS, Write
+from admission.kubernetes._policies._context import SCHEMAS, Values, Write
 from admission.kubernetes._policies._definitions import PolicySpec, Validation
 from admission.kubernetes._policies._resources import ApiResource
 from fault import Fault, Forbidden, Internal, Invalid, PayloadTooLarge
@@ -54,6 +54,10 @@ class Program:
         ]
         if self._faults:
             raise Fault.combine(self._faults)
+        self._all_valid: Expression | None = None
+        if len(self._validations) > 1:
+            with contextlib.suppress(CompileError):  # as it is a little more deeply nested
+                self._all_valid = scope.all_of([compiled.expression for _, compiled, _ in self._validations])
 
     @contextlib.contextmanager
     def _compiling(self, field: str) -> Iterator[None]:
@@ -75,8 +79,8 @@ class Program:
         return None
 
     def findings(self, write: Write, version: ApiResource, params: Mapping[str, Any] | None) -> Iterator[Finding]:
-        values = write.values(version) | {"params": params}
-        in_conditions = values | {"namespaceObject": None} if self._conditions else values
+        values = Values(write, version, params=params)
+        in_conditions = Values(write, version, params=params, namespaceObject=None) if self._conditions else values
         results = []
         for condition in self._conditions:
             if (result := self._evaluate(condition, in_conditions, write)) is False:
@@ -85,9 +89,9 @@ class Program:
         if errors := [each for each in results if each is not True]:
             yield from map(Finding, filter(None, errors))
             return
-        for validation, compiled, message in self._validations:
+        for validation, compiled, message in () if self._is_valid(values) else self._validations:
             if (result := self._evaluate(compiled, values, write)) is False:
-                shown = write.values(version, False) | {"params": params} if write.is_discreet else values
+                shown = Values(write, version, secrets=False, params=params) if write.is_discreet else values
                 text = _message(validation, message, shown)
                 yield Finding(_REASONS[validation.reason](text, code="policy-denied"))
             elif isinstance(result, Fault):
@@ -95,6 +99,13 @@ class Program:
         for annotation in () if self._ignores_errors else self._annotations:
             if isinstance(result := self._evaluate(annotation, values, write), Fault):
                 yield Finding(result, always_refuses=True)
+
+    def _is_valid(self, values: Values) -> bool:
+        """A quick answer for most writes. False only means that each validation has to be asked."""
+        try:
+            return self._all_valid is not None and self._all_valid.evaluate(values)
+        except (EvaluationError, CannotEvaluate):
+            return False
 
     def _evaluate(self, compiled: _Compiled, values: Mapping[str, Any], write: Write) -> Any:
         """Its value, or a fault, or None for an error that the failure policy ignores."""

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core import Request
+from admission._core import Operation, Request
 from admission.kubernetes._policies._context import NAMESPACE, SubresourceRequest, Write, as_namespace, labels_of, verb
 from admission.kubernetes._policies._definitions import ParamKind, ParamRef
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource, Resources, versions_of
-from api_types import GVK
+from api_types import GVK, Resource
 from api_types._internal import DEFAULT_NAMESPACE
 
 Document: TypeAlias = Mapping[str, Any]
@@ -28,21 +28,24 @@ class Surroundings:
         for each in documents:
             if isinstance(each.get("metadata"), Mapping) and isinstance(each["metadata"].get("name"), str):
                 self._documents.setdefault((each["apiVersion"].rpartition("/")[0], each["kind"]), []).append(each)
-        self._stored = functools.cache(self._read)
+        self._stored, self._targets = functools.cache(self._read), functools.cache(self._target)
+        self._namespaces = functools.lru_cache(maxsize=1024)(self._namespace)
         self._last: Write | None = None
 
     def write(self, request: Request[Any]) -> Write:
         if (last := self._last) is None or last.request is not request:
-            self._last = last = Write(request, self._target(request), self._namespace)
+            subject: Any = request.old if request.object is None else request.object
+            target = self._targets(subject.__class__, subject.api_version, request.operation)
+            if isinstance(request, SubresourceRequest):
+                target = target._replace(subresource=request.subresource)
+            self._last = last = Write(request, target, self._namespaces)
         return last
 
-    def _target(self, request: Request[Any]) -> Target:
-        subject: Any = request.old if request.object is None else request.object
-        versions = self.resources.versions(request.gvk) or versions_of(type(subject))
-        sent = request.gvk._replace(version=subject.api_version.rpartition("/")[2])
+    def _target(self, kind: type[Resource], api_version: str, operation: Operation) -> Target:
+        versions = self.resources.versions(kind.gvk) or versions_of(kind)
+        sent = kind.gvk._replace(version=api_version.rpartition("/")[2])
         resource = next((each for each in versions if each.gvk == sent), versions[0]._replace(gvk=sent))
-        target = Target(resource, versions, *verb(request.operation))
-        return target._replace(subresource=request.subresource) if isinstance(request, SubresourceRequest) else target
+        return Target(resource, versions, *verb(operation))
 
     def param_resource(self, kind: ParamKind) -> ApiResource:
         if (resource := self.resources.find(kind.gvk)) is None:
