@@ -1,11 +1,15 @@
 """The command and the public API, used from outside by programs that lie beside the checkout."""
 
+import json
 import os
 import subprocess
 import sys
 import sysconfig
 
 import pytest
+
+from admission.kubernetes import Cluster
+from fault import Invalid
 
 pytestmark = pytest.mark.slow
 
@@ -34,3 +38,15 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
 @pytest.mark.parametrize("folder", ["access", "files", "contracts", "server", "stored"])
 def test_the_known_faults_stay_mended(shared, folder):
     assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)
+
+
+def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "policies")
+
+
+def test_the_policies_that_a_cluster_refused_are_refused(shared):
+    for line in (shared / "public/policies/refused.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        with pytest.raises(Invalid) as raised:
+            Cluster(case["policies"])
+        assert raised.value.field in case["error"], case["name"]

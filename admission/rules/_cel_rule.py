@@ -1,16 +1,16 @@
 """A rule that is a CEL expression."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from admission._core import Operation, Request, Validating
 from admission.rules._naming import rule_name
-from api_types import Resource
-from api_types._internal import Items, Map, Record, Shape, alternatives, find, kind_info, render, shapes_at
+from api_types import Resource, json_schema
+from api_types._internal import Path, Scalar, SchemaWriter, find, kind_info, render
 from fault import Fault, Internal, Invalid
 
-_FORMATS: dict[Any, str] = {datetime: "date-time", date: "date", timedelta: "timedelta"}
+_TIMEDELTA = SchemaWriter("").write(Scalar(timedelta))
 
 
 class Cel(Validating):
@@ -27,9 +27,7 @@ class Cel(Validating):
 
         info = kind_info(kind)
         self.name, self.kinds, self._path = name or rule_name(kind, "cel", path), (kind,), info.path(path)
-        schema = _schema(shapes_at(info.record, self._path, kind.kind), ())
-        if not path:
-            schema["properties"] |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
+        schema = _schema_at(kind, self._path)
         try:
             self._expression = Scope({"self": schema, "oldSelf": schema}).compile(expression)
         except CompileError as error:
@@ -62,23 +60,29 @@ class Cel(Validating):
                 raise Internal(f"could not check {self._text}: {error}", code="rule-too-costly", field=field) from None
 
 
-def _schema(shapes: list[Shape], outer: tuple[Shape, ...]) -> dict[str, Any]:
-    """As much of an OpenAPI schema as gives a value its CEL type. A union is untyped, as is a class inside itself."""
-    if len(shapes) > 1 or (shape := shapes[0]) in outer or getattr(shape, "is_open", False):
-        return {}
+def _schema_at(kind: type[Resource], path: Path) -> dict[str, Any]:
+    schema = _openapi(json_schema(kind), kind_info(kind).follows_kubernetes)
+    for step in path:
+        schema = schema.get("properties", {}).get(step) or schema.get("items") or schema.get("additionalProperties", {})
+    return schema
 
-    def inner(part: Shape) -> dict[str, Any]:
-        return _schema(alternatives(part), (*outer, shape)) | {"nullable": True}
 
-    match shape:
-        case Record():
-            return {"type": "object", "properties": {key: inner(field.shape) for key, field in shape.fields.items()}}
-        case Items():
-            return {"type": "array", "items": inner(shape.item)}
-        case Map():
-            return {"type": "object", "additionalProperties": inner(shape.value)}
-    return (
-        {}
-        if shape.json_type == "object"
-        else {"type": shape.json_type, "format": _FORMATS.get(getattr(shape, "cls", None))}
-    )
+def _openapi(schema: Any, is_from_crd: bool) -> dict[str, Any]:
+    """As much of a JSON Schema as gives a value its CEL type. A union is untyped, and so is a class inside itself."""
+    schema = schema if isinstance(schema, dict) else {}
+    if "type" not in schema:
+        options = [each for each in schema.get("anyOf", ()) if each != {"type": "null"}]
+        return _openapi(options[0], is_from_crd) if len(options) == 1 else {}
+    typed = {key: each for key, each in schema.items() if key.startswith("x-kubernetes-list-") or key == "format"}
+    typed |= {"type": schema["type"][0] if isinstance(schema["type"], list) else schema["type"], "nullable": True}
+    if not is_from_crd and (typed.get("format") == "duration" or schema.get("pattern") == _TIMEDELTA["pattern"]):
+        return typed | {"format": "timedelta"}
+    if typed["type"] == "array":
+        return typed | {"items": _openapi(schema.get("items"), is_from_crd)}
+    if typed["type"] != "object":
+        return typed
+    if (others := schema.get("additionalProperties")) is False:
+        return typed | {
+            "properties": {key: _openapi(each, is_from_crd) for key, each in schema.get("properties", {}).items()}
+        }
+    return {} if schema.get("properties") else typed | {"additionalProperties": _openapi(others, is_from_crd)}

@@ -54,7 +54,7 @@ def denials(rule, new, old=None):
 @pytest.mark.parametrize(
     "expression",
     [
-        "self.kind == 'Job' && self.metadata.name == 'a' && size(self.metadata.labels) == 0",
+        "self.kind == 'Job' && self.metadata.name == 'a' && !has(self.metadata.labels)",
         "self.spec.minWorkers == 0 && !self.spec.paused && size(self.spec.limits) == 0 && !has(self.spec.owner)",
         "self.spec.share + 0.5 == 1.5 && self.spec.timeout == duration('24h1.5s')",
         "self.spec.window.start + self.spec.window.length == timestamp('2030-01-02T02:00:00Z')",
@@ -116,6 +116,16 @@ def test_it_works_on_the_kind_of_a_crd():
     boat = kind.from_dict({"apiVersion": "example.com/v1", "kind": "Boat", "metadata": {"name": "a"}, "spec": {"n": 1}})
     assert not denials(rules.Cel(kind, "self.spec.n == 1 && self.kind == 'Boat'"), boat)
     assert denials(rules.Cel(kind, "self > 1", path="spec.n"), boat)[0].field == "spec.n"
+
+
+def test_a_crds_schema_types_the_values():
+    definition, at = open_crd("example.com", "Boat"), {"type": "string", "format": "date-time"}
+    root = {"type": "object", "properties": {"spec": {"type": "object", "properties": {"at": at}}}}
+    definition["spec"]["versions"][0]["schema"] = {"openAPIV3Schema": root}
+    kind = Cluster([definition]).kind("example.com/v1", "Boat")
+    document = {"apiVersion": "example.com/v1", "kind": "Boat", "metadata": {"name": "a"}}
+    boat = kind.from_dict(document | {"spec": {"at": "2030-01-01T00:00:00Z"}})
+    assert not denials(rules.Cel(kind, "self.spec.at.getFullYear() == 2030"), boat)
 
 
 @pytest.mark.parametrize(
