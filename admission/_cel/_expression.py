@@ -1,5 +1,7 @@
 """Compiling an expression, and evaluating it."""
 
+import functools
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -57,15 +59,15 @@ class Scope:
         whole = parts[0]._replace(
             code=code.call("_==_", code.list_of(*results), code.list_of(*wanted)),
             needs=set().union(*(each.needs for each in parts)),
-            slots=set().union(*(each.slots for each in parts)),
+            slots=functools.reduce(operator.or_, (each.slots for each in parts)),
         )
         return self._load(whole, (bool,))
 
     def _load(self, lowered: Lowered, returns: tuple[type, ...]) -> "Expression":
         whole = lowered.code
         if lowered.slots and self._definitions:
-            slots = enumerate([*self._definitions.values()][: max(lowered.slots) + 1])
-            used = (each.code if slot in lowered.slots else code.literal(None) for slot, each in slots)
+            slots = enumerate([*self._definitions.values()][: lowered.slots.bit_length()])
+            used = (each.code if lowered.slots >> slot & 1 else code.literal(None) for slot, each in slots)
             whole = code.call("cel.@block", code.list_of(*used), whole)
         readers = {
             str(name): reader(self._variables[str(name)], part) for name, part in reach_of(lowered.needs).items()

@@ -36,8 +36,8 @@ class Lowered(NamedTuple):
     is_vague: bool
     needs: set[tuple[Path, bool]]
     """The paths that it reads, and for each, whether it reads all that lies below."""
-    slots: set[int]
-    """The definitions that it uses, directly or not."""
+    slots: int
+    """A bit for each of the definitions that it uses, directly or not."""
     copies: int
 
 
@@ -63,7 +63,7 @@ class Lowering:
         is_vague: bool,
     ) -> None:
         self._variables, self._optional, self._definitions, self._is_vague = variables, optional, definitions, is_vague
-        self._needs, self._slots, self._copies, self._in_format = set[tuple[Path, bool]](), set[int](), 0, False
+        self._needs, self._slots, self._copies, self._in_format = set[tuple[Path, bool]](), 0, 0, False
 
     def lower(self, tree: Node) -> Lowered:
         lowered = self._whole(tree, {})
@@ -155,7 +155,7 @@ class Lowering:
             raise CompileError(f"undefined field '{node.field}'")
         slot = [*definitions].index(node.field)
         self._needs |= definition.needs
-        self._slots |= {slot, *definition.slots}
+        self._slots |= 1 << slot | definition.slots
         self._copies += definition.copies
         self._is_vague |= definition.is_vague
         value = code.name(f"@index{slot}")
