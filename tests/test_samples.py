@@ -55,6 +55,8 @@ def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
     cases = [case for case in cases if "estimated rule cost" not in str(case.get("causes"))]
     assert len(cases) > 40
     assert [case["name"] for case in cases if is_allowed(case["crd"]) != case["allowed"]] == []
+
+
 def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
     assert "verdicts" in output_of(shared / "tools/check-kubernetes", "policies")
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from admission._cel import regex
 from admission.kubernetes._schema._formats import format_named
-from api_types._internal import json_type_of, must_be, same_json
+from api_types._internal import json_type_of, must_be
 from fault._wording import printable, quote, some
 
 _INT64 = range(-(1 << 63), 1 << 63)
@@ -71,13 +71,13 @@ def _is_whole(number: float) -> bool:
 
 
 def _among(options: list[Any], cls: type) -> Callable[[Any], bool]:
-    if cls is str:
-        return frozenset(each for each in options if isinstance(each, str)).__contains__
-    # Go converts the value to the type of each option, so 1.5 is 1.
-    return lambda value: (
-        value is not None
-        and any(same_json(int(value) if cls is float and type(each) is int else value, each) for each in options)
-    )
+    if cls in (dict, list):  # such as the root, which is not frozen
+        return options.__contains__
+    alike = frozenset(each for each in options if each is not None and isinstance(each, bool) == (cls is bool))
+    if cls is not float:
+        return alike.__contains__
+    whole = frozenset(each for each in alike if type(each) is int)
+    return lambda value: value in alike or int(value) in whole  # Go converts the value to each option's type
 
 
 def _sizes(schema: Mapping[str, Any], suffix: str, unit: str) -> Iterator[Keyword]:

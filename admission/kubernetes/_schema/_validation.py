@@ -1,5 +1,6 @@
 """One walk over a pruned value and its old one, for keywords, list types, embedded resources and rules."""
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -9,6 +10,8 @@ from admission.kubernetes._schema._metadata import metadata_problems, read_metad
 from admission.kubernetes._schema._node import Node
 from api_types._internal import Path, Problem, render
 from fault._wording import MOST_FAULTS, some
+
+_MOST_SECONDS = 30
 
 _Pair: TypeAlias = tuple[Node, Any, Any] | None
 """The nearest value, at or above some place, whose old value is known. If it is unchanged, errors are forgiven."""
@@ -37,9 +40,12 @@ class Validation:
 
     def run_rules(self) -> None:
         """After a rule that passes a limit, none runs. Its error has the code `rule-too-costly`."""
+        deadline = time.monotonic() + _MOST_SECONDS
         for node, value, old, pair, path in self._ruled:
             for rule in node.rules if len(self.errors) <= MOST_FAULTS else ():
                 try:
+                    if time.monotonic() > deadline:
+                        raise CannotEvaluate(f"the rules of one object may take {_MOST_SECONDS} seconds in all")
                     problem = rule.check(value, None if old is ABSENT else old, path)
                 except CannotEvaluate as limit:
                     self.errors.append(Problem(path, "rule-too-costly", f"could not check the rule {rule}: {limit}"))
