@@ -1,7 +1,7 @@
 """The pipeline and what it runs on. It knows no concrete kind."""
 
 from admission._core._admission import Admission, Gate, Mutating, Phase, Stage, Validating, Verdict
-from admission._core._attempt import is_failure
+from admission._core._attempt import is_failure, notify
 from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation, is_placeholder, placeholder
 from admission._core._decision_log import DecisionLog
 from admission._core._pipeline import Pipeline, QuietPipeline, switched_off
@@ -59,6 +59,7 @@ __all__ = [
     "kinds_named_by",
     "misdeclared",
     "never_running",
+    "notify",
     "placeholder",
     "request_key",
     "request_with",

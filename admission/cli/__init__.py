@@ -15,6 +15,7 @@ from admission.cli._rules import rules_command
 from admission.cli._schema import schema
 from admission.cli._serve import serve
 from admission.cli._validate import validate
+from admission.cli._webhook import webhook
 
 __all__ = ["main"]
 
@@ -23,7 +24,7 @@ _NO_LOG = logging.NullHandler()
 
 @click.group(
     cls=GuardedGroup,
-    commands=[validate, apply_command, audit, graph, rules_command, schema, serve, config, ddl],
+    commands=[validate, apply_command, audit, graph, rules_command, schema, serve, webhook, config, ddl],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")

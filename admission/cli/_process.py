@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import uvicorn
 from starlette.responses import JSONResponse
@@ -69,6 +70,7 @@ def run_until_stopped(
     on_start: Callable[[], object],
     is_busy: Callable[[], bool],
     stopping: asyncio.Event,
+    **options: Any,
 ) -> None:
     """SIGTERM and SIGINT set `stopping`, and finish the requests in flight.
 
@@ -110,6 +112,7 @@ def run_until_stopped(
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
+        **options,
     )
     server = _Server(config, stopping)
 

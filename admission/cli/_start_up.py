@@ -49,8 +49,8 @@ def run_server(sources: Sources) -> None:
         else:
             source = ControlPlane(stack.enter_context(open_configured_store(config, wiring.kinds)), wiring.pipeline)
             on_hangup = lambda: _log.info("there are no files to reload")  # noqa: E731
-        admin, tokens = _tokens(config)
-        tls = _tls(config)
+        admin, tokens = configured_tokens(config)
+        tls = configured_tls(config)
         with blaming(config, "plugins"):
             app = create_app(
                 source,
@@ -60,10 +60,9 @@ def run_server(sources: Sources) -> None:
                 max_watches=settings.max_watches,
                 stopping=stopping,
             )
-        api, scraped = (stack.enter_context(_listen(config, name)) for name in ("port", "metrics_port"))
+        api, scraped = (stack.enter_context(configured_listener(config, name)) for name in ("port", "metrics_port"))
         greeting = _greeting(config, api, scraped, tls, admin)
-        logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-        logging.getLogger("admission").setLevel(settings.log_level.upper())
+        start_logging(config)
         apps = {
             api: YieldingToReloads(app, reloads) if settings.resources else app,
             scraped: metrics_app(metrics, tokens, tokens),
@@ -72,6 +71,11 @@ def run_server(sources: Sources) -> None:
         run_until_stopped(
             apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: reloads.running, stopping
         )
+
+
+def start_logging(config: Config) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
+    logging.getLogger("admission").setLevel(config.settings.log_level.upper())
 
 
 def _file_source(
@@ -112,7 +116,7 @@ def _file_source(
     return source, reload
 
 
-def _tokens(config: Config) -> tuple[str | None, Tokens]:
+def configured_tokens(config: Config) -> tuple[str | None, Tokens]:
     """The admin's token, if there is an admin, and all of them."""
     settings, admin = config.settings, config.settings.token
     with blaming(config, "token"):
@@ -130,7 +134,7 @@ def _tokens(config: Config) -> tuple[str | None, Tokens]:
         return admin, Tokens(everyone)
 
 
-def _tls(config: Config) -> _Tls:
+def configured_tls(config: Config) -> _Tls:
     settings = config.settings
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise config.conflict("tls_cert", "tls_key", "go together; set both or neither")
@@ -152,7 +156,7 @@ def _tls(config: Config) -> _Tls:
         return _Tls(str(own), None, authority)
 
 
-def _listen(config: Config, setting: str) -> socket.socket:
+def configured_listener(config: Config, setting: str) -> socket.socket:
     port = getattr(config.settings, setting)
     try:
         return listen(config.settings.host, port)

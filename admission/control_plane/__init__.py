@@ -1,6 +1,7 @@
 """The write path: lock, read the old object, admit, write, commit."""
 
 from admission._storage import Page, Store, Transaction
+from admission.control_plane._lifecycle import generated_name as generated_name
 from admission.control_plane._plane import ControlPlane, PlaneForFiles as PlaneForFiles
 from admission.control_plane._watch import AsyncWatch, Watch
 from admission.control_plane._write import WriteOptions

@@ -1,5 +1,22 @@
 """What connects the library to Kubernetes."""
 
+from typing import TYPE_CHECKING
+
 from admission.kubernetes._export import crd_for
 
-__all__ = ["crd_for"]
+if TYPE_CHECKING:
+    from admission.kubernetes._webhook import Installation as Installation, create_webhook
+
+__all__ = ["crd_for", "create_webhook"]
+
+
+def __getattr__(name: str) -> object:
+    """The webhook needs an HTTP server and a Kubernetes client, which nothing else here does."""
+    if name not in ("Installation", "create_webhook"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from admission.kubernetes import _webhook
+    except ImportError as error:
+        advice = "install the kubernetes and server extras: pip install '.[kubernetes,server]'"
+        raise ImportError(f"the webhook needs {error.name}; {advice}", name=error.name) from None
+    return getattr(_webhook, name)

@@ -28,7 +28,7 @@ def crd_for(kind: type[Resource], *, on_warning: Callable[[str], object] = lambd
     `on_warning` hears of each version that is left out. The plural loses its underscores, which Kubernetes refuses.
     Raises ValueError if Kubernetes cannot take the kind's group, version or name.
     """
-    info, group, plural = kind_info(kind), kind.gvk.group, re.sub(r"[^a-z0-9-]", "", kind.plural.lower())
+    info, group, plural = kind_info(kind), kind.gvk.group, plural_of(kind)
     converted = [name for name, each in info.versions.items() if each.converts]
     versions = [name.rpartition("/")[2] for name in info.served_versions if name not in converted]
     _check_names(kind, plural, versions)
@@ -53,6 +53,11 @@ def crd_for(kind: type[Resource], *, on_warning: Callable[[str], object] = lambd
             "versions": [_version(kind, name) for name in versions],
         },
     }
+
+
+def plural_of(kind: type[Resource]) -> str:
+    """As a cluster's URLs have it."""
+    return re.sub(r"[^a-z0-9-]", "", kind.plural.lower())
 
 
 def _check_names(kind: type[Resource], plural: str, versions: list[str]) -> None:

@@ -43,7 +43,7 @@ def create_app(
     Setting `stopping` ends every watch, which would otherwise hold up the host's shutdown.
     """
     kinds, guard, streams = list(Kinds(kinds)), Guard(authenticator, authorizer), Streams(max_watches, stopping)
-    about, resources = _About(source, kinds, guard), _Endpoint(Resources(source, kinds, guard, streams).respond, guard)
+    about, resources = _About(source, kinds, guard), Endpoint(Resources(source, kinds, guard, streams).respond, guard)
     namespaces = Namespaces(plane := plane_of(source), kinds, guard, streams)
     readable: dict[str, _Handler] = {
         **{path: functools.partial(_document, make) for path, make in discovery(kinds, plane.can_watch).items()},
@@ -56,9 +56,9 @@ def create_app(
     routes = [
         Route("/apis/{group}/{version}/{plural}{rest:path}", resources),
         *(Route(path, PlainTextResponse("ok")) for path in ("/healthz", "/livez")),
-        Route("/readyz", _Endpoint(about.readiness, None)),
+        Route("/readyz", Endpoint(about.readiness, None)),
         *(
-            Route(path + slash, _Endpoint(handler, guard, read_only=True))
+            Route(path + slash, Endpoint(handler, guard, read_only=True))
             for path, handler in readable.items()
             for slash in ("", "/")
         ),
@@ -75,11 +75,11 @@ def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Auth
             raise NotFound("this port serves only /metrics", code="no-such-route")
         return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
-    return _Endpoint(respond, guard)
+    return Endpoint(respond, guard)
 
 
 @attrs.frozen
-class _Endpoint:
+class Endpoint:
     """Identifies the caller, unless it has no guard, and turns whatever its handler raises into a Status."""
 
     handler: _Handler

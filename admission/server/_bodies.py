@@ -29,15 +29,15 @@ class Body(NamedTuple):
         return document
 
 
-async def read_body(request: Request) -> Body:
+async def read_body(request: Request, limit: int = MAX_BYTES) -> Body:
     """Refused as it passes the limit, not once it is all in memory."""
     declared = request.headers.get("content-length", "")
-    if declared.isdecimal() and (len(declared) > 18 or int(declared) > MAX_BYTES):
+    if declared.isdecimal() and (len(declared) > 18 or int(declared) > limit):
         raise too_large()
     body = bytearray()
     try:
         async for chunk in request.stream():
-            if len(body) + len(chunk) > MAX_BYTES:
+            if len(body) + len(chunk) > limit:
                 raise too_large()
             body += chunk
     except ClientDisconnect:

@@ -49,12 +49,15 @@ def json_response(document: Any, status: int = 200) -> Response:
 
 
 def add_warnings(response: Response, warnings: Sequence[Fault], access: Access) -> None:
+    for text in warning_texts(warnings, access):
+        response.headers.append("Warning", f"299 - {json.dumps(text)}")
+
+
+def warning_texts(warnings: Sequence[Fault], access: Access) -> list[str]:
     texts = [f"{_without_cause(warning, access)} [{warning.admission}]" for warning in warnings[:_MOST_WARNINGS]]
     if len(warnings) > len(texts):
         texts.append(f"and {len(warnings) - len(texts)} more")
-    for text in texts:
-        plain = printable(text[:_LONGEST_WARNING]).encode("ascii", "backslashreplace").decode()
-        response.headers.append("Warning", f"299 - {json.dumps(plain)}")
+    return [printable(text[:_LONGEST_WARNING]).encode("ascii", "backslashreplace").decode() for text in texts]
 
 
 def fault_response(error: Exception, access: Access | None = None) -> Response:

@@ -120,6 +120,11 @@ class KindInfo:
         return any(field.hidden for part in _PARTS[1:] for field in all_fields(self.record.fields[part].shape))
 
     @functools.cached_property
+    def has_models(self) -> bool:
+        """Whether any of it is a Pydantic model."""
+        return any(isinstance(shape, Model) for shape in all_shapes(self.record))
+
+    @functools.cached_property
     def has_constraints(self) -> bool:
         """Whether it declares any, beyond those that every kind has."""
         inside = [shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape)]

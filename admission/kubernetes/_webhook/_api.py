@@ -68,7 +68,9 @@ class Api:
 
     def pages(self, path: str, name: str | None = None, *, only_metadata: bool = False) -> Iterator[Any]:
         """A consistent list: it has every write that had committed when it began."""
-        query: dict[str, Any] = {"limit": _PAGE} | ({"fieldSelector": f"metadata.name={_escaped(name)}"} if name else {})
+        query: dict[str, Any] = {"limit": _PAGE} | (
+            {"fieldSelector": f"metadata.name={_escaped(name)}"} if name else {}
+        )
         accept = _ONLY_METADATA if only_metadata else "application/json"
         while True:
             with self._response("GET", path, query, None, _SECONDS, accept) as response:

@@ -55,7 +55,7 @@ class Ledger:
         if self.is_closed or not self.tenure.is_valid():
             return not_ready("this replica does not hold the Lease")
         stale = next((each for each in self if not each.is_current), None)
-        return stale and not_ready(f"it is listing the {stale.kind.plural}")
+        return not_ready(f"it is listing the {stale.kind.plural}") if stale else None
 
     def is_complete(self, mirror: Mirror) -> bool:
         """Whether it was listed late enough to have all that an earlier replica admitted."""

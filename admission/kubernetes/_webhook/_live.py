@@ -10,7 +10,9 @@ from api_types._internal import DNS_LABEL
 
 
 class Live(Protocol):
-    def versions(self, kind: type[Resource], namespace: str | None, name: str | None) -> tuple[Mapping[Place, int], int]:
+    def versions(
+        self, kind: type[Resource], namespace: str | None, name: str | None
+    ) -> tuple[Mapping[Place, int], int]:
         """The `resourceVersion` of each object, or of the one with that name, and that of the list."""
 
     def is_terminating(self, namespace: str) -> bool: ...
@@ -20,7 +22,9 @@ class LiveCluster:
     def __init__(self, api: Api) -> None:
         self._api = api
 
-    def versions(self, kind: type[Resource], namespace: str | None, name: str | None) -> tuple[Mapping[Place, int], int]:
+    def versions(
+        self, kind: type[Resource], namespace: str | None, name: str | None
+    ) -> tuple[Mapping[Place, int], int]:
         if not _may_exist(namespace):
             return {}, 0
         pages = [*self._api.pages(path_of(kind, namespace), name, only_metadata=True)]

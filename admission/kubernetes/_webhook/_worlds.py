@@ -42,6 +42,10 @@ class Worlds:
         return [*self._seen]
 
     @property
+    def doubtful_reads(self) -> Sequence[Read]:
+        return [read for read, seen in self._seen.items() if len(seen.answers) > 1]
+
+    @property
     def are_too_many(self) -> bool:
         return any(len(each.answers) > MOST_ANSWERS for each in self._seen.values())
 
@@ -61,11 +65,11 @@ class Worlds:
 
     def still_cover_all(self) -> bool:
         """Whether no read has gained an answer. Call it under the ledger's lock."""
-        for read, seen in self._seen.items():
-            if self._stamp(read) != seen.stamp:
-                if not {*map(fingerprint, self._answers_now(read))} <= {*map(fingerprint, seen.answers)}:
-                    return False
-        return True
+        return all(
+            {*map(fingerprint, self._answers_now(read))} <= {*map(fingerprint, seen.answers)}
+            for read, seen in self._seen.items()
+            if self._stamp(read) != seen.stamp
+        )
 
     def _stamp(self, read: Read) -> object:
         return self._ledger[read.kind].stamp(read.namespace)
@@ -74,7 +78,7 @@ class Worlds:
         mirror, own = self._ledger[read.kind], self._write.key[1:]
         doubts = {place: mirror.values(place) for place in read.places(mirror)}
         if mirror.kind is self._write.key[0] and read.covers(own):
-            doubts[own] = [self._write.old]  # or the write will not commit, whatever the cache and the holds say
+            doubts[own] = [self._write.before]  # or the write will not commit, whatever the cache and the holds say
         return read.answers(mirror, doubts)
 
 

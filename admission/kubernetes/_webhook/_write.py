@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import attrs
 
-from admission._core import Identity, Operation
+from admission._core import Change, Identity, Operation
 from admission.kubernetes._webhook._objects import is_stub
 from api_types import Resource
-from api_types._internal import Key, key_of, same, with_metadata
+from api_types._internal import NO_PROVENANCE, Key, bare_stub, key_of, same, with_metadata
 
 _OF_THE_COLLECTOR = {"orphan", "foregroundDeletion"}
 """The finalizers that a repeated delete may remove."""
@@ -31,17 +31,34 @@ class Write:
         return key_of(subject)
 
     @property
+    def change(self) -> Change:
+        """For rules, which see only the metadata of an object that does not decode."""
+        old, new = (bare_stub(each) if each and is_stub(each) else each for each in (self.old, self.new))
+        return Change(self.operation, old, new)
+
+    @property
+    def is_repair(self) -> bool:
+        """Whether it replaces an object that does not decode. Rules other than gates then check it as a create."""
+        return is_stub(self.old) and self.new is not None and not is_stub(self.new)
+
+    @property
+    def before(self) -> Resource | None:
+        """What `request.store` has in the object's place."""
+        if self.old is None or self.is_repair:
+            return None
+        return with_metadata(bare_stub(self.old), provenance=NO_PROVENANCE) if is_stub(self.old) else self.old
+
+    @property
     def ends_deletion(self) -> bool:
         """Whether it removes the last finalizer. The server then deletes the object, even if that has changed since."""
-        old, new = self.old, self.new
-        return bool(old and new and old.metadata.deletion_timestamp and old.metadata.finalizers) and not (
-            new and new.metadata.finalizers
-        )
+        if not (self.old and self.new and self.old.metadata.deletion_timestamp):
+            return False
+        return bool(self.old.metadata.finalizers and not self.new.metadata.finalizers)
 
     def outcomes(self) -> Sequence[Resource | None]:
         """What the object may become. None is gone, and there is no outcome if it stays as it is."""
         old, new = self.old, self.new
-        if self.dry_run or (not is_stub(old) and same(old, new)):
+        if self.dry_run or same(old, new):
             return ()
         if new or not old:
             return (new, None) if self.ends_deletion else (new,)

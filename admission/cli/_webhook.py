@@ -1,0 +1,76 @@
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from admission._yaml import as_yaml
+from admission.cli._authorities import read_authorities
+from admission.cli._errors import CannotRun, starting_up
+from admission.cli._from_settings import wire
+from admission.cli._options import RULES, Sources, not_blank, warn, with_settings
+from admission.config import SETTINGS, flag_of
+
+_NAME = "admission-webhook"
+_SERVING = ("host", "port", "metrics_port", "token_file", "tls", "tls_cert", "tls_key", "log_level")
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.group(invoke_without_command=True, subcommand_metavar="[manifests]")
+@click.option("--kubeconfig", type=_FILE, envvar="KUBECONFIG", help="How to reach the cluster. A pod needs none.")
+@click.option("--client-ca", type=_FILE, help="Answer only callers with a certificate that these authorities signed.")
+@click.option("--lease", default=_NAME, show_default=True, metavar="[NAMESPACE/]NAME", help="What replicas share.")
+@click.option("--lease-seconds", default=15, show_default=True, help="How soon a silent replica is replaced.")
+@click.option("--hold-seconds", default=65.0, show_default=True, help="Longer than any write in the cluster can take.")
+@with_settings(*RULES, *_SERVING)
+def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
+    """Serve the rules as a Kubernetes admission webhook."""
+    context = click.get_current_context()
+    if context.invoked_subcommand:
+        if sources.flags:
+            raise CannotRun(f"put the options after {context.invoked_subcommand}")
+        return
+    with _needing_extras():
+        from admission.cli._webhook_start_up import run_webhook
+    run_webhook(sources, client_ca, options)
+
+
+@webhook.command()
+@click.option("--name", default=_NAME, show_default=True, help="The name of the Deployment and all that goes with it.")
+@click.option("--namespace", help="Where the webhook runs. By default, a namespace with its name.")
+@click.option("--image", default=_NAME, show_default=True, callback=not_blank, help="It has admission and the plugins.")
+@click.option("--url", help="Where a webhook outside the cluster is. Prints only the CRDs and the configurations.")
+@click.option("--ca-file", type=_FILE, help="The authority of the webhook's certificate, in PEM.")
+@with_settings(*RULES)
+def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str | None, **options: Any) -> None:
+    """Print what a cluster needs: CRDs, RBAC, a Service, a Deployment and the webhook configurations."""
+    with _needing_extras():
+        from admission.kubernetes import Installation, crd_for
+    kinds, pipeline = wire(sources.config())
+    with starting_up():
+        installation = Installation(
+            name=name,
+            namespace=name if namespace is None else namespace,
+            authority=read_authorities(ca_file) if ca_file else None,
+            arguments=[*_arguments(sources)],
+            **options,
+        )
+        documents = [*(crd_for(kind, on_warning=warn) for kind in kinds), *installation.manifests(pipeline, kinds)]
+    click.echo(as_yaml(documents), nl=False)
+
+
+def _arguments(sources: Sources) -> Iterator[str]:
+    """The flags that chose the rules, for the pod to choose the same."""
+    for variable, value in sources.flags.items():
+        flag = flag_of(variable) or ""
+        is_switch = SETTINGS[variable].type.label == "BOOLEAN"
+        yield (flag if value == "true" else f"--no-{flag[2:]}") if is_switch else f"{flag}={value}"
+
+
+@contextlib.contextmanager
+def _needing_extras() -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        advice = "install the kubernetes and server extras: pip install '.[kubernetes,server]'"
+        raise CannotRun(f"the webhook needs {error.name}; {advice}") from None

@@ -1,0 +1,95 @@
+"""From a question to the response of an AdmissionReview."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from admission._core import Pipeline, Review, notify
+from admission.control_plane import generated_name
+from admission.kubernetes._webhook._checker import Checker
+from admission.kubernetes._webhook._patch import patch_for
+from admission.kubernetes._webhook._question import Question
+from admission.kubernetes._webhook._write import Write
+from admission.server import Access, status_of, warning_texts
+from api_types import Resource
+from api_types._internal import Unreadable, kind_info, provenance, same, with_metadata
+from fault import Fault, Internal
+
+_Decision = tuple[Review[Any], list[dict[str, Any]]]
+"""A review, and a JSON patch."""
+
+
+class Answers:
+    """Its methods never raise: whatever goes wrong is a denial."""
+
+    def __init__(self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> None:
+        self._checker, self._observers = checker, pipeline.observers
+        self._kinds = {kind_info(kind).name: kind for kind in kinds}
+
+    def mutate(self, question: Question) -> dict[str, Any]:
+        return self._answer(question, lambda write: self._mutate(write, question.sent))
+
+    def validate(self, question: Question) -> dict[str, Any]:
+        return self._answer(question, lambda write: (self._checker.validate(write), []))
+
+    def _answer(self, question: Question, decide: Callable[[Write], _Decision]) -> dict[str, Any]:
+        access = None
+        try:
+            access = Access("update", kind := question.kind_among(self._kinds), name=question.name)
+            review, patch = decide(question.write(kind))
+        except Exception as error:
+            return _denial(error, access)
+        for observer in self._observers:
+            notify(observer, review)
+        answer: dict[str, Any] = {"allowed": True}
+        if not review.allowed:
+            answer = _denial(Fault.combine(map(_plain, review.denials)), access)
+        if review.warnings:
+            answer["warnings"] = warning_texts([*map(_plain, review.warnings)], access)
+        if patch:
+            answer |= {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
+        return answer | {"auditAnnotations": {"review-id": review.id}}
+
+    def _mutate(self, write: Write, sent: dict[str, Any] | None) -> _Decision:
+        if write.new is None or sent is None:
+            return self._checker.mutate(write), []
+        if write.new.metadata.name:
+            return self._mutate_object(write, write.new, sent)
+        # The server makes the name only after this. So the rules get one of ours, which stays if the result needs it.
+        prefix = write.new.metadata.generate_name or ""
+        (review, patch), (_, other) = (
+            self._mutate_object(write, with_metadata(write.new, name=generated_name(prefix)), sent) for _ in range(2)
+        )
+        naming = {"op": "add", "path": "/metadata/name", "value": review.request.name}
+        return review, patch if patch == other or not review.allowed else [*patch, naming]
+
+    def _mutate_object(self, write: Write, before: Resource, sent: dict[str, Any]) -> _Decision:
+        review = self._checker.mutate(attrs.evolve(write, new=_normalized(before)))
+        if not review.allowed or provenance(before).unreadable or same(before, review.object):
+            return review, []
+        old, new = (each.to_dict(stored=True, api_version=sent["apiVersion"]) for each in (before, review.object))
+        return review, patch_for(sent, old, new)
+
+
+def _normalized(obj: Resource) -> Resource:
+    """As a model's validators make it. They change nothing in an object that is decoded as a stored one."""
+    if not kind_info(type(obj)).has_models or provenance(obj).unreadable:
+        return obj
+    return with_metadata(obj.from_dict(obj.to_dict()), provenance=provenance(obj))
+
+
+def _plain(fault: Fault) -> Fault:
+    """The server's advice on an unreadable object is for a store."""
+    return (
+        Internal(fault.message, code=fault.code, admission=fault.admission) if isinstance(fault, Unreadable) else fault
+    )
+
+
+def _denial(error: Exception, access: Access | None) -> dict[str, Any]:
+    status = status_of(error, access)
+    if status["code"] in (429, 503):
+        status["details"]["retryAfterSeconds"] = 1
+    return {"allowed": False, "status": status}

@@ -1,0 +1,56 @@
+"""Which rules run at each of the two endpoints, and so which writes the cluster must send there."""
+
+from collections.abc import Iterable, Sequence
+
+from admission._core import ChecksConstraints, Mode, Operation, Phase, Pipeline, QuietPipeline, Stage
+from api_types import GVK, Resource
+from api_types._internal import kind_info
+
+GATES = (Phase.GATE,)
+MUTATING = (Phase.GATE, Phase.MUTATING)
+VALIDATING = (Phase.GATE, Phase.VALIDATING, Phase.REMOTE)
+
+
+class Part(QuietPipeline):
+    """Runs some phases of a pipeline, and tells no observer. `request.admissions` still has every rule."""
+
+    __slots__ = ("_checked_by_server", "_phases")
+
+    def __init__(self, pipeline: Pipeline, kinds: Iterable[type[Resource]], phases: Sequence[Phase]) -> None:
+        stages = pipeline.stages
+        super().__init__((each.admission for each in stages), rollouts={each.name: each.rollout for each in stages})
+        self._phases = phases
+        self._checked_by_server = {kind.gvk for kind in kinds if getattr(kind_info(kind), "follows_kubernetes", False)}
+
+    def plan(self, gvk: GVK, operation: Operation) -> Sequence[Stage]:
+        return [
+            each
+            for each in super().plan(gvk, operation)
+            if each.phase in self._phases
+            and not (gvk in self._checked_by_server and isinstance(each.admission, ChecksConstraints))
+        ]
+
+
+def validated(part: Part, kind: type[Resource]) -> list[Operation]:
+    """The operations that must reach `/validate`."""
+    return [each for each in _operations(kind) if part.handles(kind.gvk, each)]
+
+
+def mutated(part: Part, kind: type[Resource]) -> list[Operation]:
+    """Those that must reach `/mutate`. The validators of a Pydantic model may change values, as a mutator does."""
+
+    def has_mutator(operation: Operation) -> bool:
+        plan = part.plan(kind.gvk, operation)
+        return any(each.phase is Phase.MUTATING and each.rollout.mode is not Mode.OFF for each in plan)
+
+    normalizes = kind_info(kind).has_models
+    return [each for each in _operations(kind) if has_mutator(each) or (normalizes and each is not Operation.DELETE)]
+
+
+def is_fully_validated(part: Part, kind: type[Resource]) -> bool:
+    """Whether every write to it leaves a hold. Otherwise only the watch tells of some."""
+    return validated(part, kind) == _operations(kind)
+
+
+def _operations(kind: type[Resource]) -> list[Operation]:
+    return [each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status]

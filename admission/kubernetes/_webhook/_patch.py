@@ -1,0 +1,55 @@
+"""A mutation as a JSON patch on the document that was sent."""
+
+import json
+from collections import defaultdict, deque
+from typing import Any
+
+import jsonpatch
+
+from api_types._internal import same_json
+
+
+def patch_for(sent: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:
+    """`before` is `sent` as its class has it: with defaults, and without the fields that the class lacks."""
+    operations: list[dict[str, Any]] = jsonpatch.make_patch(sent, _carried(sent, before, after)).patch
+    return operations
+
+
+def _carried(sent: Any, before: Any, after: Any) -> Any:
+    """`sent`, with the changes that lead from `before` to `after`."""
+    if same_json(before, after):
+        return sent
+    if all(isinstance(each, dict) for each in (sent, before, after)):
+        kept = {key: each for key, each in sent.items() if key in after or key not in before}
+        changed = (key for key in after if key not in before or not same_json(before[key], after[key]))
+        return kept | {key: _carried(sent.get(key), before.get(key), after[key]) for key in changed}
+    if all(isinstance(each, list) for each in (sent, before, after)) and _line_up(sent, before):
+        origins = _origins(before, after)
+        return [
+            _carried(sent[origins[at]], before[origins[at]], item) if at in origins else item
+            for at, item in enumerate(after)
+        ]
+    return after
+
+
+def _line_up(sent: list[Any], before: list[Any]) -> bool:
+    """A set has an order of its own. Only a mapping can hold a field that the class lacks."""
+    return len(sent) == len(before) and all(isinstance(each, dict) for each in (*sent, *before))
+
+
+def _origins(before: list[Any], after: list[Any]) -> dict[int, int]:
+    """Where each item came from: an equal one, else one with its name, else the one in its place among the rest."""
+    origins: dict[int, int] = {}
+    left, new = [*range(len(before))], [*range(len(after))]
+    for identify in (lambda item: item, lambda item: item.get("name") if isinstance(item, dict) else None):
+        candidates = defaultdict[str, deque[int]](deque)
+        for at in left:
+            candidates[json.dumps(identify(before[at]), sort_keys=True)].append(at)
+        for at in new:
+            if (mark := identify(after[at])) is not None and (found := candidates[json.dumps(mark, sort_keys=True)]):
+                origins[at] = found.popleft()
+        used = {*origins.values()}
+        left, new = [at for at in left if at not in used], [at for at in new if at not in origins]
+    # An item with another name is another item.
+    nameless = ([at for at in left if "name" not in before[at]], new)
+    return origins | (dict(zip(new, nameless[0], strict=True)) if len(nameless[0]) == len(new) else {})
