@@ -38,18 +38,25 @@ def _line_up(sent: list[Any], before: list[Any]) -> bool:
 
 
 def _origins(before: list[Any], after: list[Any]) -> dict[int, int]:
-    """Where each item came from: an equal one, else one with its name, else the one in its place among the rest."""
+    """Where each item came from: an equal one, else one with its name, else the nameless one in its place."""
     origins: dict[int, int] = {}
     left, new = [*range(len(before))], [*range(len(after))]
-    for identify in (lambda item: item, lambda item: item.get("name") if isinstance(item, dict) else None):
+    for mark in (_whole, _name):
         candidates = defaultdict[str, deque[int]](deque)
         for at in left:
-            candidates[json.dumps(identify(before[at]), sort_keys=True)].append(at)
+            candidates[mark(before[at])].append(at)
         for at in new:
-            if (mark := identify(after[at])) is not None and (found := candidates[json.dumps(mark, sort_keys=True)]):
+            if mark(after[at]) and (found := candidates[mark(after[at])]):
                 origins[at] = found.popleft()
         used = {*origins.values()}
         left, new = [at for at in left if at not in used], [at for at in new if at not in origins]
-    # An item with another name is another item.
-    nameless = ([at for at in left if "name" not in before[at]], new)
-    return origins | (dict(zip(new, nameless[0], strict=True)) if len(nameless[0]) == len(new) else {})
+    left, new = [at for at in left if not _name(before[at])], [at for at in new if not _name(after[at])]
+    return origins | dict(zip(new, left, strict=False))
+
+
+def _whole(item: Any) -> str:
+    return json.dumps(item, sort_keys=True)
+
+
+def _name(item: Any) -> str:
+    return str(item.get("name", "")) if isinstance(item, dict) else ""
