@@ -1,13 +1,15 @@
-"""What connects the library to Kubernetes."""
+"""Kubernetes' own rules without a cluster: CRDs as kinds, and policies as admissions. It needs its extra."""
 
 from typing import TYPE_CHECKING
 
+from admission.kubernetes._cluster import Cluster, read_cluster as read_cluster
 from admission.kubernetes._export import crd_for
+from admission.kubernetes._kinds import own_kinds as own_kinds
 
 if TYPE_CHECKING:
     from admission.kubernetes._webhook import Installation as Installation, create_webhook
 
-__all__ = ["crd_for", "create_webhook"]
+__all__ = ["Cluster", "crd_for", "create_webhook"]
 
 
 def __getattr__(name: str) -> object:
