@@ -32,6 +32,15 @@ def or_empty(value: Code) -> Code:
     return with_it(value, _IT_OR_EMPTY)
 
 
+_CONTENT = choice(has_type(IT, "optional_type"), method("orValue", IT, literal(None)), IT)
+_IT_IF_VALID = choice(has_type(_CONTENT, "map"), python("@invalid", _CONTENT), IT)
+
+
+def if_valid(scalar: Code) -> Code:
+    """An error in place of the mark of a value that does not fit its schema."""
+    return with_it(scalar, _IT_IF_VALID)
+
+
 _WEIGHED = choice(python("@weigh", list_of(IT)), IT, IT)
 _OPTIONAL_WEIGHED = choice(python("@weigh", list_of(list_of(IT, optional=[0]))), IT, IT)
 
@@ -75,6 +84,11 @@ def collect(items: Code) -> Code:
     return with_it(items, _IT_COLLECTED)
 
 
+def _or(function: str, optional: Code, other: Code) -> Code:
+    """On a value that is no optional, Go gives that value."""
+    return with_it(optional, choice(has_type(IT, "optional_type"), method(function, IT, other), IT))
+
+
 def _unwrap(optionals: Code) -> Code:
     step = collect(list_of(name("@optional"), optional=[0]))
     return loop(["@optional"], "@result", optionals, NOTHING_COLLECTED, literal(True), step, COLLECTED)
@@ -84,6 +98,7 @@ REWRITES: dict[str, Callable[..., Code]] = {
     **{to: functools.partial(_convert, to) for to in CONVERSIONS},
     "string": lambda value: with_it(value, _AS_STRING),
     "getMilliseconds": _milliseconds,
+    **{function: functools.partial(_or, function) for function in ("or", "orValue")},
     "optional.unwrap": _unwrap,
     "unwrapOpt": _unwrap,
 }

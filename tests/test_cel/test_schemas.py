@@ -44,7 +44,11 @@ def evaluate(schema, text, value, old=None, **options):
         (formatted("byte"), r"self == b'a\x00b'", "YQBi"),
         (listing({"x-kubernetes-int-or-string": True}), "type(self[0]) == int && self[1] == '5%'", [1, "5%"]),
         (record(a=INTEGER), "!has(self.a)", {"a": None}),
-        ({"type": "object", "additionalProperties": INTEGER}, "has(self.a) && self['b-c'] == 1", {"a": None, "b-c": 1}),
+        (
+            {"type": "object", "additionalProperties": INTEGER | {"nullable": True}},
+            "has(self.a) && self['b-c'] == 1",
+            {"a": None, "b-c": 1},
+        ),
         (
             record(**{"a-b.c/d__e": INTEGER}),
             "self.a__dash__b__dot__c__slash__d__underscores__e == 1",
@@ -91,9 +95,11 @@ def test_an_optional_variable_is_empty_without_a_value(old, expected):
 
 def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
     schema, value = record(a=INTEGER, b=INTEGER), {"a": 1.0, "b": 1}
-    assert evaluate(schema, "[self][0].b == 1", value)
-    with pytest.raises(EvaluationError, match=r"^invalid data, expected int, got float64$"):
-        evaluate(schema, "self.a == 1", value)
+    assert evaluate(schema, "has(self.a) && (self.b == 1 || self.a == 1)", value)
+    assert evaluate(listing(schema), "size(self) == 1 && self.all(each, each.b == 1)", [value])
+    for text in ("self.a != 2", "self.?a.orValue(1) != 2", "[self].all(each, each.a != 2)"):
+        with pytest.raises(EvaluationError, match=r"^invalid data, expected int, got float64$"):
+            evaluate(schema, text, value)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +115,12 @@ def test_a_value_of_the_wrong_type_is_an_error_only_when_it_is_read():
 def test_an_expression_that_contradicts_the_schema_is_refused(schema, text, words):
     with pytest.raises(CompileError, match=words):
         Scope({"self": schema}).compile(text)
+
+
+def test_a_null_item_is_an_error_to_read_unless_it_is_nullable():
+    assert evaluate(listing(TEXT | {"nullable": True}), "self.all(each, each != 'a')", [None])
+    with pytest.raises(EvaluationError, match="got null for schema with nullable=false"):
+        evaluate(listing(TEXT), "self.all(each, each != 'a')", [None])
 
 
 def test_an_expression_tells_which_variables_it_reads():
