@@ -9,6 +9,7 @@ import shutil
 import ssl
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,12 +31,17 @@ class Kube:
 
     def __init__(self, folder):
         self.port, self.token, self.certificate = free_port(), secrets.token_hex(16), f"{folder}/cert.pem"
-        self.processes = []
+        self.folder, self.key, self.processes = folder, f"{folder}/key.pem", []
         certify = "req -x509 -newkey rsa:2048 -nodes -subj /CN=kube -addext subjectAltName=IP:127.0.0.1"
         openssl = [program("openssl"), *certify.split(), "-keyout", "key.pem", "-out", "cert.pem"]
         subprocess.run(openssl, cwd=folder, check=True, capture_output=True)
-        tls = ssl.create_default_context(cafile=self.certificate)
-        self._connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=tls, timeout=60)
+        self._tls, self._connections = ssl.create_default_context(cafile=self.certificate), {}
+
+    @property
+    def _connection(self):
+        """One for each thread."""
+        fresh = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=60)
+        return self._connections.setdefault(threading.get_ident(), fresh)
 
     def request(self, method, path, body=None, headers=()):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **dict(headers)}
@@ -63,8 +69,27 @@ class Kube:
             self.wait_for(f"/apis/{spec['group']}/{version}/{spec['names']['plural']}")
         time.sleep(5.5)
 
+    def kubeconfig(self, port=None, token=None):
+        """The path of a new one. `port` is that of something in front of the server."""
+        cluster = {"server": f"https://127.0.0.1:{port or self.port}", "certificate-authority": self.certificate}
+        config = {
+            "current-context": "it",
+            "clusters": [{"name": "it", "cluster": cluster}],
+            "users": [{"name": "it", "user": {"token": token or self.token}}],
+            "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+        }
+        (path := Path(self.folder, f"kubeconfig-{secrets.token_hex(4)}")).write_text(json.dumps(config))
+        return str(path)
+
+    def controller_manager(self):
+        """A context manager that runs the namespace controller and the garbage collector."""
+        options = "--secure-port=0 --leader-elect=false --controllers=namespace,garbagecollector --kube-api-qps=500"
+        command = [program("kube-controller-manager"), f"--kubeconfig={self.kubeconfig()}", *options.split()]
+        return spawned(command, self.folder)
+
     def close(self):
-        self._connection.close()
+        for each in self._connections.values():
+            each.close()
 
 
 def program(name):

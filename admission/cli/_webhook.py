@@ -45,7 +45,7 @@ def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
 def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str | None, **options: Any) -> None:
     """Print what a cluster needs: CRDs, RBAC, a Service, a Deployment and the webhook configurations."""
     with _needing_extras():
-        from admission.kubernetes import Installation, crd_for
+        from admission.kubernetes import Installation
     kinds, pipeline = wire(sources.config())
     with starting_up():
         installation = Installation(
@@ -55,7 +55,7 @@ def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str |
             arguments=[*_arguments(sources)],
             **options,
         )
-        documents = [*(crd_for(kind, on_warning=warn) for kind in kinds), *installation.manifests(pipeline, kinds)]
+        documents = [*installation.manifests(pipeline, kinds, warn)]
     click.echo(as_yaml(documents), nl=False)
 
 

@@ -19,7 +19,7 @@ from admission.kubernetes._webhook._turns import Turns
 from admission.kubernetes._webhook._worlds import World
 from admission.kubernetes._webhook._write import Write
 from api_types import Resource
-from api_types._internal import describe
+from api_types._internal import describe, kind_info
 from fault import Conflict, Fault
 
 PATIENCE = 3.0
@@ -86,8 +86,9 @@ class Checker:
     def _check(
         self, part: Part, write: Write, world: World, *, fault: Fault | None = None, asked: Run | None = None
     ) -> Verdict:
-        # A kind without the status subresource changes its status in a plain update.
-        sets_status = part is self._validators and write.operation is Operation.UPDATE and not write.is_repair
+        # If its CRD lacks the subresource that its class has, a plain update changes the status.
+        is_update = part is self._validators and write.operation is Operation.UPDATE and not write.is_repair
+        sets_status = is_update and kind_info(write.key[0]).has_status
         terms = Terms(sets_status=sets_status, last_check=lambda request: [fault] if fault else [])
         run = _run(part, write, write.change, world, terms)
         if not write.is_repair:

@@ -1,17 +1,19 @@
 """What a cluster needs in order to call the webhook, and to run it."""
 
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import attrs
 
 from admission._core import Operation, Pipeline
-from admission.kubernetes._export import plural_of
+from admission.kubernetes._export import crd_for, plural_of
+from admission.kubernetes._kinds import own_kinds
 from admission.kubernetes._webhook._options import check_name
 from admission.kubernetes._webhook._parts import MUTATING, VALIDATING, Part, mutated, validated
 from api_types import Resource
+from api_types._internal import kind_info
 
 _Document = dict[str, Any]
 _RBAC = "rbac.authorization.k8s.io"
@@ -40,8 +42,13 @@ class Installation:
             if parts.scheme != "https" or not parts.hostname or parts.query or parts.fragment or "@" in parts.netloc:
                 raise ValueError("the URL must be like https://host:8443, with no user, query or fragment")
 
-    def manifests(self, pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> Iterator[_Document]:
-        """All but the CRDs. The configurations come last, since writes are refused from then until the webhook runs."""
+    def manifests(
+        self, pipeline: Pipeline, kinds: Sequence[type[Resource]], on_warning: Callable[[str], object]
+    ) -> Iterator[_Document]:
+        """The configurations come last, since writes are refused from then until the webhook runs."""
+        for kind in kinds:
+            if not (kind_info(kind).follows_kubernetes or _is_kubernetes_own(kind)):
+                yield crd_for(kind, on_warning=on_warning)
         if self.url is None:
             yield from (*self._permissions(kinds), self._service(), self._deployment())
         mutators, validators = Part(pipeline, kinds, MUTATING), Part(pipeline, kinds, VALIDATING)
@@ -69,7 +76,7 @@ class Installation:
         spared = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", self.namespace]}
         webhooks = []
         for label, selector in (("custom", {}), ("kubernetes", {"namespaceSelector": {"matchExpressions": [spared]}})):
-            chosen = (kind for kind in sent if is_kubernetes_own(kind) == bool(selector))
+            chosen = (kind for kind in sent if _is_kubernetes_own(kind) == bool(selector))
             if rules := [rule for kind in chosen for rule in _rules(kind, sent[kind])]:
                 webhooks.append({"name": f"{label}.{path}.{self.name}", **common, **selector, "rules": rules})
         return document | {"webhooks": webhooks}
@@ -131,8 +138,8 @@ class Installation:
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata | {"labels": self._labels}}
 
 
-def is_kubernetes_own(kind: type[Resource]) -> bool:
-    return "." not in kind.gvk.group
+def _is_kubernetes_own(kind: type[Resource]) -> bool:
+    return any((kind.gvk.group, kind.kind) == (each.gvk.group, each.kind) for each in own_kinds())
 
 
 def _rules(kind: type[Resource], operations: Sequence[Operation]) -> Iterator[_Document]:

@@ -20,7 +20,7 @@ class Part(QuietPipeline):
         stages = pipeline.stages
         super().__init__((each.admission for each in stages), rollouts={each.name: each.rollout for each in stages})
         self._phases = phases
-        self._checked_by_server = {kind.gvk for kind in kinds if getattr(kind_info(kind), "follows_kubernetes", False)}
+        self._checked_by_server = {kind.gvk for kind in kinds if kind_info(kind).follows_kubernetes}
 
     def plan(self, gvk: GVK, operation: Operation) -> Sequence[Stage]:
         return [
