@@ -82,7 +82,9 @@ class Simulation:
     def proposal(self, new):
         """The stored object, if there is one, and `new` with the fields that the server owns."""
         old = self.objects.get(key_of(new))
-        owned = {key: old["metadata"].get(key) for key in ("uid", "resourceVersion", "deletionTimestamp")} if old else {}
+        owned = (
+            {key: old["metadata"].get(key) for key in ("uid", "resourceVersion", "deletionTimestamp")} if old else {}
+        )
         return old, new | {"metadata": new["metadata"] | (owned or {"uid": f"uid-{next(self._uids)}"})}
 
     def ask(self, old, new, answers=None, **request):
@@ -138,7 +140,9 @@ class Simulation:
     def relist(self, kind):
         self.events[kind].clear()
         with self.ledger.changing():
-            self.ledger[self.kinds[kind]].replace(Listing(self.kinds[kind], self.decoded(kind), self.position, self.now))
+            self.ledger[self.kinds[kind]].replace(
+                Listing(self.kinds[kind], self.decoded(kind), self.position, self.now)
+            )
 
     def decoded(self, kind=None, objects=None):
         objects = self.objects if objects is None else objects

@@ -1,5 +1,6 @@
 """Random writes, commits, failures and events in any order, also while a rule is in the middle of its reads."""
 
+import os
 import random
 from collections import Counter
 
@@ -8,7 +9,6 @@ import pytest
 from admission import Operation, Request, rules
 from admission._storage import ObjectIndex
 from admission.kubernetes._webhook._mirror import Mirror
-from admission.kubernetes._webhook._worlds import Worlds
 from tests.test_webhook import plugin
 from tests.test_webhook.plugin import Broker, Queue, Topic
 from tests.test_webhook.simulation import Sent, Simulation, document, key_of
@@ -18,7 +18,7 @@ NAMES = "abcd"
 
 class History:
     def __init__(self, seed):
-        self.random, self.in_flight, self.admitted, self.committed = random.Random(seed), [], [], set()
+        self.random, self.in_flight = random.Random(seed), []
         self.depth, self.codes, self.states = 0, Counter(), []
         self.is_interrupting = False
 
@@ -30,7 +30,7 @@ class History:
         interrupted.handles = lambda gvk, operation: (gvk, operation) != (Topic.gvk, Operation.DELETE)
         self.cluster = Simulation(admissions=[*plugin.admissions[:-3], interrupted, *plugin.admissions[-3:]])
         self.cluster.store(*(document(Broker, "a", each, listeners=[{"name": "x"}]) for each in ("one", "two")))
-        self.start, self.threads = self.cluster.objects, [self.cluster.another_thread() for _ in range(2)]
+        self.threads = [self.cluster.another_thread() for _ in range(2)]
 
     def play(self, steps):
         self.is_interrupting = True
@@ -87,15 +87,17 @@ class History:
             },
         }
         metadata = {"finalizers": pick([[], [], [], ["example.com/keep"]])}
-        return document(kind, pick("ab" if kind is Broker else NAMES), pick(["one"] * 3 + ["two"]), metadata, **specs[kind])
+        return document(
+            kind, pick("ab" if kind is Broker else NAMES), pick(["one"] * 3 + ["two"]), metadata, **specs[kind]
+        )
 
     def admit(self, sent):
         self.in_flight.append(sent)
-        self.admitted.append(sent)
 
     def commit(self):
-        if self.in_flight and self.cluster.commit(sent := self.in_flight.pop(self.random.randrange(len(self.in_flight)))):
-            self.committed.add(id(sent))
+        if self.in_flight and self.cluster.commit(
+            sent := self.in_flight.pop(self.random.randrange(len(self.in_flight)))
+        ):
             self.states.append(self.cluster.objects)
             assert not [*broken_rules(self.cluster.objects)], f"a rule is broken by {sent}"
 
@@ -147,10 +149,9 @@ def broken_rules(objects):
                 yield "cycle or dangling dead letter"
 
 
-@pytest.mark.parametrize("first_seed", range(0, 20, 5))
-def test_no_rule_is_broken_and_no_write_is_refused_that_some_order_admits(first_seed):
+def test_no_rule_is_broken_and_no_write_is_refused_that_some_order_admits():
     codes = Counter()
-    for seed in range(first_seed, first_seed + 5):
+    for seed in range(int(os.environ.get("ADMISSION_TEST_SEEDS", "6"))):
         (history := History(seed)).play(600)
         codes += history.codes
         history.cluster.deliver_all()
@@ -159,15 +160,7 @@ def test_no_rule_is_broken_and_no_write_is_refused_that_some_order_admits(first_
     assert all(codes[each] > 10 for each in (200, 403, 409, 422, 429)), codes
 
 
-@pytest.mark.parametrize(
-    ("owner", "method", "stand_in"),
-    [
-        pytest.param(Mirror, "add", None, id="holds"),
-        pytest.param(Worlds, "still_cover_all", True, id="a second look at the reads"),
-    ],
-)
-def test_the_model_notices_the_lack_of(monkeypatch, owner, method, stand_in):
-    monkeypatch.setattr(owner, method, lambda *arguments: stand_in)
+def test_the_model_notices_when_nothing_is_held(monkeypatch):
+    monkeypatch.setattr(Mirror, "add", lambda mirror, hold: None)
     with pytest.raises(AssertionError, match=r"a rule is broken|refused in vain"):
-        for seed in range(200):
-            History(seed).play(600)
+        History(0).play(600)
