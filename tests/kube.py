@@ -39,9 +39,13 @@ class Kube:
 
     @property
     def _connection(self):
-        """One for each thread."""
-        fresh = http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=60)
-        return self._connections.setdefault(threading.get_ident(), fresh)
+        """One for each thread. It is opened again after a pause, since the server closes an idle one."""
+        connection, used = self._connections.get(threading.get_ident(), (None, 0))
+        connection = connection or http.client.HTTPSConnection("127.0.0.1", self.port, context=self._tls, timeout=60)
+        if time.monotonic() - used > 70:
+            connection.close()
+        self._connections[threading.get_ident()] = connection, time.monotonic()
+        return connection
 
     def request(self, method, path, body=None, headers=()):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **dict(headers)}
@@ -88,7 +92,7 @@ class Kube:
         return spawned(command, self.folder)
 
     def close(self):
-        for each in self._connections.values():
+        for each, _ in self._connections.values():
             each.close()
 
 

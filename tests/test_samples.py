@@ -32,3 +32,7 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
 @pytest.mark.parametrize("folder", ["access", "files", "contracts", "server"])
 def test_the_known_faults_stay_mended(shared, folder):
     assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)
+
+
+def test_the_webhooks_acceptance_program_passes(shared):
+    assert "skipped" not in output_of("-m", "pytest", "-q", "-pno:cacheprovider", shared / "acceptance/test_webhook.py")

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
@@ -17,7 +18,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[manifests]")
-@click.option("--kubeconfig", type=_FILE, envvar="KUBECONFIG", help="How to reach the cluster. A pod needs none.")
+@click.option("--kubeconfig", metavar="FILE", envvar="KUBECONFIG", help="How to reach the cluster. A pod needs none.")
 @click.option("--client-ca", type=_FILE, help="Answer only callers with a certificate that these authorities signed.")
 @click.option("--lease", default=_NAME, show_default=True, metavar="[NAMESPACE/]NAME", help="What replicas share.")
 @click.option("--lease-seconds", default=15, show_default=True, help="How soon a silent replica is replaced.")
@@ -27,7 +28,7 @@ def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
     """Serve the rules as a Kubernetes admission webhook."""
     context = click.get_current_context()
     if context.invoked_subcommand:
-        if sources.flags:
+        if any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in context.params):
             raise CannotRun(f"put the options after {context.invoked_subcommand}")
         return
     with _needing_extras():

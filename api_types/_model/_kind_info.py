@@ -135,7 +135,7 @@ class KindInfo:
     @functools.cached_property
     def has_models(self) -> bool:
         """Whether any of it is a Pydantic model."""
-        return any(isinstance(shape, Model) for shape in all_shapes(self.record))
+        return not self.follows_kubernetes and any(isinstance(shape, Model) for shape in all_shapes(self.record))
 
     @functools.cached_property
     def has_constraints(self) -> bool:

@@ -33,6 +33,8 @@ def same(left: Any, right: Any) -> bool:
 def _same_record(left: Any, right: Any) -> bool:
     if isinstance(left, Sealed) and isinstance(right, Sealed):
         return same_json(left.__document__, right.__document__)
+    if isinstance(left, Sealed) or isinstance(right, Sealed):
+        return False
     if (fields := fields_of(type(left))) is None:
         return bool(left == right) and (not isinstance(left, Decimal | Quantity) or str(left) == str(right))
     if type(left) is not type(right):

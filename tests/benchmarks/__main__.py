@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, own_rules, serving, stores
+from tests.benchmarks import command, in_process, own_rules, serving, stores, webhook
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
@@ -10,6 +10,7 @@ GROUPS = {
     "in-process": in_process.run,
     "stores": stores.run,
     "own-rules": own_rules.run,
+    "webhook": webhook.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description="Prints a Markdown table.")

@@ -11,7 +11,12 @@ from functools import partial
 
 import pytest
 
-from tests.kube import CRDS, eventually
+from admission.kubernetes._webhook._api import Api
+from admission.kubernetes._webhook._lease import Lease
+from admission.kubernetes._webhook._ledger import Ledger, Tenure
+from admission.kubernetes._webhook._watching import Watcher
+from tests.kube import eventually
+from tests.test_webhook.plugin import Queue
 from tests.test_webhook.rig import LEASE_SECONDS, SLOW_SECONDS, Rig
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("webhook")]
@@ -65,7 +70,7 @@ def test_decisions_are_logged_and_counted(rig):
     lines = [json.loads(line[line.index("{") :]) for line in rig.active.log.splitlines() if '"logged"' in line]
     assert [each["allowed"] for each in lines] == [True, False]
     assert rig.active.metric('admission_webhook_answers_total{code="403",endpoint="validate"}') >= 1
-    assert rig.active.metric('admission_steps_total{admission="queue-sum-size",outcome="denied"}') >= 1
+    assert rig.active.metric('admission_steps_total{admission="queue-size-sum",outcome="denied"}') >= 1
 
 
 def test_a_crds_kind_and_one_of_kubernetes_own_have_rules(rig):
@@ -240,15 +245,21 @@ def test_while_its_watch_is_broken_it_refuses_and_then_it_lists_again(rig):
     assert team.create("Topic", "c").status == 201
 
 
-def test_after_a_410_it_lists_again(rig):
-    """A change to a CRD ends its watches, and the server forgets its events."""
-    team = rig.namespace("a", "b", "c")
-    change = {"spec": {"names": {"shortNames": ["hookq"]}}}
-    rig.kube.request(
-        "PATCH", f"{CRDS}/queues.webhook.example.com", change, {"Content-Type": "application/merge-patch+json"}
-    )
-    eventually(lambda: "answered 410" in rig.active.log, "the watch never expired")
-    eventually(lambda: team.queue("d").status == 403, "it never recovered")
+def test_after_a_410_it_lists_again(rig, caplog):
+    class Forgetful(Api):
+        """Its first watch starts from before all that the server remembers."""
+
+        def watch(self, path, position, seconds):
+            return super().watch(path, position if "answered 410" in caplog.text else 1, seconds)
+
+    team, ledger, stop = rig.namespace(), Ledger([Queue], Tenure()), threading.Event()
+    threading.Thread(
+        target=Watcher(Forgetful(rig.kube.kubeconfig()), ledger, ledger[Queue], stop).run, daemon=True
+    ).start()
+    eventually(lambda: "answered 410" in caplog.text, "the watch never expired")
+    team.queue("a")
+    eventually(lambda: ledger[Queue].cached((team.name, "a")) and not ledger.obstacle(), "it never caught up")
+    stop.set()
 
 
 def test_a_clean_handover_needs_no_wait_and_a_standby_refuses(rig):
@@ -288,6 +299,25 @@ def test_no_rule_is_broken_when_the_active_replica_is_lost_in_the_middle_of_race
         assert len(targets) <= 1 and {*targets} <= {*specs}
         assert sum(each["size"] for each in specs.values()) <= 10
         assert "c" not in specs or team.request("GET", "topics/t").status == 404
+
+
+def test_a_lease_tells_its_next_holder_how_long_to_wait(kube):
+    heard = []
+    first, second = (Lease(Api(kube.kubeconfig()), "default", "waits", 3, 65) for _ in range(2))
+
+    def step(lease):
+        lease.step(heard.append, lambda: heard.append("lost"))
+        return lease.is_held()
+
+    assert step(first)
+    assert not step(second)
+    first.release(unsettled=7)
+    assert step(second)
+    kube.request("DELETE", "/apis/coordination.k8s.io/v1/namespaces/default/leases/waits")
+    assert not step(first)
+    assert not step(second)
+    eventually(lambda: step(first), "nobody took a Lease that was deleted")
+    assert heard == [0, 7, "lost", 65]
 
 
 def test_with_a_client_ca_only_the_probes_need_no_certificate(rig):

@@ -26,7 +26,7 @@ from admission.kubernetes._webhook._replica import Replica
 from admission.server import Access, Authenticator, Authorizer, Endpoint, Guard, json_response, read_body
 from api_types import Resource
 from api_types._internal import MAX_BYTES, Kinds
-from fault import Fault, NotFound
+from fault import BadRequest, Fault, Invalid, NotFound
 
 _log = logging.getLogger("admission.webhook")
 _LARGEST_REVIEW = 2 * MAX_BYTES + (1 << 20)
@@ -121,7 +121,7 @@ class Webhook:
         body = await read_body(request, _LARGEST_REVIEW)
 
         def respond() -> Response:
-            response = answer(question := Question(body.object()))
+            response = answer(question := Question(_parsed(body.object)))
             self._counter(endpoint, response.get("status", {}).get("code", 200)).inc()
             return json_response(HEAD | {"response": {"uid": question.uid} | response})
 
@@ -138,6 +138,13 @@ class Webhook:
         except Fault as fault:
             return fault
         return None
+
+
+def _parsed(parse: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    try:
+        return parse()
+    except Invalid as fault:  # it is nested too deeply
+        raise BadRequest(fault.message, code=fault.code) from None
 
 
 async def _no_route(request: Request, caller: Identity) -> Response:

@@ -1,0 +1,97 @@
+"""`admission webhook manifests`, and how the command refuses to start."""
+
+import base64
+import subprocess
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from admission.cli import main
+from tests.kube import program
+
+PLUGIN = ["--no-builtin", "--plugin", "tests.test_webhook.cluster_plugin"]
+
+
+@pytest.fixture(autouse=True)
+def nowhere(monkeypatch, tmp_path):
+    """With no cluster to find."""
+    monkeypatch.chdir(tmp_path)
+    for variable in ("KUBECONFIG", "KUBERNETES_SERVICE_HOST"):
+        monkeypatch.delenv(variable, raising=False)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["webhook", *arguments])
+
+
+def printed(*options):
+    assert (result := run("manifests", *PLUGIN, *options)).exit_code == 0, result.output
+    return [*yaml.safe_load_all(result.stdout)]
+
+
+def sent_to(configuration):
+    rules = (rule for webhook in configuration["webhooks"] for rule in webhook["rules"])
+    return {rule["resources"][0]: " ".join(rule["operations"]) for rule in rules}
+
+
+def test_only_the_kinds_and_operations_that_have_rules_are_sent():
+    *_, mutating, validating = printed()
+    assert sent_to(mutating) == {"queues": "CREATE", "podtemplates": "CREATE UPDATE"}
+    assert sent_to(validating) == {
+        "brokers": "CREATE UPDATE DELETE",
+        "queues": "CREATE UPDATE DELETE",
+        "queues/status": "UPDATE",
+        "topics": "CREATE UPDATE",
+        "consumers": "CREATE UPDATE DELETE",
+        "podtemplates": "CREATE DELETE",
+    }
+
+
+def test_every_webhook_fails_closed_and_only_kubernetes_own_kinds_have_namespaces_spared():
+    custom, own = printed()[-1]["webhooks"]
+    assert custom["failurePolicy"] == own["failurePolicy"] == "Fail"
+    assert not custom.keys() & {"namespaceSelector", "objectSelector"}
+    assert own["namespaceSelector"]["matchExpressions"][0]["values"] == ["kube-system", "admission-webhook"]
+
+
+def test_the_pod_runs_with_the_same_rules_and_flags_that_the_command_takes():
+    deployment = next(each for each in printed("--rollout=quirks=warn") if each["kind"] == "Deployment")
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    assert {"--no-builtin", "--plugin=tests.test_webhook.cluster_plugin", "--rollout=quirks=warn"} <= {*arguments}
+    assert "this is no pod" in run(*arguments).stderr
+
+
+def test_for_a_webhook_outside_there_are_only_crds_and_configurations_and_never_a_key(tmp_path):
+    certify = "req -x509 -newkey rsa:2048 -nodes -subj /CN=hook -keyout - -out -"
+    pem = subprocess.run([program("openssl"), *certify.split()], capture_output=True, check=True).stdout
+    (tmp_path / "both.pem").write_bytes(pem)
+    *definitions, _, validating = printed("--url=https://127.0.0.1:8443/hooks/", "--ca-file=both.pem")
+    assert [each["spec"]["names"]["kind"] for each in definitions] == ["Broker", "Queue", "Topic"]
+    client = validating["webhooks"][0]["clientConfig"]
+    assert client["url"] == "https://127.0.0.1:8443/hooks/validate"
+    assert base64.b64decode(client["caBundle"]) == pem[pem.index(b"-----BEGIN CERTIFICATE") :]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["manifests", "--url=http://127.0.0.1"], "the URL must be like"),
+        (["manifests", "--url="], "the URL must be like"),
+        (["manifests", "--url=https://[1"], "IPv6"),
+        (["manifests", "--name=Hook"], "must be a DNS label"),
+        (["manifests", "--namespace="], "must be a DNS label"),
+        (["manifests", "--ca-file=text"], "text must hold certificates in PEM"),
+        (["--rollout=quirks=off", "manifests"], "put the options after manifests"),
+        (["--lease=other", "manifests"], "put the options after manifests"),
+        ([], "this is no pod, so give a kubeconfig"),
+        (["--kubeconfig=text"], "text is not a usable kubeconfig"),
+        (["--hold-seconds=nan"], "must last"),
+        (["--client-ca=text", "--no-tls"], "--client-ca needs TLS"),
+    ],
+)
+def test_a_mistake_is_one_line(tmp_path, arguments, message):
+    (tmp_path / "text").write_text("words")
+    result = run(*arguments, *PLUGIN)
+    assert result.exit_code == 2
+    assert message in result.stderr
