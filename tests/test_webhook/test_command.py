@@ -26,7 +26,8 @@ def run(*arguments):
 
 
 def printed(*options):
-    assert (result := run("manifests", *PLUGIN, *options)).exit_code == 0, result.output
+    result = run("manifests", *PLUGIN, *options)
+    assert result.exit_code == 0, result.output
     return [*yaml.safe_load_all(result.stdout)]
 
 

@@ -260,7 +260,8 @@ class TestAnObjectThatDoesNotDecode:
 
     def test_can_be_deleted(self, cluster):
         for write in (cluster.delete, cluster.put):
-            assert (sent := write(queue("bad", size="many"))).code == 200
+            sent = write(queue("bad", size="many"))
+            assert sent.code == 200
             cluster.commit(sent)
             cluster.deliver_all()
         assert cluster.put(queue("a")).code == 200

@@ -1,4 +1,4 @@
-"""The least that a webhook can do, on the HTTP server that ours uses. It warns on a dry run, to show that it is called."""
+"""The least that a webhook can do, on the HTTP server that ours uses. A dry run gets a warning, as proof of life."""
 
 import json
 import os
