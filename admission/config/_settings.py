@@ -53,7 +53,7 @@ class Settings:
 
     store: str = _setting(values.STORE, "Where objects are stored.", default_store, values.holds_password)
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
-    log_size: int = _setting(values.COUNT, "How many of the last changes a watch can resume from.", str(LOG_SIZE))
+    log_size: int = _setting(values.COUNT, "How many changes back a watch can resume.", str(LOG_SIZE))
     resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
     interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
 

@@ -1,4 +1,5 @@
 import itertools
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -75,6 +76,14 @@ class Metadata:
     generation: int | None = None
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+
+
+def new_uuid() -> str:
+    """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
+    digits = os.urandom(16).hex()
+    return (
+        f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{'89ab'[int(digits[16], 16) & 3]}{digits[17:20]}-{digits[20:]}"
+    )
 
 
 def bad_labels(labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:

@@ -1,15 +1,17 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, own_rules, serving, stores, webhook
+from tests.benchmarks import command, in_process, migrate, own_rules, serving, stores, watching, webhook
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
     "serving": serving.run,
+    "watching": watching.run,
     "command": command.run,
     "in-process": in_process.run,
     "stores": stores.run,
     "own-rules": own_rules.run,
+    "migrate": migrate.run,
     "webhook": webhook.run,
 }
 
