@@ -1,6 +1,6 @@
 """The pipeline and what it runs on. It knows no concrete kind."""
 
-from admission._core._admission import Admission, Gate, Mutating, Phase, Stage, Validating, Verdict
+from admission._core._admission import Admission, Gate, Mutating, Phase, Plan, Stage, Validating, Verdict
 from admission._core._attempt import is_failure, notify
 from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation, is_placeholder, placeholder
 from admission._core._decision_log import DecisionLog
@@ -41,6 +41,7 @@ __all__ = [
     "Outcome",
     "Phase",
     "Pipeline",
+    "Plan",
     "QuietPipeline",
     "Request",
     "Review",

@@ -11,8 +11,19 @@ from api_types._internal import same_json
 
 def patch_for(sent: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> list[dict[str, Any]]:
     """`before` is `sent` as its class has it: with defaults, and without the fields that the class lacks."""
-    operations: list[dict[str, Any]] = jsonpatch.make_patch(sent, _carried(sent, before, after)).patch
+    operations: list[dict[str, Any]] = jsonpatch.make_patch(*_unshared(sent, _carried(sent, before, after))).patch
     return operations
+
+
+def _unshared(one: Any, other: Any) -> tuple[Any, Any]:
+    """Both without the fields that they share, which need not be compared."""
+    if not (isinstance(one, dict) and isinstance(other, dict)):
+        return one, other
+    pairs = {key: _unshared(one[key], other[key]) for key in one if key in other and one[key] is not other[key]}
+    return (
+        {key: pairs[key][0] if key in pairs else each for key, each in one.items() if key in pairs or key not in other},
+        {key: pairs[key][1] if key in pairs else each for key, each in other.items() if key in pairs or key not in one},
+    )
 
 
 def _carried(sent: Any, before: Any, after: Any) -> Any:
