@@ -32,35 +32,46 @@ def fill(url, size):
                     transaction.put(make(Old, f"c{number}", deletionProtection=True, metadata={"uid": str(number)}))
 
 
-def migrate(url, size):
-    """Run in a process of its own. Returns its seconds, its peak memory in MiB, and the seconds of its median batch."""
-    with open_store(url, [New, Note]) as store:
-        ends, counter = [time.perf_counter()], itertools.count(1)
-
-        def note_time(result):
-            if next(counter) % _rewriting.BATCH == 0:
-                ends.append(time.perf_counter())
-
-        assert store.migrate(on_object=note_time)["rewritten"] == size
-    peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return ends[-1] - ends[0], peak, statistics.median(b - a for a, b in itertools.pairwise(ends))
+def seconds_for_a_batch(results):
+    started = time.perf_counter()
+    batch = [*itertools.islice(results, _rewriting.BATCH)]
+    assert [each.outcome for each in batch] == ["rewritten"] * _rewriting.BATCH
+    return time.perf_counter() - started
 
 
-def beside_a_writer(url, size):
+def migrate(url, url_of_a_tenth, size):
+    """Run in a process of its own. The two stores take turns, so that both meet the same load.
+
+    Returns the seconds of each batch of the one and of the other, and the peak memory in MiB.
+    """
+    with open_store(url, [New, Note]) as store, open_store(url_of_a_tenth, [New, Note]) as other:
+        whole, tenth, times = store._migrate(False, False), other._migrate(False, False), ([], [])
+        for _ in range(size // 10 // _rewriting.BATCH):
+            times[0].extend(seconds_for_a_batch(whole) for _ in range(10))
+            times[1].append(seconds_for_a_batch(tenth))
+    return *times, int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def beside_a_writer(new_url, size):
     """What `migrate` returns, and the seconds that each write to the same namespace took meanwhile."""
-    fill(url, size)
+    fill(url := new_url(), size)
+    fill(url_of_a_tenth := new_url(), size // 10)
     with (
         open_store(url, [New, Note]) as store,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
     ):
         plane, waits = ControlPlane(store, pipeline_for([New, Note])), []
-        migration = process.submit(migrate, url, size)
+        migration = process.submit(migrate, url, url_of_a_tenth, size)
         while not migration.done():
             started = time.perf_counter()
             plane.apply([make(Note, "a", n=len(waits))])
             waits.append(time.perf_counter() - started)
             time.sleep(0.1)
         return *migration.result(), waits
+
+
+def milliseconds_at_p99(seconds):
+    return statistics.quantiles(seconds, n=100)[-1] * 1e3
 
 
 def microseconds_to_patch(folder):
@@ -81,11 +92,12 @@ def run():
     with tempfile.TemporaryDirectory() as folder, running_postgres(durable=True) as postgres:
         versioned, plain = microseconds_to_patch(folder)
         yield Result("patch of a kind with a version, SQLite", versioned, plain, "with none", "µs", at_most=1.1)
-        urls = {"SQLite": lambda size: f"sqlite:///{folder}/{size}.db", "PostgreSQL": lambda size: postgres.database()}
-        for name, url in urls.items():
-            small, (seconds, peak, batch, waits) = (beside_a_writer(url(size), size) for size in (SMALL, LARGE))
+        numbers = itertools.count()
+        urls = {"SQLite": lambda: f"sqlite:///{folder}/{next(numbers)}.db", "PostgreSQL": postgres.database}
+        for name, new_url in urls.items():
+            batches, of_a_tenth, peak, waits = beside_a_writer(new_url, LARGE)
             work, against = f"migrate {LARGE:,}, {name}", f"ours on {SMALL:,}"
-            yield Result(work, seconds, small[0], against, "s", at_most=12)
-            yield Result(f"{work}, memory", peak, small[1], against, "MiB", at_most=1.2)
-            slow = statistics.quantiles(waits, n=100)[-1]
-            yield Result(f"{work}, a write beside it at p99", slow * 1e3, batch * 1e3, "a batch", "ms", at_most=1.5)
+            yield Result(work, sum(batches), sum(of_a_tenth), against, "s", at_most=12)
+            yield Result(f"{work}, memory", peak, beside_a_writer(new_url, SMALL)[2], against, "MiB", at_most=1.2)
+            slow = map(milliseconds_at_p99, (waits, batches))
+            yield Result(f"{work}, a write beside it", *slow, "a batch", "ms", at_most=1.5)
