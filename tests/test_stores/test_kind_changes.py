@@ -1,5 +1,6 @@
 """Each row of the table in docs/guides/change-a-kind.md: the stored objects, and a replica with the old class."""
 
+import cProfile
 import warnings
 from typing import Annotated
 
@@ -271,3 +272,16 @@ def test_each_write_through_an_older_version_keeps_what_it_cannot_show_and_is_an
     for write, where in ((plane.patch, "spec"), (plane.patch_status, "status")):
         with refused("out-of-range", rf"{where}\.x"):
             write(cluster, *PROD, {"apiVersion": V2, where: {"x": 10}})
+
+
+def test_only_a_document_of_another_version_runs_any_code_for_versions(source, start):
+    def converts(plane, cluster):
+        with cProfile.Profile() as profile:
+            plane.patch(cluster, *PROD, {"spec": {"gib": plane.get(cluster, *PROD).spec.gib + 1}})
+        return any(getattr(each.code, "co_filename", "").endswith("_version.py") for each in profile.getstats())
+
+    old, new = source.cluster(GIB), source.cluster(GIB, V2, versions=(Version(V1, renamed={"spec.x": "spec.gib"}),))
+    (before := start(old)).create(make(old, "prod"))
+    assert not converts(before, old)
+    assert converts(after := start(new), new)
+    assert not converts(after, new)
