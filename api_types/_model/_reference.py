@@ -5,7 +5,7 @@ import attrs
 
 from api_types._codec import encode, path_finder, term
 from api_types._json import EACH, EMPTY, FrozenDict, Path, parse
-from api_types._shape import Shape, at, child, once, record_of, same, shapes_at
+from api_types._shape import Shape, at, child, find, once, record_of, same, shapes_at
 
 if TYPE_CHECKING:
     from api_types._model._resource import Resource
@@ -74,7 +74,8 @@ class Reference:
 
 @once
 def _finder(cls: type, pattern: Path) -> Callable[[Any], list[tuple[Path, Any]]]:
-    return path_finder(record_of(cls), pattern)
+    """A store also asks of a plain document, for a reference that only another process's class has."""
+    return (lambda document: find(document, pattern)) if cls is dict else path_finder(record_of(cls), pattern)
 
 
 def item_path(reference: Reference) -> str:

@@ -22,6 +22,7 @@ SAMPLES = {
     "MODULE_OR_FILE": "m{}",
     "NAME=MODE": "a{}=warn",
     "N": "{}",
+    "CHANGES": "1{}",
     "MODULE:NAME": "m:p{}",
     "HOST": "h{}",
     "PORT": "100{}",
