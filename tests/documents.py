@@ -58,8 +58,11 @@ class _Writer:
             return self.write(self.root["$defs"][schema["$ref"].rpartition("/")[2]], depth)
         if "enum" in schema:
             return pick(schema["enum"])
+        if "const" in schema:
+            return schema["const"]
         if "type" not in schema:
-            return self.write(pick(schema["anyOf"]), depth) if "anyOf" in schema else copy.deepcopy(pick(ODDITIES))
+            members = schema.get("anyOf") or schema.get("oneOf")
+            return self.write(pick(members), depth) if members else copy.deepcopy(pick(ODDITIES))
         if cases := [each for each in schema.get("allOf", ()) if "then" in each]:
             case = pick(cases)
             tags = {key: tag["const"] for key, tag in case["if"]["properties"].items()}
@@ -68,7 +71,7 @@ class _Writer:
             case "string":
                 return self._string(schema)
             case "integer" | "number":
-                low, high = schema["minimum"], schema["maximum"]
+                low, high = schema.get("minimum", 0), schema.get("maximum", 9)
                 return pick([low, high, min(high, max(low, 1))])
             case "boolean":
                 return pick([True, False])
@@ -89,7 +92,9 @@ class _Writer:
 
     def _object(self, schema, depth):
         if "properties" not in schema:
-            names, values = schema.get("propertyNames", {"type": "string"}), schema["additionalProperties"]
+            names = {"type": "string"} | schema.get("propertyNames", {})
+            values = next(iter(schema.get("patternProperties", {}).values()), schema.get("additionalProperties"))
+            values = {} if values is True else values
             size = self._size(schema, "Properties", depth)
             return {self.write(names, depth): self.write(values, depth + 1) for _ in range(size)}
         branches = schema.get("oneOf") or schema.get("anyOf") or [{}]

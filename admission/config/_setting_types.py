@@ -119,12 +119,13 @@ LABEL = Type("NAME", _matching(DNS_LABEL.regex, str(DNS_LABEL.meaning)))
 PROFILE_NAME = Type("NAME", str)
 TOKEN = Type("TOKEN", _matching(r"[!-~]+", "printable ASCII with no spaces"))
 INTEGER = Type("N", _matching(r"[-+]?[0-9]{1,18}", "a whole number, in digits only", int))
-CHANGES = Type("CHANGES", _matching(r"[1-9][0-9]{0,8}", "a number of changes, from 1 to 999999999", int))
+COUNT = Type("N", _matching(r"[1-9][0-9]{0,8}", "a whole number from 1 to 999999999", int))
 SECONDS = Type("SECONDS", _matching(r"[0-9]{1,5}(?:\.[0-9]+)?", "a number of seconds, such as 10 or 0.5", float))
 PORT = Type("PORT", _port)
 SWITCH = Type("BOOLEAN", _switch)
 LEVEL = Type("LEVEL", _matching(r"(?i)debug|info|warning|error", "debug, info, warning or error", str.lower))
 PATH = Type("PATH", str, _rebase_path)
+PATHS = Type("PATH", _items, _rebase_path)
 STORE = Type(
     "URL",
     _matching(r"(?s)memory:|sqlite:///.+|postgres(?:ql)?://.*", "memory:, sqlite:///PATH or postgresql://..."),

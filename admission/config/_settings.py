@@ -53,13 +53,17 @@ class Settings:
 
     store: str = _setting(values.STORE, "Where objects are stored.", default_store, values.holds_password)
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
-    log_size: int = _setting(values.CHANGES, "How many changes back a watch can resume.", str(LOG_SIZE))
+    log_size: int = _setting(values.COUNT, "How many changes back a watch can resume.", str(LOG_SIZE))
     resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
     interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
 
     builtin: bool = _setting(values.SWITCH, "Load the bundled kinds and their rules.", "true")
     plugins: tuple[str, ...] = _setting(
         values.MODULES, "Modules whose kinds and admissions join the built-in ones.", "", flag="plugin", repeatable=True
+    )
+    crds: tuple[str, ...] = _setting(values.PATHS, "Files or folders whose CRDs become kinds.", "", repeatable=True)
+    policies: tuple[str, ...] = _setting(
+        values.PATHS, "Files or folders with ValidatingAdmissionPolicies, bindings and params.", "", repeatable=True
     )
     rollouts: Mapping[str, Rollout] = _setting(
         values.ROLLOUTS,
@@ -84,6 +88,7 @@ class Settings:
     tls: bool = _setting(values.SWITCH, "Serve HTTPS. Turn it off only behind a proxy.", "true")
     tls_cert: str | None = _setting(values.PATH, "The certificate, in PEM. Without one, a self-signed one is made.")
     tls_key: str | None = _setting(values.PATH, "The certificate's private key, in PEM.")
+    max_watches: int = _setting(values.COUNT, "The most watches that may be open at once.", "1000")
     log_level: str = _setting(values.LEVEL, "What the server logs. At info, that is every decision.", "info")
 
 

@@ -14,6 +14,7 @@ from api_types._shape import (
     Computed,
     Constrained,
     Constraint,
+    Described,
     Either,
     Field,
     Format,
@@ -71,6 +72,8 @@ class SchemaWriter:
             case Map():
                 keys = {} if (key := self.write(shape.key)) == {"type": "string"} else {"propertyNames": key}
                 return typed | keys | {"additionalProperties": self.write(shape.value)}
+            case Described():
+                return shape.write_schema(self)
             case Model():
                 from api_types._codec._pydantic import model_schema
 
@@ -124,7 +127,9 @@ def when_equal(properties: Schema, then: Schema) -> Schema:
 
 
 def _description(cls: type) -> Schema:
-    return {"description": inspect.cleandoc(cls.__doc__)} if cls.__doc__ else {}
+    """A dataclass with no docstring gets its signature for one, which shows the defaults of secret fields."""
+    text = inspect.cleandoc(cls.__doc__ or "")
+    return {"description": text} if text and not text.startswith(f"{cls.__name__}(") else {}
 
 
 def constrain_schema(schema: Schema, constraints: Iterable[Constraint], json_type: str) -> Schema:
