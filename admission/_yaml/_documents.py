@@ -57,10 +57,10 @@ def documents(
     except Unreadable as error:
         yield _lost(Chunk(file, error.legible, 0, False), error)
         return
-    yield from documents_in(text, file)
+    yield from documents_in(text, file, wanted)
 
 
-def documents_in(text: str, file: str = "") -> Iterator[Document | Lost]:
+def documents_in(text: str, file: str = "", wanted: Callable[[str], object] | None = None) -> Iterator[Document | Lost]:
     if not text.strip():
         yield Lost(BLANK, "is empty", Position(file, 1, 1), "")
         return
