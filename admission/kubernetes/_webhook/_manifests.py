@@ -119,7 +119,12 @@ class Installation:
             },
         }
         volumes = [{"name": "tls", "secret": {"secretName": f"{self.name}-tls"}}]
-        pod = {"serviceAccountName": self.name, "containers": [container], "volumes": volumes}
+        pod = {
+            "serviceAccountName": self.name,
+            "enableServiceLinks": False,  # or the Service's own variables would look like settings
+            "containers": [container],
+            "volumes": volumes,
+        }
         spec = {
             "replicas": 1,
             # A new pod is not ready until an old one has let go of the Lease, so no rollout may wait for that.

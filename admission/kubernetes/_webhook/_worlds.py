@@ -54,7 +54,7 @@ class Worlds:
             self._turn.take()
             with self._ledger.lock:
                 if not self._ledger.is_complete(self._ledger[read.kind]):
-                    message = "the webhook has just taken over from one that crashed, and waits for its writes to end"
+                    message = "the webhook has just taken over, and waits for the writes that were admitted before"
                     raise Busy(f"{message}; try again", code="taking-over")
                 self._seen[read] = _Seen(self._answers_now(read), self._stamp(read))
         return self._seen[read].answers
