@@ -1,5 +1,5 @@
 import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Generic, TypeAlias
 
 import attrs
@@ -59,7 +59,7 @@ class Review(Generic[R]):
     """Whether a control plane stored the write. It is false for a dry run and for every member of a refused batch."""
     _stages: Sequence[Stage] = attrs.field(repr=False)
     _plan: Sequence[Stage] = attrs.field(repr=False)
-    _ran: Mapping[str, Trace] = attrs.field(repr=False)
+    _ran: dict[str, Trace] = attrs.field(repr=False)
 
     @property
     def allowed(self) -> bool:
@@ -84,8 +84,11 @@ class Review(Generic[R]):
             return Step(stage.name, Outcome.SKIPPED, reason=ALREADY_REFUSED)
         if isinstance(step, tuple):
             changes = changed_fields(step[1], step[2])
-            return Step(stage.name, Outcome.MUTATED if changes else Outcome.ALLOWED, step[0], changes=changes)
-        return step if isinstance(step, Step) else Step(stage.name, Outcome.ALLOWED, step, stage.rollout.mode)
+            step = Step(stage.name, Outcome.MUTATED if changes else Outcome.ALLOWED, step[0], changes=changes)
+        elif not isinstance(step, Step):
+            step = Step(stage.name, Outcome.ALLOWED, step, stage.rollout.mode)
+        self._ran[stage.name] = step  # for the next observer
+        return step
 
 
 ALREADY_REFUSED = "already refused"

@@ -57,9 +57,9 @@ class _Server(uvicorn.Server):
         await stopping
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, joining: bool = False) -> socket.socket:
     family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    listener = socket.create_server(address, family=family, backlog=2048)
+    listener = socket.create_server(address, family=family, backlog=2048, reuse_port=joining)
     return socket.socket(family, kind, protocol, listener.detach())  # asyncio sets TCP_NODELAY only if told it is TCP
 
 

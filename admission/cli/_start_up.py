@@ -8,10 +8,12 @@ import socket
 import ssl
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import click
+from prometheus_client import CollectorRegistry
 
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
@@ -20,6 +22,7 @@ from admission.cli._from_settings import Wiring, open_configured_store, state_fo
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
 from admission.cli._reloads import Reloads, YieldingToReloads
+from admission.cli._workers import Workers, report
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
@@ -36,11 +39,14 @@ class _Tls(NamedTuple):
     own_authority: bytes | None = None
 
 
-def run_server(sources: Sources) -> None:
+def run_server(sources: Sources, port: int | None = None, pipe: Any = None) -> None:
+    """A further worker is given the port of the first process, and a pipe to it."""
     reloads, config, metrics = Reloads(), sources.config(), Metrics()
     settings, stopping = config.settings, asyncio.Event()
     if settings.resources and not config.has_default_store:
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
+    if settings.workers > 1 and not settings.store.startswith("postgres"):
+        raise config.conflict("workers", "store", "do not fit: more than one worker needs PostgreSQL")
     wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()], serves=True)
     with contextlib.ExitStack() as stack:
         source: ControlPlane | FileSource
@@ -60,17 +66,27 @@ def run_server(sources: Sources) -> None:
                 max_watches=settings.max_watches,
                 stopping=stopping,
             )
-        api, scraped = (stack.enter_context(configured_listener(config, name)) for name in ("port", "metrics_port"))
-        greeting = _greeting(config, api, scraped, tls, admin)
         start_logging(config)
-        apps = {
-            api: YieldingToReloads(app, reloads) if settings.resources else app,
-            scraped: metrics_app(metrics, tokens, tokens),
-        }
+        if port:
+            apps, on_start = {listen(settings.host, port, joining=True): app}, partial(report, pipe, metrics.registry)
+        else:
+            api, scraped = (stack.enter_context(configured_listener(config, name)) for name in ("port", "metrics_port"))
+            on_start = partial(click.echo, _greeting(config, api, scraped, tls, admin))
+            if settings.workers > 1:
+                _start_workers(stack, sources, settings.workers - 1, api, metrics)
+            app = YieldingToReloads(app, reloads) if settings.resources else app
+            apps = {api: app, scraped: metrics_app(metrics, tokens, tokens)}
         reloads.start(on_hangup)
-        run_until_stopped(
-            apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: reloads.running, stopping
-        )
+        run_until_stopped(apps, tls.certificate, tls.key, on_start, lambda: reloads.running, stopping)
+
+
+def _start_workers(
+    stack: contextlib.ExitStack, sources: Sources, count: int, api: socket.socket, metrics: Metrics
+) -> None:
+    api.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)  # only now, so that a port in use has been refused
+    workers = stack.enter_context(Workers(count, partial(run_server, sources, api.getsockname()[1]), metrics.registry))
+    metrics.registry = CollectorRegistry()
+    metrics.registry.register(cast(Any, workers))
 
 
 def start_logging(config: Config) -> None:

@@ -88,6 +88,7 @@ class Settings:
     tls: bool = _setting(values.SWITCH, "Serve HTTPS. Turn it off only behind a proxy.", "true")
     tls_cert: str | None = _setting(values.PATH, "The certificate, in PEM. Without one, a self-signed one is made.")
     tls_key: str | None = _setting(values.PATH, "The certificate's private key, in PEM.")
+    workers: int = _setting(values.COUNT, "How many processes serve the port. More than one needs PostgreSQL.", "1")
     max_watches: int = _setting(values.COUNT, "The most watches that may be open at once.", "1000")
     log_level: str = _setting(values.LEVEL, "What the server logs. At info, that is every decision.", "info")
 

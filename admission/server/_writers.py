@@ -1,13 +1,13 @@
 """The threads that writes run on. They are not those of reads, and no namespace can take them all."""
 
+import asyncio
+import contextlib
 import time
 import weakref
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from anyio import CapacityLimiter, Semaphore, to_thread
-
-from admission._storage import having_waited
+from admission._storage import having_waited, start
 
 T = TypeVar("T")
 
@@ -16,16 +16,29 @@ _MOST_IN_A_NAMESPACE, _MOST_IN_ALL = 32, 256
 
 class Writers:
     def __init__(self) -> None:
-        self._threads = CapacityLimiter(_MOST_IN_ALL)
-        self._places = weakref.WeakValueDictionary[str | None, Semaphore]()
+        self._threads = asyncio.Semaphore(_MOST_IN_ALL)
+        self._places = weakref.WeakValueDictionary[str | None, asyncio.Semaphore]()
 
     async def run(self, namespace: str | None, write: Callable[[], T]) -> T:
         """The queue needs no timeout: the writes ahead have earlier deadlines, and give their places up at those."""
-        arrived = time.monotonic()
+        arrived, loop = time.monotonic(), asyncio.get_running_loop()
+        answer: asyncio.Future[T] = loop.create_future()
 
-        def run() -> T:
-            with having_waited(time.monotonic() - arrived):
-                return write()
+        def settle(how: Callable[[Any], object], outcome: object) -> None:
+            if not answer.cancelled():
+                how(outcome)
 
-        async with self._places.setdefault(namespace, Semaphore(_MOST_IN_A_NAMESPACE)):
-            return await to_thread.run_sync(run, limiter=self._threads)
+        def run() -> None:
+            try:
+                with having_waited(time.monotonic() - arrived):
+                    outcome: tuple[Any, Any] = answer.set_result, write()
+            except BaseException as error:
+                outcome = answer.set_exception, error
+            with contextlib.suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(settle, *outcome)
+
+        if (place := self._places.get(namespace)) is None:
+            place = self._places[namespace] = asyncio.Semaphore(_MOST_IN_A_NAMESPACE)
+        async with place, self._threads:
+            start(run)
+            return await answer

@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, migrate, own_rules, serving, stores, watching, webhook
+from tests.benchmarks import command, in_process, lifecycle, migrate, own_rules, serving, stores, watching, webhook
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
@@ -12,6 +12,7 @@ GROUPS = {
     "stores": stores.run,
     "own-rules": own_rules.run,
     "migrate": migrate.run,
+    "lifecycle": lifecycle.run,
     "webhook": webhook.run,
 }
 

@@ -62,4 +62,4 @@ def run():
 
         imports = [sys.executable, "-c", "import attrs, cattrs, click, yaml"], ""
         small, bare = best(20, folder, jobs("small.yaml", linked(3))[0], imports)
-        yield Result("validate one small file", small[0] * 1e3, bare[0] * 1e3, "its four imports", "ms", at_most=2)
+        yield Result("validate one small file", small[0] * 1e3, bare[0] * 1e3, "its four imports", "ms", at_most=1.8)

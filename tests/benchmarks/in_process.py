@@ -6,7 +6,7 @@ import timeit
 import attrs
 import cattrs
 
-from admission import ControlPlane, Pipeline, Request, builtin
+from admission import ControlPlane, Pipeline, Request, builtin, rules
 from admission.stores import open_store
 from api_types.v1alpha1 import KINDS, Function
 from tests.benchmarks.results import Result
@@ -46,13 +46,29 @@ def run():
     ControlPlane(store, pipeline).create(Function.from_dict(function("base")))
     text = json.dumps(function("front", "base"))
 
-    def ours():
+    @rules.mutator(Function)
+    def two_replicas(request):
+        return request.object.patch({"spec": {"replicas": 2}})
+
+    patching = Pipeline([*builtin.admissions(), two_replicas])
+
+    def ours(pipeline=pipeline):
         admitted = pipeline.admit(Request.create(Function.from_dict(json.loads(text)), store=store))
         assert admitted.metadata.resource_group == "default"
+
+    def floor():
+        """Only the work that no pipeline could save: the same decoding, patch, constraints and reads."""
+        obj = Function.from_dict(json.loads(text)).patch({"metadata": {"resourceGroup": "default"}})
+        obj.validate()
+        assert store.get(Function, "default", obj.spec.links[0].target)
+        assert not store.referrers(Function, "default", "spec.links[].target", obj.metadata.name)
 
     def plain():
         assert converter.structure(json.loads(text), PlainFunction).spec.links[0].target == "base"
 
-    rounds = [[timeit.timeit(job, number=500) / 500 * 1e6 for job in (ours, plain)] for _ in range(40)]
-    least = [min(each) for each in zip(*rounds, strict=True)]
-    yield Result("decode and admit one Function", *least, "`json.loads` and cattrs", "µs", at_most=5)
+    jobs = (ours, lambda: ours(patching), floor, plain)
+    rounds = [[timeit.timeit(job, number=300) / 300 * 1e6 for job in jobs] for _ in range(40)]
+    alone, patched, bare, peer = (min(each) for each in zip(*rounds, strict=True))
+    yield Result("decode and admit one Function", alone, peer, "`json.loads` and cattrs", "µs", at_most=5)
+    yield Result("the same, with a mutator that patches", patched, peer, "`json.loads` and cattrs", "µs", at_most=7)
+    yield Result("the same checks by hand, with no pipeline", bare, peer, "`json.loads` and cattrs", "µs")

@@ -40,11 +40,11 @@ class Server(NamedTuple):
 
 
 @contextlib.contextmanager
-def ours(store=""):
+def ours(store="", *arguments):
     """As it runs with no configuration: every built-in admission, the metrics and the decision log."""
     with tempfile.TemporaryDirectory() as folder:
         endpoint = Endpoint(free_port(), secrets.token_hex(16), f"{folder}/.admission/ca.crt")
-        command = [ADMISSION, "serve", f"--port={endpoint.port}", "--metrics-port=0"]
+        command = [ADMISSION, "serve", f"--port={endpoint.port}", "--metrics-port=0", *arguments]
         with spawned(command, folder, ADMISSION_TOKEN=endpoint.token, ADMISSION_STORE=store) as process:
             eventually(lambda: request(endpoint, "GET", "/readyz") == 200, "the server never became ready")
             yield Server(endpoint, [process])

@@ -1,6 +1,5 @@
 """Durable creates of linked Functions over TLS, against kube-apiserver."""
 
-import contextlib
 import statistics
 
 from tests.benchmarks import servers
@@ -42,13 +41,14 @@ def on_sqlite(kube):
 
 def on_postgres(kube):
     teams = [f"team-{index}" for index in range(16)]
-    with running_postgres(durable=True) as postgres, contextlib.ExitStack() as stack:
-        url, replicas = postgres.database(), []
-        for label in ("1 replica", "2 replicas"):
-            replicas.append(stack.enter_context(servers.ours(url)))
-            work = f"creates on PostgreSQL, {label}"
-            if len(replicas) == 1:
-                yield Result(f"{work}, 1 connection", *rates(replicas, kube, 1, 3), "kube-apiserver", "/s")
-            yield Result(f"{work}, 16 connections", *rates(replicas, kube, 16, 3), "kube-apiserver", "/s")
-            spread = rates(replicas, kube, 16, 3, teams)
-            yield Result(f"{work}, 16 connections in 16 namespaces", *spread, "kube-apiserver", "/s")
+    loads = {
+        "1 connection": (1, 5),
+        "16 connections in 16 namespaces": (16, 5, teams),
+        "16 connections in one": (16, 5),
+    }
+    with running_postgres(durable=True) as postgres:
+        for workers, label in ((1, ""), (2, ", 2 workers")):
+            with servers.ours(postgres.database(), f"--workers={workers}") as server:
+                for load, arguments in loads.items():
+                    measured = rates([server], kube, *arguments)
+                    yield Result(f"creates on PostgreSQL{label}, {load}", *measured, "kube-apiserver", "/s", at_least=1)

@@ -17,13 +17,16 @@ from tests.objects import make
 from tests.postgres import running_postgres
 
 ROUNDS = 200
+TABLES = [{"name": "used"}, {"name": "spare"}]
 
 
 def filled(store, size):
-    """Half are Functions that all link to one, and half are KVStores, as many as the quota allows."""
+    """Half are Functions that all link to one and use one table, and half are KVStores, as many as the quota allows."""
     plane = ControlPlane(store, Pipeline(builtin.admissions(max_kv_stores=size // 2)))
     functions = [function("base"), *(function(f"fn-{index}", "base") for index in range(size // 2 - 1))]
-    stores = (make(KVStore, f"kv-{index}", namespace="default") for index in range(size // 2))
+    for each in functions:
+        each["spec"]["kv"] = [{"alias": "data", "store": "kv-0", "table": "used"}]
+    stores = (make(KVStore, f"kv-{index}", namespace="default", tables=TABLES) for index in range(size // 2))
     plane.apply([*map(Function.from_dict, functions), *stores])
     return plane
 
@@ -41,6 +44,11 @@ def refused_delete(plane):
 def quota_check(plane):
     with pytest.raises(fault.Forbidden):
         plane.create(make(KVStore, "new", namespace="default"))
+
+
+def dropping_an_unused_table(plane):
+    plane.patch(KVStore, "default", "kv-0", {"spec": {"tables": TABLES[:1]}})
+    return lambda: plane.patch(KVStore, "default", "kv-0", {"spec": {"tables": TABLES}})
 
 
 def microseconds(write, plane):
@@ -62,8 +70,8 @@ def run():
         for name, url in urls.items():
             with contextlib.ExitStack() as stack:
                 planes = [filled(stack.enter_context(open_store(url(size), KINDS)), size) for size in (100_000, 100)]
-                for write in (linked_create, refused_delete, quota_check):
+                for write in (linked_create, refused_delete, quota_check, dropping_an_unused_table):
                     rounds = [[microseconds(write, plane) for plane in planes] for _ in range(ROUNDS)]
                     large, small = map(statistics.median, zip(*rounds, strict=True))
                     work = f"{write.__name__.replace('_', ' ')} among 100,000, {name}"
-                    yield Result(work, large, small, "among 100", "µs", at_most=1.5)
+                    yield Result(work, large, small, "among 100", "µs", at_most=1.2)

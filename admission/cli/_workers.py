@@ -1,0 +1,83 @@
+"""More processes on the server's port. They stop together, and the first one reports the metrics of all."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable
+from multiprocessing.connection import wait
+from typing import Any
+
+from prometheus_client import CollectorRegistry, Metric
+
+from admission.cli._errors import CannotRun
+
+
+class Workers:
+    """Calls `serve` in `count` new processes, with its end of a pipe to pass to `report`. Use it in a `with` block."""
+
+    def __init__(self, count: int, serve: Callable[[Any], object], own: CollectorRegistry) -> None:
+        spawn, self._own, self._asking = multiprocessing.get_context("spawn"), own, threading.Lock()
+        self._pipes, self._processes = [], []
+        for _ in range(count):
+            ours, theirs = spawn.Pipe()
+            (process := spawn.Process(target=serve, args=(theirs,))).start()
+            theirs.close()
+            self._pipes.append(ours)
+            self._processes.append(process)
+
+    def __enter__(self) -> "Workers":
+        try:
+            for pipe in self._pipes:
+                pipe.recv()
+        except EOFError:
+            self.stop()
+            raise CannotRun("a worker could not start") from None
+        threading.Thread(target=self._stop_with_the_first, daemon=True).start()
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        self.stop()
+        for process in self._processes:
+            process.join()
+        if not error and any(process.exitcode for process in self._processes):
+            raise CannotRun("a worker ended unexpectedly, so the server has stopped")
+
+    def stop(self) -> None:
+        with self._asking:
+            for pipe in self._pipes:
+                pipe.close()
+
+    def collect(self) -> Iterable[Metric]:
+        """The sums over all processes. A worker that does not answer fails the scrape, so no counter seems to fall."""
+        with self._asking:
+            for pipe in self._pipes:
+                pipe.send(None)
+            everyone = [[*self._own.collect()], *(pipe.recv() for pipe in self._pipes)]
+        for same in zip(*everyone, strict=True):
+            totals: dict[object, Any] = {}
+            for sample in (each for metric in same for each in metric.samples):
+                known = totals.setdefault(key := (sample.name, *sorted(sample.labels.items())), sample)
+                if known is not sample and not sample.name.endswith("_created"):
+                    totals[key] = known._replace(value=known.value + sample.value)
+            same[0].samples = [*totals.values()]
+            yield same[0]
+
+    def _stop_with_the_first(self) -> None:
+        wait([process.sentinel for process in self._processes])
+        if not self._pipes[0].closed:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
+def report(pipe: Any, registry: CollectorRegistry) -> None:
+    """In a worker that is ready: answer the first process until it closes the pipe or dies, and then stop."""
+
+    def answer() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            pipe.send(None)
+            while pipe.recv() is None:
+                pipe.send([*registry.collect()])
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=answer, daemon=True).start()

@@ -1,0 +1,52 @@
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.test_server.process import at, bearer, eventually, failed_start, named, serving
+
+pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="it looks for the workers in /proc")
+
+
+def workers_of(server):
+    pid = server.process.pid
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [int(each) for each in children if "spawn_main" in Path(f"/proc/{each}/cmdline").read_text()]
+
+
+def has_ended(pid):
+    return not Path(f"/proc/{pid}").exists() or ") Z " in Path(f"/proc/{pid}/stat").read_text()
+
+
+def test_workers_share_the_port_and_the_metrics_and_stop_together(tmp_path, postgres_url):
+    with serving(tmp_path, "--workers=2", ADMISSION_STORE=postgres_url) as server:
+        [worker] = workers_of(server)
+        written = int(re.search(r"wchar: (\d+)", Path(f"/proc/{worker}/io").read_text())[1])
+        for number in range(24):
+            with server.client(bearer(server.token)) as client:
+                assert client.post(at("functions"), json=named(f"f{number}")).status_code == 201
+        assert int(re.search(r"wchar: (\d+)", Path(f"/proc/{worker}/io").read_text())[1]) > written
+        assert 'kind="Function",operation="create"} 24.0' in server.admin.get(server.metrics_url).text
+        port = server.url.rpartition(":")[2]
+        assert (
+            "cannot listen"
+            in failed_start(tmp_path, "--workers=2", f"--port={port}", ADMISSION_STORE=postgres_url).stderr
+        )
+        server.process.terminate()
+        assert server.process.wait(60) == 0
+        assert has_ended(worker)
+
+
+@pytest.mark.parametrize("victim", ["worker", "first"])
+def test_no_process_outlives_another(tmp_path, postgres_url, victim):
+    with serving(tmp_path, "--workers=2", ADMISSION_STORE=postgres_url) as server:
+        [worker] = workers_of(server)
+        os.kill(worker if victim == "worker" else server.process.pid, signal.SIGKILL)
+        assert server.process.wait(60) != 0
+        eventually(lambda: has_ended(worker))
+
+
+def test_workers_need_postgres(tmp_path):
+    assert "more than one worker needs PostgreSQL" in failed_start(tmp_path, "--workers=2").stderr
