@@ -50,3 +50,20 @@ def test_the_policies_that_a_cluster_refused_are_refused(shared):
         with pytest.raises(Invalid) as raised:
             Cluster(case["policies"])
         assert raised.value.field in case["error"], case["name"]
+
+
+def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
+
+
+def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
+    def is_allowed(definition):
+        try:
+            return Cluster([definition]) is not None
+        except Invalid:
+            return False
+
+    cases = map(json.loads, (shared / "public/crds/edge/crd-cases.jsonl").read_text().splitlines())
+    cases = [case for case in cases if "estimated rule cost" not in str(case.get("causes"))]
+    assert len(cases) > 40
+    assert [case["name"] for case in cases if is_allowed(case["crd"]) != case["allowed"]] == []
