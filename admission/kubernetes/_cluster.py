@@ -9,9 +9,9 @@ from admission._core import Admission, Identity, Operation, QuietPipeline, Reque
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
-from admission.kubernetes._kinds import KubernetesResource, kind_for, own_kinds
-from admission.kubernetes._requests import as_returned, request_for
-from admission.kubernetes._sources import POLICY_KINDS, Source, given, read_sources
+from admission.kubernetes._kinds import info_of, kind_for, own_kinds
+from admission.kubernetes._requests import request_for
+from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
 from admission.rules import Validate
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, blamed, must_be
@@ -37,8 +37,8 @@ class Cluster:
     def __init__(self, documents: Iterable[Any], *, references: References | None = None) -> None:
         if isinstance(documents, str | Mapping | os.PathLike):
             raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
-        sources = documents if isinstance(documents, _Read) else given(documents)
-        custom = [kind_for(each) for each in definitions_in(sources, isinstance(sources, _Read) and sources.lazy)]
+        sources = documents if isinstance(documents, Sources) else Sources(given(documents))
+        custom = [kind_for(each) for each in definitions_in(sources, sources.lazy)]
         own = set(own_kinds())
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
@@ -50,7 +50,7 @@ class Cluster:
     @classmethod
     def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
         """From files and folders, read as kubectl reads them. A refusal has its file and line. Raises OSError too."""
-        return cls(_Read(read_sources(as_list(paths), as_list(paths), ())), references=references)
+        return cls(Sources(read_sources(as_list(paths), as_list(paths), ())), references=references)
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
         """The one class for all the versions of a kind, which may be one of Kubernetes' own. Raises Invalid."""
@@ -74,8 +74,9 @@ class Cluster:
             kind = self._kind_of(old if document is None else document)
             request, faults = request_for(kind, document, old, identity, subresource)
             review = self._pipeline.review(request)
-            denials = (*(each.replace(admission=Validate.name) for each in faults), *review.denials)
-            return attrs.evolve(review, object=review.object and as_returned(review.object), denials=denials)
+            denials = _once_each([each.replace(admission=Validate.name) for each in faults], review.denials)
+            returned = review.object and info_of(kind).as_returned(review.object, document["apiVersion"])
+            return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:
             request = Request.create(placeholder((_Unknown, None, "")), identity=identity)
             return Review(request, None, tuple(fault.leaves()), (), str(uuid.uuid4()), False, (), (), {})
@@ -101,7 +102,7 @@ class Cluster:
                 each.converts,
                 version.has_status,
             )
-            for each in map(_definition, self._kinds)
+            for each in (info_of(kind).definition for kind in self._kinds)
             for version in each.versions.values()
         ]
         try:
@@ -115,28 +116,21 @@ class Cluster:
             obj = self._kind_of(param).from_dict(param, stored=True)
         except Invalid:
             return param
-        return obj.to_dict(api_version=obj.api_version)
+        return info_of(type(obj)).as_returned(obj, obj.api_version).to_dict()
 
     def _is_guarded(self, kind: type[Resource]) -> bool:
         return any(each.handles(kind.gvk, operation) for each in self.admissions for operation in Operation)
 
 
-class _Read(list[Source]):
-    """Documents that came from files."""
-
-    lazy = False
-
-
 def read_cluster(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str], *, lazy: bool) -> Cluster:
-    """For the commands. If it is `lazy`, the schemas of a CRD are checked only when an object needs them."""
-    sources = _Read(read_sources(crds, policies, exclude))
-    sources.lazy = lazy
-    return Cluster(sources)
+    """For the commands, which take CRDs and policies from paths of their own."""
+    return Cluster(Sources(read_sources(crds, policies, exclude), lazy))
 
 
-def _definition(kind: type[Resource]) -> Definition:
-    assert issubclass(kind, KubernetesResource)
-    return kind.__definition__
+def _once_each(of_decoding: Sequence[Fault], later: Sequence[Fault]) -> tuple[Fault, ...]:
+    """The schema has nothing to add about a field that could not be decoded."""
+    told = {(each.admission, each.field) for each in of_decoding}
+    return (*of_decoding, *(each for each in later if (each.admission, each.field) not in told))
 
 
 def _placed(fault: Fault, source: Source | None) -> Fault:
@@ -147,7 +141,7 @@ def _placed(fault: Fault, source: Source | None) -> Fault:
 def _with_references(kinds: list[type[Resource]], references: References) -> list[type[Resource]]:
     """A target may be given by its name too, even in another group. Raises ValueError for a name or a path."""
     sources = {_named(name, kinds): tuple(listed) for name, listed in references.items()}
-    replaced = {kind: kind_for(_definition(kind)) for kind in sources}
+    replaced = {kind: kind_for(info_of(kind).definition) for kind in sources}
     for kind, listed in sources.items():
         targets = [_named(each.to, kinds, kind.gvk.group) if isinstance(each.to, str) else each.to for each in listed]
         replaced[kind].references = tuple(

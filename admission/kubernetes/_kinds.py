@@ -114,14 +114,24 @@ class _Info(KindInfo):
         if version.has_status and document.get("status") is None:
             content.pop("status", None)  # its default is no status that anybody wrote
         metadata, problems = self._metadata(document.get("metadata"))
-        roots = self.roots(version.api_version)
-        spec, status = (viewed(content.get(key), members(roots, key)) for key in _PARTS)
-        obj = assemble(self.kind, metadata, spec, status)
-        others = {key: each for key, each in content.items() if key not in _PARTS or each is None}
-        vars(obj).update(api_version=version.api_version, __others__=FrozenDict(others))
+        obj = self._assemble(version.api_version, metadata, content)
         if problems or pruning.problems:
             raise PartlyDecoded(obj, *problems, *pruning.problems)
         return obj
+
+    def _assemble(self, api_version: str, metadata: Metadata, content: Mapping[str, Any]) -> Any:
+        roots = self.roots(api_version)
+        spec, status = (viewed(content.get(key), members(roots, key)) for key in _PARTS)
+        obj = assemble(self.kind, metadata, spec, status)
+        others = {
+            key: each for key, each in content.items() if key not in _HEAD and (key not in _PARTS or each is None)
+        }
+        vars(obj).update(api_version=api_version, __others__=FrozenDict(others))
+        return obj
+
+    def as_returned(self, obj: Any, api_version: str) -> Any:
+        """`obj` as a cluster would return it in some version, having stored it."""
+        return self._assemble(api_version, obj.metadata, self.definition.returned(_written(obj), api_version))
 
     def _metadata(self, written: Any) -> tuple[Metadata, list[Problem]]:
         metadata, problems = read_metadata(written)
@@ -133,6 +143,10 @@ class _Info(KindInfo):
         ) != metadata.namespace:
             metadata = attrs.evolve(metadata, namespace=namespace)
         return metadata, [each._replace(path=("metadata", *each.path)) for each in problems]
+
+    def frozen_document(self, obj: Any) -> dict[str, Any]:
+        is_default = obj.status is None and obj.metadata.resource_version
+        return {**_written(obj), **(self.definition.versions[obj.api_version].default_status if is_default else {})}
 
     def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
         """Without the subresource, the status is a field like any other, and so is not replaced."""
@@ -153,6 +167,10 @@ class _Info(KindInfo):
         if errors:
             raise Fault.combine(capped([*map(as_fault, errors)]))
         return []
+
+
+def info_of(kind: type[Resource]) -> _Info:
+    return cast(_Info, kind_info(kind))
 
 
 def as_fault(problem: Problem) -> Fault:
@@ -183,7 +201,7 @@ class KubernetesResource(Resource, Sealed):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("metadata", *_PARTS):
             raise AttributeError(name)
-        return getattr(Fields(self.__others__, cast(_Info, kind_info(type(self))).roots(self.api_version)), name)
+        return getattr(Fields(self.__others__, info_of(type(self)).roots(self.api_version)), name)
 
     def __copy__(self) -> Self:
         return self
@@ -192,19 +210,18 @@ class KubernetesResource(Resource, Sealed):
         return self
 
     def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
-        """As it was written, or with an `api_version` as a cluster would return it: pruned by the stored version.
+        """As it was written, or in another version as a cluster would return it: pruned by the version that it stores.
 
         The default of a status that nobody has written shows once the object is stored.
         """
-        definition, document = self.__definition__, _written(self)
+        definition, document = self.__definition__, info_of(type(self)).frozen_document(self)
         if api_version is not None and api_version not in definition.versions:
             raise ValueError(f"{self.kind} can be written as {' or '.join(definition.versions)}, not as {api_version}")
-        if api_version or (stored and definition.converts):
-            has_no_status = stored and self.status is None
-            document = definition.returned(document, api_version or type(self).api_version)
-            document = {key: each for key, each in document.items() if key != "status" or not has_no_status}
-        elif self.status is None and self.metadata.resource_version and not stored:
-            document |= definition.versions[self.api_version].default_status
+        api_version = api_version or (type(self) if stored and definition.converts else self).api_version
+        if api_version != self.api_version:
+            document = definition.returned(document, api_version)
+        if stored and self.status is None and definition.versions[api_version].has_status:
+            document.pop("status", None)
         fresh: dict[str, Any] = encode(document)
         if not secrets and [fresh.pop(key) for key in definition.secret_fields if key in fresh]:
             fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
@@ -218,9 +235,10 @@ class KubernetesResource(Resource, Sealed):
             return super().patch(patch)
         name = patch.get("apiVersion", self.api_version)
         if name != self.api_version and name in kind_info(type(self)).served_versions:
-            return self.from_dict(self.to_dict(api_version=name)).patch(patch)
+            return cast(Self, info_of(type(self)).as_returned(self, name).patch(patch))
         check_limits(dict(patch))
-        return copy_from(type(self), merge_patch(_written(self), encode(patch)))
+        document = info_of(type(self)).frozen_document(self) if "status" in patch else _written(self)
+        return copy_from(type(self), merge_patch(document, encode(patch)))
 
     def validate(self) -> None:
         """Check it as a create. Raises one Invalid that carries all that is wrong."""
