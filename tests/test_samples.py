@@ -40,6 +40,22 @@ def test_the_known_faults_stay_mended(shared, folder):
     assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)
 
 
+def test_the_webhooks_acceptance_program_passes(shared):
+    assert "skipped" not in output_of("-m", "pytest", "-q", "-pno:cacheprovider", shared / "acceptance/test_webhook.py")
+
+
+def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "policies")
+
+
+def test_the_policies_that_a_cluster_refused_are_refused(shared):
+    for line in (shared / "public/policies/refused.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        with pytest.raises(Invalid) as raised:
+            Cluster(case["policies"])
+        assert raised.value.field in case["error"], case["name"]
+
+
 def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
     assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
 
@@ -55,15 +71,3 @@ def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
     cases = [case for case in cases if "estimated rule cost" not in str(case.get("causes"))]
     assert len(cases) > 40
     assert [case["name"] for case in cases if is_allowed(case["crd"]) != case["allowed"]] == []
-
-
-def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
-    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "policies")
-
-
-def test_the_policies_that_a_cluster_refused_are_refused(shared):
-    for line in (shared / "public/policies/refused.jsonl").read_text().splitlines():
-        case = json.loads(line)
-        with pytest.raises(Invalid) as raised:
-            Cluster(case["policies"])
-        assert raised.value.field in case["error"], case["name"]

@@ -11,6 +11,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import uvicorn
 from starlette.responses import JSONResponse
@@ -56,9 +57,9 @@ class _Server(uvicorn.Server):
         await stopping
 
 
-def listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int, joining: bool = False) -> socket.socket:
     family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-    listener = socket.create_server(address, family=family, backlog=2048)
+    listener = socket.create_server(address, family=family, backlog=2048, reuse_port=joining)
     return socket.socket(family, kind, protocol, listener.detach())  # asyncio sets TCP_NODELAY only if told it is TCP
 
 
@@ -69,6 +70,7 @@ def run_until_stopped(
     on_start: Callable[[], object],
     is_busy: Callable[[], bool],
     stopping: asyncio.Event,
+    **options: Any,
 ) -> None:
     """SIGTERM and SIGINT set `stopping`, and finish the requests in flight.
 
@@ -110,6 +112,7 @@ def run_until_stopped(
         proxy_headers=False,
         server_header=False,
         timeout_graceful_shutdown=_GRACE_SECONDS,
+        **options,
     )
     server = _Server(config, stopping)
 

@@ -1,7 +1,24 @@
 """Kubernetes' own rules without a cluster: CRDs as kinds, and policies as admissions. It needs its extra."""
 
+from typing import TYPE_CHECKING
+
 from admission.kubernetes._cluster import Cluster, read_cluster as read_cluster
 from admission.kubernetes._export import crd_for
 from admission.kubernetes._kinds import own_kinds as own_kinds
 
-__all__ = ["Cluster", "crd_for"]
+if TYPE_CHECKING:
+    from admission.kubernetes._webhook import Installation as Installation, create_webhook
+
+__all__ = ["Cluster", "crd_for", "create_webhook"]
+
+
+def __getattr__(name: str) -> object:
+    """The webhook needs an HTTP server and a Kubernetes client, which nothing else here does."""
+    if name not in ("Installation", "create_webhook"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    try:
+        from admission.kubernetes import _webhook
+    except ImportError as error:
+        advice = "install the kubernetes and server extras: pip install '.[kubernetes,server]'"
+        raise ImportError(f"the webhook needs {error.name}; {advice}", name=error.name) from None
+    return getattr(_webhook, name)

@@ -1,7 +1,18 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, kubernetes, migrate, own_rules, serving, stores, watching
+from tests.benchmarks import (
+    command,
+    in_process,
+    kubernetes,
+    lifecycle,
+    migrate,
+    own_rules,
+    serving,
+    stores,
+    watching,
+    webhook,
+)
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
@@ -12,6 +23,8 @@ GROUPS = {
     "stores": stores.run,
     "own-rules": own_rules.run,
     "migrate": migrate.run,
+    "lifecycle": lifecycle.run,
+    "webhook": webhook.run,
     "kubernetes": kubernetes.run,
 }
 

@@ -38,7 +38,7 @@ New = kind(
     ),
 )
 SIZE = 40
-DRIVER_CALLS = ("Connection.execute", "Connection.executemany", "Cursor.executemany", "Connection.commit")
+DRIVER_CALLS = ("Connection.execute", "Connection.executemany", "Connection._send")  # SQLite's, then PostgreSQL's
 
 
 @pytest.fixture
@@ -86,7 +86,7 @@ def test_a_read_only_store_refuses_to_migrate(start):
 
 
 def die_after(statements, url, migrates):
-    """Run in a process of its own. It is killed just before the driver is given one more statement than this."""
+    """Run in a process of its own. It is killed just before it calls the database once more than this."""
     _rewriting.BATCH, left = 3, itertools.count(statements, -1)
 
     def count(frame, event, function):
