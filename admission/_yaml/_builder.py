@@ -104,12 +104,8 @@ class Builder:
             try:
                 if event.tag:
                     value = scalars.tagged(value, event.tag)
-                elif not event.style and self._as_kubectl:
-                    value = whole(scalars.plain(value) if self._is_json else kubectl_scalar(value))
-                elif not event.style:
-                    value = scalars.plain(value)
-                    if event.value < "A" or event.value in KUBECTL_WORDS:
-                        self._compare_with_kubectl(event, value, key=False)
+                elif not event.style and (value < "A" or value in KUBECTL_WORDS):  # any other is text to everyone
+                    value = self._bare_value(event)
             except ValueError as error:
                 self._flaw(event, "invalid-scalar", str(error))
         elif kind is AliasEvent:
@@ -118,6 +114,12 @@ class Builder:
             value = self._collection(event)
         if self._size > self._ceiling:
             raise _past_limit(event, too_large())
+        return value
+
+    def _bare_value(self, event: Any) -> Any:
+        if self._as_kubectl:
+            return whole(scalars.plain(event.value) if self._is_json else kubectl_scalar(event.value))
+        self._compare_with_kubectl(event, value := scalars.plain(event.value), key=False)
         return value
 
     def _alias(self, event: Any) -> Any:
@@ -163,12 +165,13 @@ class Builder:
         entries: dict[str, Any] = {}
         first: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        while (event := self._next()).__class__ is not MappingEndEvent:
-            self._path[-1] = key = self._key(event)
-            if (key < "A" or key in KUBECTL_WORDS) and _is_bare(event):
-                self._path[-1] = key = self._bare_key(event, key)
-            before = len(self._flaws), len(self._ambiguities)
-            value = self._value(value_event := self._next())
+        path, next_event, read = self._path, self._next, self._value
+        while (event := next_event()).__class__ is not MappingEndEvent:
+            path[-1] = key = self._key(event)
+            if key < "A" or key in KUBECTL_WORDS:
+                path[-1] = key = self._bare_key(event, key) if _is_bare(event) else key
+                before = len(self._flaws), len(self._ambiguities)  # for <<
+            value = read(value_event := next_event())
             if value is None and in_braces and _lacks_separator(event, value_event):
                 self._path[-1] = _RUN_TOGETHER.split(key, 1)[0]  # the rest is a value, which may be secret
                 self._flaw(event, "invalid-syntax", "needs a colon and a space before its value")

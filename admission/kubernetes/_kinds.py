@@ -46,6 +46,7 @@ from fault._wording import quote
 
 _HEAD = ("apiVersion", "kind", "metadata")
 _PARTS = ("spec", "status")
+_last_written: list[tuple[object, dict[str, Any]]] = [(None, {})]
 
 
 class _Info(KindInfo):
@@ -188,7 +189,8 @@ class KubernetesResource(Resource, Sealed):
     name_rule = Pattern(r"[^/%]+", "free of / and %")
 
     def __attrs_post_init__(self) -> None:
-        decoded = self.from_dict(self.to_dict())
+        parts = {key: encode(part) for key in ("metadata", *_PARTS) if (part := getattr(self, key)) is not None}
+        decoded = self.from_dict({"apiVersion": self.api_version, "kind": self.kind, **parts})
         for part in ("metadata", *_PARTS):
             object.__setattr__(self, part, getattr(decoded, part))
         vars(self).update(vars(decoded))
@@ -246,8 +248,13 @@ class KubernetesResource(Resource, Sealed):
 
 
 def _written(obj: KubernetesResource) -> dict[str, Any]:
-    """Its document, which shares the frozen values of the object."""
-    return {"apiVersion": obj.api_version, "kind": obj.kind, **obj.__document__, "metadata": encode(obj.metadata)}
+    """Its document, which shares the object's values and so is only to be read."""
+    last, document = _last_written[0]  # each rule of a write asks for the same one
+    if last is not obj:
+        head = {"apiVersion": obj.api_version, "kind": obj.kind}
+        document = {**head, **obj.__document__, "metadata": encode(obj.metadata)}
+        _last_written[0] = obj, document
+    return dict(document)
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """The metadata of an object, or of one that is embedded in another, as Kubernetes accepts it."""
 
+import contextlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from api_types._internal import Mismatch, Problem, bad_labels, decoder_for, reco
 from fault._wording import quote
 
 _IGNORED = ("managedFields", "deletionGracePeriodSeconds", "selfLink")
+_COMMON = {"name", "namespace", "labels", "annotations", "uid"}
 _ONLY_OURS = ("tags", "resourceGroup")
 _MOST_ANNOTATIONS = 256 << 10
 _DNS_NAME = "1 to {} of a-z, 0-9{}, with a letter or a digit at each end"
@@ -17,7 +19,10 @@ _QUALIFIED = "an optional prefix such as example.com/, and then at most 63 of A-
 
 def read_metadata(written: Any) -> tuple[Metadata, list[Problem]]:
     """With a stand-in for whatever is badly typed."""
-    record, problems = record_of(Metadata), []
+    record, problems = record_of(Metadata), list[Problem]()
+    if isinstance(written, dict) and written.keys() <= _COMMON and "" not in written.values():
+        with contextlib.suppress(Mismatch):
+            return decoder_for(record, True)(written), problems
     if isinstance(written, dict):
         problems = [Problem((key,), "unknown-field", "unknown field") for key in _ONLY_OURS if key in written]
         given = ((key, each) for key, each in written.items() if key not in _IGNORED and key not in _ONLY_OURS)

@@ -20,7 +20,6 @@ from api_types._internal import (
 from fault._wording import MOST_FAULTS, closest, hint
 
 _NOTHING_DECLARED = Node({})
-_ANYTHING = Node({"x-kubernetes-preserve-unknown-fields": True})
 _HUGE = 1 << 64
 _MOST_HINTS = 50  # guessing is slow
 _free_json = decoder_for(FreeJson(), True)
@@ -43,7 +42,7 @@ class Pruning:
         if (cls := type(value)) is bool or (cls is str and value.isascii()) or (cls is int and abs(value) < _HUGE):
             return value
         if not isinstance(value, dict | list | tuple):
-            return self._scalar(value)
+            return self._free(value)
         before, preserves = len(self.problems), preserves or node.preserves
         is_object = isinstance(value, dict)
         pruned = self._object(node, value, preserves) if is_object else self._list(node, value, preserves)
@@ -51,7 +50,13 @@ class Pruning:
             self.problems[before:] = [Problem(tuple(self._path), "wrong-type", must_be(value, node.type))]
         return pruned
 
-    def _scalar(self, value: Any) -> Any:
+    def _anything(self, value: Any) -> Any:
+        try:
+            return _ordinary(value)
+        except ValueError:
+            return self._free(value)
+
+    def _free(self, value: Any) -> Any:
         try:
             return _free_json(value)
         except Mismatch as found:
@@ -82,8 +87,10 @@ class Pruning:
                     fields[key] = self.value(member, each)
                 elif member.default is not None:
                     fields[key] = self._default(member) if self._defaults else None
-            elif preserves or node.is_map:
-                fields[key] = self.value(_NOTHING_DECLARED if node.is_map else _ANYTHING, each)
+            elif node.is_map:
+                fields[key] = self.value(_NOTHING_DECLARED, each)
+            elif preserves:
+                fields[key] = self._anything(each)
             else:
                 self._unknown(node, key, written)
         for key, member in node.defaulted if self._defaults else ():
@@ -114,7 +121,7 @@ class Pruning:
     def _resource_field(self, key: str, written: Any) -> Any:
         if key != "metadata":
             self._note(*([] if isinstance(written, str) else [Problem((), "wrong-type", must_be(written, "string"))]))
-            return self._scalar(written) if isinstance(written, str) else ""
+            return self._free(written) if isinstance(written, str) else ""
         metadata, problems = read_metadata(written)
         self._note(*problems)
         return _free_json(encode(metadata))
@@ -131,8 +138,28 @@ class Pruning:
             self.problems += (each._replace(path=(*self._path, *each.path)) for each in problems)
 
 
+def _ordinary(value: Any) -> Any:
+    """A frozen copy, made quickly. Raises ValueError for whatever needs a closer look, such as a float."""
+    if (cls := type(value)) is dict or cls is FrozenDict:
+        fields = {}
+        for key, each in value.items():
+            if type(key) is not str or not key.isascii():
+                raise ValueError
+            fields[key] = each if type(each) is str and each.isascii() else _ordinary(each)
+        return FrozenDict(fields)
+    if cls is list or cls is FrozenList:
+        return FrozenList(map(_ordinary, value))
+    if value is None or cls is bool or (cls is str and value.isascii()) or (cls is int and abs(value) < _HUGE):
+        return value
+    raise ValueError
+
+
 class _Reading(Pruning):
-    def _scalar(self, value: Any) -> Any:
+    def _free(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return FrozenDict({key: self._free(each) for key, each in value.items()})
+        if isinstance(value, list):
+            return FrozenList(map(self._free, value))
         return int(value) if type(value) is float and value.is_integer() and abs(value) < 1 << 63 else value
 
 
