@@ -12,7 +12,7 @@ from admission.kubernetes._definition import Definition
 from admission.kubernetes._kinds import info_of, kind_for, own_kinds
 from admission.kubernetes._requests import request_for
 from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
-from admission.rules import Validate
+from admission.rules import with_declared_rules
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, blamed, must_be
 from fault import BadRequest, Fault, Invalid
@@ -43,7 +43,9 @@ class Cluster:
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
         self.admissions = tuple(self._policies(sources))
-        self._pipeline = QuietPipeline([Validate(), *self.admissions])
+        self._pipeline = QuietPipeline(
+            with_declared_rules([_Unknown], self.admissions)
+        )  # whatever the policies are named
         targets = {self._kinds.target(kind, each).gvk for kind in kinds for each in kind.references}
         self.kinds = tuple(kind for kind in kinds if kind not in own or kind.gvk in targets or self._is_guarded(kind))
 
@@ -74,7 +76,8 @@ class Cluster:
             kind = self._kind_of(old if document is None else document)
             request, faults = request_for(kind, document, old, identity, subresource)
             review = self._pipeline.review(request)
-            denials = _once_each([each.replace(admission=Validate.name) for each in faults], review.denials)
+            name = self._pipeline.stages[0].name
+            denials = _once_each([each.replace(admission=name) for each in faults], review.denials)
             returned = review.object and info_of(kind).as_returned(review.object, document["apiVersion"])
             return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:

@@ -134,3 +134,9 @@ def test_the_store_commands_take_crds_from_the_settings():
     assert run("audit").output == "ok: 1 resource checked, 0 would be refused\n"
     assert "Widget default/a" in run("graph").output
     assert json.loads(run("schema", "Widget").stdout)["properties"]["spec"]["properties"]["flag"] == BOOLEAN
+
+
+def test_a_policy_may_be_called_validate():
+    write("policy.yaml", (EXAMPLES / "cluster/policies/team-label.yaml").read_text().replace("team-label", "validate"))
+    write("a.yaml", {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}})
+    assert findings("--policies=policy.yaml", "a.yaml") == [(1, None, "policy-denied")]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from admission._cel import regex
 from admission.kubernetes._definition._grammar import UNSUPPORTED
-from admission.kubernetes._schema import ABSENT, BadRule, Node, Pruning, Rule, Validation
+from admission.kubernetes._schema import ABSENT, BadRule, Node, Pruning, Validation
 from api_types._internal import Path, Problem
 
 _EMBEDDED, _INT_OR_STRING = "x-kubernetes-embedded-resource", "x-kubernetes-int-or-string"
@@ -212,7 +212,7 @@ def _check_rule(entry: Mapping[str, Any], node: Node, has_old_value: bool) -> No
         raise BadRule("message", "is required for a rule of several lines")
     if not _has_a_type(node):
         raise BadRule("rule", "cannot be on a value that has no type")
-    is_transition = Rule(entry, node.schema).is_transition
+    is_transition = node.rule(entry).is_transition
     if is_transition and not has_old_value:
         raise BadRule("rule", f"cannot use oldSelf inside a list, unless that has {_LIST_TYPE}: map")
     if "optionalOldSelf" in entry and not is_transition:

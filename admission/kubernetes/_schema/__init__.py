@@ -4,7 +4,7 @@ from admission.kubernetes._schema._export import json_schema_of
 from admission.kubernetes._schema._metadata import metadata_problems, read_metadata
 from admission.kubernetes._schema._node import Node
 from admission.kubernetes._schema._pruning import Pruning, as_read
-from admission.kubernetes._schema._rules import BadRule, Rule
+from admission.kubernetes._schema._rules import BadRule
 from admission.kubernetes._schema._validation import ABSENT, Validation
 
 __all__ = [
@@ -12,7 +12,6 @@ __all__ = [
     "BadRule",
     "Node",
     "Pruning",
-    "Rule",
     "Validation",
     "as_read",
     "json_schema_of",

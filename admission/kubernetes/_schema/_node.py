@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from admission.kubernetes._schema._keywords import Keyword, keywords_for
-from admission.kubernetes._schema._rules import Rule
-from api_types._internal import EMPTY, check_limits
+from admission.kubernetes._schema._rules import Rule, compiled
+from api_types._internal import EMPTY, FrozenDict, check_limits
 
 RESOURCE_KEYS = ("apiVersion", "kind", "metadata")
 
@@ -78,8 +78,11 @@ class Node:
 
     @functools.cached_property
     def rules(self) -> Sequence[Rule]:
+        return [self.rule(each) for each in self.schema.get("x-kubernetes-validations", ())]
+
+    def rule(self, entry: Mapping[str, Any]) -> Rule:
         """Raises BadRule."""
-        return [Rule(each, self.schema) for each in self.schema.get("x-kubernetes-validations", ())]
+        return compiled(FrozenDict(entry), FrozenDict(self.schema))
 
 
 class _Keywords(dict[type, Sequence[Keyword]]):

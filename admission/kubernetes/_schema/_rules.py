@@ -1,12 +1,13 @@
 """One entry of `x-kubernetes-validations`."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from admission._cel import CannotEvaluate, CompileError, EvaluationError, Expression, Scope
-from api_types._internal import Path, Problem
+from api_types._internal import FrozenDict, Path, Problem
 
 _CODES = {"FieldValueForbidden": "forbidden", "FieldValueRequired": "required", "FieldValueDuplicate": "duplicate"}
 _LONGEST_MESSAGE = 5 << 10
@@ -60,6 +61,12 @@ class Rule:
 
     def __str__(self) -> str:
         return str(self._entry.get("message") or self._entry["rule"]).strip()
+
+
+@functools.lru_cache(1024)
+def compiled(entry: FrozenDict[Any], schema: FrozenDict[Any]) -> Rule:
+    """A generated CRD repeats its types, and each rule is met once in the definition and again in an object."""
+    return Rule(entry, schema)
 
 
 def _field_path(text: str, schema: Any) -> Path:
