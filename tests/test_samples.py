@@ -1,11 +1,15 @@
 """The command and the public API, used from outside by programs that lie beside the checkout."""
 
+import json
 import os
 import subprocess
 import sys
 import sysconfig
 
 import pytest
+
+from admission.kubernetes import Cluster
+from fault import Invalid
 
 pytestmark = pytest.mark.slow
 
@@ -38,3 +42,32 @@ def test_the_known_faults_stay_mended(shared, folder):
 
 def test_the_webhooks_acceptance_program_passes(shared):
     assert "skipped" not in output_of("-m", "pytest", "-q", "-pno:cacheprovider", shared / "acceptance/test_webhook.py")
+
+
+def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "policies")
+
+
+def test_the_policies_that_a_cluster_refused_are_refused(shared):
+    for line in (shared / "public/policies/refused.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        with pytest.raises(Invalid) as raised:
+            Cluster(case["policies"])
+        assert raised.value.field in case["error"], case["name"]
+
+
+def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
+    assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
+
+
+def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
+    def is_allowed(definition):
+        try:
+            return Cluster([definition]) is not None
+        except Invalid:
+            return False
+
+    cases = map(json.loads, (shared / "public/crds/edge/crd-cases.jsonl").read_text().splitlines())
+    cases = [case for case in cases if "estimated rule cost" not in str(case.get("causes"))]
+    assert len(cases) > 40
+    assert [case["name"] for case in cases if is_allowed(case["crd"]) != case["allowed"]] == []

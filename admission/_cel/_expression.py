@@ -1,5 +1,7 @@
 """Compiling an expression, and evaluating it."""
 
+import functools
+import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -48,25 +50,38 @@ class Scope:
         allowed = [_RESULTS[each] for each in classes]
         if lowered.type.name not in allowed and (lowered.type != DYN or (self._strict and not lowered.is_vague)):
             raise CompileError(f"must evaluate to {' or '.join(allowed)} but got {lowered.type}")
+        return self._load(lowered, classes)
+
+    def all_of(self, expressions: Sequence["Expression"]) -> "Expression":
+        """True if all of them are. It shares their work, so it is quicker than asking each. Raises CompileError."""
+        parts = [each.lowered for each in expressions]
+        results, wanted = [each.code for each in parts], [code.literal(True)] * len(parts)
+        whole = parts[0]._replace(
+            code=code.call("_==_", code.list_of(*results), code.list_of(*wanted)),
+            needs=set().union(*(each.needs for each in parts)),
+            slots=functools.reduce(operator.or_, (each.slots for each in parts)),
+        )
+        return self._load(whole, (bool,))
+
+    def _load(self, lowered: Lowered, returns: tuple[type, ...]) -> "Expression":
         whole = lowered.code
         if lowered.slots and self._definitions:
-            slots = enumerate([*self._definitions.values()][: max(lowered.slots) + 1])
-            used = (each.code if slot in lowered.slots else code.literal(None) for slot, each in slots)
+            slots = enumerate([*self._definitions.values()][: lowered.slots.bit_length()])
+            used = (each.code if lowered.slots >> slot & 1 else code.literal(None) for slot, each in slots)
             whole = code.call("cel.@block", code.list_of(*used), whole)
         readers = {
             str(name): reader(self._variables[str(name)], part) for name, part in reach_of(lowered.needs).items()
         }
-        return Expression(engine.load(whole), readers, classes)
+        return Expression(lowered, engine.load(whole), readers, returns)
 
     def _lower(self, text: str) -> Lowered:
         if len(text) > _LONGEST:
             raise CompileError(f"an expression may be at most {_LONGEST:,} characters long")
         if any("\ud800" <= char <= "\udfff" for char in text if not text.isascii()):
             raise CompileError("an expression must be valid Unicode")
-        text, is_vague = hinted(text, self._type_at)
-        tree = engine.check(
-            text, frozenset(self._variables) | ({"variables"} if self._definitions is not None else set())
-        )
+        with_hints, is_vague = hinted(text, self._type_at)
+        names = frozenset((*self._variables, *(() if self._definitions is None else ("variables",))))
+        tree = engine.check(with_hints, text, names)
         return Lowering(self._variables, self._optional, self._definitions, is_vague or not self._strict).lower(tree)
 
     def _type_at(self, variable: str, fields: Sequence[str]) -> Type | None:
@@ -99,7 +114,8 @@ def _field_type(its_type: Type, depth: int) -> Type:
 class Expression:
     """A compiled expression, which threads may share. `reads` has the names of the variables that it mentions."""
 
-    def __init__(self, loaded: Any, readers: Mapping[str, Reader], returns: tuple[type, ...]) -> None:
+    def __init__(self, lowered: Lowered, loaded: Any, readers: Mapping[str, Reader], returns: tuple[type, ...]) -> None:
+        self.lowered = lowered
         self._loaded, self._readers, self._returns, self.reads = loaded, readers, returns, frozenset(readers)
 
     def evaluate(self, values: Mapping[str, Any]) -> Any:

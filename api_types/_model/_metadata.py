@@ -78,14 +78,6 @@ class Metadata:
     deletion_timestamp: datetime | None = None
 
 
-def new_uuid() -> str:
-    """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
-    digits = os.urandom(16).hex()
-    return (
-        f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-{'89ab'[int(digits[16], 16) & 3]}{digits[17:20]}-{digits[20:]}"
-    )
-
-
 def bad_labels(labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """The key of each label that Kubernetes refuses, with what it needs."""
     for key, value in labels.items():
@@ -99,3 +91,13 @@ def label_warnings(metadata: Metadata) -> Iterator[tuple[str, str]]:
     """Each with its field."""
     for key, need in itertools.islice(bad_labels(metadata.labels), _MOST_WARNINGS):
         yield f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key))
+
+
+def new_uuid() -> str:
+    """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
+    return spell_uuid(os.urandom(16), 4)
+
+
+def spell_uuid(octets: bytes, version: int) -> str:
+    text = octets.hex()
+    return f"{text[:8]}-{text[8:12]}-{version}{text[13:16]}-{'89ab'[octets[8] >> 4 & 3]}{text[17:20]}-{text[20:32]}"

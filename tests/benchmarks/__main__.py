@@ -1,7 +1,18 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import command, in_process, migrate, own_rules, serving, stores, watching, webhook
+from tests.benchmarks import (
+    command,
+    in_process,
+    kubernetes,
+    lifecycle,
+    migrate,
+    own_rules,
+    serving,
+    stores,
+    watching,
+    webhook,
+)
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
@@ -12,7 +23,9 @@ GROUPS = {
     "stores": stores.run,
     "own-rules": own_rules.run,
     "migrate": migrate.run,
+    "lifecycle": lifecycle.run,
     "webhook": webhook.run,
+    "kubernetes": kubernetes.run,
 }
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description="Prints a Markdown table.")

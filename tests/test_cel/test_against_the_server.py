@@ -1,16 +1,19 @@
-"""The same expressions, put to a real kube-apiserver as a policy and to us. Set SEED to try other inputs."""
+"""The same expressions, put to a real kube-apiserver as a policy and to us. SEED and SCALE give more inputs."""
 
 import os
 import random
 
 import pytest
 
-from admission._cel import EvaluationError, Scope
+from admission._cel import CannotEvaluate, CompileError, EvaluationError, Scope
+from admission.kubernetes._policies._context import SCHEMAS
 from tests.live_policies import binding, in_force, open_crd, policy, rule, would_install
+from tests.test_cel import grammar
 from tests.test_cel.expressions import ERRORS, REFUSED, SPEC, TRUE
 
 pytestmark = pytest.mark.slow
 
+SEED, SCALE = os.environ.get("SEED", "0"), int(os.environ.get("SCALE", "1"))
 GROUP = "cel.example.com"
 RULES = [rule(GROUP, "probes")]
 FORMATS = (
@@ -89,8 +92,8 @@ time = made_of(
     "2030-|2024-|0001-",
     "01-31|02-29|13-01",
     "T09:00:00|T09:00:00|t23:59:59|T24:00:00|T09:00:60|",
-    "||.5|.1234567891",
-    "Z|Z|z|+02:00|-00:30|",
+    "||.5|,5|a5|.1234567891",
+    "Z|Z|z|+02:00|-00:30|+24:00|+25:00|Zt|",
 )
 duration = made_of("||-|+", "1|0|1.5|.5|90|1.", "h|m|s|ms|us|ns|d|", "||30m|1s| ")
 numeral = made_of("|||-|+| ", "1|007|1.5|.5|1e3|1e999|inf|NaN|9223372036854775808|", "||||| |f")
@@ -134,11 +137,8 @@ CALLS = {
     "[quantity(a).isInteger(), sign(quantity(a)), '%e'.format([quantity(a).asApproximateFloat()])]": (quantity,),
     "quantity(a).asInteger()": (quantity,),
     "[quantity(a).compareTo(quantity(b)), quantity(a) == quantity(b)]": (quantity, quantity),
-    "[quantity(a).add(quantity(b)).isInteger(), quantity(a).sub(c).isGreaterThan(quantity(b))]": (
-        quantity,
-        quantity,
-        small,
-    ),
+    "[quantity(a), quantity(b)].exists(q, sign(q) == 0) || quantity(a).add(quantity(b)).isInteger()": (quantity,) * 2,
+    "quantity(a).sub(c).isGreaterThan(quantity(b))": (quantity, quantity, small),
     "[isSemver(a), isSemver(a, true)]": (version,),
     "[semver(a, true).compareTo(semver(b, true)), semver(a, true).minor(), semver(a, true).patch()]": (
         version,
@@ -181,7 +181,7 @@ def test_the_server_gives_the_outcomes_in_the_tables(kube, probe):
 
 
 def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe):
-    rng, scope, differences = random.Random(os.environ.get("SEED", "0")), Scope({"object": None}), []
+    rng, scope, differences = random.Random(SEED), Scope({"object": None}), []
     template = "[object.spec.a].map(a, [object.spec.b].map(b, [object.spec.c].map(c, {})))[0][0][0]"
     shown = [template.format(f"strings.quote('%s'.format([{call}]))") for call in CALLS]
     validations = [
@@ -190,7 +190,7 @@ def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe
     with in_force(kube, [policy("calls", *validations, rules=RULES), binding("calls")]):
         for at, (call, makers) in enumerate(CALLS.items()):
             expression = scope.compile(shown[at], str)
-            for _ in range(int(os.environ.get("ROUNDS", "15"))):
+            for _ in range(15 * SCALE):
                 spec = dict.fromkeys("abc") | {key: make(rng) for key, make in zip("abc", makers, strict=False)}
                 theirs = probe(at, spec)
                 try:
@@ -200,3 +200,31 @@ def test_the_libraries_give_the_servers_results_for_random_arguments(kube, probe
                 if ours != ("an error" if theirs.startswith("expression ") else theirs):
                     differences.append(f"{call} of {spec}: {ours!r}, not {theirs.rpartition(' resulted in ')[2]!r}")
     assert not differences, "\n".join(differences)
+
+
+def test_random_expressions_get_the_servers_outcome(kube, probe):
+    rng, scope, ours = random.Random(SEED), Scope(SCHEMAS, strict=True), {}
+    for variable in grammar.VARIABLES.items():
+        scope.define(*variable)
+    variables = [{"name": name, "expression": text} for name, text in grammar.VARIABLES.items()]
+    values = {"object": {"spec": SPEC}, "request": {"name": "p", "namespace": "default", "operation": "CREATE"}}
+    for text in (grammar.expression(rng) for _ in range(150 * SCALE)):
+        try:
+            ours[text] = scope.compile(text).evaluate(values)
+        except (CompileError, EvaluationError, CannotEvaluate) as error:
+            ours[text] = type(error)
+
+    def as_policy(number, text):
+        rules = [rule(GROUP, "probes", resourceNames=[f"p{number}"])]
+        return policy(f"p{number}", text, rules=rules, variables=variables if "variables." in text else [])
+
+    theirs = {text: CompileError for text in ours if would_install(kube, as_policy(0, text)).status != 201}
+    accepted = [text for text in ours if text not in theirs]
+    documents = [each for at, text in enumerate(accepted) for each in (as_policy(at, text), binding(f"p{at}"))]
+    with in_force(kube, documents):
+        for number, text in enumerate(accepted):
+            message = probe(number, SPEC)
+            theirs[text] = not message or (not message.startswith("failed expression") and EvaluationError)
+    assert {*theirs.values()} == {True, False, CompileError, EvaluationError}
+    differences = [f"{text}: {ours[text]}, not {theirs[text]}" for text in ours if ours[text] != theirs[text]]
+    assert not differences, "\n".join(sorted(differences, key=len))
