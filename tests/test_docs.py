@@ -153,6 +153,6 @@ def test_the_readme_links_to_every_page():
 def test_every_code_that_the_source_spells_out_is_in_the_table():
     source = "".join(read(file) for package in ("admission", "api_types") for file in (ROOT / package).rglob("*.py"))
     codes = set(re.findall(r'(?:\bcode=|\bmismatch\(|\bUnreadable\()\s*"([a-z-]+)"', source))
-    listed = set(re.findall(r"^\| `([a-z-]+)` \|", read(ROOT / "docs/concepts.md"), flags=re.MULTILINE))
+    listed = set(re.findall(r"^\| `([a-z-]+)` \|", read(ROOT / "docs/reference/pipeline.md"), flags=re.MULTILINE))
     assert codes
     assert codes - listed == set()

@@ -209,7 +209,7 @@ def test_the_reference_page_lists_every_setting_as_the_class_declares_it():
         flag = f"`{flag_of(variable)}`" if flag_of(variable) else ""
         return f"| `{variable}` | {flag} | `{setting.type.label}` | {default} | {setting.help} |"
 
-    page = (Path(__file__).parents[2] / "docs/configuration.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text(encoding="utf-8")
     assert re.findall(r"(?m)^\| `ADMISSION_.*", page) == [row(*each) for each in SETTINGS.items()]
 
 

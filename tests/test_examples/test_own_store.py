@@ -1,4 +1,4 @@
-"""The stores that docs/your-own-store.md shows keep the contract."""
+"""The stores that docs/guides/your-own-store.md shows keep the contract."""
 
 import contextlib
 import types
@@ -12,7 +12,7 @@ from tests.objects import function
 from tests.test_docs import ROOT, module_of
 
 page = types.ModuleType("page")
-exec(module_of(ROOT / "docs/your-own-store.md"), vars(page))
+exec(module_of(ROOT / "docs/guides/your-own-store.md"), vars(page))
 
 TestDictStore = page.TestDictStore
 
