@@ -74,3 +74,35 @@ class Overlay:
 
 def _place(kind: type[Resource], namespace: str | None, name: str) -> tuple[str, str | None, str]:
     return kind_info(kind).name, namespace, name
+
+
+class Undone:
+    """An overlay without one of its changes. Each request of a batch reads through one, so it costs nothing to make."""
+
+    __slots__ = ("_after", "_key", "_new", "_old")
+
+    def __init__(self, after: Overlay, key: Key, old: Resource | None, new: Resource | None) -> None:
+        self._after, self._key, self._old, self._new = after, key, old, new
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        if name == self._key[2] and _place(kind, namespace, name) == _place(*self._key):
+            return self._old  # type: ignore[return-value]
+        return self._after.get(kind, namespace, name)
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if self._old:
+            return self._overlay().referrers(kind, namespace, path, value)
+        return (obj for obj in self._after.referrers(kind, namespace, path, value) if obj is not self._new)
+
+    def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
+        return self._overlay().list(kind, namespace)
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        return self._overlay().count(kind, namespace)
+
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        return self._overlay().total(kind, namespace, path)
+
+    def _overlay(self) -> Overlay:
+        (undone := Overlay(self._after)).change(self._key, self._new, self._old)
+        return undone

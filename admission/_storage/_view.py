@@ -5,7 +5,7 @@ from fractions import Fraction
 from time import perf_counter
 from typing import Literal, TypeAlias
 
-from admission._storage._overlay import Overlay
+from admission._storage._overlay import Overlay, Undone
 from admission._storage._protocols import IndexedReader
 from admission._storage._session import ReadSession
 from api_types import Resource
@@ -43,9 +43,7 @@ class Timeline:
                 self._after.change(changed, old, new)
         if moment == "after":
             return self._after
-        old, new = self._changed[key]
-        (undone := Overlay(self._after)).change(key, new, old)
-        return undone
+        return Undone(self._after, key, *self._changed[key])
 
 
 def timed_out(seconds: float) -> Unavailable:

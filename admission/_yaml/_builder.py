@@ -10,6 +10,7 @@ from yaml import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, Se
 from admission._yaml import _core_schema as scalars
 from admission._yaml._chunks import Chunk
 from admission._yaml._kubectl import KUBECTL_WORDS, kubectl_difference, kubectl_scalar, whole
+from admission._yaml._plain_blocks import plain_mapping
 from admission._yaml._text import MAX_FILE_BYTES, Unreadable, file_too_large
 from api_types._internal import MAX_BYTES, MAX_DEPTH, Path, too_deep, too_large
 from fault import Fault, PayloadTooLarge
@@ -59,6 +60,10 @@ class Builder:
 
     def documents(self, chunk: Chunk) -> Iterator[Built]:
         """Raises Unreadable."""
+        if not (chunk.is_json or self.exhausted) and (value := plain_mapping(chunk.text)):
+            self._size += len(chunk.text) // 2  # at most what it holds, like the count of any document
+            yield Built(value, [], [], False)
+            return
         self._alias_room, self._is_json = _MAX_EXPANSION * len(chunk.text), chunk.is_json
         self._next, self._first_line = chunk.events(), chunk.first_line
         try:

@@ -1,31 +1,34 @@
 """The `admission` command: the only place that wires everything together."""
 
+import importlib
 import logging
+from collections import UserDict
+from typing import Any
 
 import click
 
-from admission.cli._apply import apply_command
-from admission.cli._audit import audit
-from admission.cli._config import config
-from admission.cli._ddl import ddl
 from admission.cli._exit_status import GuardedGroup
-from admission.cli._graph import graph
-from admission.cli._migrate import migrate
 from admission.cli._options import locating_options
-from admission.cli._rules import rules_command
-from admission.cli._schema import schema
-from admission.cli._serve import serve
-from admission.cli._validate import validate
-from admission.cli._webhook import webhook
 
 __all__ = ["main"]
 
 _NO_LOG = logging.NullHandler()
 
 
+class _Commands(UserDict[str, Any]):
+    """Each command's name, with that of its function. A short run has no time to import the others."""
+
+    def __getitem__(self, name: str) -> Any:
+        function = self.data[name]
+        return getattr(importlib.import_module(f"{__name__}._{name}"), function)
+
+
+_NAMES = ("validate", "audit", "migrate", "graph", "schema", "serve", "webhook", "config", "ddl")
+
+
 @click.group(
     cls=GuardedGroup,
-    commands=[validate, apply_command, audit, migrate, graph, rules_command, schema, serve, webhook, config, ddl],
+    commands=_Commands({name: name for name in _NAMES}, apply="apply_command", rules="rules_command"),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")

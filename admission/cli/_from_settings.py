@@ -36,6 +36,7 @@ def wire(
     exclude: Sequence[str] = (),
     serves: bool = False,
     bundled: bool = True,
+    gateway: bool = True,
 ) -> Wiring:
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
@@ -43,7 +44,7 @@ def wire(
     if config.settings.builtin and bundled:
         from admission.cli._bundled import bundled_plugins
 
-        plugins = [*bundled_plugins(config), *plugins]
+        plugins = [*bundled_plugins(config, gateway), *plugins]
     with starting_up():
         plugins.append(cluster := cluster_plugin(config, plugins, reads_files, exclude))
         kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))
