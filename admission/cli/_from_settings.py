@@ -41,6 +41,7 @@ def wire(
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
+    own_kinds = [kind for plugin in plugins for kind in plugin.kinds]  # the others have no mistakes to look for
     if config.settings.builtin and bundled:
         from admission.cli._bundled import bundled_plugins
 
@@ -58,7 +59,7 @@ def wire(
     policies = [each for each in pipeline.stages if each.admission in cluster.admissions]
     if idle := [*never_running([each for each in pipeline.stages if each not in policies], kinds)]:
         raise CannotRun("; ".join(idle))
-    for mistake in (*never_running(policies, kinds), *misdeclared(pipeline.stages, kinds)):
+    for mistake in (*never_running(policies, kinds), *misdeclared(pipeline.stages, dict.fromkeys(own_kinds))):
         warn(mistake)
     return Wiring(kinds, pipeline)
 

@@ -104,7 +104,8 @@ def class_list(cls: type, name: str, item: type) -> tuple[Any, ...]:
 
 @once
 def type_hints(cls: type) -> Mapping[str, Any]:
-    nested = {name: each for name in dir(cls) if isinstance(each := getattr(cls, name, None), type)}
+    members = (member for base in reversed(cls.__mro__[:-1]) for member in vars(base).items())
+    nested = {name: each for name, each in members if isinstance(each, type)}
     try:
         hints = typing.get_type_hints(cls, localns=nested | {cls.__name__: cls}, include_extras=True)
     except NameError as error:
