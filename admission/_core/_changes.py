@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import attrs
 
 from api_types import Metadata, Resource
-from api_types._internal import EMPTY, FrozenDict, Key, assemble, key_of, provenance
+from api_types._internal import EMPTY, FrozenDict, Key, assemble, provenance
 
 T = TypeVar("T")
 
@@ -52,7 +52,8 @@ class Change(NamedTuple):
     @property
     def key(self) -> Key:
         """The object's kind, namespace and name, as `store.get` takes them."""
-        return key_of(cast(Resource, self.old if self.new is None else self.new))
+        obj: Any = self.old if self.new is None else self.new
+        return type(obj), obj.metadata.namespace, obj.metadata.name
 
 
 def placeholder(key: Key) -> Resource:

@@ -126,6 +126,7 @@ def run_until_stopped(
     async def main() -> None:
         config.load()
         gc.freeze()  # what start-up made stays for good, so no collection need look at it
+        gc.set_threshold(20_000)  # nearly all that a request makes is freed without the collector
         on_start()
         await server.serve(list(apps))
         # While Python exits, it gives every signal that has a handler its default action back.

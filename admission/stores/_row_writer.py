@@ -23,7 +23,7 @@ from admission.stores._rows import (
     row_key,
 )
 from api_types import Resource, total_at
-from api_types._internal import EMPTY, Key, key_of, kind_info, terms
+from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
 
 _MOST_EXPECTED = 100
 _LAST = "(SELECT MAX(version) FROM admission_log)"
@@ -90,7 +90,7 @@ class RowWriter(RowReader):
         info, document = kind_info(type(obj)), obj.to_dict(stored=True)
         if versioned:
             document["metadata"].pop("resourceVersion", None)
-        found = [(path, value) for path in (*info.indexed_paths, *info.item_paths) for value in terms(obj, path)]
+        found = all_terms(obj)
         found += self._declared.unseen_terms(info.name, document) if self._declared.unseen else ()
         amounts = {path: str(total_at(obj, path)) for path in info.summed_paths}
         packed = b"".join(sorted({digest(*each) for each in found}))

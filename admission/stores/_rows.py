@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
 
 from admission._storage import SortKey
 from admission.stores._declarations import is_behind
@@ -21,6 +21,7 @@ RowKey: TypeAlias = tuple[str, bytes, bytes]
 KEY = "kind = ? AND namespace = ? AND name = ?"
 TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
+_MOST_RECENT, _LARGEST_RECENT = 256, 8192
 _FIRST_BATCH, _LARGEST_BATCH = 16, 1024
 _NOT_LOADED = "a kind that is not loaded; load its plugin"
 _NOT_IN_CLASS = "through a field that its class lacks; admission audit lists the objects that hold such fields"
@@ -103,7 +104,14 @@ class RowReader:
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self.row(row_key(kind := self._class(kind), namespace, name))
-        return self.decode(kind, [row[:2]])[0] if row else None
+        if row is None or row.version is None or len(row.document) > _LARGEST_RECENT:
+            return row and self.decode(kind, [row[:2]])[0]
+        recent, key = self._declared.recent, (kind, row.version, row.document)
+        if (obj := recent.get(key)) is None:
+            if len(recent) >= _MOST_RECENT:
+                recent.clear()
+            obj = recent[key] = self.decode(kind, [row[:2]])[0]
+        return cast(R, obj)
 
     def row(self, key: RowKey) -> Row | None:
         rows = self._query(self._row_statement, key)

@@ -80,13 +80,13 @@ class _Files:
     def __init__(self, database: Path) -> None:
         self.database = database
         status = database.stat()
-        self._own = {database: (status.st_dev, status.st_ino)}
-        self._watched: Mapping[Path, tuple[int, int] | None] = self._own
+        self._own = {str(database): (status.st_dev, status.st_ino)}
+        self._watched: Mapping[str, tuple[int, int] | None] = self._own
 
     def watch_side_files(self) -> None:
         """Call it in a transaction, when they are sure to be in use."""
         if self._watched is self._own:
-            self._watched = {**self._own, **{side: _identity(side) for side in _side_files(self.database)}}
+            self._watched = {**self._own, **{side: _identity(side) for side in map(str, _side_files(self.database))}}
 
     def forget_side_files(self) -> None:
         """The last connection to close removes them."""
@@ -95,7 +95,7 @@ class _Files:
     def require_in_place(self) -> None:
         for file, identity in self._watched.items():
             if identity is None or _identity(file) != identity:
-                message = f"the store's file {file.name} was removed or replaced while it was open; restart"
+                message = f"the store's file {Path(file).name} was removed or replaced while it was open; restart"
                 raise Unavailable(message, code="store-unavailable")
 
 
@@ -205,9 +205,9 @@ def _side_files(file: Path) -> list[Path]:
     return [Path(f"{file.resolve()}-{suffix}") for suffix in ("wal", "shm")]
 
 
-def _identity(file: Path) -> tuple[int, int] | None:
+def _identity(file: str) -> tuple[int, int] | None:
     try:
-        status = file.stat()
+        status = os.stat(file)  # noqa: PTH116 - every write asks six times
     except OSError:
         return None
     return status.st_dev, status.st_ino

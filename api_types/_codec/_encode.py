@@ -22,7 +22,7 @@ def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if issubclass(cls, Mapping):
         return functools.partial(_mapping, stored)
     if issubclass(cls, (list, tuple)):
-        return lambda value: [encode(each, stored) for each in value]
+        return lambda value: [encode(each, stored) for each in value] if value else []
     if is_model(cls):
         from api_types._codec._pydantic import encode_model
 

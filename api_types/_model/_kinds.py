@@ -94,6 +94,15 @@ def index_terms(obj: Resource) -> list[tuple[str, str]]:
     return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]
 
 
+def all_terms(obj: Resource) -> list[tuple[str, str]]:
+    """`index_terms`, and those of the items that it references."""
+    info = kind_info(type(obj))
+    found = [(path, term(value)) for path in info.indexed_paths for _, value in info.find(obj, path)]
+    held = {path for path, _ in found}
+    items = (item_path(each) for each in obj.references if each.item and each.path in held)
+    return found + [(path, value) for path in items for value in terms(obj, path)]
+
+
 def terms(obj: Resource, path: str) -> set[str]:
     """What `obj` holds at `path`, as an index keeps it."""
     if "\0" in path:
