@@ -1,17 +1,17 @@
 """`admission validate` with a cluster's rules, as a whole process, against the kyverno command."""
 
+import sys
 import tempfile
-import time
 from pathlib import Path
 
 import yaml
 
-from admission._yaml import documents
 from tests.benchmarks.command import best, once
 from tests.benchmarks.results import Result
 from tests.benchmarks.workload import ADMISSION, program
 from tests.test_kubernetes.crds import INT_OR_STRING, INTEGER, STRING, crd, list_of, map_of, record, ruled
 
+READER = "import gc, sys, admission._yaml as y; gc.disable(); kept = [*y.documents(sys.argv[1])]; gc.freeze()"
 CONTAINERS = "object.spec.template.spec.containers"
 EXPRESSIONS = [
     "object.spec.replicas <= 5",
@@ -45,7 +45,7 @@ def workload(index, replicas=2, api_version="apps/v1", kind="Deployment"):
 
 
 def definition(number):
-    """It describes `workload`, with the same checks as the policy, and has 200 more fields and 20 more rules."""
+    """It describes `workload`, with three of the checks of the policy, and has 200 more fields and 20 more rules."""
     name = STRING | {"maxLength": 63, "pattern": "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"}
     memory = ruled(INT_OR_STRING | {"maxLength": 20}, "quantity(string(self)).isLessThan(quantity('2Gi'))")
     image = ruled(STRING | {"maxLength": 200}, "self.startsWith('images.example/') && !self.endsWith(':latest')")
@@ -94,10 +94,11 @@ def run():
             once(command, folder, status=1)  # all really do check
 
         many = ours("--crds", write("hundred.yaml", map(definition, range(100))), "custom-1.yaml", 1)
-        guarded, custom, theirs, among = best(10, folder, *jobs(1), many)
+        readings = (([sys.executable, "-c", READER, name], "") for name in ("hundred.yaml", "own.yaml"))
+        guarded, custom, theirs, among, all_read, one_read = best(10, folder, *jobs(1), many, *readings)
         yield Result("one Deployment under a policy", guarded[0], theirs[0], "kyverno", "s", at_most=1)
         yield Result("one object of a CRD", custom[0], theirs[0], "kyverno on a Deployment", "s", at_most=1)
-        beyond = among[0] - min(_reading_time(Path(folder, "hundred.yaml")) for _ in range(3))
+        beyond = among[0] - (all_read[0] - one_read[0])
         yield Result("one object among 100 CRDs, less reading them", beyond, custom[0], "its own CRD", "s", at_most=2)
 
         *both, peer = jobs(10_000)
@@ -105,9 +106,3 @@ def run():
         yield Result("10,000 Deployments under a policy", guarded[0], theirs[0], "kyverno", "s", at_most=1 / 15)
         yield Result("10,000 Deployments under a policy, memory", guarded[1], theirs[1], "kyverno", "MiB", at_most=1)
         yield Result("10,000 objects of a CRD", custom[0], theirs[0], "kyverno on Deployments", "s", at_most=1 / 15)
-
-
-def _reading_time(file):
-    started = time.perf_counter()
-    assert len([*documents(str(file))]) == 100
-    return time.perf_counter() - started
