@@ -7,8 +7,6 @@ import psycopg
 import pytest
 
 from admission.testing import StoreContract
-from api_types.v1alpha1 import Function
-from tests.objects import function
 from tests.test_docs import ROOT, module_of
 
 page = types.ModuleType("page")
@@ -44,9 +42,10 @@ class TestJoinedStore(StoreContract):
 
 
 def test_a_resource_and_its_outbox_row_land_together_or_not_at_all(connection):
-    page.create_and_announce(connection, function("kept"))
+    page.create_and_announce(connection, page.zone)
+    other = page.zone.patch({"metadata": {"name": "other"}, "spec": {"domain": "example.org"}})
     connection.execute("ALTER TABLE outbox ADD CHECK (false) NOT VALID")
     with pytest.raises(psycopg.errors.CheckViolation):
-        page.create_and_announce(connection, function("lost"))
-    [kept] = page.JoinedStore(connection).list(Function, "team")
+        page.create_and_announce(connection, other)
+    [kept] = page.JoinedStore(connection).list(page.Zone, "default")
     assert connection.execute("SELECT uid FROM outbox").fetchall() == [(kept.metadata.uid,)]

@@ -1,5 +1,4 @@
-apiVersion: funcd.io/v1alpha1
-kind: Function
-metadata: {name: cart}
-spec:
-  links: [{alias: prices, target: prices}]
+apiVersion: dns.example.com/v1
+kind: Zone
+metadata: {name: main}
+spec: {domain: example.org}

@@ -1,10 +1,11 @@
-apiVersion: funcd.io/v1alpha1
-kind: Function
-metadata: {name: cart}
-spec:
-  links: [{alias: prices, target: prices}]
+apiVersion: dns.example.com/v1
+kind: Zone
+metadata: {name: main}
+spec: {domain: example.com}
 ---
-apiVersion: funcd.io/v1alpha1
-kind: Function
-metadata: {name: prices}
-spec: {}
+apiVersion: dns.example.com/v1
+kind: Record
+metadata: {name: web}
+spec:
+  zone: main
+  answer: {type: address, ip: 192.0.2.10}
