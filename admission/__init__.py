@@ -1,4 +1,4 @@
-"""The write path for control planes: every create, update and delete passes one pipeline of small admissions."""
+"""The write path for control planes. Every create, update and delete passes through one pipeline of small rules."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

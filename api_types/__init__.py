@@ -1,4 +1,4 @@
-"""Resources: how to declare a kind, and the strict codec between documents and frozen objects."""
+"""Declare kinds of resources, and convert strictly between documents and frozen objects."""
 
 from api_types._model import (
     GVK,

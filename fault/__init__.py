@@ -1,4 +1,4 @@
-"""What went wrong with a write, and how to say so over HTTP."""
+"""The exceptions that refuse a write, and their HTTP forms."""
 
 from fault._faults import (
     BadRequest,

@@ -4,10 +4,10 @@ from typing import Any, ClassVar, Self
 
 
 class Fault(Exception):
-    """A refusal, or a failure to decide.
+    """The reason why a write was refused, or could not be checked.
 
-    `message` is for people and may be reworded; `code` is for programs and is stable. `field` is the smallest path
-    that holds everything the fault depends on. The library fills in `admission`, and in a batch `resource`.
+    `message` is for people and may be reworded, while `code` is for programs and is stable. `field` is the smallest
+    path that contains everything the fault depends on. The library fills in `admission` and, in a batch, `resource`.
     """
 
     status: ClassVar[int] = 500
@@ -34,12 +34,12 @@ class Fault(Exception):
 
     @staticmethod
     def combine(faults: Iterable["Fault"]) -> "Fault":
-        """The first of one or more faults, carrying them all as `causes` when there are several."""
+        """Return the first of some faults. If there are several, it carries them all as `causes`."""
         leaves = [leaf for fault in faults for leaf in _with_own_class(fault)]
         return leaves[0] if len(leaves) == 1 else leaves[0].replace(causes=tuple(leaves))
 
     def leaves(self) -> list["Fault"]:
-        """Every single fault that this one stands for: its causes, or else itself."""
+        """The individual faults in this one: its causes or, if it has none, itself."""
         return [leaf for cause in self.causes for leaf in cause.leaves()] or [self]
 
     def replace(self, **attributes: object) -> Self:
@@ -60,7 +60,7 @@ class Fault(Exception):
         return problem | _members(self, str(self)) | {"errors": errors}
 
     def to_status(self) -> dict[str, Any]:
-        """A Kubernetes `Status`. Even a lone fault is listed as a cause: for a 422, kubectl prints nothing else."""
+        """Return a Kubernetes `Status`. A single fault is a cause too, since kubectl prints only those for a 422."""
         causes = [
             {"reason": leaf.code, "message": leaf.message} | ({"field": leaf.field} if leaf.field else {})
             for leaf in self.leaves()
@@ -117,7 +117,7 @@ class NotFound(Fault):
 
 
 class Conflict(Fault):
-    """The write is at odds with what is stored."""
+    """The write conflicts with what is stored."""
 
     status, _reason, code = 409, "Conflict", "conflict"
 
@@ -141,7 +141,7 @@ class Invalid(Fault):
 
 
 class Internal(Fault):
-    """The write could not be checked. This is no verdict on the object."""
+    """The write could not be checked. This says nothing about whether the object is valid."""
 
 
 class Unavailable(Fault):

@@ -21,7 +21,7 @@ _PLAIN = frozenset((types.GeneratorType, list, tuple, type(None)))
 
 
 class Phase(enum.StrEnum):
-    """In the order that they run."""
+    """The phases of a pipeline, in the order that they run."""
 
     GATE = "gate"
     MUTATING = "mutating"
@@ -33,20 +33,20 @@ GATE, MUTATING, VALIDATING, REMOTE = Phase  # on Python 3.11, a member is slow t
 
 
 class Admission(Protocol):
-    """One small rule: a plain function of the request, deterministic and without side effects."""
+    """A rule in a pipeline. It should be a deterministic function of the request, with no side effects."""
 
     @property
     def name(self) -> str:
-        """Stable and kebab-case. Rollouts, reports and metrics go by it."""
+        """A stable, kebab-case name. Rollouts, reports and metrics identify the rule by it."""
 
     @property
     def phase(self) -> Phase: ...
 
     def handles(self, gvk: GVK, operation: Operation, /) -> bool:
-        """Whether it applies. A pipeline asks once for each kind and operation."""
+        """Whether the rule applies to this kind and operation. A pipeline asks once for each pair."""
 
     def admit(self, request: Request[Any], /) -> Resource | None:
-        """The object to carry forward (a validator's is ignored), or raise a fault."""
+        """Return the object to pass to the next rule, or raise a fault. A validator's result is ignored."""
 
 
 class Stage(NamedTuple):
@@ -73,10 +73,10 @@ class Matching(ABC):
     name: str
     phase: Phase
     kinds: Collection[type[Resource]] = (Resource,)
-    """`Resource` stands for every kind."""
+    """The kinds that the rule applies to. `Resource` stands for every kind."""
     operations: Collection[Operation] = (Operation.CREATE, Operation.UPDATE)
     across_namespaces: bool = False
-    """Whether it may read every namespace. The writes that it handles then exclude all others."""
+    """Whether the rule may read every namespace. If so, the writes that it applies to block all other writes."""
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         return operation in self.operations and any(kind is Resource or kind.gvk == gvk for kind in self.kinds)
@@ -86,9 +86,10 @@ class Matching(ABC):
 
 
 class Gate(Matching):
-    """Decides who may write. Set `name` and `kinds`, perhaps `operations`, and write `check`.
+    """A rule that decides who may write. Set `name`, `kinds` and optionally `operations`, and implement `check`.
 
-    It runs before any other rule and reads the store as it was before the batch. After its denial nothing else runs.
+    Gates run before all other rules, and read the store as it was before the batch. If one refuses the write, no other
+    rule runs.
     """
 
     phase = Phase.GATE
@@ -103,24 +104,24 @@ class Gate(Matching):
 
 
 class Mutating(Matching):
-    """Set `name` and `kinds`, perhaps `operations`, and write `mutate`."""
+    """A rule that changes the object. Set `name`, `kinds` and optionally `operations`, and implement `mutate`."""
 
     phase = Phase.MUTATING
 
     @abstractmethod
     def mutate(self, request: Request[Any]) -> Resource:
-        """The object to carry forward: `request.object`, or a patched copy. Running it twice should change nothing."""
+        """Return `request.object` or a patched copy of it. Running this again on the result should change nothing."""
 
     def admit(self, request: Request[Any]) -> Resource | None:
         return self.mutate(request)
 
 
 class Validating(Matching):
-    """Set `name` and `kinds`, perhaps `operations`, and write `validate`."""
+    """A rule that checks the object. Set `name`, `kinds` and optionally `operations`, and implement `validate`."""
 
     phase = Phase.VALIDATING
     remote: bool = False
-    """Whether it calls another service. It then runs last, with no lock and no store, and may be async."""
+    """Whether the rule calls another service. If so, it runs last, with no lock and no store, and may be async."""
 
     @abstractmethod
     def validate(self, request: Request[Any]) -> Verdict:

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Operation(enum.StrEnum):
+    """What a write does to its object."""
+
     CREATE = "create"
     UPDATE = "update"
     DELETE = "delete"
@@ -66,7 +68,7 @@ def is_placeholder(obj: Resource | None) -> bool:
 
 
 class Batch:
-    """`request.batch`: the changes that are checked together. A write that stands alone is a batch of one."""
+    """The changes that are checked together, available as `request.batch`. A single write is a batch of one."""
 
     def __init__(self, changes: Sequence[Change], lasting: dict[object, Any]) -> None:
         self._changes, self._lasting = changes, lasting
@@ -74,13 +76,13 @@ class Batch:
 
     @property
     def changes(self) -> Sequence[Change]:
-        """In the order given, without those that the running admission's rollout exempts."""
+        """The changes in the order given, except those that the running admission's rollout exempts."""
         return self._changes
 
     def once(self, key: object, compute: Callable[[], T], *, lasting: bool = False) -> T:
-        """The result of `compute`, called once for the whole batch, which keeps a rule linear in the batch's size.
+        """Call `compute` once for the whole batch and return its result, so that a rule stays linear in batch size.
 
-        Say `lasting` for a dict that depends on `store.after` alone, and an audit will keep it from page to page.
+        Set `lasting` if the result is a dict that depends only on `store.after`. An audit then keeps it between pages.
         """
         known = self._lasting if lasting else self._computed
         if key not in known:

@@ -9,7 +9,7 @@ _MOST_LISTED, _LONGEST_TEXT = 20, 400
 
 
 class DecisionLog:
-    """An observer that logs each review as one line of JSON, at INFO. It gives codes and fields, never values."""
+    """An observer that logs each review as one line of JSON, at INFO. It logs codes and fields, but never values."""
 
     def __init__(self, logger: logging.Logger | None = None) -> None:
         self._logger = logger or logging.getLogger("admission.decisions")

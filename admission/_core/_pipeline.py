@@ -18,10 +18,13 @@ _FIRST_DENIAL, _ALL_DENIALS = Terms(stop_at_denial=True), Terms()
 
 
 class Pipeline:
-    """Gates, mutators, validators and then remote validators, each in the order given. Immutable and thread-safe.
+    """Runs gates, mutators, validators and then remote validators, each in the order given.
 
-    Each observer is called with every review, once its outcome is known. It cannot change the verdict, even by raising.
-    Prefer `pipeline_for`: this class adds no rule, and only warns of what it can see to be unenforced.
+    A pipeline is immutable and thread-safe. Each observer is called with every review once its outcome is known, and
+    cannot change the verdict, even by raising.
+
+    Prefer `pipeline_for`. This class adds no rules of its own, and only warns when it sees that a declaration is not
+    enforced.
     """
 
     __slots__ = ("_observers", "_plans", "_stages")
@@ -50,7 +53,7 @@ class Pipeline:
         return self._observers
 
     def plan(self, gvk: GVK, operation: Operation) -> Plan:
-        """The stages that handle a kind and an operation. Worked out once, so that the others cost a write nothing."""
+        """The stages that apply to a kind and an operation. They are cached, so other stages cost a write nothing."""
         if (plan := self._plans.get((gvk, operation))) is None:
             operation = Operation(operation)
             plan = self._plans[gvk, operation] = Plan(each for each in self._stages if _handles(each, gvk, operation))
@@ -65,22 +68,22 @@ class Pipeline:
         return None if self.plan(gvk, operation).reads_across else namespace
 
     def admit(self, request: Request[R]) -> R:
-        """The object to store (None on delete). Raises the faults of the first admission that refuses it."""
+        """Return the object to store (None on delete), or raise the faults of the first admission that refuses it."""
         admitted: R = self._run(request, NO_LOOP, _FIRST_DENIAL).verdict()
         return admitted
 
     def review(self, request: Request[R]) -> Review[R]:
-        """Run every admission, and report rather than raise."""
+        """Run every admission, and return the results instead of raising a fault."""
         return self._run(request, NO_LOOP, _ALL_DENIALS).finish()[0]
 
     async def admit_async(self, request: Request[R]) -> R:
-        """`admit` over async stores and probers. The rules run on a thread, and their awaitables in this task."""
+        """`admit` for async stores and probers. The rules run on a thread, and their awaitables run in this task."""
         waiter = LoopWaiter()
         admitted: R = await waiter.run(lambda: self._run(request, waiter, _FIRST_DENIAL).verdict())
         return admitted
 
     async def review_async(self, request: Request[R]) -> Review[R]:
-        """`review` over async stores and probers."""
+        """`review` for async stores and probers."""
         waiter = LoopWaiter()
         return await waiter.run(lambda: self._run(request, waiter, _ALL_DENIALS).finish()[0])
 

@@ -25,11 +25,11 @@ class Request(Generic[R]):
 
     operation: Operation
     gvk: GVK
-    """The kind that the route is for. An object of another kind is refused."""
+    """The kind that the write is meant for. An object of another kind is refused."""
     object: R
-    """What would be stored. It is None on delete, though typed for the rules that never see one."""
+    """The object that would be stored. It is None on delete, though its type does not say so."""
     old: R | None
-    """What is stored now: None on create, and always set otherwise."""
+    """The object that is stored now. It is None on create, and always set otherwise."""
     identity: Identity
     dry_run: bool
     store: StoreView = attrs.field(repr=False)
@@ -88,18 +88,18 @@ class Request(Generic[R]):
 
     @overridable
     def admissions(self) -> Sequence[Any]:
-        """The pipeline's admissions that are enforced on this kind of write, for a rule that must agree with one."""
+        """The admissions that are enforced on this kind and operation, for a rule that must agree with another."""
         enforced = (each.admission for each in view_of(self).context.stages if each.rollout.mode is Mode.ENFORCE)
         return [each for each in enforced if each.handles(self.gvk, self.operation)]
 
     def warn(self, message: str, field: str | None = None) -> None:
-        """Tell the caller something without refusing the write. As in a fault, quote no secret."""
+        """Give the caller a warning without refusing the write. Keep secrets out of the message."""
         context = view_of(self).context
         name = context.stage.name if context.stage else ""
         context.warnings += (Invalid(message, code="warning", field=field, admission=name),)
 
     def wait(self, value: T | Awaitable[T]) -> T:
-        """The result of an awaitable, run on the loop of `admit_async`. Any other value is returned as it is."""
+        """Wait for an awaitable on the loop of `admit_async`, and return its result. Other values pass through."""
         return view_of(self).context.before.waiter.wait(value)
 
 

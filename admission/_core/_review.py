@@ -13,6 +13,8 @@ from fault import Fault
 
 
 class Outcome(enum.StrEnum):
+    """The result of one admission in a review."""
+
     SKIPPED = "skipped"
     ALLOWED = "allowed"
     MUTATED = "mutated"
@@ -32,7 +34,7 @@ class Step:
     mode: Mode = Mode.ENFORCE
     faults: tuple[Fault, ...] = ()
     reason: str | None = None
-    """Why it was skipped, that a ratchet excused something, or that it failed open."""
+    """Why the admission was skipped, or a note that a ratchet let a fault pass or that the rule failed open."""
     changes: tuple[str, ...] = ()
     """The fields that it changed, or would have. Values are left out: they may be secret."""
 
@@ -51,7 +53,7 @@ class Review(Generic[R]):
     object: R = attrs.field(repr=False)
     """The object after every mutation; None on delete."""
     denials: tuple[Fault, ...]
-    """All that refuses the write, failures to check included."""
+    """The faults that refuse the write, including those from rules that could not check it."""
     warnings: tuple[Fault, ...]
     id: str
     """A UUID, which the decision log holds and the server sends as `Audit-Id`."""
@@ -67,7 +69,7 @@ class Review(Generic[R]):
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """One for each admission of the pipeline, in the order that they run."""
+        """One step for each admission of the pipeline, in the order that they run."""
         applicable = {step.admission: step for step in self.applicable_steps}
         reason = "does not handle this kind and operation"
         return tuple(
@@ -76,7 +78,7 @@ class Review(Generic[R]):
 
     @property
     def applicable_steps(self) -> tuple[Step, ...]:
-        """The steps of the admissions that handle this kind and operation. The others cost it nothing."""
+        """The steps of only those admissions that apply to this kind and operation."""
         return tuple(map(self._step, self._plan))
 
     def _step(self, stage: Stage) -> Step:

@@ -11,11 +11,13 @@ _LONGEST = 86_400
 
 
 class Mode(enum.StrEnum):
+    """How strictly a rollout applies a rule."""
+
     ENFORCE = "enforce"
     WARN = "warn"
     """Tell the caller, but neither block nor change the write."""
     AUDIT = "audit"
-    """As warn, but only the review's steps show it."""
+    """Like `WARN`, except that the result appears only in the review's steps."""
     OFF = "off"
 
 
@@ -25,18 +27,18 @@ class Rollout:
 
     mode: Mode = attrs.field(default=Mode.ENFORCE, converter=Mode)
     namespaces: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
-    """If any are given, only writes in these."""
+    """If any are given, the rule applies only to writes in these namespaces."""
     exempt_namespaces: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     labels: str | Mapping[str, str] = attrs.field(default="", kw_only=True)
-    """Only writes whose old or new object matches this selector, so that dropping a label is no way out."""
+    """The rule applies only if the old or new object matches this selector, so removing a label does not evade it."""
     exempt_subjects: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     ratchet: bool = attrs.field(default=False, kw_only=True)
-    """Excuse an update a fault that the stored object gets too, if the value at its field is unchanged."""
+    """Let an update pass with a fault that the stored object also has, if the value of that field is unchanged."""
     timeout: float | None = attrs.field(default=None, kw_only=True)
-    """Seconds, past which the rule is Unavailable. Only a remote one is abandoned; others stop at their next read."""
+    """Seconds before the rule is Unavailable. A remote rule is abandoned then, and any other stops at its next read."""
     fail_open: bool = attrs.field(default=False, kw_only=True)
-    """Turn the rule's timeout or crash into a warning. A denial still denies, and a failing store still refuses."""
+    """Turn a timeout or crash of the rule into a warning. A denial or a failing store still refuses the write."""
     _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -53,7 +55,7 @@ class Rollout:
             raise ValueError(fault.message) from None
 
     def exemption(self, change: Change, identity: Identity) -> str | None:
-        """Why the admission leaves this change alone, or None if it runs."""
+        """Return the reason why the admission skips this change, or None if it runs."""
         if self is ENFORCED:
             return None
         if self.mode is Mode.OFF:

@@ -27,7 +27,7 @@ class Event(Generic[R]):
     type: EventType
     object: R
     previous: R | None = attrs.field(default=None, repr=False)
-    """For a modification of its labels, the object as it was, by which a selector can tell that it came or went."""
+    """The old object, if its labels changed. A selector uses it to tell that an object started or stopped matching."""
 
 
 class ChangeLog(Protocol):
@@ -37,15 +37,18 @@ class ChangeLog(Protocol):
         """The number of the last change."""
 
     def read(self, kinds: Collection[type[Resource]], after: int, limit: int, /) -> tuple[Sequence[Event[Any]], int]:
-        """Up to `limit` changes to `kinds` past `after`, and the number up to which they are complete. Raises Gone."""
+        """Return up to `limit` changes to `kinds` past `after`, and the number up to which that list is complete.
+
+        It raises Gone if the log no longer reaches back that far.
+        """
 
 
 class SupportsChangeLog(Protocol):
-    """The store's transactions must then have `SupportsVersions`."""
+    """A store that can be watched. Its transactions must implement `SupportsVersions`."""
 
     @property
     def change_log(self) -> ChangeLog:
-        """The same object each time."""
+        """Return the store's change log, which must be the same object on every call."""
 
 
 class SupportsWaking(Protocol):

@@ -21,7 +21,7 @@ class Page(list[R]):
 
     next: str | None = None
     version: str | None = None
-    """Where a watch goes on from this list. Every page of one list has the same. None if the store cannot watch."""
+    """The version from which to watch after this list, the same on every page. None if the store cannot be watched."""
 
 
 def scan(

@@ -16,75 +16,88 @@ SortKey: TypeAlias = tuple[str, str]
 
 
 class StoreReader(Protocol):
-    """The stored objects. `SupportsGet`, `SupportsCount` and `SupportsReferrers` add indexed reads."""
+    """Read access to stored objects. `SupportsGet`, `SupportsCount` and `SupportsReferrers` add indexed reads."""
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R] | Awaitable[Iterable[R]]:
-        """The objects of `kind` in `namespace`. None means all of them, in every namespace or in none."""
+        """Return the objects of `kind` in `namespace`. If that is None, return every object of the kind."""
 
 
 class Transaction(Protocol):
-    """Sees its own writes. It may have the same indexed reads as a `StoreReader`."""
+    """An open transaction. Its reads see its own writes, and it may have the indexed reads of a `StoreReader`."""
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
 
     def put(self, obj: Resource, /) -> None:
-        """Insert or replace."""
+        """Insert the object, or replace the stored one."""
 
     def delete(self, obj: Resource, /) -> None: ...
 
 
 class Store(Protocol):
-    """What a control plane writes to. Reads outside a transaction see what is committed."""
+    """The storage that a control plane writes to. Reads outside a transaction see what is committed."""
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
 
     def transaction(self, namespaces: Collection[str | None], /) -> AbstractContextManager[Transaction]:
-        """Take the locks, then commit on leaving, or roll back if an exception leaves.
+        """Take the locks and open a transaction, which commits when the block ends and rolls back if it raises.
 
-        One namespace excludes other writers of it. None, which is the cluster scope, or several exclude all others.
+        Locking one namespace blocks the other writers of that namespace. Locking several, or None for the cluster
+        scope, blocks all other writers.
         """
 
 
 class SupportsGet(Protocol):
+    """A store that can read one object without listing them all."""
+
     def get(self, kind: type[R], namespace: str | None, name: str, /) -> R | Awaitable[R | None] | None:
-        """The object, or None."""
+        """Return the object, or None if it does not exist."""
 
 
 class SupportsCount(Protocol):
+    """A store that can count objects without listing them."""
+
     def count(self, kind: type[R], namespace: str | None, /) -> int | Awaitable[int]:
         """How many objects `list` would give."""
 
 
 class SupportsReferrers(Protocol):
+    """A store that has an index of references and of the paths in `indexes`."""
+
     def referrers(
         self, kind: type[R], namespace: str | None, path: str, value: str, /
     ) -> Iterable[R] | Awaitable[Iterable[R]]:
-        """The objects that `list` would give for which `index_terms` has this path and value."""
+        """Return the objects from `list` whose `index_terms` include this path and value."""
 
 
 class SupportsTotal(Protocol):
+    """A store that keeps running totals."""
+
     def indexed_total(self, kind: type[R], namespace: str | None, path: str, /) -> Fraction | Awaitable[Fraction]:
-        """The sum of `api_types.total_at(obj, path)` over what `list` would give. The path is one of `indexes`."""
+        """Return the sum of `api_types.total_at(obj, path)` over the objects from `list`. The path is in `indexes`."""
 
 
 class SupportsPage(Protocol):
+    """A store that can read one page of a list."""
+
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, /) -> Iterable[R]:
-        """At most `limit` objects in order of `(namespace or "", name)`, from just past `after` or from the start."""
+        """Return up to `limit` objects in order of `(namespace or "", name)`, starting just past `after` if given."""
 
 
 class SupportsKinds(Protocol):
+    """A store that knows which kinds it holds."""
+
     @property
     def kinds(self) -> Collection[type[Resource]]:
-        """The kinds that it holds, so that a control plane can check its rules against them at start-up."""
+        """The store's kinds. A control plane checks its rules against them at start-up."""
 
 
 class SupportsVersions(Protocol):
-    """A transaction that gives out the `resourceVersion`s."""
+    """A transaction that assigns the `resourceVersion` of the objects that it writes."""
 
     def assign_versions(self) -> Mapping[tuple[type[Resource], str | None, str], str]:
-        """Give each object that is put from now on the number of its change as its version.
+        """From now on, use the number of each change as the version of the object that is put.
 
-        After the commit, the result has that version under the object's kind, namespace and name.
+        After the commit, the result maps each object's kind, namespace and name to its version.
         """
 
 

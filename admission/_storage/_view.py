@@ -53,10 +53,11 @@ def timed_out(seconds: float) -> Unavailable:
 
 
 class StoreView:
-    """`request.store`: the store as it will be after the batch, except that this object still has its old value.
+    """The store as a rule sees it, available as `request.store`.
 
-    A namespaced write may read its own namespace and the cluster-scoped kinds. Its lock covers nothing else, unless
-    the rule sets `across_namespaces`.
+    It shows the store as it will be after the batch, except that the object being checked still has its old value. A
+    namespaced write may read only its own namespace and the cluster-scoped kinds, because its lock covers nothing else.
+    A rule that sets `across_namespaces` may read everything.
     """
 
     __slots__ = ("_key", "_moment", "_timeline")
@@ -71,15 +72,15 @@ class StoreView:
 
     @property
     def after(self) -> "StoreView":
-        """The store with every change of the batch made, this one too. A mutator sees them as they were sent."""
+        """The store after every change of the batch, including this one. A mutator sees them as they were sent."""
         return StoreView(self._timeline, self._key, "after")
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        """The object, or None."""
+        """Return the object, or None if it does not exist."""
         return self._timeline.reader(self._moment, self._key).get(kind, self._scope(kind, namespace), name)
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
-        """The objects of `kind` in `namespace`, or with None all of them, in no particular order."""
+        """Return the objects of `kind` in `namespace`, or in all namespaces if that is None, in no particular order."""
         return [*self._timeline.reader(self._moment, self._key).list(kind, self._scope(kind, namespace))]
 
     def count(self, kind: type[R], namespace: str | None) -> int:
@@ -87,7 +88,7 @@ class StoreView:
         return self._timeline.reader(self._moment, self._key).count(kind, self._scope(kind, namespace))
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: object) -> Iterator[R]:
-        """The objects of `kind` that hold `value` at `path`. It is indexed for a kind's references and `indexes`."""
+        """Return the objects of `kind` that have `value` at `path`. References and `indexes` make this fast."""
         return iter(
             self._timeline.reader(self._moment, self._key).referrers(
                 kind, self._scope(kind, namespace), path, term(value)
@@ -95,7 +96,7 @@ class StoreView:
         )
 
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
-        """The exact sum of the numbers and quantities at `path`. A store keeps it ready for a path in `indexes`."""
+        """Return the exact sum of the numbers and quantities at `path`. It is fast for a path in `indexes`."""
         return self._timeline.reader(self._moment, self._key).total(kind, self._scope(kind, namespace), path)
 
     def _scope(self, kind: type[Resource], namespace: str | None) -> str | None:

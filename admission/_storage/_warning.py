@@ -1,2 +1,2 @@
 class WiringWarning(UserWarning):
-    """Something is declared that nothing enforces, or is stored that no class declares."""
+    """Warns that a declaration is not enforced by any rule, or that stored data is not declared by any class."""

@@ -1,4 +1,4 @@
-"""The admissions of the platform kinds: named uses of `admission.rules`."""
+"""The rules of the bundled kinds, most of which are built from `admission.rules`."""
 
 from admission._core import Admission
 from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
@@ -45,7 +45,10 @@ def admissions(
     *,
     cedar_schema: str = DEFAULT_SCHEMA,
 ) -> list[Admission]:
-    """All twelve, in order. Without a prober, stored data does not block a delete, but bindings still do."""
+    """Return the twelve admissions of the platform kinds, in order.
+
+    Without a prober, stored data does not block a delete, but bindings still do.
+    """
     return [
         DefaultResourceGroup(),
         Validate(),

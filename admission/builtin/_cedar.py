@@ -20,10 +20,10 @@ _MOST_PROBED = 256 << 10  # characters
 
 
 class PolicyValidity(Validating):
-    """`spec.cedar` parses, has a statement and no template, and passes Cedar's validator against `schema`.
+    """Checks that `spec.cedar` parses, has a statement and no template, and is valid under `schema`.
 
-    It warns of a statement, or an action in one, that can never apply.
-    `schema` is in Cedar's own syntax or its JSON form. A broken one raises ValueError.
+    It warns about a statement, or an action in one, that can never apply. `schema` is in Cedar's own syntax or in its
+    JSON form, and a broken one raises ValueError.
     """
 
     name = "policy-validity"

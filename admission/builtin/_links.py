@@ -9,7 +9,7 @@ def bindings_to(target: type[Resource]) -> list[Relation]:
 
 
 class LinkValidity(ReferenceValidity):
-    """Every link's target exists in the namespace, and links make no cycle."""
+    """Checks that the target of every link exists in the namespace, and that the links form no cycle."""
 
     def __init__(self) -> None:
         super().__init__("link-validity", bindings_to(Function), bindings_to(Function))

@@ -5,14 +5,14 @@ from typing import Protocol
 
 
 class KVProber(Protocol):
-    """Looks into the key-value data."""
+    """Tells the bundled rules whether a key-value store still holds keys."""
 
     def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
         """Whether any key starts with `prefix`."""
 
 
 class BlobProber(Protocol):
-    """Looks into the object storage."""
+    """Tells the bundled rules whether a bucket still holds objects."""
 
     def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
         """Whether any object's name starts with `prefix`."""

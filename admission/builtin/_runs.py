@@ -19,7 +19,7 @@ def _asks_anew(request: Request[Any]) -> bool:
 
 
 class WorkflowRunPayload(MaxSize):
-    """`spec.input`, as compact UTF-8 JSON, is at most `limit` bytes. 0 or less turns it off."""
+    """Limits `spec.input` to `limit` bytes of compact UTF-8 JSON. A limit of 0 or less turns it off."""
 
     def __init__(self, limit: int) -> None:
         super().__init__(WorkflowRun, "spec.input", limit, name="workflowrun-payload")
@@ -30,7 +30,7 @@ class WorkflowRunPayload(MaxSize):
 
 
 class WorkflowRunContract(Validating):
-    """`spec.input` meets the JSON Schema that a controller cached in the Workflow's `status.contract.input`."""
+    """Checks `spec.input` against the JSON Schema that a controller put in the Workflow's `status.contract.input`."""
 
     name = "workflowrun-contract"
     kinds = (WorkflowRun,)

@@ -15,21 +15,21 @@ from fault._wording import quote
 
 
 class KVStoreQuota(Quota):
-    """At most so many KVStores in a namespace. 0 or less turns it off."""
+    """Limits the number of KVStores in a namespace. A limit of 0 or less turns it off."""
 
     def __init__(self, max_per_namespace: int) -> None:
         super().__init__(KVStore, max_per_namespace)
 
 
 class BucketQuota(Quota):
-    """At most so many Buckets in a namespace. 0 or less turns it off."""
+    """Limits the number of Buckets in a namespace. A limit of 0 or less turns it off."""
 
     def __init__(self, max_per_namespace: int) -> None:
         super().__init__(Bucket, max_per_namespace)
 
 
 class SitePrefixImmutable(Immutable):
-    """A Site keeps its prefix."""
+    """Refuses a change to the prefix of a Site."""
 
     def __init__(self) -> None:
         super().__init__(Site, "spec.prefix", reason="a change would orphan the objects under it")
@@ -71,7 +71,7 @@ def _holds_data(request: Request[Any], prober: KVProber | BlobProber, prefix: st
 
 
 class KVStoreDeletionProtection(_DataProtection):
-    """A KVStore that is bound or holds keys cannot be deleted, and a bound table cannot be dropped."""
+    """Refuses to delete a KVStore that is bound to a Function or holds keys, and to drop a table that is bound."""
 
     def __init__(self, prober: KVProber | None = None) -> None:
         super().__init__(KVStore, prober)
@@ -83,7 +83,7 @@ class KVStoreDeletionProtection(_DataProtection):
 
 
 class BucketDeletionProtection(_DataProtection):
-    """A Bucket cannot be deleted, nor a prefix of it dropped, while that is bound or holds objects."""
+    """Refuses to delete a Bucket, or to drop one of its prefixes, while it is bound to a Function or holds objects."""
 
     def __init__(self, prober: BlobProber | None = None) -> None:
         super().__init__(Bucket, prober)

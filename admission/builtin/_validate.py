@@ -12,9 +12,9 @@ from fault import Fault, Invalid
 
 
 class Validate(rules.Validate):
-    """Refuses what `obj.validate()` finds, on every kind.
+    """Checks the constraints of every kind, by calling `obj.validate()`.
 
-    It also refuses a Workflow that brings a contract that could not be applied, such as one with a dangling `$ref`.
+    It also refuses a Workflow whose new contract could not be applied, such as one with a dangling `$ref`.
     """
 
     def validate(self, request: Request[Resource]) -> None:

@@ -1,4 +1,4 @@
-"""The `admission` command: the only place that wires everything together."""
+"""The `admission` command."""
 
 import logging
 
@@ -31,9 +31,9 @@ _NO_LOG = logging.NullHandler()
 @click.version_option(package_name="admission")
 @locating_options
 def main() -> None:
-    """The write path for control planes.
+    """Check, store and serve resources with one pipeline of rules.
 
-    Exits 0 when all is accepted, 1 when something is refused, and 2 when it could not run.
+    The exit status is 0 if everything is accepted, 1 if something is refused, and 2 if the command could not run.
     """
     # A report says where a rule crashed. Only the server keeps a log.
     logging.getLogger("admission").addHandler(_NO_LOG)

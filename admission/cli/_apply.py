@@ -27,7 +27,11 @@ from api_types._internal import describe
 
 @click.command("apply")
 @click.argument("paths", nargs=-1)
-@click.option("--prune", is_flag=True, help="Delete what the files lack, in the namespaces and collections they name.")
+@click.option(
+    "--prune",
+    is_flag=True,
+    help="Delete stored objects that are not in the files, within the namespaces and collections that they mention.",
+)
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @click.option("--force", is_flag=True, help="Also replace or prune the stored objects that no longer fit their class.")
 @selecting_options
@@ -45,7 +49,10 @@ def apply_command(
     output: str,
     identity: Identity | None,
 ) -> None:
-    """Write files, folders or - (standard input) to the store: all of it, or nothing."""
+    """Write the resources in files, folders or - (standard input) to the store.
+
+    They are checked as one batch. If any of them is refused, nothing is written.
+    """
     if prune and exclude:
         raise CannotRun("--prune would delete what the files of --exclude hold; name the paths to apply instead")
     config = sources.config()

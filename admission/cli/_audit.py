@@ -18,10 +18,20 @@ from admission.files import Finding, findings_of, inert
 
 
 @click.command()
-@click.option("--format", "output", type=click.Choice(("text", "json")), default="text", show_default=True)
+@click.option(
+    "--format",
+    "output",
+    type=click.Choice(("text", "json")),
+    default="text",
+    show_default=True,
+    help="The output format.",
+)
 @with_settings(*STORE, *RULES)
 def audit(sources: Sources, output: str) -> None:
-    """List the stored objects that today's rules would refuse. It takes no lock and changes nothing."""
+    """List the stored objects that the current rules would refuse.
+
+    It takes no lock and changes nothing.
+    """
     config = sources.config()
     kinds, pipeline = wire(config)
     tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")

@@ -16,14 +16,24 @@ _MASK = "********"
 @click.group()
 @locating_options
 def config() -> None:
-    """Look at the settings, or carry them to another machine. No secret is ever printed."""
+    """Show the settings, or export them for another machine.
+
+    Secrets are never printed.
+    """
 
 
 @config.command()
-@click.option("--format", "output", type=click.Choice(("text", "json")), default="text", show_default=True)
+@click.option(
+    "--format",
+    "output",
+    type=click.Choice(("text", "json")),
+    default="text",
+    show_default=True,
+    help="The output format.",
+)
 @with_settings(*ALL)
 def show(sources: Sources, output: str) -> None:
-    """Each setting, its value, and the layer that it came from."""
+    """Show each setting, its value and where that value came from."""
     resolved = sources.config().resolved
     if output == "json":
         shown = {name: {"value": _value(name, each), "source": each.source} for name, each in resolved.items()}
@@ -45,14 +55,14 @@ def _value(variable: str, resolved: Resolved) -> object:
 @config.command("profiles")
 @with_settings()
 def list_profiles(sources: Sources) -> None:
-    """The profiles in env.d/."""
+    """List the profiles in env.d/."""
     if not sources.folder.is_dir():
         raise CannotRun(f"{sources.folder} is not a folder")
     click.echo(inert("\n".join(map(printable, profiles(sources.folder) or [NO_PROFILE]))))
 
 
 def _choosing(command: Callable[..., Any]) -> Callable[..., Any]:
-    current = click.option("--current", is_flag=True, help="With this machine's choices: .env and the environment.")
+    current = click.option("--current", is_flag=True, help="Include the settings of .env and the environment.")
     return click.argument("profile", required=False)(current(with_settings(*ALL)(command)))
 
 
@@ -67,14 +77,14 @@ def _chosen(sources: Sources, profile: str | None, current: bool) -> Config:
 @config.command()
 @_choosing
 def snapshot(sources: Sources, profile: str | None, current: bool) -> None:
-    """NAME=value lines, as any machine would resolve them."""
+    """Print the settings as NAME=value lines, as any machine would resolve them."""
     click.echo(write_env_file(_chosen(sources, profile, current).snapshot()), nl=False)
 
 
 @config.command()
 @_choosing
 def freeze(sources: Sources, profile: str | None, current: bool) -> None:
-    """A standalone file for --frozen."""
+    """Print the settings as a standalone file, to use with --frozen."""
     chosen = _chosen(sources, profile, current)
     click.echo(f"# For admission --frozen. It holds no secret.\n{write_env_file(chosen.snapshot())}", nl=False)
     if chosen.resolved["ADMISSION_STORE"].secret:
@@ -84,6 +94,9 @@ def freeze(sources: Sources, profile: str | None, current: bool) -> None:
 @config.command("left-out")
 @with_settings(*ALL)
 def left_out(sources: Sources) -> None:
-    """The names of what this machine sets and no snapshot carries, for the target to supply."""
+    """List the secrets and variables that a snapshot leaves out.
+
+    Set these yourself on the machine that uses the snapshot.
+    """
     for name in sources.config().left_out():
         click.echo(inert(printable(name)))

@@ -26,8 +26,15 @@ class Node(NamedTuple):
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--format", "output", type=click.Choice(("mermaid", "dot")), default="mermaid", show_default=True)
-@click.option("--namespace", callback=not_blank, help="Only the objects of this namespace, and what they reference.")
+@click.option(
+    "--format",
+    "output",
+    type=click.Choice(("mermaid", "dot")),
+    default="mermaid",
+    show_default=True,
+    help="The output format.",
+)
+@click.option("--namespace", callback=not_blank, help="Draw only this namespace's objects and their targets.")
 @selecting_options
 @with_settings(*STORE, "interpolate", "plugins")
 def graph(
@@ -38,7 +45,10 @@ def graph(
     skip_unknown: bool,
     exclude: tuple[str, ...],
 ) -> None:
-    """Draw the references among the objects in files or, given none, in the store. A missing target is dashed."""
+    """Draw the references between objects.
+
+    It reads the files that you give, or else the store. A missing target is drawn dashed.
+    """
     config = sources.config()
     if paths and "ADMISSION_STORE" in sources.flags:
         raise CannotRun("give either paths or --store")

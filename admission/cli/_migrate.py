@@ -21,13 +21,13 @@ _MOST_FIELDS = 100  # the keys of a map are part of a path, so there may be one 
 
 
 @click.command()
-@click.option("--drop-unknown", is_flag=True, help="Also remove the stored fields that the classes lack, for good.")
+@click.option("--drop-unknown", is_flag=True, help="Permanently remove stored fields that the classes lack.")
 @click.option("--dry-run", is_flag=True, help="Report what it would do, but change nothing.")
 @with_settings(*WRITING, "plugins")
 def migrate(sources: Sources, drop_unknown: bool, dry_run: bool) -> None:
     """Rewrite the stored objects in the current version of their kinds.
 
-    Other writers may go on meanwhile, and it can be stopped and run again. It exits 1 if an object is unreadable.
+    Other writers can keep working, and you can stop it and run it again. It exits 1 if an object is unreadable.
     """
     config = sources.config()
     kinds, stdout, holders = wire(config).kinds, sys.stdout, Counter[str]()

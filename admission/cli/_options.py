@@ -69,8 +69,8 @@ def _remember(context: click.Context, option: click.Parameter, value: str | None
 
 def selecting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """For a command that reads files, which may lie among those of other tools."""
-    skip = click.option("--skip-unknown", is_flag=True, help="Pass over the documents of other tools.")
-    advice = "Do not read the files and folders that match. Repeatable."
+    skip = click.option("--skip-unknown", is_flag=True, help="Skip documents that belong to other tools.")
+    advice = "Skip the files and folders that match. Repeatable."
     return skip(click.option("--exclude", multiple=True, metavar="GLOB", callback=not_blank, help=advice)(command))
 
 
@@ -83,18 +83,18 @@ def identity_options(command: Callable[..., Any]) -> Callable[..., Any]:
             raise CannotRun("--as-group needs --as")
         return command(identity=subject and Identity(subject, groups), **arguments)
 
-    advice = "A group of that subject. Repeatable."
+    advice = "A group that the --as user belongs to. Repeatable."
     group = click.option("--as-group", "groups", multiple=True, metavar="GROUP", callback=not_blank, help=advice)
-    advice = "The subject that rules see as the caller."
+    advice = "The user that rules see as the caller."
     return click.option("--as", "subject", metavar="SUBJECT", callback=not_blank, help=advice)(group(run))
 
 
 def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """These may stand before the subcommand or after it."""
     common: dict[str, Any] = {"type": click.Path(), "expose_value": False, "callback": _remember}
-    folder = click.option("--dir", metavar="FOLDER", help="The configuration folder, if not this one.", **common)
+    folder = click.option("--dir", metavar="FOLDER", help="Read the settings from this folder.", **common)
     frozen = click.option(
-        "--frozen", metavar="FILE", help="Take this in place of all the folder's env files.", **common
+        "--frozen", metavar="FILE", help="Read the settings from this file, not from the env files.", **common
     )
     return folder(frozen(command))
 

@@ -16,7 +16,12 @@ FOR_CI = ("sarif", "junit")
 """The formats in which stdout holds one document of findings, and nothing else."""
 
 format_option = click.option(
-    "--format", "output", type=click.Choice(("text", "json", "github", *FOR_CI)), default="text", show_default=True
+    "--format",
+    "output",
+    type=click.Choice(("text", "json", "github", *FOR_CI)),
+    default="text",
+    show_default=True,
+    help="The output format.",
 )
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})

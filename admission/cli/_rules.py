@@ -15,10 +15,17 @@ from api_types._internal import kind_info
 
 
 @click.command("rules")
-@click.option("--format", "output", type=click.Choice(("text", "json")), default="text", show_default=True)
+@click.option(
+    "--format",
+    "output",
+    type=click.Choice(("text", "json")),
+    default="text",
+    show_default=True,
+    help="The output format.",
+)
 @with_settings(*RULES)
 def rules_command(sources: Sources, output: str) -> None:
-    """Show which admissions run for each kind and operation, in order and with their mode."""
+    """Show which rules run for each kind and operation, in order and with their mode."""
     kinds, pipeline = wire(sources.config())
     with running():
         plans = [

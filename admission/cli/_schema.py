@@ -17,9 +17,9 @@ from fault._wording import hint, quote
 @click.option("--crd", is_flag=True, help="Print a CustomResourceDefinition for each kind instead, as YAML.")
 @with_settings("plugins")
 def schema(sources: Sources, names: tuple[str, ...], crd: bool) -> None:
-    """Print the JSON Schema of some kinds, or of all, for an editor.
+    """Print the JSON Schema of some kinds, or of all of them, for use in an editor.
 
-    Where two groups have a kind of the same name, write it as Queue.example.com.
+    If two groups have a kind of the same name, add the group, as in Queue.example.com.
     """
     kinds = wire(sources.config()).kinds
     chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds

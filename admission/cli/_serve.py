@@ -7,7 +7,10 @@ from admission.cli._options import ALL, Sources, with_settings
 @click.command()
 @with_settings(*ALL)
 def serve(sources: Sources) -> None:
-    """Serve the control plane over HTTP, for kubectl. It needs no configuration."""
+    """Serve the control plane over HTTP, for kubectl and other Kubernetes clients.
+
+    With no settings, it creates a SQLite store, a certificate, a token and a kubeconfig in .admission/.
+    """
     try:
         from admission.cli._start_up import run_server
     except ImportError as error:

@@ -15,8 +15,8 @@ from admission.files import load
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option("--resources", multiple=True, metavar="PATH", help="The same as PATH.")
-@click.option("--against", multiple=True, metavar="PATH", help="The previous revision: check what has changed since.")
+@click.option("--resources", multiple=True, metavar="PATH", help="Another way to give one of the PATHS.")
+@click.option("--against", multiple=True, metavar="PATH", help="Check the changes since this previous revision.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
 @selecting_options
 @format_option
@@ -33,7 +33,10 @@ def validate(
     output: str,
     identity: Identity | None,
 ) -> None:
-    """Check files, folders or - (standard input) as one batch. Nothing is stored."""
+    """Check the resources in files, folders or - (standard input).
+
+    They are checked as one batch, so they may reference each other in any order. Nothing is stored.
+    """
     config = sources.config()
     files = resource_paths(config, (*paths, *resources))
     if "-" in files and "-" in against:

@@ -18,11 +18,24 @@ _FILE = click.Path(exists=True, dir_okay=False)
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[manifests]")
-@click.option("--kubeconfig", metavar="FILE", envvar="KUBECONFIG", help="How to reach the cluster. A pod needs none.")
+@click.option("--kubeconfig", metavar="FILE", envvar="KUBECONFIG", help="The cluster's kubeconfig. A pod needs none.")
 @click.option("--client-ca", type=_FILE, help="Answer only callers with a certificate that these authorities signed.")
-@click.option("--lease", default=_NAME, show_default=True, metavar="[NAMESPACE/]NAME", help="What replicas share.")
-@click.option("--lease-seconds", default=15, show_default=True, help="How soon a silent replica is replaced.")
-@click.option("--hold-seconds", default=65.0, show_default=True, help="Longer than any write in the cluster can take.")
+@click.option(
+    "--lease",
+    default=_NAME,
+    show_default=True,
+    metavar="[NAMESPACE/]NAME",
+    help="The Lease that all replicas share, to choose the active one.",
+)
+@click.option(
+    "--lease-seconds", default=15, show_default=True, help="How long a replica may be silent before another takes over."
+)
+@click.option(
+    "--hold-seconds",
+    default=65.0,
+    show_default=True,
+    help="How long an admitted write may still be stored. It must exceed the API server's request timeout.",
+)
 @with_settings(*RULES, *_SERVING)
 def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
     """Serve the rules as a Kubernetes admission webhook."""
@@ -37,14 +50,23 @@ def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
 
 
 @webhook.command()
-@click.option("--name", default=_NAME, show_default=True, help="The name of the Deployment and all that goes with it.")
-@click.option("--namespace", help="Where the webhook runs. By default, a namespace with its name.")
-@click.option("--image", default=_NAME, show_default=True, callback=not_blank, help="It has admission and the plugins.")
-@click.option("--url", help="Where a webhook outside the cluster is. Prints only the CRDs and the configurations.")
-@click.option("--ca-file", type=_FILE, help="The authority of the webhook's certificate, in PEM.")
+@click.option("--name", default=_NAME, show_default=True, help="The name of the Deployment and its related objects.")
+@click.option("--namespace", help="The namespace to run in. By default it is the same as --name.")
+@click.option(
+    "--image",
+    default=_NAME,
+    show_default=True,
+    callback=not_blank,
+    help="The container image, which must have admission and your plugins.",
+)
+@click.option("--url", help="The URL of a webhook outside the cluster. Only CRDs and configurations are printed.")
+@click.option("--ca-file", type=_FILE, help="The CA certificate that signed the webhook's certificate, in PEM.")
 @with_settings(*RULES)
 def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str | None, **options: Any) -> None:
-    """Print what a cluster needs: CRDs, RBAC, a Service, a Deployment and the webhook configurations."""
+    """Print the manifests that install the webhook in a cluster.
+
+    These are the CRDs, RBAC, a Service, a Deployment and the webhook configurations.
+    """
     with _needing_extras():
         from admission.kubernetes import Installation
     kinds, pipeline = wire(sources.config())

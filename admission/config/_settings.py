@@ -47,19 +47,19 @@ def default_store(name: str) -> str:
 
 @attrs.frozen(kw_only=True, repr=False)
 class Settings:
-    profile: str | None = _setting(values.PROFILE_NAME, "The file of env.d/ to lay over admission.env.")
+    profile: str | None = _setting(values.PROFILE_NAME, "The profile in env.d/ that overrides admission.env.")
     portable: bool = _setting(values.SWITCH, "Skip .env, as on a machine that has none.", "false")
-    name: str = _setting(values.LABEL, "This environment's name. The ports and the store follow from it.", str)
+    name: str = _setting(values.LABEL, "The environment's name, which picks the default ports and store.", str)
 
-    store: str = _setting(values.STORE, "Where objects are stored.", default_store, values.holds_password)
+    store: str = _setting(values.STORE, "The URL of the store.", default_store, values.holds_password)
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
-    log_size: int = _setting(values.COUNT, "How many changes back a watch can resume.", str(LOG_SIZE))
-    resources: str | None = _setting(values.PATH, "The resource file or folder. A server given one is read-only.")
+    log_size: int = _setting(values.COUNT, "How many changes to keep, so that a watch can resume.", str(LOG_SIZE))
+    resources: str | None = _setting(values.PATH, "The file or folder of resources. A server serves it read-only.")
     interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
 
     builtin: bool = _setting(values.SWITCH, "Load the bundled kinds and their rules.", "true")
     plugins: tuple[str, ...] = _setting(
-        values.MODULES, "Modules whose kinds and admissions join the built-in ones.", "", flag="plugin", repeatable=True
+        values.MODULES, "Modules or files with your own kinds and rules.", "", flag="plugin", repeatable=True
     )
     crds: tuple[str, ...] = _setting(values.PATHS, "Files or folders whose CRDs become kinds.", "", repeatable=True)
     policies: tuple[str, ...] = _setting(
@@ -67,30 +67,32 @@ class Settings:
     )
     rollouts: Mapping[str, Rollout] = _setting(
         values.ROLLOUTS,
-        "Put admissions in warn or audit mode, or switch them off.",
+        "Put rules in warn or audit mode, or switch them off.",
         "",
         flag="rollout",
         repeatable=True,
     )
-    max_kv_stores: int = _setting(values.INTEGER, "The most KVStores in a namespace; 0 for no limit.", "100")
-    max_buckets: int = _setting(values.INTEGER, "The most Buckets in a namespace; 0 for no limit.", "100")
-    max_run_input: int = _setting(values.INTEGER, "The most bytes of a WorkflowRun's input; 0 for no limit.", "1048576")
+    max_kv_stores: int = _setting(values.INTEGER, "The KVStore quota per namespace, or 0 for no limit.", "100")
+    max_buckets: int = _setting(values.INTEGER, "The Bucket quota per namespace, or 0 for no limit.", "100")
+    max_run_input: int = _setting(
+        values.INTEGER, "The largest WorkflowRun input in bytes, or 0 for no limit.", "1048576"
+    )
     cedar_schema: str | None = _setting(values.PATH, "The Cedar schema that policies are checked against.")
     kv_prober: str | None = _setting(values.OBJECT, "A KVProber, or a function that makes one.")
     blob_prober: str | None = _setting(values.OBJECT, "A BlobProber, or a function that makes one.")
 
     host: str = _setting(values.HOST, "The address to listen on.", "127.0.0.1")
-    port: int = _setting(values.PORT, "The API's port; 0 for any that is free.", _port_in_block(0))
-    metrics_port: int = _setting(values.PORT, "The port of /metrics; 0 for any that is free.", _port_in_block(1))
+    port: int = _setting(values.PORT, "The port of the API, or 0 for any free port.", _port_in_block(0))
+    metrics_port: int = _setting(values.PORT, "The port of /metrics, or 0 for any free port.", _port_in_block(1))
     # No flag, because anyone on the machine can read a command line.
     token: str | None = _setting(values.TOKEN, "An admin's bearer token.", is_secret=bool, flag=None)
-    token_file: str | None = _setting(values.PATH, "More tokens, each with a subject, groups, a role and namespaces.")
+    token_file: str | None = _setting(values.PATH, "A file of bearer tokens, with their users, roles and namespaces.")
     tls: bool = _setting(values.SWITCH, "Serve HTTPS. Turn it off only behind a proxy.", "true")
     tls_cert: str | None = _setting(values.PATH, "The certificate, in PEM. Without one, a self-signed one is made.")
     tls_key: str | None = _setting(values.PATH, "The certificate's private key, in PEM.")
     workers: int = _setting(values.COUNT, "How many processes serve the port. More than one needs PostgreSQL.", "1")
-    max_watches: int = _setting(values.COUNT, "The most watches that may be open at once.", "1000")
-    log_level: str = _setting(values.LEVEL, "What the server logs. At info, that is every decision.", "info")
+    max_watches: int = _setting(values.COUNT, "How many watches may be open at once.", "1000")
+    log_level: str = _setting(values.LEVEL, "How much the server logs. At info, it logs every decision.", "info")
 
 
 SETTINGS: dict[str, Setting] = {

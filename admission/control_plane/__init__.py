@@ -1,4 +1,4 @@
-"""The write path: lock, read the old object, admit, write, commit."""
+"""The control plane, which locks, reads the old object, runs the pipeline, writes and commits."""
 
 from admission._storage import Page, Store, Transaction
 from admission.control_plane._lifecycle import generated_name as generated_name

@@ -43,10 +43,11 @@ class WatchOptions(TypedDict, total=False):
 
 
 class ControlPlane:
-    """A store behind a pipeline. Check and write share one transaction, so rules across resources cannot race.
+    """Reads and writes a store through a pipeline.
 
-    Every write takes the keywords of `WriteOptions`, and returns the resulting object. A refusal has the class of its
-    first denial and carries all of them.
+    The check and the write share one transaction, so rules across resources hold under concurrent writes. Every write
+    takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises a fault that has the
+    class of its first denial and carries all the others.
     """
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
@@ -57,7 +58,7 @@ class ControlPlane:
         self._setting = Setting(store, pipeline, ties, ties.check_owners)
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
-        """Raises NotFound."""
+        """Return one object, or raise NotFound."""
         return cast(R, existing(ReadSession(self._store), _key(kind, namespace, name)))
 
     def list(
@@ -70,7 +71,7 @@ class ControlPlane:
         limit: int | None = None,
         after: str | None = None,
     ) -> Page[R]:
-        """The objects in `namespace`, or in all, that match the selectors `labels` and `fields`."""
+        """Return the objects that match `labels` and `fields`, in `namespace` or, if that is None, in all of them."""
         return read_page(self._store, kind, _within(kind, namespace), Selector(labels, fields), limit, after)
 
     def namespaces(self, kind: type[Resource]) -> Sequence[str]:
@@ -83,25 +84,29 @@ class ControlPlane:
         return supports(self._store, SupportsChangeLog)
 
     def watch(self, kind: type[R], namespace: str | None = None, **options: Unpack[WatchOptions]) -> Watch[R]:
-        """Every committed change after the version `after`, or else each current object and then every change.
+        """Iterate over the changes committed after the version `after`.
 
-        It ends after `timeout` seconds, and raises `Gone` if it falls further behind than the change log reaches.
+        Without `after`, the watch starts with an event for each current object. It ends after `timeout` seconds, and
+        raises `Gone` if it falls further behind than the change log reaches.
         """
         return Watch(self._position(kind, namespace, **options))
 
     def watch_async(
         self, kind: type[R], namespace: str | None = None, **options: Unpack[WatchOptions]
     ) -> AsyncWatch[R]:
-        """`watch`, for `async for`."""
+        """The same as `watch`, for use with `async for`."""
         return AsyncWatch(self._position(kind, namespace, **options))
 
     def create(self, obj: R, **options: Unpack[WriteOptions]) -> R:
+        """Store a new object. If its name is taken, raise Conflict with the code `already-exists`."""
+
         return cast(R, self._write_one(Create(obj), options))
 
     def update(self, obj: R, *, uid: str | None = None, force: bool = False, **options: Unpack[WriteOptions]) -> R:
-        """Replace all but the status. The `resourceVersion` of `obj` and `uid`, where given, must be the stored ones.
+        """Replace everything but the status.
 
-        With `force`, it also replaces a row that does not decode, and is then checked as a create.
+        If `obj` has a `resourceVersion`, or `uid` is given, it must match the stored object. With `force`, a stored
+        object that no longer decodes is replaced too, and the write is checked as a create.
         """
         proposal = Modify(key_of(obj), Operation.UPDATE, lambda old: lifecycle.update(old, obj, uid), obj)
         proposal.force = force
@@ -115,7 +120,7 @@ class ControlPlane:
     def patch(
         self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
-        """Update by a merge patch or a function of the stored object, under the lock, so no other write is lost."""
+        """Update with a merge patch or a function of the stored object. It runs under the lock, so no write is lost."""
         key = _key(kind, namespace, name)
         proposal = Modify(key, Operation.UPDATE, lambda old: lifecycle.update(old, _patched(old, patch)))
         return cast(R, self._write_one(proposal, options))
@@ -123,7 +128,7 @@ class ControlPlane:
     def patch_status(
         self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
-        """As `patch`, but only what it does to the status counts."""
+        """The same as `patch`, except that only changes to the status are kept."""
         key = _key(kind, namespace, name)
         proposal = Modify(key, Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, _patched(old, patch)))
         return cast(R, self._write_one(proposal, options))
@@ -140,10 +145,11 @@ class ControlPlane:
         force: bool = False,
         **options: Unpack[WriteOptions],
     ) -> R:
-        """Delete the object if it has this version and uid, together with all that cascades from it.
+        """Delete an object and everything that cascades from it. A version or uid, if given, must match.
 
         It returns the object as it was or, if a finalizer keeps it, as it is now. With `orphan`, the objects that it
-        owns stay. With `force`, it also deletes a row that does not decode, checked only by gates and references.
+        owns are kept. With `force`, a stored object that no longer decodes is deleted too, and only gates and
+        references are checked.
         """
         key = _key(kind, namespace, name)
         proposal = Modify(key, Operation.DELETE, lambda old: lifecycle.deletion(old, resource_version, uid))
@@ -161,7 +167,7 @@ class ControlPlane:
         orphan: bool = False,
         **options: Unpack[WriteOptions],
     ) -> Sequence[R]:
-        """Delete as one batch, and return, the objects in `namespace` that match the selectors and any `names`."""
+        """Delete the objects in `namespace` that match the selectors and any `names`, as one batch. Return them."""
         proposal = DeleteAll(kind, _key(kind, namespace, "")[1], Selector(labels, fields), names)
         proposal.orphan = orphan
         _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
@@ -175,7 +181,7 @@ class ControlPlane:
         force: bool = False,
         **options: Unpack[WriteOptions],
     ) -> Sequence[Resource]:
-        """Create or update `objects` and delete `delete` as one batch: all or nothing, checked by its end state."""
+        """Create or update `objects` and delete `delete` in one transaction. Rules check the batch's end state."""
         proposal = Apply(objects, delete)
         proposal.force = force
         _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
@@ -192,10 +198,10 @@ class ControlPlane:
         force: bool = False,
         on_progress: Callable[[], object] | None = None,
     ) -> Sequence[Review[Any]]:
-        """`apply` for a source that you trust, such as files. It returns every review, and raises for no denial.
+        """Like `apply`, for a trusted source such as files. It returns every review instead of raising a denial.
 
-        A new object keeps its uid, and any object its status. For each kind and namespace in `prune`, the stored
-        objects that `objects` lacks are deleted. A dry run takes no lock, so the store may be read-only.
+        A new object keeps its uid, and every object keeps its status. For each kind and namespace in `prune`, stored
+        objects that are not in `objects` are deleted. A dry run takes no lock, so the store may be read-only.
         """
         proposal, options = (
             Apply(objects, delete, prune, trusted=True),
@@ -205,10 +211,11 @@ class ControlPlane:
         return Write(self._setting, proposal, options, on_progress, locks=not dry_run).perform()
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
-        """A review of each stored object, as if it were being created among the others. It takes no lock.
+        """Review each stored object as if it were being created among the others. No lock is taken.
 
-        Gates and remote rules are skipped. It refuses a row that does not decode, and a field that the class lacks.
-        A cycle or a duplicate is reported for at least one of its objects, and for more if they lie on different pages.
+        Gates and remote rules are skipped. An object is refused if it no longer decodes, or has a field that its class
+        lacks. A cycle or a duplicate is reported for at least one of its objects, and for more if they are on different
+        pages.
         """
         return audit_store(self._store, self._pipeline, kinds)
 

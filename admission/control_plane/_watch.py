@@ -83,7 +83,7 @@ class _Resumable:
 
     @property
     def version(self) -> str | None:
-        """Where another watch can go on from. It advances with the store, even while no event matches."""
+        """The version from which another watch can resume. It advances even while no event matches."""
         return None if self._position.version is None else str(self._position.version)
 
 

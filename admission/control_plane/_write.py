@@ -20,7 +20,7 @@ _MOST_REMOTE_ROUNDS = 3
 
 
 class WriteOptions(TypedDict, total=False):
-    """What every write takes."""
+    """The keyword arguments that every write of a control plane takes."""
 
     identity: Identity | None
     dry_run: bool

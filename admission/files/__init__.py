@@ -1,4 +1,4 @@
-"""Resource files, checked by the code that checks API writes."""
+"""Read resource files and check them with the same pipeline as any other write."""
 
 from admission.files._apply import apply
 from admission.files._file_check import FileCheck as FileCheck, objects_of as objects_of

@@ -27,12 +27,13 @@ def apply(
     on_progress: Progress | None = None,
     identity: Identity | None = None,
 ) -> Report:
-    """Write all that the files hold through `plane`, or nothing. The other arguments are those of `load`.
+    """Write the resources in some files through `plane`, all or nothing. The other arguments are those of `load`.
 
-    `prune` deletes the stored objects that the files lack, in the namespaces and the collections that the files name.
-    It warns of those that it leaves, deletes nothing while a file is empty, and with `exclude` raises ValueError.
+    `prune` deletes stored objects that are not in the files, within the namespaces and collections that the files
+    mention, and warns about those that it leaves. It deletes nothing while a file is empty, and raises ValueError if
+    combined with `exclude`. `force` also replaces or prunes stored objects that no longer decode.
+
     Gates and remote rules run. A dry run takes no lock, so the store may be read-only.
-    `force` also replaces or prunes the stored objects that no longer decode.
     """
     if (globs := as_list(exclude)) and prune:
         raise ValueError("pruning would delete the objects of the excluded files; name the paths to apply instead")

@@ -30,13 +30,14 @@ def load(
     on_progress: Progress | None = None,
     identity: Identity | None = None,
 ) -> Report:
-    """Read files, folders or `-`, and check all that they hold as one batch. Nothing is stored.
+    """Read files, folders or `-` (standard input), and check their resources as one batch. Nothing is stored.
 
-    `against` is their previous revision: what differs from it is checked as a create, an update or a delete.
-    `skip_unknown` passes over the documents of other tools, and `exclude` has globs of paths not to read.
-    `variables` are by default the environment. `on_progress` is called with "read" or "judged" for each resource.
-    Gates run only if an `identity` is given, and remote rules never do.
-    What is wrong with the content is in the report. A path that cannot be read raises OSError.
+    `against` is the previous revision, and each difference from it is checked as a create, an update or a delete.
+    `skip_unknown` skips the documents of other tools, and `exclude` lists globs of paths not to read. `variables`
+    defaults to the environment. `on_progress` is called with "read" or "judged" for each resource. Gates run only if an
+    `identity` is given, and remote rules never run.
+
+    Problems with the content are in the report. A path that cannot be read raises OSError.
     """
     run = FileCheck(
         Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress

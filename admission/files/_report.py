@@ -23,7 +23,7 @@ def inert(text: str) -> str:
 
 @attrs.frozen(kw_only=True)
 class Finding:
-    """One error or warning, with its place. What does not apply is None."""
+    """One error or warning, with its location. An attribute that does not apply is None."""
 
     severity: Severity = "error"
     admission: str | None = None
@@ -44,7 +44,7 @@ class Finding:
 
     @property
     def summary(self) -> str:
-        """All of it but the place and the severity."""
+        """The text of the error or warning, without its location and severity."""
         subject = " ".join(filter(None, (self.kind, self.name)))
         text = ": ".join(filter(None, (subject, self.field, self.message)))
         return printable(f"{text} [{self.admission}]" if self.admission else text)
@@ -65,16 +65,16 @@ def _crash_site(fault: Fault) -> str:
 
 @attrs.frozen(kw_only=True)
 class Report:
-    """The verdict on some files, as one batch."""
+    """The result of checking some files as one batch."""
 
     checked: int
     findings: Sequence[Finding]
     skipped: int | None = None
-    """How many documents `skip_unknown` passed over, or None without it."""
+    """How many documents `skip_unknown` skipped, or None if that option was off."""
     resources: Sequence[Resource] = attrs.field(default=(), repr=False)
     """The admitted objects, after mutation. There are none unless the whole batch is accepted."""
     reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
-    """One for each object that was checked. Like `resources`, they hold the values of variables; findings do not."""
+    """A review of each object. Like `resources`, and unlike `findings`, they contain the values of variables."""
     _namespaces: Mapping[str, str] = attrs.field(factory=dict, repr=False)
     """How those that came from a variable were written."""
 
@@ -83,7 +83,7 @@ class Report:
         return all(finding.severity != "error" for finding in self.findings)
 
     def as_written(self, namespace: str | None) -> str | None:
-        """A namespace as the files spell it, which is safe to print even if it came from a variable."""
+        """Return a namespace as the files spell it, which is safe to print even if it came from a variable."""
         return self._namespaces.get(namespace or "", namespace)
 
     def __str__(self) -> str:

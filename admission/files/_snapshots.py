@@ -47,7 +47,7 @@ class _Reads:
 
 
 class Snapshot(_Reads):
-    """What the files held at one moment. It never changes, and is a store for all reads; a write is a Conflict."""
+    """The objects that the files held at one moment. It supports every read of a store, and a write raises Conflict."""
 
     def __init__(self, objects: ObjectIndex, paths: Sequence[str], revision: int, hash: str, version: int) -> None:
         self._objects, self._paths, self._revision, self._hash = objects, paths, revision, hash
@@ -55,20 +55,21 @@ class Snapshot(_Reads):
 
     @property
     def revision(self) -> int:
-        """1, and then one more for each successful reload."""
+        """It starts at 1 and goes up by one with each successful reload."""
         return self._revision
 
     @property
     def hash(self) -> str:
-        """SHA-256 of the objects. Comments, layout and order do not count; the values of variables do."""
+        """The SHA-256 of the objects. It ignores comments, layout and order, but depends on the values of variables."""
         return self._hash
 
 
 class FileSource(_Reads):
-    """Holds the last good snapshot of some files. The arguments are those of `load`, and `open_store`'s `log_size`.
+    """Holds the last good snapshot of some files.
 
-    It is also a read-only store that shows the current snapshot, and whose watchers hear of what a reload changes.
-    If the files are refused at the start, it raises Invalid with the whole report as its message.
+    It takes the arguments of `load`, and the `log_size` of `open_store`. It is also a read-only store of the current
+    snapshot, whose watches get an event for each object that a reload changes. If the files are refused at the start,
+    it raises Invalid with the whole report as its message.
     """
 
     def __init__(
@@ -95,7 +96,7 @@ class FileSource(_Reads):
 
     @property
     def snapshot(self) -> Snapshot:
-        """Take it once for reads that belong together."""
+        """The current snapshot. Keep it in a variable for reads that must be consistent with each other."""
         return self._snapshot
 
     @property
@@ -108,7 +109,7 @@ class FileSource(_Reads):
 
     @property
     def warnings(self) -> Sequence[Finding]:
-        """Those about the files that the snapshot was read from."""
+        """The warnings about the files that the current snapshot was read from."""
         return self._warnings
 
     @property
@@ -117,7 +118,7 @@ class FileSource(_Reads):
         return self._last_failure
 
     def reload(self) -> Report:
-        """Swap in a whole new snapshot or, if the report is not ok, keep the last good one."""
+        """Read the files again and return the report. If they are refused, the last good snapshot stays in use."""
         with self._reloading:
             try:
                 report = self._unless_emptied(self._load())

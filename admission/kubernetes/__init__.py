@@ -1,4 +1,4 @@
-"""Kubernetes' own rules without a cluster: CRDs as kinds, and policies as admissions. It needs its extra."""
+"""Check and export CRDs, run admission policies, and serve a webhook. Most of it needs the `kubernetes` extra."""
 
 from typing import TYPE_CHECKING
 

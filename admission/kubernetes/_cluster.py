@@ -23,16 +23,16 @@ _Unknown = kind_for(Definition.untyped("", "Unknown", "unknowns", "Cluster", ["v
 
 
 class Cluster:
-    """The rules of a Kubernetes cluster, from its CRDs, its policies and their bindings, params and Namespaces.
+    """The rules of a Kubernetes cluster, built from its CRDs, policies, bindings, params and Namespaces.
 
-    `documents` are plain dicts, and those of other kinds are passed over. `references` gives kinds, by their name,
-    the references that a CRD cannot declare. Raises Invalid for the definitions that a cluster would refuse.
+    `documents` are plain dicts, and those of other kinds are ignored. `references` maps the name of a kind to its
+    references, which a CRD cannot declare. It raises Invalid for definitions that a cluster would refuse.
     """
 
     kinds: tuple[type[Resource], ...]
-    """Those of the CRDs, and those of Kubernetes' own that a policy or a reference concerns."""
+    """The kinds of the CRDs, and the built-in Kubernetes kinds that a policy or a reference involves."""
     admissions: tuple[Admission, ...]
-    """One for each policy that has a binding. A CRD's own checks belong to its kind, and `validate` makes them."""
+    """An admission for each policy that has a binding. The checks in a CRD are run by the `validate` admission."""
 
     def __init__(self, documents: Iterable[Any], *, references: References | None = None) -> None:
         if isinstance(documents, str | Mapping | os.PathLike):
@@ -49,11 +49,11 @@ class Cluster:
 
     @classmethod
     def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
-        """From files and folders, read as kubectl reads them. A refusal has its file and line. Raises OSError too."""
+        """Read files and folders as kubectl does. Raises Invalid with a file and line, or OSError."""
         return cls(Sources(read_sources(as_list(paths), as_list(paths), ())), references=references)
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
-        """The one class for all the versions of a kind, which may be one of Kubernetes' own. Raises Invalid."""
+        """Return the one class for all versions of a kind, which may be built into Kubernetes. Raises Invalid."""
         try:
             return self._kinds.find(api_version, name)
         except Invalid as fault:
@@ -66,9 +66,9 @@ class Cluster:
         identity: Identity | None = None,
         subresource: str | None = None,
     ) -> Review[Any]:
-        """What a cluster would answer. It is a create without `old`, and a delete without `document`.
+        """Check a write as a cluster would. Without `old` it is a create, and without `document` it is a delete.
 
-        Whatever is wrong with either is among the denials. The review's object is as the cluster would return it.
+        Problems with either document are among the denials. The review's object is what the cluster would return.
         """
         try:
             kind = self._kind_of(old if document is None else document)

@@ -23,10 +23,11 @@ _PROTECTED_GROUP = re.compile(r"(?:.*\.)?(?:k8s|kubernetes)\.io")
 
 
 def crd_for(kind: type[Resource], *, on_warning: Callable[[str], object] = lambda message: None) -> dict[str, Any]:
-    """A CRD with the kind's types, and those of its constraints that Kubernetes can check.
+    """Return a CRD with the kind's types and those of its constraints that Kubernetes can check.
 
-    `on_warning` hears of each version that is left out. The plural loses its underscores, which Kubernetes refuses.
-    Raises ValueError if Kubernetes cannot take the kind's group, version or name, or if the kind comes from there.
+    `on_warning` is called for each version that is left out. Underscores are removed from the plural, because
+    Kubernetes refuses them. It raises ValueError if Kubernetes cannot accept the kind's group, version or name, or if
+    the kind came from Kubernetes in the first place.
     """
     if kind_info(kind).follows_kubernetes:
         raise ValueError(f"{kind.kind} is defined by Kubernetes or by a CRD already, so there is nothing to export")

@@ -1,4 +1,7 @@
-"""Admissions for any kind. Each takes `name=`, and otherwise is named after its kind and field."""
+"""Ready-made rules for any kind, and decorators for your own.
+
+A rule is named after its kind and field, unless you pass `name=`.
+"""
 
 from admission.rules._cedar import Cedar, parse_schema as parse_schema
 from admission.rules._cedar_guard import excess as excess

@@ -24,12 +24,13 @@ _QUOTES_NO_VALUE = re.compile(
 
 
 class Cedar(Gate):
-    """Permits what `policies` permit, for `kinds` or else for every kind. Raises ValueError for a broken policy.
+    """A gate that allows what Cedar `policies` permit, for `kinds` or by default for every kind.
 
-    The principal is `User::"<subject>"`, in each `Group::"<group>"`. The action is `Action::"<operation>"`. The
-    resource is `<Kind>::"<namespace>/<name>"`, in `Namespace::"<namespace>"`. The context has `object` and `old` where
-    they exist, without secret fields. `entities` gives more entities, in Cedar's JSON form. With a `schema`, the
-    policies are validated against it. A policy that errors refuses the write.
+    The principal is `User::"<subject>"`, a member of each `Group::"<group>"`. The action is `Action::"<operation>"`.
+    The resource is `<Kind>::"<namespace>/<name>"`, in `Namespace::"<namespace>"`. The context has `object` and `old`
+    where they exist, without secret fields. `entities` gives more entities, in Cedar's JSON form.
+
+    A policy that is broken, or invalid under `schema`, raises ValueError. One that fails to evaluate refuses the write.
     """
 
     def __init__(

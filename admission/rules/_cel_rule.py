@@ -14,10 +14,10 @@ _TIMEDELTA = SchemaWriter("").write(Scalar(timedelta))
 
 
 class Cel(Validating):
-    """`expression` is true of each value at `path`, or of the whole object, which it reads as `self`.
+    """Checks that a CEL `expression` is true, with `self` as each value at `path` or else as the whole object.
 
-    One that reads `oldSelf` runs only on an update where the old object has a value at the same path. Raises ValueError
-    for an expression that does not compile, and ImportError without the `kubernetes` extra.
+    An expression that reads `oldSelf` runs only on an update whose old object has a value at the same path. It raises
+    ValueError if the expression does not compile, and ImportError without the `kubernetes` extra.
     """
 
     def __init__(

@@ -46,7 +46,7 @@ def gate(
     name: str | None = None,
     across_namespaces: bool = False,
 ) -> Callable[[Callable[[Request[Any]], Iterable[Fault] | None]], Gate]:
-    """Decorates a function that yields a fault if the caller may not make the write. See `Gate`."""
+    """Make a gate from a function that yields a fault if the caller may not make the write. See `Gate`."""
     _require_kinds("gate", kinds)
     return functools.partial(
         _Gate, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)
@@ -60,7 +60,7 @@ def validator(
     across_namespaces: bool = False,
     remote: bool = False,
 ) -> Callable[[Callable[[Request[Any]], Verdict]], Validating]:
-    """Decorates a function that yields faults. `short_queues` becomes the admission `short-queues`."""
+    """Make a validator from a function that yields faults. A function `short_queues` gets the name `short-queues`."""
     _require_kinds("validator", kinds)
     options: dict[str, Any] = {"across_namespaces": bool(across_namespaces), "remote": bool(remote)}
     return functools.partial(_Validator, name=name, kinds=kinds, operations=operations, **options)
@@ -72,7 +72,7 @@ def mutator(
     name: str | None = None,
     across_namespaces: bool = False,
 ) -> Callable[[Callable[[Request[Any]], Resource]], Mutating]:
-    """Decorates a function that returns the object to carry forward."""
+    """Make a mutator from a function that returns the object, or a patched copy of it."""
     _require_kinds("mutator", kinds)
     return functools.partial(
         _Mutator, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)

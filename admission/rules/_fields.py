@@ -11,9 +11,9 @@ from fault import Fault, Invalid
 
 
 class Immutable(Validating):
-    """An update may not set, change or remove the value at `path`. `reason` is told to whoever tries.
+    """Refuses an update that sets, changes or removes the value at `path`. The message includes `reason`.
 
-    Where the stored object has no value, it may take the one that `Defaults` fills in.
+    If the stored object has no value there, it may take the one that `Defaults` fills in.
     """
 
     operations = (Operation.UPDATE,)
@@ -40,7 +40,7 @@ def _with_defaults(request: Request[Resource]) -> Resource | None:
 
 
 class MaxSize(Validating):
-    """The value at `path`, as compact UTF-8 JSON, is at most `limit` bytes. 0 or less turns it off."""
+    """Limits the value at `path` to `limit` bytes of compact UTF-8 JSON. A limit of 0 or less turns it off."""
 
     def __init__(self, kind: type[Resource], path: str, limit: int, *, name: str | None = None) -> None:
         self._path, self._limit = kind_info(kind).path(path), limit

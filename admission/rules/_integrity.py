@@ -9,11 +9,11 @@ from api_types import Resource
 
 
 def integrity(kinds: Iterable[type[Resource]], *, prefix: str = "") -> tuple[Admission, ...]:
-    """The admissions that enforce every reference that `kinds` declare. `pipeline_for` adds them by itself.
+    """Return the admissions that enforce the references of `kinds`. `pipeline_for` adds them for you.
 
-    For a kind Queue, `queue-references` refuses a missing target or a cycle, and `queue-references-protection`
-    refuses to delete what a Queue references. `prefix` goes before these names. Where two kinds have one name, each
-    is followed by its group, as in `queue.example.com-references`.
+    For a kind Queue, `queue-references` refuses a missing target or a cycle, and `queue-references-protection` refuses
+    to delete what a Queue references. `prefix` goes before these names. If two kinds have the same name, each is
+    followed by its group, as in `queue.example.com-references`.
     """
     return tuple(reference_rules(kinds, prefix, ()))
 

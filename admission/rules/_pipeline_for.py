@@ -31,7 +31,7 @@ def pipeline_for(
     rollouts: Mapping[str, Rollout] | None = None,
     observers: Iterable[Callable[[Review[Any]], object]] = (),
 ) -> Pipeline:
-    """A pipeline that enforces the constraints and the references of `kinds`, and then runs `admissions`.
+    """Build a pipeline that enforces the constraints and references of `kinds`, and then runs `admissions`.
 
     It raises ValueError for a rule that can never run, and TypeError for a declaration that nothing would read.
     """

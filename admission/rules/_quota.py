@@ -10,7 +10,10 @@ from fault._wording import quote
 
 
 class Quota(Validating):
-    """At most `max` objects of `kind` in a namespace, or in all if it has none. 0 or less turns it off."""
+    """Allows at most `max` objects of `kind` in a namespace, or in total for a cluster-scoped kind.
+
+    A `max` of 0 or less turns it off.
+    """
 
     operations = (Operation.CREATE,)
 

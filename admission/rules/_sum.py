@@ -15,10 +15,11 @@ Amount: TypeAlias = int | float | Decimal | Quantity | str
 
 
 class Sum(Validating):
-    """The numbers or quantities at `path` add up to at most `limit` in a namespace, or in all if `kind` has none.
+    """Limits the sum of the numbers or quantities at `path` in a namespace, or in total for a cluster-scoped kind.
 
-    `limit` is a value, or a function of the request that gives one, or None for no limit. A write that does not raise
-    the total always passes. Add the path to the kind's `indexes`, or else each write reads all of its kind there.
+    `limit` is a value, or a function of the request that returns a value or None for no limit. A write that does not
+    raise the total always passes. Add the path to the kind's `indexes`, or each write will read every object of its
+    kind in the namespace.
     """
 
     def __init__(

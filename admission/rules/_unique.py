@@ -23,10 +23,11 @@ class _Value(NamedTuple):
 
 
 class Unique(Validating):
-    """No two objects of `kind` in a namespace hold the same value at `path`. Null is no value.
+    """Checks that no two objects of `kind` in a namespace have the same value at `path`. Nulls are ignored.
 
-    Add the path to the kind's `indexes`, or else each write reads all of its kind in the namespace. With
-    `across_namespaces`, the value is unique among all objects of the kind, and a refusal does not say who has it.
+    Add the path to the kind's `indexes`, or each write will read every object of its kind in the namespace. With
+    `across_namespaces`, the value must be unique among all objects of the kind, and a refusal does not reveal which
+    object has it.
     """
 
     def __init__(

@@ -7,9 +7,9 @@ from fault import Fault
 
 
 class Validate(Validating, ChecksConstraints):
-    """Refuses what `obj.validate()` finds. It suits every kind: a pipeline without it checks no constraint.
+    """Checks the constraints of every kind, by calling `obj.validate()`. A pipeline without it checks none.
 
-    It also warns of a label that Kubernetes would refuse.
+    It also warns about a label that Kubernetes would refuse.
     """
 
     name = "validate"

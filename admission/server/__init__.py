@@ -1,4 +1,4 @@
-"""A control plane over HTTP, in the resource conventions of Kubernetes. It needs the `server` extra."""
+"""Serve a control plane over HTTP, following the API conventions of Kubernetes. It needs the `server` extra."""
 
 from admission.server._access import Access, Authenticator, Authorizer, Guard as Guard
 from admission.server._app import Endpoint as Endpoint, create_app, metrics_app as metrics_app

@@ -19,9 +19,10 @@ Verb: TypeAlias = Literal["get", "list", "create", "update", "patch", "delete", 
 
 @attrs.frozen
 class Access:
-    """What a caller asks to do. An answer holds secret fields only if `read-secrets` is granted as well.
+    """What a caller asks to do. A response includes secret fields only if `read-secrets` is granted as well.
 
-    A watch asks for `list`. Deleting a collection asks for `list`, and for `delete` with no name and with each name.
+    A watch asks for `list`. Deleting a collection asks for `list`, for `delete` with no name, and for `delete` with the
+    name of each object.
     """
 
     verb: Verb
@@ -34,13 +35,17 @@ class Access:
 
 
 class Authenticator(Protocol):
+    """Works out who sent a request."""
+
     def authenticate(self, request: Request, /) -> Identity | Awaitable[Identity | None] | None:
-        """The caller, or None. It runs on the event loop, so one that waits must be async."""
+        """Return the caller, or None if unknown. It runs on the event loop, so make it async if it has to wait."""
 
 
 class Authorizer(Protocol):
+    """Decides what a caller may do."""
+
     def authorize(self, identity: Identity, access: Access, /) -> bool | Awaitable[bool]:
-        """Only True allows. It runs on the event loop, so one that waits must be async."""
+        """Return True to allow the access. It runs on the event loop, so make it async if it has to wait."""
 
 
 @attrs.frozen

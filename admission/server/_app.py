@@ -38,9 +38,9 @@ def create_app(
     max_watches: int = 1000,
     stopping: asyncio.Event | None = None,
 ) -> ASGIApp:
-    """An ASGI app that serves `kinds` from a control plane or, read-only, from files. Run it, or mount it.
+    """Return an ASGI app that serves `kinds` from a control plane, or read-only from files. Run it or mount it.
 
-    Setting `stopping` ends every watch, which would otherwise hold up the host's shutdown.
+    Setting `stopping` ends every watch. Open watches would otherwise hold up the shutdown of the host.
     """
     kinds, guard, streams = list(Kinds(kinds)), Guard(authenticator, authorizer), Streams(max_watches, stopping)
     about, resources = _About(source, kinds, guard), Endpoint(Resources(source, kinds, guard, streams).respond, guard)

@@ -9,7 +9,7 @@ _BUCKETS = (0.00001, 0.0001, 0.001, 0.01, 0.1, 1, 10)
 
 
 class Metrics:
-    """An observer that counts for Prometheus, in a registry of its own unless given one. No label names an object."""
+    """An observer that keeps Prometheus metrics, in its own registry unless given one. No label names an object."""
 
     def __init__(self, registry: CollectorRegistry | None = None) -> None:
         self.registry = registry = registry or CollectorRegistry()

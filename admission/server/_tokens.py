@@ -45,7 +45,7 @@ class Token:
     role: Literal["reader", "writer"]
     groups: tuple[str, ...] = ()
     namespaces: tuple[DnsLabel, ...] | None = None
-    """The only namespaces that it reaches. None is all of them, and the cluster scope."""
+    """The namespaces that the token may access. None means all of them, and the cluster scope too."""
 
 
 @attrs.frozen(kw_only=True)
@@ -64,7 +64,7 @@ class _TokenInFile(Token):
 
 
 class Tokens:
-    """An Authenticator and an Authorizer over fixed bearer tokens. Raises ValueError if they contradict each other."""
+    """An Authenticator and Authorizer for a fixed list of bearer tokens. Raises ValueError if the tokens conflict."""
 
     def __init__(self, tokens: Iterable[Token]) -> None:
         self._identities: dict[bytes, Identity] = {}
@@ -83,7 +83,7 @@ class Tokens:
 
     @staticmethod
     def read(path: str | os.PathLike[str]) -> tuple[Token, ...]:
-        """The tokens in a YAML or JSON file that holds a list of them. Raises OSError or ValueError."""
+        """Read a list of tokens from a YAML or JSON file. Raises OSError or ValueError."""
         return tuple(each.as_token() for each in decode_file(os.fspath(path), tuple[_TokenInFile, ...]))
 
     def authenticate(self, request: Request) -> Identity | None:

@@ -1,4 +1,4 @@
-"""The stores that come with the library, and the locks for a store of your own on PostgreSQL."""
+"""The memory, SQLite and PostgreSQL stores, and the protocols and locks for writing your own."""
 
 from collections.abc import Iterable
 
@@ -48,9 +48,9 @@ def open_store(
 ) -> BuiltinStore:
     """Open `memory:`, `sqlite:///relative.db`, `sqlite:////absolute.db` or `postgresql://...` for `kinds`.
 
-    It is created, migrated and indexed as needed, unless it is `read_only`. A write that waits longer than
-    `lock_timeout` seconds is Unavailable. A watch can resume from any of the last `log_size` changes.
-    A bad URL raises ValueError, and a store that cannot be used a Fault.
+    The store is created, migrated and indexed as needed, unless it is `read_only`. A write that waits longer than
+    `lock_timeout` seconds raises Unavailable. A watch can resume from any of the last `log_size` changes. A bad URL
+    raises ValueError, and a store that cannot be used raises a Fault.
     """
     if url == "memory:":
         return MemoryStore(kinds, lock_timeout, read_only, log_size)

@@ -22,9 +22,9 @@ class Migrated(NamedTuple):
     name: str
     outcome: Literal["current", "rewritten", "unreadable"]
     unknown: Sequence[str] = ()
-    """The paths of the fields that it held and that the class lacks, with `[]` for any item of a list."""
+    """The paths of the stored fields that the class lacks, with `[]` for any item of a list."""
     fault: Fault | None = None
-    """Why it is unreadable."""
+    """Why the object is unreadable, if it is."""
 
 
 class BuiltinStore(ABC):
@@ -74,11 +74,11 @@ class BuiltinStore(ABC):
 
     @property
     def kinds(self) -> Collection[type[Resource]]:
-        """Those that it was opened with."""
+        """The kinds that the store was opened with."""
         return tuple(self._kinds)
 
     def unloaded_kinds(self) -> Sequence[str]:
-        """The names of the kinds of which it holds objects, though it was not opened with them."""
+        """The names of the kinds that have stored objects, but that the store was not opened with."""
         return ()
 
     def migrate(
@@ -88,10 +88,10 @@ class BuiltinStore(ABC):
         dry_run: bool = False,
         on_object: Callable[[Migrated], object] = lambda result: None,
     ) -> Counter[str]:
-        """Rewrite the stored objects in the current version and form, a batch at a time, and count each outcome.
+        """Rewrite the stored objects in their current version and form, a batch at a time, and count the outcomes.
 
-        Other writers may go on meanwhile, and it may be stopped and begun again. `drop_unknown` also removes the
-        fields that the classes lack. `on_object` hears of each object once its batch is stored.
+        Other writers can keep working, and you can stop it and run it again. `drop_unknown` also removes the fields
+        that the classes lack. `on_object` is called for each object once its batch is stored.
         """
         if not dry_run:
             self._refuse_if_read_only()

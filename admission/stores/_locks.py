@@ -14,8 +14,9 @@ _SAVED = "admission.saved_lock_timeout"
 def lock_postgres(scalar: Callable[[str], object], namespaces: Collection[str | None], timeout: float = 10.0) -> None:
     """Take the locks for a write to `namespaces`, until the open transaction ends. Call it before any read.
 
-    `scalar` runs one statement, which has no parameters, and returns the first column of its row. Waiting longer than
-    `timeout` seconds in all is Unavailable. Autocommit, and any isolation but READ COMMITTED, are Internal.
+    `scalar` must run one statement, which has no parameters, and return the first column of its row. Waiting longer
+    than `timeout` seconds in total raises Unavailable. Autocommit, or any isolation level other than READ COMMITTED,
+    raises Internal.
     """
     steps, answer = _steps(namespaces, timeout), None
     try:

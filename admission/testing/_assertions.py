@@ -28,12 +28,12 @@ __tracebackhide__ = True
 
 
 def stored(*objects: Resource) -> StoreReader:
-    """A store that holds these objects, for a request's `store=`."""
+    """Return a store that holds these objects, to pass as a request's `store=`."""
     return ObjectIndex(objects)
 
 
 def assert_allowed(rules: Rules, request: Request[R], *, by: str | None = None) -> R:
-    """The write passes without a warning, and `by`, or else some admission, looked at it. Returns the object."""
+    """Assert that the write passes with no warning, and that `by` (or else any admission) ran. Return the object."""
     review, _ = _review(rules, request, by)
     if review.denials or review.warnings:
         raise _failure("expected the write to be allowed", review)
@@ -49,7 +49,7 @@ def assert_denied(
     code: str | None = None,
     match: str | None = None,
 ) -> Fault:
-    """Some denial fits all that is given; `match` is searched for in its message. A crash is no denial."""
+    """Assert that one denial matches all the arguments. `match` is a regular expression. A crash does not count."""
     review, _ = _review(rules, request, by)
     return _pick("a denial", review, review.denials, by, field, code, match)
 
@@ -63,7 +63,7 @@ def assert_warned(
     code: str | None = None,
     match: str | None = None,
 ) -> Fault:
-    """The write passes, with a warning that fits all that is given."""
+    """Assert that the write passes, with a warning that matches all the arguments."""
     review, _ = _review(rules, request, by)
     if review.denials:
         raise _failure("expected a warning, but the write was refused", review)
@@ -73,7 +73,7 @@ def assert_warned(
 def assert_failed(
     rules: Rules, request: Request[Any], *, by: str | None = None, code: str | None = None, fail_open: bool = False
 ) -> Fault:
-    """A rule crashed or timed out. That refused the write or, with `fail_open`, only gave a warning."""
+    """Assert that a rule crashed or timed out, which refused the write or, with `fail_open`, only gave a warning."""
     review = _pipeline(rules).review(request)
     _steps(review, by)
     if fail_open and review.denials:
@@ -83,7 +83,7 @@ def assert_failed(
 
 
 def assert_mutated(rules: Rules, request: Request[R], *, to: R | Mapping[str, Any], by: str | None = None) -> R:
-    """The write passes, changed to exactly `to`: an object, or a merge patch on the request's."""
+    """Assert that the write passes and is changed to exactly `to`, which is an object or a merge patch."""
     review, steps = _review(rules, request, by)
     if review.denials or not any(step.outcome is Outcome.MUTATED for step in steps):
         raise _failure(f"expected {by or 'some admission'} to mutate the object", review)
@@ -94,7 +94,7 @@ def assert_mutated(rules: Rules, request: Request[R], *, to: R | Mapping[str, An
 
 
 def assert_idempotent(rules: Rules, request: Request[R]) -> R:
-    """The write passes, and admitting its result again changes nothing more."""
+    """Assert that the write passes, and that admitting its result again changes nothing more."""
     first, _ = _review(rules := _pipeline(rules), request, None)
     if first.denials or not any(step.outcome is Outcome.MUTATED for step in first.steps):
         raise _failure("expected a write that is mutated and allowed, or else there is nothing to repeat", first)
@@ -105,7 +105,7 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
 
 
 def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None) -> None:
-    """`by`, or else every admission, leaves the request alone: it does not match, or a rollout exempts it."""
+    """Assert that `by` (or else every admission) does not run, because it does not apply or a rollout exempts it."""
     review = _pipeline(rules).review(request)
     ran = any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by))
     never_began = review.denials and not any(step.faults for step in review.steps)

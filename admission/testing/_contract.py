@@ -56,7 +56,7 @@ class StoreContract:
     """Seconds after which a writer counts as waiting for a lock. Raise it if opening a transaction takes as long."""
 
     def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """An empty store for `kinds`, which threads can share. Each test opens one, and calls any `close` it has."""
+        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
         raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def test_a_list_holds_one_kind_in_one_namespace_or_with_none_in_all(self) -> None:

@@ -15,12 +15,12 @@ from fault import Gone
 
 
 class ChangeLogContract:
-    """The tests of `SupportsChangeLog` and `SupportsVersions`. Subclass it as you do `StoreContract`, or with it."""
+    """Tests for `SupportsChangeLog` and `SupportsVersions`. Subclass it like `StoreContract`, or together with that."""
 
     patience = 0.25
 
     def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """An empty store for `kinds`, which threads can share. Each test opens one, and calls any `close` it has."""
+        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
         raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def test_each_change_is_logged_once_under_the_version_that_its_write_returned(self) -> None:

@@ -9,9 +9,9 @@ __tracebackhide__ = True
 
 
 def assert_round_trips(obj: Resource) -> None:
-    """For each served version of its kind, converting `obj` down and up again gives the same object.
+    """Assert that converting `obj` to each served version of its kind and back gives the same object.
 
-    Give it an object that every version can show, with values that are not the defaults.
+    Pass an object that every version can represent, with values that are not the defaults.
     """
     kind, failures = type(obj), []
     if not (versions := kind_info(kind).served_versions[1:]):

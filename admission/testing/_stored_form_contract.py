@@ -68,11 +68,11 @@ class StoredFormContract:
     """
 
     def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """An empty store for `kinds`, which threads can share. Each test opens one, and calls any `close` it has."""
+        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
         raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def reopen(self, kinds: Sequence[type[Resource]]) -> Store:
-        """The store that `open` last gave, with its objects, as a later process with other classes would open it."""
+        """Reopen the store that `open` last returned, with its objects, as a process with other classes would."""
         raise NotImplementedError(f"{type(self).__name__} must define reopen(self, kinds)")
 
     def test_a_new_default_changes_no_false_or_empty_value(self) -> None:

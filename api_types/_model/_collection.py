@@ -10,24 +10,25 @@ if TYPE_CHECKING:
 
 
 class SugarContext(Protocol):
-    """What sugar may know of the file that it stands in."""
+    """What a `Sugar`'s function can find out about its file."""
 
     @property
     def entry(self) -> Mapping[str, Any]:
         """The entry as the file spells it, not yet checked."""
 
     def uid_of(self, kind: "type[Resource]", name: str) -> str:
-        """The id that files give to the `kind` of this name. That there is one is for a Reference to check."""
+        """Return the uid that files give to the `kind` with this name. Use a Reference to check that it exists."""
 
     def variable(self, name: str) -> str | None:
-        """A variable's value, which from then on is kept out of findings. None if it is unset or empty."""
+        """Return a variable's value, or None if it is unset or empty. The value is then redacted from reports."""
 
 
 @attrs.frozen
 class Sugar:
-    """In a collection, the string under `key` stands for the spec's `field`. Giving both is an error.
+    """A shorthand in a collection, where the string under `key` stands for the spec's `field`.
 
-    `convert` makes the field's value from it, or raises Invalid. Findings on the field are told under `key`.
+    `convert` makes the field's value from the string, or raises Invalid. Errors about the field are reported under
+    `key`. An entry may not have both.
     """
 
     key: str
@@ -41,9 +42,9 @@ def _keys(keys: str | Sequence[str]) -> tuple[str, ...]:
 
 @attrs.frozen
 class Collection:
-    """A kind's `collection`: a list of flat entries under the key `name`, which by default is the kind's plural.
+    """Lets a kind be written in files as a list of flat entries, under the key `name` or else the kind's plural.
 
-    The `identity` key of an entry, or one of several, gives its name. The other keys are its spec.
+    An entry's `identity` key, or one of several such keys, gives the object's name. Its other keys are the spec.
     """
 
     identity: tuple[str, ...] = attrs.field(default=("name",), converter=_keys)

@@ -12,10 +12,10 @@ _DNS_LABEL_START = Pattern(r"[a-z0-9][a-z0-9-]{0,61}")
 
 
 def json_schema(*kinds: type[Resource]) -> Schema:
-    """A JSON Schema (2020-12) for the documents of one kind, or of any of several.
+    """Return a JSON Schema (2020-12) for the documents of one or more kinds.
 
-    It holds every type and declared constraint, but not `Distinct(by=...)` or what `check()` methods do. Of a document
-    in a version that has to be converted, it checks only the metadata.
+    It covers every type and declared constraint, except `Distinct(by=...)` and `check()` methods. For a version that
+    has to be converted, it checks only the metadata.
     """
     writer = SchemaWriter("#/$defs/")
     schemas = [each for kind in kinds for each in _of_each_version(kind_schema(writer, kind), kind)]

@@ -90,7 +90,7 @@ def target_name(source: type[Resource], reference: Reference) -> str:
 
 
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
-    """Every path and value by which a store's `referrers` must find `obj`. Keep them in an index when it is put."""
+    """Return every path and value by which a store's `referrers` must find `obj`. Index them when it is put."""
     return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]
 
 
@@ -103,7 +103,7 @@ def terms(obj: Resource, path: str) -> set[str]:
 
 
 def total_at(obj: Resource, path: str) -> Fraction:
-    """The sum of the numbers and quantities that `obj` holds at `path`."""
+    """Return the sum of the numbers and quantities that `obj` has at `path`."""
     amounts = (amount_of(value) for _, value in kind_info(type(obj)).find(obj, path))
     return sum(filter(None, amounts), Fraction())
 

@@ -29,7 +29,7 @@ _MOST_WARNINGS = 20
 
 @attrs.frozen(kw_only=True)
 class OwnerReference:
-    """An object of any kind, with whose deletion this one goes, unless it has other owners left."""
+    """Names an owner of any kind. The object is deleted with its owner, unless it has other owners left."""
 
     api_version: _Text
     kind: _Text
@@ -41,7 +41,7 @@ class OwnerReference:
 
     @classmethod
     def to(cls, owner: "Resource", *, controller: bool | None = None) -> "OwnerReference":
-        """A reference to a stored object."""
+        """Return a reference to a stored object."""
         name, uid = owner.metadata.name, owner.metadata.uid or ""
         return cls(api_version=owner.api_version, kind=owner.kind, name=name, uid=uid, controller=controller)
 

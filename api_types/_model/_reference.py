@@ -33,19 +33,19 @@ class Reference:
     path: str
     to: "type[Resource] | str" = attrs.field(kw_only=True)
     acyclic: bool = attrs.field(default=False, kw_only=True)
-    """Following acyclic references, of this kind or others, may never lead back to the start."""
+    """Whether cycles are refused. This covers cycles through the acyclic references of other kinds too."""
     may_dangle: bool = attrs.field(default=False, kw_only=True)
-    """The target need not exist yet."""
+    """Whether the target may be missing."""
     protects: bool = attrs.field(default=True, kw_only=True)
-    """The target cannot be deleted while it is referenced."""
+    """Whether deleting the target is refused while it is referenced."""
     by_uid: bool = attrs.field(default=False, kw_only=True)
-    """The field holds the target's uid, not its name."""
+    """Whether the field holds the target's uid instead of its name."""
     when: Mapping[str, Any] = attrs.field(default=EMPTY, kw_only=True, converter=_freeze)
-    """It is a reference only where the fields beside it have these values."""
+    """The field is a reference only if its sibling fields have these values."""
     unless_contains: str | None = attrs.field(default=None, kw_only=True)
-    """A value that holds this text, such as `*`, is a pattern and no reference."""
+    """A value that contains this text, such as `*`, is treated as a pattern and not as a reference."""
     item: tuple[str, str] | None = attrs.field(default=None, kw_only=True)
-    """The field beside it that names an item of the target, and the path of the items' names in the target."""
+    """To reference an item in the target: the sibling field with its name, and the path of the target's names."""
     on_delete: Literal["restrict", "cascade"] = attrs.field(default="restrict", kw_only=True)
     """With "cascade", a control plane deletes the referrer together with its target."""
     _pattern: Path = attrs.field(init=False, repr=False, eq=False)
@@ -59,7 +59,7 @@ class Reference:
         return parse(self.path)
 
     def mentions(self, obj: "Resource") -> list[Mention]:
-        """Where `obj` references a target through this reference."""
+        """Find the places where `obj` references a target through this reference."""
         mentions = []
         for path, value in _finder(type(obj), self._pattern)(obj):
             if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):

@@ -53,11 +53,11 @@ class Resource:
     indexes: ClassVar[tuple[str, ...]] = ()
     """Paths that stores index besides the references, such as one that must be unique."""
     versions: ClassVar[tuple[Version, ...]] = ()
-    """Its other versions. The class is the current one, and the only one that rules see."""
+    """The kind's other versions. The class itself is the current version, and the only one that rules see."""
     columns: ClassVar[Mapping[str, str]] = EMPTY
-    """What `kubectl get` shows beside the name and the age: each heading with its path."""
+    """Extra columns for `kubectl get`, as a mapping from heading to path."""
     collection: ClassVar[Collection | None] = None
-    """How it is written in the collection layout of resource files, if it may be."""
+    """How the kind is written in a file of collections, or None if it cannot be."""
 
     metadata: Metadata
     spec: Any
@@ -86,10 +86,10 @@ class Resource:
 
     @classmethod
     def from_dict(cls, document: Any, *, stored: bool = False) -> Self:
-        """Decode a document of any declared version, checking types but not constraints. Raises one fault for all.
+        """Decode a document of any declared version, checking types but not constraints. One fault has all errors.
 
-        A `stored` document was admitted once, so the limits do not apply. Fields that the class lacks are set aside,
-        and only `to_dict(stored=True)` shows them again.
+        With `stored`, the size limits do not apply, because the document has been admitted before. Fields that the
+        class lacks are then set aside, and only `to_dict(stored=True)` shows them again.
         """
         if not stored:
             check_limits(document)
@@ -101,9 +101,10 @@ class Resource:
         raise fault  # out here, so that nothing that saw the values is chained
 
     def to_dict(self, *, secrets: bool = True, stored: bool = False, api_version: str | None = None) -> dict[str, Any]:
-        """A fresh document, with or without the secret fields, in the current version or another that is served.
+        """Return a new document, with or without secret fields, in the current version or another served one.
 
-        The `stored` form is what a store saves. It has every field that is not null, so a new default changes nothing.
+        A store saves the `stored` form. It has every field that is not null, so changing a default does not change
+        stored objects.
         """
         kind_info(type(self))
         if api_version not in (None, self.api_version):
@@ -119,7 +120,7 @@ class Resource:
         return document
 
     def patch(self, patch: Mapping[str, Any]) -> Self:
-        """A copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces.
+        """Return a copy with a JSON merge patch applied: maps merge, null removes, and anything else replaces.
 
         A patch that has the `apiVersion` of another version is applied to a document of that version.
         """
@@ -130,7 +131,7 @@ class Resource:
         return _patch_whole(self, encode(patch))
 
     def validate(self) -> None:
-        """Check every constraint. Raises one Invalid that carries all that fail."""
+        """Check every constraint, and raise one Invalid that carries all the failures."""
         metadata = self.metadata
         faults = []
         for fault in self.name_rule.check(metadata.name or f"{metadata.generate_name}x"):

@@ -13,17 +13,17 @@ from fault import Fault, Invalid
 
 
 class Constraint(ABC):
-    """A rule on one value, written as `Annotated[int, Range(0, 15)]`. It never sees null."""
+    """A rule for one value, written as in `Annotated[int, Range(0, 15)]`. It is never called with null."""
 
     applies_to: ClassVar[tuple[str, ...]] = ("string", "integer", "number", "boolean", "array", "object")
-    """The JSON types that it makes sense on. Putting it on another fails at start-up."""
+    """The JSON types that the constraint applies to. Putting it on another type fails at start-up."""
 
     @abstractmethod
     def check(self, value: Any) -> Sequence[Fault]:
-        """What is wrong with `value`, with fields relative to it. The value may be secret: never quote it."""
+        """Yield what is wrong with `value`, with fields relative to it. Never quote the value, as it may be secret."""
 
     def schema(self, json_type: str) -> dict[str, Any]:
-        """The JSON Schema keywords that say the same, if there are any."""
+        """Return the equivalent JSON Schema keywords, if there are any."""
         return {}
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
@@ -58,7 +58,7 @@ def _given(**keywords: Any) -> dict[str, Any]:
 
 @attrs.frozen
 class Range(Constraint):
-    """A number or a quantity between two bounds, both included."""
+    """Requires that a number or quantity is between two bounds, both included."""
 
     applies_to = ("integer", "number")
     min: float | Decimal | Quantity | None = None
@@ -76,7 +76,7 @@ class Range(Constraint):
 
 @attrs.frozen
 class Length(Constraint):
-    """How many characters, items or entries."""
+    """Limits the number of characters in a string, items in a list or entries in a map."""
 
     applies_to = ("string", "array", "object")
     min: int | None = None
@@ -96,7 +96,7 @@ class Length(Constraint):
 
 @attrs.frozen
 class Pattern(Constraint):
-    """A regular expression that the whole string matches. `meaning` completes "must be ..." in the message."""
+    """Requires that the whole string matches a regular expression. `meaning` completes the message "must be ..."."""
 
     applies_to = ("string",)
     regex: str
@@ -122,3 +122,4 @@ DNS_LABEL = Pattern(
     "a DNS label: 1 to 63 of a-z, 0-9 and '-', with no '-' at either end",
 )
 DnsLabel: TypeAlias = Annotated[str, DNS_LABEL]
+"""A string of 1 to 63 lowercase letters, digits and hyphens, with no hyphen at either end."""

@@ -14,7 +14,7 @@ from fault._wording import MOST_FAULTS
 
 @attrs.frozen
 class Distinct(Constraint):
-    """No item of a list repeats or, given `by`, no two items share that field."""
+    """Requires that no item of a list repeats or, with `by`, that no two items have the same value in that field."""
 
     applies_to = ("array",)
     by: str | None = None
@@ -59,7 +59,7 @@ class _Presence(Constraint):
 
 
 class ExactlyOne(_Presence):
-    """Exactly one of these fields is set."""
+    """Requires that exactly one of these fields is set."""
 
     def check(self, value: object) -> Sequence[Fault]:
         if len(found := self._set_in(value)) == 1:
@@ -72,7 +72,7 @@ class ExactlyOne(_Presence):
 
 
 class AtLeastOne(_Presence):
-    """One or more of these fields is set."""
+    """Requires that one or more of these fields is set."""
 
     def check(self, value: object) -> Sequence[Fault]:
         return () if self._set_in(value) else [Invalid(f"needs {' or '.join(self.fields)}", code="at-least-one")]
@@ -82,7 +82,7 @@ class AtLeastOne(_Presence):
 
 
 class AtMostOne(_Presence):
-    """These fields exclude each other."""
+    """Requires that no more than one of these fields is set."""
 
     def check(self, value: object) -> Sequence[Fault]:
         if len(found := self._set_in(value)) <= 1:

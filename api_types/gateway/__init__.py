@@ -1,4 +1,4 @@
-"""The resources of an AI gateway, `ai-gateway.local/v1`, as the aisix gateway spells them."""
+"""The bundled kinds of an AI gateway, `ai-gateway.local/v1`, compatible with the files of the aisix gateway."""
 
 from api_types import Resource
 from api_types.gateway._a2a_agent import A2aAgent
@@ -22,6 +22,7 @@ KINDS: tuple[type[Resource], ...] = (
     ObservabilityExporter,
     RateLimitPolicy,
 )
+"""All the kinds of this module."""
 
 __all__ = [
     "KINDS",

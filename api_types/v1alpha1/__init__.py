@@ -1,4 +1,4 @@
-"""The resources of the funcd platform, `funcd.io/v1alpha1`. Build them with `from_dict`."""
+"""The bundled kinds of the funcd function platform, `funcd.io/v1alpha1`. Build objects with `from_dict`."""
 
 from api_types import Resource
 from api_types.v1alpha1._bucket import Bucket
@@ -24,6 +24,7 @@ KINDS: tuple[type[Resource], ...] = (
     Workflow,
     WorkflowRun,
 )
+"""All the kinds of this module."""
 
 __all__ = [
     "KINDS",

@@ -48,11 +48,12 @@ def create_webhook(
     callers: Callers | None = None,
     registry: CollectorRegistry | None = None,
 ) -> "Webhook":
-    """An ASGI app that serves `pipeline` to a cluster, at `/mutate` and `/validate`, and watches `kinds` there.
+    """Return an ASGI app that serves `pipeline` to a cluster at `/mutate` and `/validate`, and watches `kinds` there.
 
-    Without a `kubeconfig` it uses the pod's service account. `lease` is a name or `NAMESPACE/NAME`, and replicas must
-    share it. `hold_seconds` must be longer than any write can take. `callers` is an authenticator and an authorizer,
-    such as `Tokens`; without it, anyone who reaches the port may call. Raises ValueError for what cannot work.
+    Without a `kubeconfig` it uses the pod's service account. `lease` is a name or `NAMESPACE/NAME`, which all replicas
+    must share. `hold_seconds` must be longer than any write can take. `callers` is both an authenticator and an
+    authorizer, such as `Tokens`. Without it, anyone who can reach the port may call. A configuration that cannot work
+    raises ValueError.
     """
     kinds = tuple(Kinds(kinds))
     if not (0 < hold_seconds <= 86_400 and 1 <= lease_seconds <= 86_400):
