@@ -1,6 +1,6 @@
 - id: admission-validate
   name: admission validate
-  description: Judge resource files as one set. Give their files or folders as args.
+  description: Check resource files as one batch. Give their files or folders as args.
   entry: admission validate
   language: python
   # A reference may lead to a file that the commit leaves alone, and pre-commit does not list deleted files.

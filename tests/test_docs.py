@@ -1,4 +1,4 @@
-"""The examples in README.md and docs/*.md are true. A new page is picked up by itself.
+"""The examples in README.md and docs/ are true. A new page is picked up by itself. The tutorial has its own test.
 
 Examples run in a temporary folder that holds a copy of docs/examples, so paths read as from the top of a clone.
 
@@ -23,8 +23,13 @@ from pathlib import Path
 
 import pytest
 
+import fault
+from tests import reference_pages
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+CONTENTS, TUTORIAL = ROOT / "docs/README.md", ROOT / "docs/tutorial.md"
+WITH_EXAMPLES = [page for page in PAGES if page != TUTORIAL]
 FENCE = re.compile(r"^```(?P<info>.*)\n(?P<body>(?:.*\n)*?)```$", re.MULTILINE)
 CALL_TESTS = "\nfor _name in [each for each in globals() if each.startswith('test_')]: globals()[_name]()\n"
 
@@ -38,7 +43,7 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    return [pytest.param(page, id=page.name) for page in PAGES if blocks(page, language)]
+    return [pytest.param(page, id=page.name) for page in WITH_EXAMPLES if blocks(page, language)]
 
 
 def module_of(page):
@@ -49,7 +54,7 @@ def module_of(page):
 
 
 def module_name(page):
-    return f"page_{page.stem.replace('-', '_')}.py"
+    return re.sub(r"\W", "_", f"page_{page.relative_to(ROOT).with_suffix('')}") + ".py"
 
 
 def pattern_of(expected):
@@ -92,6 +97,13 @@ def admission(folder, words):
     return result.returncode, result.stdout
 
 
+def session(body):
+    """Each command of a console block, with the output that is shown for it."""
+    before, *commands = re.split(r"^\$ ", body, flags=re.MULTILINE)
+    assert not before, "a console block starts with a command"
+    return [each.split("\n", 1) for each in commands]
+
+
 @pytest.fixture
 def clone(tmp_path):
     shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
@@ -106,7 +118,7 @@ def test_python_examples_run(page, clone):
 
 
 def test_python_examples_pass_strict_type_checking(clone):
-    for page in PAGES:
+    for page in WITH_EXAMPLES:
         (clone / module_name(page)).write_text(module_of(page), encoding="utf-8")
     files = [str(file.relative_to(clone)) for file in clone.rglob("*.py")]
     result = python(clone, "-m", "mypy", "--strict", "--config-file=", "--follow-imports=silent", *files)
@@ -117,9 +129,7 @@ def test_python_examples_pass_strict_type_checking(clone):
 def test_commands_print_what_the_page_shows(page, clone):
     status = None
     for block in blocks(page, "console"):
-        before, *commands = re.split(r"^\$ ", block["body"], flags=re.MULTILINE)
-        assert not before, "a console block starts with a command"
-        for command, _, expected in (each.partition("\n") for each in commands):
+        for command, expected in session(block["body"]):
             if command == "echo $?":
                 output = f"{status}\n"
             else:
@@ -146,13 +156,22 @@ def test_relative_links_resolve(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def test_the_readme_links_to_every_page():
-    assert [page.name for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()})" not in read(PAGES[0])] == []
+def test_the_front_page_lists_every_page():
+    listed = re.findall(r"^\| \[.+?\]\((.+?)\)", read(CONTENTS), flags=re.MULTILINE)
+    pages = {page.relative_to(CONTENTS.parent).as_posix() for page in PAGES[1:] if page != CONTENTS}
+    assert pages - set(listed) == set()
 
 
-def test_every_code_that_the_source_spells_out_is_in_the_table():
+@pytest.mark.parametrize("name", reference_pages.GENERATED)
+def test_a_generated_page_is_up_to_date(name):
+    page = read(reference_pages.FOLDER / name)
+    assert page.splitlines() == reference_pages.current(name).splitlines(), "run: python -m tests.reference_pages"
+
+
+def test_every_code_that_the_source_spells_out_is_listed():
     source = "".join(read(file) for package in ("admission", "api_types") for file in (ROOT / package).rglob("*.py"))
-    codes = set(re.findall(r'(?:\bcode=|\bmismatch\(|\bUnreadable\()\s*"([a-z-]+)"', source))
-    listed = set(re.findall(r"^\| `([a-z-]+)` \|", read(ROOT / "docs/reference/pipeline.md"), flags=re.MULTILINE))
+    codes = set(re.findall(r'(?:\bcode=|\bmismatch\(|\bUnreadable\(|\bProblem\([\w.]+,)\s*"([A-Za-z-]+)"', source))
+    defaults = {getattr(fault, name)("").code for name in fault.__all__}
+    listed = set(re.findall(r"^\| `([A-Za-z-]+)` \|", read(ROOT / "docs/reference/errors.md"), flags=re.MULTILINE))
     assert codes
-    assert codes - listed == set()
+    assert (codes | defaults) - listed == set()

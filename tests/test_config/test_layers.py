@@ -203,16 +203,6 @@ def test_a_virtual_environment_called_env_is_no_layer_but_a_broken_link_is_an_er
     assert "admission.env: No such file" in refusal("config", "show")
 
 
-def test_the_reference_page_lists_every_setting_as_the_class_declares_it():
-    def row(variable, setting):
-        default = "derived" if callable(setting.default) else f"`{setting.default}`" if setting.default else ""
-        flag = f"`{flag_of(variable)}`" if flag_of(variable) else ""
-        return f"| `{variable}` | {flag} | `{setting.type.label}` | {default} | {setting.help} |"
-
-    page = (Path(__file__).parents[2] / "docs/reference/settings.md").read_text(encoding="utf-8")
-    assert re.findall(r"(?m)^\| `ADMISSION_.*", page) == [row(*each) for each in SETTINGS.items()]
-
-
 @pytest.mark.parametrize("flag", ["--plugin", "--store"])
 def test_an_empty_flag_is_refused_since_it_is_probably_an_unset_variable(flag):
     result = CliRunner().invoke(main, ["config", "show", flag, ""])
