@@ -13,11 +13,12 @@ import click
 
 from admission.cli import main
 from admission.config._settings import SETTINGS, flag_of
-from tests.test_public_names import ROOT, is_ours, public_modules, subcommands
+from tests.test_public_names import MADE_BY_THE_LIBRARY, ROOT, is_ours, public_modules, subcommands
 
 FOLDER = ROOT / "docs/reference"
 MARK = "<!-- What follows is generated from the code. To update it, run: python -m tests.reference_pages -->"
 WIDTH = 100
+NOT_CONSTRUCTED = MADE_BY_THE_LIBRARY | {"AsyncWatch", "Watch"}
 
 
 def markdown(text):
@@ -128,11 +129,10 @@ def class_stub(cls, public):
     hidden_names = {each.__name__ for each in hidden}
     bases = [text for text in map(ast.unparse, node.bases) if text.partition("[")[0] not in hidden_names]
     bases += [each.__name__ for each in cls.__mro__[1:] if each in public and not bases][:1]
-    shown = [
-        member(*each)
-        for name, each in members.items()
-        if not name.startswith("_") or name in ("__init__", "__call__", "__iter__")
-    ]
+    special = ("__call__", "__iter__", *(() if cls.__name__ in NOT_CONSTRUCTED else ("__init__",)))
+    listed = [each for name, each in members.items() if not name.startswith("_") or name in special]
+    listed.sort(key=lambda each: not isinstance(each[0], ast.Assign | ast.AnnAssign))  # attributes, then methods
+    shown = list(itertools.starmap(member, listed))
     frozen = "".join(
         "@attrs.frozen(kw_only=True)\n" if "kw_only=True" in text else "@attrs.frozen\n"
         for text in map(ast.unparse, node.decorator_list)
