@@ -147,7 +147,7 @@ class _Info(KindInfo):
 
     def frozen_document(self, obj: Any) -> dict[str, Any]:
         is_default = obj.status is None and obj.metadata.resource_version
-        return {**_written(obj), **(self.definition.versions[obj.api_version].default_status if is_default else {})}
+        return {**_written(obj), **(self.definition.unwritten_status(obj.api_version) if is_default else {})}
 
     def rebuild(self, obj: Any, metadata: Metadata, status: Any) -> Any:
         """Without the subresource, the status is a field like any other, and so is not replaced."""

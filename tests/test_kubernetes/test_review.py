@@ -214,6 +214,16 @@ def test_a_write_of_the_status_changes_and_checks_nothing_else():
     assert cluster.review(widget(1, status={"count": -1}), old).object.status.count == 0
 
 
+def test_only_the_stored_versions_default_status_is_returned():
+    versions = (
+        version(name, record(status=each), subresources={"status": {}})
+        for name, each in (("v1", record()), ("v2", STATUS))
+    )
+    document = widget(None, api_version="example.com/v2", metadata={"name": "a", "resourceVersion": "1"})
+    del document["spec"]
+    assert "status" not in Cluster([crd_of(*versions)]).review(document, document).object.to_dict()
+
+
 VERSIONS = [
     version("v1", record(spec=record(a=INTEGER, stored=INTEGER | {"default": 1}))),
     version("v2", record(spec=record(a=SMALL, extra=SMALL))),

@@ -84,6 +84,12 @@ class Definition:
             key: each for key, each in content.items() if key != "apiVersion"
         }
 
+    def unwritten_status(self, api_version: str) -> Mapping[str, Any]:
+        """What a stored document without a status gains when it is read: the default of the version that is stored."""
+        version = self.versions[api_version]
+        default = (self.storage if self.converts else version).default_status
+        return as_read(version.node, default, defaults=False) if default else default
+
     def deprecation(self, version: Served) -> str | None:
         if not version.written.get("deprecated"):
             return None
