@@ -49,6 +49,8 @@ def request_for(
             return SubresourceRequest(subresource, _updated(stored, obj), stored, identity), faults
         if subresource != "status" or not info_of(kind).definition.versions[obj.api_version].has_status:
             raise NotFound(f"a {kind.kind} has no subresource {quote(subresource)} that takes the whole object")
+        if obj.status is None:
+            obj = obj.patch(info_of(kind).definition.versions[obj.api_version].default_status)
         new = with_metadata(with_status(stored, obj.status), name=obj.metadata.name, namespace=obj.metadata.namespace)
         return Request(Operation.UPDATE_STATUS, kind.gvk, new, stored, identity), faults
     if obj is None:
