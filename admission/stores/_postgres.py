@@ -77,7 +77,8 @@ class PostgresStore(SqlStore):
     def _begin(self, namespaces: Collection[str | None], connection: Connection) -> Sequence[Any]:
         """Whether the locks were free."""
         connection.later("BEGIN ISOLATION LEVEL READ COMMITTED")
-        connection.later(_SETTINGS.format("true"), (str(milliseconds(self._lock_timeout)),))
+        if connection.is_pooled:
+            connection.later(_SETTINGS.format("true"), (str(milliseconds(self._lock_timeout)),))
         locked = connection.later(*trying_statement(namespaces))
         if self._is_open:
             connection.expect(READ_META)

@@ -33,7 +33,7 @@ class Connection:
     """One use of a session. Statements wait until an answer is needed. After one failure it refuses everything."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._pg = session, session.pgconn
+        self._session, self._pg, self.is_pooled = session, session.pgconn, session.prepared is None
         self._queued: list[tuple[str, Sequence[object], _Receiver | None]] = []
         self._expected: dict[tuple[str, Sequence[object]], list[Any]] = {}
         self._failure: Fault | None = None

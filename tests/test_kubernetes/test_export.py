@@ -20,6 +20,7 @@ from pydantic import AfterValidator, AliasChoices, AliasPath, BeforeValidator, F
 
 from admission.kubernetes import crd_for
 from api_types import Constraint, Distinct, DnsLabel, Length, Pattern, Range, gateway, json_schema, v1alpha1
+from api_types._internal import kind_info
 from tests.documents import documents
 from tests.kube import program
 from tests.objects import document, kind
@@ -221,7 +222,7 @@ def test_the_server_agrees_with_the_kind(server, kind):
     for source in (named(kind, **each) for each in generated(kind, "spec", DOCUMENTS)):
         verdicts[verdict := compare(kind, source, create(server, kind, source), "spec", beyond)] += 1
         valid = source if verdict == "accepted" else valid
-    if "status" in json_schema(kind)["properties"]:
+    if kind_info(kind).has_status:
         valid["metadata"] = server.request("POST", collection(kind), valid).body["metadata"]
         for source in (valid | each for each in generated(kind, "status", DOCUMENTS // 4)):
             answer = server.request("PUT", f"{collection(kind)}/a/status?dryRun=All&fieldValidation=Strict", source)
