@@ -4,8 +4,9 @@ from admission._core._admission import Admission, Gate, Mutating, Phase, Plan, S
 from admission._core._attempt import is_failure, notify
 from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation, is_placeholder, placeholder
 from admission._core._decision_log import DecisionLog
-from admission._core._pipeline import Pipeline, QuietPipeline, switched_off
-from admission._core._request import Request, request_key, request_with
+from admission._core._invariants import only_lets_go
+from admission._core._pipeline import Pipeline, QuietPipeline, switched_off, without_subclass
+from admission._core._request import Request, admissions_of, batch_of, request_key, request_with
 from admission._core._review import FAILED_OPEN, Outcome, Review, Step, changed_fields
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import Run, Terms
@@ -53,6 +54,8 @@ __all__ = [
     "Validating",
     "Verdict",
     "WiringWarning",
+    "admissions_of",
+    "batch_of",
     "changed_fields",
     "checks_constraints",
     "is_failure",
@@ -61,6 +64,7 @@ __all__ = [
     "misdeclared",
     "never_running",
     "notify",
+    "only_lets_go",
     "placeholder",
     "request_key",
     "request_with",
@@ -68,4 +72,5 @@ __all__ = [
     "switched_off",
     "unmet_duties",
     "warn_of_mistakes",
+    "without_subclass",
 ]

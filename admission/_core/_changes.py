@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 import attrs
 
 from api_types import Metadata, Resource
-from api_types._internal import EMPTY, FrozenDict, Key, assemble, provenance
+from api_types._internal import EMPTY, FrozenDict, Key, Provenance, assemble, provenance
 
 T = TypeVar("T")
+
+_MISSING = Provenance(unreadable="it does not exist")
 
 
 class Operation(enum.StrEnum):
@@ -60,12 +62,17 @@ class Change(NamedTuple):
 
 def placeholder(key: Key) -> Resource:
     """Stands for an object that does not exist, so that a gate can refuse a caller who would else learn that."""
-    return cast(Resource, assemble(key[0], Metadata(namespace=key[1], name=key[2], generation=0), None, None))
+    vars(metadata := Metadata(namespace=key[1], name=key[2]))["provenance"] = _MISSING
+    return cast(Resource, assemble(key[0], metadata, None, None))
+
+
+def is_missing(obj: Resource | None) -> bool:
+    return obj is not None and provenance(obj) is _MISSING
 
 
 def is_placeholder(obj: Resource | None) -> bool:
     """Whether it has nothing but metadata, as it is missing or its row does not decode."""
-    return obj is not None and obj.spec is None and (obj.metadata.generation == 0 or bool(provenance(obj).unreadable))
+    return obj is not None and obj.spec is None and bool(provenance(obj).unreadable)
 
 
 class Batch:

@@ -61,7 +61,7 @@ class Pipeline:
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         """Whether any admission that is not switched off applies."""
-        return bool(self.plan(gvk, operation).phases)
+        return bool(without_subclass(self).plan(gvk, operation).phases)
 
     def lock_scope(self, gvk: GVK, operation: Operation, namespace: str | None) -> str | None:
         """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them."""
@@ -88,7 +88,7 @@ class Pipeline:
         return await waiter.run(lambda: self._run(request, waiter, _ALL_DENIALS).finish()[0])
 
     def _run(self, request: Request[R], waiter: Waiter, terms: Terms) -> Run:
-        run = Run(self, ReadSession(store_behind(request), waiter), (request,), terms)
+        run = Run(without_subclass(self), ReadSession(store_behind(request), waiter), (request,), terms)
         if run.check():
             run.check_remotely()
         return run
@@ -98,6 +98,16 @@ class QuietPipeline(Pipeline):
     """Gives no WiringWarning, because its maker has checked the wiring or, as in a unit test, wants only some rules."""
 
     __slots__ = ()
+
+
+def without_subclass(pipeline: Pipeline) -> Pipeline:
+    """The same rules. A host's subclass, which has a `__dict__`, may mean anything by `stages`, `plan` and the like."""
+    if not hasattr(pipeline, "__dict__"):
+        return pipeline
+    plain = object.__new__(Pipeline)
+    for name in Pipeline.__slots__:
+        setattr(plain, name, getattr(pipeline, name))
+    return plain
 
 
 def switched_off(pipeline: Pipeline, *phases: Phase) -> Pipeline:

@@ -84,13 +84,12 @@ class Request(Generic[R]):
     @overridable
     def batch(self) -> Batch:
         """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
-        return view_of(self).context.batch()
+        return batch_of(self)
 
     @overridable
     def admissions(self) -> Sequence[Any]:
         """The admissions that are enforced on this kind and operation, for a rule that must agree with another."""
-        enforced = (each.admission for each in view_of(self).context.stages if each.rollout.mode is Mode.ENFORCE)
-        return [each for each in enforced if each.handles(self.gvk, self.operation)]
+        return admissions_of(self)
 
     def warn(self, message: str, field: str | None = None) -> None:
         """Give the caller a warning without refusing the write. Keep secrets out of the message."""
@@ -112,6 +111,17 @@ def _own_view(request: Request[Any]) -> ContextView:
 Request.store = functools.cached_property(_own_view)  # type: ignore[assignment]
 vars(Request)["store"].__set_name__(Request, "store")
 view_of: Callable[[Request[Any]], ContextView] = operator.attrgetter("store")
+
+
+def batch_of(request: Request[Any]) -> Batch:
+    """`request.batch`, even where a host's subclass has an attribute of its own under that name."""
+    return view_of(request).context.batch()
+
+
+def admissions_of(request: Request[Any]) -> Sequence[Any]:
+    """The same for `request.admissions`."""
+    enforced = (each.admission for each in view_of(request).context.stages if each.rollout.mode is Mode.ENFORCE)
+    return [each for each in enforced if each.handles(request.gvk, request.operation)]
 
 
 def store_behind(request: Request[Any]) -> StoreReader | None:

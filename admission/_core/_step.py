@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from admission._core._admission import REMOTE, Phase, Plan, Stage
 from admission._core._attempt import attempt, is_failure, log_crashes, named, new_faults
-from admission._core._changes import is_placeholder
+from admission._core._changes import is_missing
 from admission._core._context import ContextView, NoReads
 from admission._core._remote import call_within, waiter_for
 from admission._core._request import Request, change_of, request_key, request_with, view_of
@@ -60,7 +60,7 @@ def _apply_rollout(case: Case, stage: Stage, request: Request[Any], answer: _Ans
     mode, reason = rollout.mode, None
     if faults and rollout.ratchet and (left := new_faults(stage, request, faults, _call)) != faults:
         faults, reason = left, "a ratchet excused what the stored object breaks too"
-    if stage.phase is Phase.GATE and is_placeholder(request.old):
+    if stage.phase is Phase.GATE and is_missing(request.old):
         faults = tuple(fault for fault in faults if not is_failure(fault))  # it needs an object, and there is none
     if failure := view_of(request).context.before.failure:
         result, faults, mode = request.object, (failure.replace(admission=name),), Mode.ENFORCE

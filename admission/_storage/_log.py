@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Generic, Literal, Protocol, TypeAlias
@@ -78,7 +77,7 @@ class Wakers:
 class MemoryLog(Wakers):
     def __init__(self, size: int = LOG_SIZE, lock: "threading.RLock | None" = None) -> None:
         super().__init__()
-        self._events, self._version = deque[Event[Any]](maxlen=size), first_version()
+        self._events, self._size, self._version = dict[int, Event[Any]](), size, first_version()
         self._lock = lock or threading.RLock()
 
     def version(self) -> int:
@@ -89,17 +88,19 @@ class MemoryLog(Wakers):
         """Log a change, and return its object with its version. Hold the lock until the object can be read."""
         self._version += 1
         obj = with_metadata(new or old, resource_version=str(self._version))  # type: ignore[type-var]
-        self._events.append(Event(event_type(old is not None, new is not None), obj, old if new else None))
+        self._events[self._version] = Event(event_type(old is not None, new is not None), obj, old if new else None)
+        self._events.pop(self._version - self._size, None)
         return obj  # type: ignore[return-value]
 
     def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
-        names = {kind_info(kind).name for kind in kinds}
-        with self._lock:
-            if (behind := self._version - after) > len(self._events):
-                raise too_old(after)
-            newest, reached = [*itertools.islice(reversed(self._events), max(0, behind))], max(after, self._version)
-        wanted = (each for each in reversed(newest) if kind_info(type(each.object)).name in names)
-        return bounded(wanted, limit, reached)
+        """It reads no further than it must, and with no lock, so that a watcher far behind holds up no write."""
+        names, last = {kind_info(kind).name for kind in kinds}, self.version()
+        events = map(self._events.__getitem__, range(after + 1, last + 1))
+        wanted = (each for each in events if kind_info(type(each.object)).name in names)
+        try:
+            return bounded(wanted, limit, max(after, last))
+        except KeyError:
+            raise too_old(after) from None
 
 
 def event_type(existed: bool, exists: bool) -> EventType:

@@ -10,7 +10,7 @@ from typing import Any
 
 from admission._storage import ChangeLog, Event, SupportsWaking, supports, version_of
 from api_types import Resource
-from api_types._internal import kind_info
+from api_types._internal import kind_info, same_kind
 
 BATCH = 256
 _POLL = 0.05  # seconds
@@ -94,7 +94,7 @@ class Feed:
             for recent in changed:
                 recent.start = after
             for event in events:
-                for recent in (each for kind, each in kinds.items() if isinstance(event.object, kind)):
+                for recent in (each for kind, each in kinds.items() if same_kind(type(event.object), kind)):
                     recent.events.append(event)
                     changed.add(recent)
                     if len(recent.events) > BATCH:

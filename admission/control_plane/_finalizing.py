@@ -11,7 +11,8 @@ from admission._core import Change, is_placeholder
 from admission._storage import Overlay, ReadSession
 from admission.control_plane._ties import Ties
 from api_types import Resource
-from api_types._internal import Key, Unreadable, key_of, with_metadata
+from api_types._internal import Key, Unreadable, describe, key_of, with_metadata
+from fault import Conflict
 
 
 class Finalizing:
@@ -24,6 +25,8 @@ class Finalizing:
         """The other objects that go, each before what it depends on."""
         self.examined: set[Key] = set()
         """The lock must cover the dependents of each."""
+        self.obstacle: Conflict | None = None
+        """A row that does not decode cannot be marked, so it cannot be deleted if it would have to wait."""
         if any(_is_involved(each.old) or _is_involved(each.new) for each in changes):
             self._ties, self._reads, self._end, self._staying = ties, reads, Overlay(reads), set[Key]()
             self._settle(changes)
@@ -44,6 +47,10 @@ class Finalizing:
                     self._end.change(key_of(free), free, None)
                     self.released[key_of(free)] = free
         self.kept = {key: obj for key, obj in marked.items() if self.released.pop(key, None) is None}
+        for stub in (each.old for each in changes if each.old and is_placeholder(each.old)):
+            if holder := next(self._holders(stub), None):
+                message = f"{describe(key_of(stub))} is unreadable, so it cannot wait for {describe(key_of(holder))}"
+                self.obstacle = Conflict(f"{message}; delete that first", code="still-referenced")
 
     def _unheld(self, start: Resource) -> Sequence[Resource]:
         """`start` and all that wait behind it, or nothing if one of them has a finalizer."""

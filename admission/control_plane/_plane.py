@@ -10,6 +10,7 @@ from admission._core import (
     kinds_named_by,
     request_key,
     warn_of_mistakes,
+    without_subclass,
 )
 from admission._storage import (
     Page,
@@ -51,7 +52,8 @@ class ControlPlane:
     """
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
-        self._store, self._pipeline, kinds = store, pipeline, _kinds_of(store)
+        pipeline, kinds = without_subclass(pipeline), _kinds_of(store)
+        self._store, self._pipeline = store, pipeline
         if kinds is not None and not isinstance(pipeline, QuietPipeline):
             warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
         ties = Ties(_kinds_of(pipeline) if kinds is None else kinds, kinds_named_by(pipeline.stages))

@@ -1,13 +1,13 @@
 """How stored objects depend on each other: by references and by owners."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-from admission._core import Request
+from admission._core import Request, only_lets_go
 from admission._storage import IndexedReader, ReadSession, StoreView
 from admission.rules import Relation
 from api_types import OwnerReference, Resource
-from api_types._internal import OWNERS, key_of, kind_info, same_kind, target_name
+from api_types._internal import OWNERS, Unreadable, key_of, kind_info, same_kind, target_name
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
 
@@ -43,15 +43,17 @@ class Ties:
                 yield from (each for each in found if key_of(each) != key_of(owner))
 
     def targets(self, reader: IndexedReader, obj: Resource) -> Iterator[Resource]:
-        """What it references, and its owners."""
+        """What it references, and its owners, without those whose rows do not decode."""
         for each in (each for each in self._relations if same_kind(each.source, type(obj))):
             values = dict.fromkeys(mention.value for mention in each.reference.mentions(obj))
-            yield from filter(None, (each.resolve(reader, obj, value) for value in values))
-        yield from filter(None, (self._owner(reader, obj, each) for each in obj.metadata.owner_references))
+            yield from filter(None, (_if_readable(each.resolve, reader, obj, value) for value in values))
+        owners = obj.metadata.owner_references
+        yield from filter(None, (_if_readable(self._owner, reader, obj, each) for each in owners))
 
     def check_owners(self, request: Request[Any]) -> Iterator[Fault]:
-        obj = request.object
-        for index, each in enumerate(obj.metadata.owner_references if obj else ()):
+        if not ((obj := request.object) and obj.metadata.owner_references) or only_lets_go(request.old, obj):
+            return
+        for index, each in enumerate(obj.metadata.owner_references):
             field, named = f"metadata.ownerReferences[{index}]", f"{quote(each.kind)} {quote(each.name)}"
             if self._served is None:
                 message = (
@@ -70,6 +72,13 @@ class Ties:
             return None
         found = reader.get(kind, obj.metadata.namespace if kind.namespaced else None, reference.name)
         return found if found and found.metadata.uid == reference.uid else None
+
+
+def _if_readable(find: Callable[..., Resource | None], *arguments: object) -> Resource | None:
+    try:
+        return find(*arguments)
+    except Unreadable:
+        return None
 
 
 def _went_with(old: Resource | None, owner: OwnerReference) -> bool:

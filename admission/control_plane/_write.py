@@ -132,6 +132,8 @@ class Write:
             return self._refused(run)
         finalizing = Finalizing(ties, reads, changes := run.changes)
         self._require_lock(namespace for _, namespace, _ in finalizing.examined)
+        if finalizing.obstacle:
+            raise finalizing.obstacle
         outcome = Outcome(changes, len(asked), finalizing)
         self._results = outcome.results()
         return run, outcome

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from admission._core import Operation, Request, Validating
+from admission._core import Operation, Request, Validating, admissions_of
 from admission.rules._defaults import Defaults
 from admission.rules._naming import rule_name
 from api_types import Resource
@@ -34,7 +34,7 @@ class Immutable(Validating):
 
 def _with_defaults(request: Request[Resource]) -> Resource | None:
     old = request.old
-    for each in request.admissions:
+    for each in admissions_of(request):
         old = each.fill(old) if old and isinstance(each, Defaults) else old
     return old
 

@@ -1,7 +1,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from admission._core import Batch, Operation, Request, Validating
+from admission._core import Batch, Operation, Request, Validating, batch_of
 from admission.rules._naming import rule_name
 from api_types import Resource
 from api_types._internal import Key, key_of
@@ -24,7 +24,7 @@ class Quota(Validating):
         if self._max <= 0:
             return
         kind, namespace, _ = key = key_of(request.object)
-        from_here_on = request.batch.once(self, lambda: _creates_from_each_on(request.batch))
+        from_here_on = batch_of(request).once(self, lambda: _creates_from_each_on(batch_of(request)))
         used = request.store.after.count(kind, namespace) - from_here_on.get(key, 0)
         if used >= self._max:
             holder = f"namespace {quote(namespace)} already holds" if namespace else "there are already"

@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 
-from admission._core import EnforcesReferences, Request, Validating
+from admission._core import EnforcesReferences, Request, Validating, batch_of
 from admission._storage import StoreView
 from admission.rules._relation import Relation
 from api_types import Resource
@@ -51,7 +51,7 @@ class ReferenceValidity(Validating, EnforcesReferences):
         return False
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
-        own, batch = key_of(request.object), request.batch
+        own, batch = key_of(request.object), batch_of(request)
         graph = batch.once((self, request.namespace), lambda: self._graph(request))
         for mention, target in edges:
             if (component := graph.component(own)) == graph.component(key_of(target)):
@@ -73,7 +73,7 @@ class ReferenceValidity(Validating, EnforcesReferences):
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True))
+        return Graph(successors, batch_of(request).once((self, request.namespace), dict, lasting=True))
 
 
 def _absence(

@@ -12,6 +12,7 @@ from api_types._internal import (
     NO_PROVENANCE,
     Key,
     Unreadable,
+    document_to_store,
     key_of,
     provenance,
     readable,
@@ -52,7 +53,7 @@ def refresh(rows: RowWriter, obj: Resource, with_document: bool) -> None:
 def inspect(obj: Resource, text: str, drop_unknown: bool) -> Migrated:
     """What a migration has to do with it."""
     try:
-        stored, current = json.loads(text), readable(obj).to_dict(stored=True)
+        stored, current = json.loads(text), document_to_store(readable(obj))
     except Unreadable as fault:
         return Migrated(*key_of(obj), "unreadable", fault=fault)
     for document in (stored, current):

@@ -23,7 +23,7 @@ from admission.stores._rows import (
     row_key,
 )
 from api_types import Resource, total_at
-from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
+from api_types._internal import EMPTY, Key, all_terms, document_to_store, key_of, kind_info
 
 _MOST_EXPECTED = 100
 _LAST = "(SELECT MAX(version) FROM admission_log)"
@@ -87,7 +87,7 @@ class RowWriter(RowReader):
 
     def row_for(self, obj: Resource, versioned: bool) -> Row:
         """If it is `versioned`, the document leaves the version to its own column."""
-        info, document = kind_info(type(obj)), obj.to_dict(stored=True)
+        info, document = kind_info(type(obj)), document_to_store(obj)
         if versioned:
             document["metadata"].pop("resourceVersion", None)
         found = all_terms(obj)

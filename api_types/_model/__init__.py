@@ -1,6 +1,8 @@
 """Resources and their kinds."""
 
 from api_types._model._collection import Collection, Sugar, SugarContext
+from api_types._model._copying import copy_from, is_malformed_copy, with_metadata, with_status
+from api_types._model._forms import document_to_store, keep_unknown, keep_unshown, respelled
 from api_types._model._graph import Graph, spell_cycle
 from api_types._model._keeping import add_unknown
 from api_types._model._kind_info import OWNERS, UID, KindInfo, assemble, kind_info
@@ -25,17 +27,10 @@ from api_types._model._resource import (
     R,
     Resource,
     capped,
-    copy_from,
     describe,
-    is_malformed_copy,
-    keep_unknown,
-    keep_unshown,
     key_of,
     plural_of,
-    respelled,
     same_kind,
-    with_metadata,
-    with_status,
 )
 from api_types._model._selector import LabelSelector, Selector
 from api_types._model._unreadable import Unreadable, bare_stub, readable, readable_status, stub_of
@@ -76,6 +71,7 @@ __all__ = [
     "copy_from",
     "declared_attributes",
     "describe",
+    "document_to_store",
     "field_paths",
     "holds_only",
     "index_terms",

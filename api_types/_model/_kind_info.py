@@ -155,9 +155,27 @@ class KindInfo:
         return own_check or checked or any(getattr(shape, "constraints", ()) for shape in (self.record, *inside))
 
     @functools.cached_property
+    def has_narrow_to_dict(self) -> bool:
+        """Whether it overrides `to_dict` without the keywords `stored` and `api_version`, as a released kind may."""
+        try:
+            inspect.signature(self.kind.to_dict).bind(None, stored=True, api_version=None)
+        except TypeError:
+            return True
+        return False
+
+    @functools.cached_property
+    def decodes_in_parts(self) -> bool:
+        """Whether one field can be decoded alone. A CRD's kind, or one with its own `from_dict`, needs the document."""
+        is_custom = any(name in vars(base) for base in _own_bases(self.kind) for name in ("from_dict", "to_dict"))
+        return type(self) is KindInfo and not is_custom and self.record.fields["metadata"].shape is record_of(Metadata)
+
+    @functools.cached_property
     def mistakes(self) -> Sequence[str]:
         """What it declares to no effect. These do not stop a kind from working."""
         mistakes = [*mistakes_in(self.kind, self.record)]
+        if self.has_narrow_to_dict:
+            lack = "so a store cannot keep its false and empty values; take **options and pass them on"
+            mistakes.append(f"{self.kind.kind} overrides to_dict without stored and api_version, {lack}")
         for name, path in self.columns.items():
             try:
                 self.path(path)

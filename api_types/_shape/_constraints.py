@@ -11,6 +11,8 @@ import attrs
 from api_types._shape._quantity import Quantity
 from fault import Fault, Invalid
 
+_OPENING_FLAGS = re.compile(r"\A((?:\(\?[aimsux]+\))*)(.*)", re.DOTALL)
+
 
 class Constraint(ABC):
     """A rule for one value, written as in `Annotated[int, Range(0, 15)]`. It is never called with null."""
@@ -113,8 +115,12 @@ class Pattern(Constraint):
         return [Invalid(f"must be {self.meaning}" if self.meaning else f"must match {self.regex}", code="wrong-format")]
 
     def schema(self, json_type: str) -> dict[str, Any]:
+        # Flags such as `(?i)` may only open a pattern, so they become those of the group.
+        opening, body = _OPENING_FLAGS.findall(self.regex)[0]
+        flags = "".join(sorted({*opening} & {*"aimsx"}))
+        body += "\n" if "x" in flags else ""  # which ends a comment
         # In Python's validators, `$` also matches before a final newline.
-        return {"pattern": f"^(?:{self.regex})$(?!\\n)"}
+        return {"pattern": f"^(?{flags}:{body})$(?!\\n)"}
 
 
 DNS_LABEL = Pattern(

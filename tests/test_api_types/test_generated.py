@@ -8,7 +8,7 @@ import pytest
 from api_types import json_schema
 from api_types._codec import Mismatch, check_for, decoder_for, encode, path_finder, quick_decoder_for
 from api_types._internal import field_paths, find, kind_info, parse
-from api_types._model._resource import _patch_parts, _patch_whole
+from api_types._model._patching import _patch_parts, _patch_whole
 from api_types._shape import Record, bare, fields_of
 from api_types.gateway import KINDS as GATEWAY_KINDS
 from api_types.v1alpha1 import KINDS

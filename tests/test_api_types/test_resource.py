@@ -1,6 +1,7 @@
 import contextlib
 import copy
 import pickle
+import re
 import types
 from datetime import datetime
 
@@ -186,3 +187,9 @@ def test_validate_reports_every_broken_constraint_with_its_path():
 
 def test_every_default_is_valid():
     assert problems(Widget) == []
+
+
+@pytest.mark.parametrize("regex", ["(?i)a|b c", "(?i)(?s)a|b.c", r"(?xi) a | b\ c  # a comment", "A|B C"])
+def test_the_schema_of_a_pattern_with_flags_matches_the_same_texts(regex):
+    exported = re.compile(Pattern(regex).schema("string")["pattern"])
+    assert [text for text in ("A", "B C", "A\n", "AB C", "") if exported.search(text)] == ["A", "B C"]

@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+import attrs
 import pytest
 
 import fault
@@ -200,3 +201,14 @@ def test_a_list_plus_its_events_equals_every_later_list(database_url, labels):
             assert (state.pop(key, None) is None) == (event.type == "ADDED")
             state |= {} if event.type == "DELETED" else {key: obj}
         assert state == by_key(later)
+
+
+def test_a_watch_shows_nothing_of_a_kind_that_only_inherits_from_its_own(url):
+    fast = attrs.frozen(kw_only=True)(type("FastDisk", (Disk,), {}))
+    with open_store(url, [Disk, fast]) as store:
+        plane = ControlPlane(store, pipeline_for([Disk, fast]))
+        disks, fast_disks = (plane.watch(each, after=plane.list(each).version, timeout=10) for each in (Disk, fast))
+        for name in "abc":  # the later rounds are served by the reader that the watchers share
+            plane.apply([make(fast, f"fast-{name}"), make(Disk, name)])
+            assert told([next(fast_disks), next(disks)]) == [("ADDED", f"fast-{name}"), ("ADDED", name)]
+            time.sleep(0.06)

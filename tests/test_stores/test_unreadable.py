@@ -4,6 +4,7 @@ import pytest
 
 from admission import ControlPlane, Pipeline, rules
 from api_types import Reference, Version
+from fault import Unavailable
 from tests.objects import kind, make
 from tests.releases import PROD, V1, V2, label, refused
 from tests.test_stores.kinds import names, run_script
@@ -116,3 +117,33 @@ def test_a_row_that_is_not_even_json_stops_neither_a_reindex_nor_a_migration(sta
     assert [each.name for each in results if each.fault and "damaged" in each.fault.message] == ["prod", "test"]
     with refused("store-failed"):
         start(Zone, cluster).delete(Zone, *NORTH)
+
+
+@pytest.mark.parametrize(("error", "code"), [(Unavailable("down"), "unavailable"), (OSError(), "admission-crashed")])
+def test_a_gate_that_fails_refuses_a_forced_delete(start, cluster, error, code):
+    @rules.gate(cluster, operations=["delete"])
+    def failing(request):
+        raise error
+
+    plane = start(Zone, cluster, admissions=[failing])
+    with refused(code):
+        plane.delete(cluster, *PROD, force=True)
+    assert start.store(Zone, cluster).count(cluster, "team") == 3
+
+
+@pytest.mark.parametrize("tie", ["reference", "owner"])
+def test_it_goes_only_after_a_dependent_whose_finalizer_can_still_be_removed(source, start, tie):
+    old, new = source.cluster({"gib": str}), source.cluster({"gib": int})
+    references = (Reference("spec.cluster", to="Cluster", on_delete="cascade"),)
+    user = kind("User", {"cluster": (str | None, None)}, references=references)
+    prod = (earlier := start(old, user)).create(make(old, "prod", gib="many"))
+    owner = {"apiVersion": V1, "kind": "Cluster", "name": "prod", "uid": prod.metadata.uid}
+    metadata = {"finalizers": ["example.com/clean-up"], "ownerReferences": [owner] if tie == "owner" else []}
+    earlier.create(make(user, "a", metadata=metadata, cluster="prod" if tie == "reference" else None))
+    plane = start(new, user)
+    with refused("still-referenced", "cannot wait for User team/a"):
+        plane.delete(new, *PROD, force=True)
+    plane.delete(user, "team", "a")
+    plane.patch(user, "team", "a", {"metadata": {"finalizers": None}})
+    assert not plane.list(user)
+    plane.delete(new, *PROD, force=True)
