@@ -18,6 +18,7 @@ from admission._core._wiring import (
     kinds_named_by,
     misdeclared,
     never_running,
+    operations_of,
     unmet_duties,
     warn_of_mistakes,
 )
@@ -61,6 +62,7 @@ __all__ = [
     "misdeclared",
     "never_running",
     "notify",
+    "operations_of",
     "placeholder",
     "request_key",
     "request_with",

@@ -109,10 +109,13 @@ def _wrong_kind(
     return "on these kinds, as it handles none of them; add its kind, or drop the rule"
 
 
+def operations_of(kind: type[Resource]) -> list[Operation]:
+    return [each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status]
+
+
 def _may_handle(admission: Admission, kind: type[Resource]) -> bool:
     try:
-        possible = (each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status)
-        return any(admission.handles(kind.gvk, operation) for operation in possible)
+        return any(admission.handles(kind.gvk, operation) for operation in operations_of(kind))
     except Exception:
         return True  # a write will report the crash
 

@@ -7,13 +7,21 @@ from admission._core import Identity, Review, request_key
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
-from admission.cli._options import RULES, WRITING, Sources, identity_options, selecting_options, with_settings
+from admission.cli._options import (
+    RULES,
+    WRITING,
+    Sources,
+    format_option,
+    identity_options,
+    selecting_options,
+    with_settings,
+)
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import (
     FOR_CI,
+    REPORT_FORMATS,
     as_json,
     echo_json,
-    format_option,
     identity_of,
     printable_key,
     show_findings,
@@ -35,7 +43,7 @@ from api_types._internal import describe
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @click.option("--force", is_flag=True, help="Also replace or prune the stored objects that no longer fit their class.")
 @selecting_options
-@format_option
+@format_option(*REPORT_FORMATS)
 @identity_options
 @with_settings(*WRITING, "interpolate", *RULES)
 def apply_command(

@@ -10,7 +10,7 @@ from admission._core import Phase, Review
 from admission.cli._errors import running
 from admission.cli._exit_status import status_of, worst
 from admission.cli._from_settings import open_configured_store, tell_of_skipped, wire
-from admission.cli._options import RULES, STORE, Sources, with_settings
+from admission.cli._options import RULES, STORE, Sources, format_option, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted
 from admission.control_plane import ControlPlane
@@ -18,14 +18,7 @@ from admission.files import Finding, findings_of, inert
 
 
 @click.command()
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(("text", "json")),
-    default="text",
-    show_default=True,
-    help="The output format.",
-)
+@format_option("text", "json")
 @with_settings(*STORE, *RULES)
 def audit(sources: Sources, output: str) -> None:
     """List the stored objects that the current rules would refuse.

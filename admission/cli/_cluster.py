@@ -1,12 +1,9 @@
 """`--crds` and `--policies`, as one more plugin."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
-from admission._yaml import Unreadable, files_in, read_text
 from admission.cli._errors import CannotRun, os_reason
 from admission.cli._options import warn
 from admission.cli._plugins import Plugin
@@ -15,8 +12,6 @@ from admission.files import inert
 from api_types._internal import kind_info
 from fault import Fault
 from fault._wording import printable
-
-_OF_BUNDLED = re.compile(r"funcd|ai-gateway|_format_version|apiVersion\W{0,9}\$")
 
 
 def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, exclude: Sequence[str]) -> Plugin:
@@ -32,7 +27,7 @@ def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, 
     except ImportError as error:
         raise CannotRun(f"{config.named('crds' if crds else 'policies')}: {error}") from None
     try:
-        cluster = read_cluster(crds, policies, exclude, lazy=reads_files)
+        cluster = read_cluster(crds, policies, exclude, lazy=reads_files, on_warning=warn)
     except OSError as error:
         raise CannotRun(os_reason(error)) from None
     except Fault as fault:
@@ -45,15 +40,3 @@ def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, 
     taken = {kind_info(kind).name for plugin in others for kind in plugin.kinds}
     kinds = (*cluster.kinds, *(own_kinds() if reads_files else ()))
     return Plugin([kind for kind in kinds if kind_info(kind).name not in taken], cluster.admissions)
-
-
-def could_need_bundled_kinds(config: Config, paths: Sequence[str], exclude: Sequence[str]) -> bool:
-    """Loading them is a third of a short run, so a check of nothing but a cluster's files goes without."""
-    settings = config.settings
-    others = (settings.plugins, settings.rollouts, settings.cedar_schema, settings.kv_prober, settings.blob_prober)
-    if any(others) or not (settings.crds or settings.policies):
-        return True
-    try:  # a pipe can be read only once
-        return any(not Path(file).is_file() or _OF_BUNDLED.search(read_text(file)) for file in files_in(paths, exclude))
-    except (OSError, Unreadable):
-        return True

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from admission.cli._errors import CannotRun
-from admission.cli._options import ALL, Sources, locating_options, warn, with_settings
+from admission.cli._options import ALL, Sources, format_option, locating_options, warn, with_settings
 from admission.config import NO_PROFILE, PROFILE, ROLLOUTS, SETTINGS, Config, Resolved, profiles, write_env_file
 from admission.files import inert
 from fault._wording import printable
@@ -23,14 +23,7 @@ def config() -> None:
 
 
 @config.command()
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(("text", "json")),
-    default="text",
-    show_default=True,
-    help="The output format.",
-)
+@format_option("text", "json")
 @with_settings(*ALL)
 def show(sources: Sources, output: str) -> None:
     """Show each setting, its value and where that value came from."""

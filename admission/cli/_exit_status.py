@@ -49,16 +49,16 @@ class GuardedGroup(click.Group):
             sys.exit(CannotRun.exit_code)
 
     def make_context(self, *arguments: Any, **options: Any) -> click.Context:
-        with _guarded():
+        with guarded():
             return super().make_context(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _guarded():
+        with guarded():
             return super().invoke(ctx)
 
 
 @contextlib.contextmanager
-def _guarded() -> Iterator[None]:
+def guarded() -> Iterator[None]:
     try:
         yield
     except click.exceptions.Exit:

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import click
 
@@ -13,7 +13,7 @@ from admission._yaml import STDIN
 from admission.cli._cluster import cluster_plugin
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
-from admission.cli._plugins import load_plugins
+from admission.cli._plugins import Plugin, load_plugins
 from admission.config import STATE_FOLDER, Config
 from admission.rules import with_declared_rules
 from admission.stores import BuiltinStore, open_store
@@ -21,6 +21,9 @@ from api_types import Resource
 from api_types._internal import Kinds, kind_info
 from fault import Fault
 from fault._wording import hint, quote, some
+
+Bundled: TypeAlias = Literal["none", "platform", "all"]
+"""Which of the bundled kinds to load, unless the settings ask for none."""
 
 
 class Wiring(NamedTuple):
@@ -35,19 +38,21 @@ def wire(
     reads_files: bool = False,
     exclude: Sequence[str] = (),
     serves: bool = False,
-    bundled: bool = True,
-    gateway: bool = True,
+    bundled: Bundled = "all",
 ) -> Wiring:
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
     own_kinds = [kind for plugin in plugins for kind in plugin.kinds]  # the others have no mistakes to look for
-    if config.settings.builtin and bundled:
+    defaults: list[Plugin] = []
+    if config.settings.builtin and bundled != "none":
         from admission.cli._bundled import bundled_plugins
 
-        plugins = [*bundled_plugins(config, gateway), *plugins]
+        defaults = bundled_plugins(config, with_gateway=bundled == "all")
     with starting_up():
-        plugins.append(cluster := cluster_plugin(config, plugins, reads_files, exclude))
+        cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude)
+        _leave_names_to(cluster, defaults)
+        plugins = [*defaults, *plugins, cluster]
         kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))
         kinds = tuple(kind for kind in kinds if kind.gvk.group or not (serves and kind_info(kind).follows_kubernetes))
         admissions = with_declared_rules(kinds, (each for plugin in plugins for each in plugin.admissions))
@@ -62,6 +67,13 @@ def wire(
     for mistake in (*never_running(policies, kinds), *misdeclared(pipeline.stages, dict.fromkeys(own_kinds))):
         warn(mistake)
     return Wiring(kinds, pipeline)
+
+
+def _leave_names_to(cluster: Plugin, defaults: Sequence[Plugin]) -> None:
+    """A cluster's policies were named with no thought of the bundled rules."""
+    taken = {each.name for each in cluster.admissions}
+    for rule in (each for plugin in defaults for each in plugin.admissions if each.name in taken):
+        rule.name = f"bundled-{rule.name}"
 
 
 def tell_of_skipped(pipeline: Pipeline, phase: Phase, why: str) -> None:

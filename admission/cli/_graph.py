@@ -7,7 +7,7 @@ import click
 from admission._storage import ObjectIndex, SupportsStubs, supports
 from admission.cli._errors import CannotRun, running
 from admission.cli._from_settings import open_configured_store, variables, wire
-from admission.cli._options import STORE, Sources, not_blank, selecting_options, warn, with_settings
+from admission.cli._options import STORE, Sources, format_option, not_blank, selecting_options, warn, with_settings
 from admission.cli._reporting import show_report
 from admission.config import Config
 from admission.files import FileCheck, Selection, inert, objects_of
@@ -26,14 +26,7 @@ class Node(NamedTuple):
 
 @click.command()
 @click.argument("paths", nargs=-1)
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(("mermaid", "dot")),
-    default="mermaid",
-    show_default=True,
-    help="The output format.",
-)
+@format_option("mermaid", "dot")
 @click.option("--namespace", callback=not_blank, help="Draw only this namespace's objects and their targets.")
 @selecting_options
 @with_settings(*STORE, "interpolate", "plugins")

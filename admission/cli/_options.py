@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,7 +47,11 @@ class Sources(NamedTuple):
 
 
 def warn(message: str) -> None:
-    click.echo(f"warning: {inert(printable(message))}", err=True)
+    """Once in a command, which may load its rules twice."""
+    context = click.get_current_context(silent=True)
+    if message not in (told := context.meta.setdefault("admission.warnings", set()) if context else set()):
+        told.add(message)
+        click.echo(f"warning: {inert(printable(message))}", err=True)
 
 
 def _require(flag: str | None, value: object) -> None:
@@ -65,6 +69,18 @@ def _remember(context: click.Context, option: click.Parameter, value: str | None
     _require(option.opts[0], value)
     if value is not None:
         context.meta[f"admission.{option.name}"] = Path(value)
+
+
+def format_option(*formats: str) -> Decorator:
+    """Gives the command an `output`, which is the first of them by default."""
+    return click.option(
+        "--format",
+        "output",
+        type=click.Choice(formats),
+        default=formats[0],
+        show_default=True,
+        help="The output format.",
+    )
 
 
 def selecting_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -99,10 +115,15 @@ def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return folder(frozen(command))
 
 
+def settings_for(names: Sequence[str]) -> tuple[str, ...]:
+    """With those that every command has, and those that go with plugins."""
+    beside_plugins = ("crds", "policies") if "plugins" in names else ()
+    return tuple(dict.fromkeys(("profile", "portable", "builtin", *names, *beside_plugins)))
+
+
 def with_settings(*names: str) -> Decorator:
     """Give a command a flag for each of these settings, and its Sources as the first argument."""
-    beside_plugins = ("crds", "policies") if "plugins" in names else ()
-    names = tuple(dict.fromkeys(("profile", "portable", "builtin", *names, *beside_plugins)))
+    names = settings_for(names)
 
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)

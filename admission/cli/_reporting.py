@@ -14,15 +14,7 @@ from fault._wording import printable
 
 FOR_CI = ("sarif", "junit")
 """The formats in which stdout holds one document of findings, and nothing else."""
-
-format_option = click.option(
-    "--format",
-    "output",
-    type=click.Choice(("text", "json", "github", *FOR_CI)),
-    default="text",
-    show_default=True,
-    help="The output format.",
-)
+REPORT_FORMATS = ("text", "json", "github", *FOR_CI)
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})

@@ -1,35 +1,25 @@
 import json
-from collections.abc import Iterator
 from typing import Any
 
 import attrs
 import click
 
-from admission._core import Operation, Stage
+from admission._core import Operation, Stage, operations_of
 from admission.cli._errors import running
 from admission.cli._from_settings import wire
-from admission.cli._options import RULES, Sources, with_settings
+from admission.cli._options import RULES, Sources, format_option, with_settings
 from admission.cli._reporting import echo_json
-from api_types import Resource
-from api_types._internal import kind_info
 
 
 @click.command("rules")
-@click.option(
-    "--format",
-    "output",
-    type=click.Choice(("text", "json")),
-    default="text",
-    show_default=True,
-    help="The output format.",
-)
+@format_option("text", "json")
 @with_settings(*RULES)
 def rules_command(sources: Sources, output: str) -> None:
     """Show which rules run for each kind and operation, in order and with their mode."""
     kinds, pipeline = wire(sources.config())
     with running():
         plans = [
-            (kind, operation, pipeline.plan(kind.gvk, operation)) for kind in kinds for operation in _operations(kind)
+            (kind, operation, pipeline.plan(kind.gvk, operation)) for kind in kinds for operation in operations_of(kind)
         ]
     if output == "json":
         rows = [
@@ -50,10 +40,6 @@ def rules_command(sources: Sources, output: str) -> None:
         for stage in plan:
             options = (f"{name}={json.dumps(value)}" for name, value in _options(stage).items())
             click.echo(f"    {stage.name}: {', '.join((stage.phase, stage.rollout.mode, *options))}")
-
-
-def _operations(kind: type[Resource]) -> Iterator[Operation]:
-    return (each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status)
 
 
 def _as_json(stage: Stage) -> dict[str, Any]:

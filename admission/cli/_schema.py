@@ -30,10 +30,8 @@ def schema(sources: Sources, names: tuple[str, ...], crd: bool) -> None:
 
 
 def _crds(kinds: Iterable[type[Resource]]) -> str:
-    try:
-        from admission.kubernetes import crd_for
-    except ImportError as error:
-        raise CannotRun(f"--crd: {error}") from None
+    from admission.kubernetes import crd_for
+
     with starting_up():
         return as_yaml([crd_for(kind, on_warning=warn) for kind in kinds])
 

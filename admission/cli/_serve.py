@@ -12,7 +12,7 @@ def serve(sources: Sources) -> None:
     With no settings, it creates a SQLite store, a certificate, a token and a kubeconfig in .admission/.
     """
     try:
-        from admission.cli._start_up import run_server
+        from admission.cli._serve_start_up import run_server
     except ImportError as error:
         raise CannotRun(f"serving needs {error.name}; install the server extra: pip install '.[server]'") from None
     run_server(sources)

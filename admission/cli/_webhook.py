@@ -1,5 +1,7 @@
 import contextlib
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,8 +11,8 @@ from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
 from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
-from admission.cli._options import RULES, Sources, not_blank, warn, with_settings
-from admission.config import SETTINGS, flag_of
+from admission.cli._options import RULES, Sources, not_blank, settings_for, warn, with_settings
+from admission.config import SETTINGS, Config, attribute, flag_of
 
 _NAME = "admission-webhook"
 _SERVING = ("host", "port", "metrics_port", "token_file", "tls", "tls_cert", "tls_key", "log_level")
@@ -69,25 +71,34 @@ def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str |
     """
     with _needing_extras():
         from admission.kubernetes import Installation
-    kinds, pipeline = wire(sources.config())
+    kinds, pipeline = wire(config := sources.config())
     with starting_up():
         installation = Installation(
             name=name,
             namespace=name if namespace is None else namespace,
             authority=read_authorities(ca_file) if ca_file else None,
-            arguments=[*_arguments(sources)],
+            arguments=[*_arguments(sources, config)],
             **options,
         )
         documents = [*installation.manifests(pipeline, kinds, warn)]
     click.echo(as_yaml(documents), nl=False)
 
 
-def _arguments(sources: Sources) -> Iterator[str]:
-    """The flags that chose the rules, for the pod to choose the same."""
-    for variable, value in sources.flags.items():
+def _arguments(sources: Sources, config: Config) -> Iterator[str]:
+    """The flags and the environment variables that chose the rules, as flags with which the pod chooses the same."""
+    if sources.folder != Path():
+        yield f"--dir={sources.folder}"
+    if sources.frozen:
+        yield f"--frozen={sources.frozen}"
+    exported = {
+        variable: os.environ[variable]
+        for variable, each in config.resolved.items()
+        if each.source == "environment" and attribute(variable) in settings_for(RULES)
+    }
+    for variable, value in {**exported, **sources.flags}.items():
         flag = flag_of(variable) or ""
         is_switch = SETTINGS[variable].type.label == "BOOLEAN"
-        yield (flag if value == "true" else f"--no-{flag[2:]}") if is_switch else f"{flag}={value}"
+        yield (flag if config.resolved[variable].value else f"--no-{flag[2:]}") if is_switch else f"{flag}={value}"
 
 
 @contextlib.contextmanager

@@ -17,9 +17,9 @@ from admission._core import ANONYMOUS, DecisionLog, Identity
 from admission.cli._authorities import read_authorities
 from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
+from admission.cli._listening import configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import run_until_stopped
-from admission.cli._start_up import configured_listener, configured_tls, configured_tokens, start_logging
 from admission.kubernetes import create_webhook
 from admission.server import Access, Metrics, metrics_app
 from fault._wording import printable

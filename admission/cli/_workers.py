@@ -4,14 +4,20 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from multiprocessing.connection import wait
 from typing import Any
 
+import click
 from prometheus_client import CollectorRegistry, Metric
 
 from admission.cli._errors import CannotRun
+from admission.cli._exit_status import guarded
+from fault import Unavailable
+
+_ANSWER_SECONDS = 5
 
 
 class Workers:
@@ -19,10 +25,10 @@ class Workers:
 
     def __init__(self, count: int, serve: Callable[[Any], object], own: CollectorRegistry) -> None:
         spawn, self._own, self._asking = multiprocessing.get_context("spawn"), own, threading.Lock()
-        self._pipes, self._processes = [], []
+        self._pipes, self._processes, self._unanswered = [], [], set[Any]()
         for _ in range(count):
             ours, theirs = spawn.Pipe()
-            (process := spawn.Process(target=serve, args=(theirs,))).start()
+            (process := spawn.Process(target=_work, args=(serve, theirs))).start()
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)
@@ -51,10 +57,12 @@ class Workers:
 
     def collect(self) -> Iterable[Metric]:
         """The sums over all processes. A worker that does not answer fails the scrape, so no counter seems to fall."""
-        with self._asking:
-            for pipe in self._pipes:
-                pipe.send(None)
-            everyone = [[*self._own.collect()], *(pipe.recv() for pipe in self._pipes)]
+        if not self._asking.acquire(timeout=_ANSWER_SECONDS):
+            raise _silent()
+        try:
+            everyone = [[*self._own.collect()], *map(self._ask, self._pipes)]
+        finally:
+            self._asking.release()
         for same in zip(*everyone, strict=True):
             totals: dict[object, Any] = {}
             for sample in (each for metric in same for each in metric.samples):
@@ -64,10 +72,34 @@ class Workers:
             same[0].samples = [*totals.values()]
             yield same[0]
 
+    def _ask(self, pipe: Any) -> Any:
+        """A worker that is late is not asked again, and its answer does for the next scrape."""
+        if pipe not in self._unanswered:
+            pipe.send(None)
+            self._unanswered.add(pipe)
+        if not pipe.poll(_ANSWER_SECONDS):
+            raise _silent()
+        self._unanswered.remove(pipe)
+        return pipe.recv()
+
     def _stop_with_the_first(self) -> None:
         wait([process.sentinel for process in self._processes])
         if not self._pipes[0].closed:
             os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _silent() -> Unavailable:
+    return Unavailable("a worker does not answer")
+
+
+def _work(serve: Callable[[Any], object], pipe: Any) -> None:
+    """A worker has no command around it, to show a failure as one line."""
+    try:
+        with guarded():
+            serve(pipe)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
 
 
 def report(pipe: Any, registry: CollectorRegistry) -> None:

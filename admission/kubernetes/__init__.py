@@ -2,18 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from admission.kubernetes._cluster import Cluster, read_cluster as read_cluster
 from admission.kubernetes._export import crd_for
-from admission.kubernetes._kinds import own_kinds as own_kinds
 
 if TYPE_CHECKING:
+    from admission.kubernetes._cluster import Cluster, own_kinds as own_kinds, read_cluster as read_cluster
     from admission.kubernetes._webhook import Installation as Installation, create_webhook
 
 __all__ = ["Cluster", "crd_for", "create_webhook"]
 
 
 def __getattr__(name: str) -> object:
-    """The webhook needs an HTTP server and a Kubernetes client, which nothing else here does."""
+    """An export needs no extra, a cluster needs CEL, and only the webhook needs an HTTP server and a client."""
+    if name in ("Cluster", "own_kinds", "read_cluster"):
+        from admission.kubernetes import _cluster
+
+        return getattr(_cluster, name)
     if name not in ("Installation", "create_webhook"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:

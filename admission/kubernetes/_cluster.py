@@ -1,6 +1,6 @@
 import os
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -9,12 +9,12 @@ from admission._core import Admission, Identity, Operation, QuietPipeline, Reque
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
-from admission.kubernetes._kinds import info_of, kind_for, own_kinds
+from admission.kubernetes._kinds import info_of, kind_for, own_kinds as own_kinds
 from admission.kubernetes._requests import request_for
 from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
 from admission.rules import with_declared_rules
 from api_types import GVK, Reference, Resource
-from api_types._internal import Kinds, blamed, must_be
+from api_types._internal import Kinds, at, blamed, must_be
 from fault import BadRequest, Fault, Invalid
 from fault._wording import hint, quote
 
@@ -43,9 +43,7 @@ class Cluster:
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
         self.admissions = tuple(self._policies(sources))
-        self._pipeline = QuietPipeline(
-            with_declared_rules([_Unknown], self.admissions)
-        )  # whatever the policies are named
+        self._pipeline = QuietPipeline(with_declared_rules([_Unknown], self.admissions))  # a policy may be "validate"
         targets = {self._kinds.target(kind, each).gvk for kind in kinds for each in kind.references}
         self.kinds = tuple(kind for kind in kinds if kind not in own or kind.gvk in targets or self._is_guarded(kind))
 
@@ -125,9 +123,23 @@ class Cluster:
         return any(each.handles(kind.gvk, operation) for each in self.admissions for operation in Operation)
 
 
-def read_cluster(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str], *, lazy: bool) -> Cluster:
+def read_cluster(
+    crds: Sequence[str],
+    policies: Sequence[str],
+    exclude: Sequence[str],
+    *,
+    lazy: bool,
+    on_warning: Callable[[str], object],
+) -> Cluster:
     """For the commands, which take CRDs and policies from paths of their own."""
-    return Cluster(Sources(read_sources(crds, policies, exclude), lazy))
+    cluster = Cluster(sources := Sources(read_sources(crds, policies, exclude), lazy))
+    bound, (policy, binding) = {each.name for each in cluster.admissions}, POLICY_KINDS
+    for source in sources:
+        if source.is_a(policy) and at(source.value, ("metadata", "name")) not in bound:
+            on_warning(f"{source.place()} has no binding, so it checks nothing")
+        elif source.is_a(binding) and (name := at(source.value, ("spec", "policyName"))) not in bound:
+            on_warning(f"{source.place()} is for the policy {quote(name)}, which is not given")
+    return cluster
 
 
 def _once_each(of_decoding: Sequence[Fault], later: Sequence[Fault]) -> tuple[Fault, ...]:

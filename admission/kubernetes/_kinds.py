@@ -68,17 +68,20 @@ class _Info(KindInfo):
 
     @functools.cached_property
     def record(self) -> Record:
-        root = self.definition.current.node
+        return self.envelope_in(self.kind.api_version)
+
+    def envelope_in(self, api_version: str) -> Record:
+        root = self.definition.versions[api_version].node
         metadata = Field(name="metadata", argument="metadata", read_shape=lambda: record_of(Metadata))
         fields = {key: each for key, each in fields_of(root).items() if key not in _HEAD} | {"metadata": metadata}
-        return Described(self.kind, fields, root.preserves, self.decode, self._json_schema)
+        return Described(self.kind, fields, root.preserves, self.decode, functools.partial(self._json_schema, root))
 
     @functools.cached_property
     def envelope(self) -> Record:
         return self.record
 
-    def _json_schema(self, writer: Any) -> dict[str, Any]:
-        schema = json_schema_of(self.definition.current.node)
+    def _json_schema(self, root: Node, writer: Any) -> dict[str, Any]:
+        schema = json_schema_of(root)
         schema["properties"] |= {
             "apiVersion": {"type": "string", "enum": [self.kind.api_version]},
             "kind": {"type": "string", "enum": [self.kind.kind]},

@@ -73,7 +73,8 @@ def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Auth
         await guard.require(identity, Access("get"))
         if request.scope["path"] != "/metrics":
             raise NotFound("this port serves only /metrics", code="no-such-route")
-        return Response(generate_latest(metrics.registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        text = await to_thread.run_sync(generate_latest, metrics.registry)  # it may wait for other processes
+        return Response(text, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     return Endpoint(respond, guard)
 

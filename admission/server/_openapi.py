@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from admission.server._bodies import JSON_PATCH, MERGE_PATCH
-from admission.server._version_schema import version_schema
 from api_types import GVK, Resource
 from api_types._internal import SchemaWriter, kind_info, kind_schema
 
@@ -36,9 +35,7 @@ def openapi(kinds: Sequence[type[Resource]], api_version: str) -> dict[str, Any]
     group, _, version = api_version.rpartition("/")
     schemas, paths = {}, dict[str, Any]()
     for kind in kinds:
-        schema, gvk = kind_schema(writer, kind), kind.gvk._replace(version=version)
-        if api_version != kind.api_version:
-            schema = version_schema(schema, kind, api_version)
+        schema, gvk = kind_schema(writer, kind, api_version), kind.gvk._replace(version=version)
         schemas[_schema_name(gvk)] = schema | {_GVK: [gvk._asdict()]}
         paths |= _paths(kind, gvk)
     return {

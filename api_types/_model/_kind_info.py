@@ -277,6 +277,10 @@ class KindInfo:
         fields |= {key: field for key, field in self.record.fields.items() if key != "status" or self.has_status}
         return Record(self.kind, fields, build=self._build)
 
+    def envelope_in(self, api_version: str) -> Record:
+        """The same, unless each version has a schema of its own, as those of a CRD do."""
+        return self.envelope
+
     def _build(self, *, metadata: Metadata, spec: Any = REQUIRED, status: Any = REQUIRED, **constants: str) -> Any:
         fields = self.record.fields
         spec = fields["spec"].make_default() if spec is REQUIRED else spec

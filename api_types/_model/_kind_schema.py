@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from api_types._codec import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
 from api_types._model._kind_info import kind_info
 from api_types._model._resource import Resource
+from api_types._model._version_schema import version_schema
 from api_types._shape import DNS_LABEL, Pattern
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -18,7 +19,7 @@ def json_schema(*kinds: type[Resource]) -> Schema:
     has to be converted, it checks only the metadata.
     """
     writer = SchemaWriter("#/$defs/")
-    schemas = [each for kind in kinds for each in _of_each_version(kind_schema(writer, kind), kind)]
+    schemas = [each for kind in kinds for each in _of_each_version(writer, kind)]
     if len(schemas) == 1:
         schema = schemas[0]
     else:
@@ -33,16 +34,16 @@ def json_schema(*kinds: type[Resource]) -> Schema:
     return {"$schema": DIALECT} | schema | ({"$defs": writer.definitions} if writer.definitions else {})
 
 
-def _of_each_version(schema: Schema, kind: type[Resource]) -> Iterator[Schema]:
-    yield schema
+def _of_each_version(writer: SchemaWriter, kind: type[Resource]) -> Iterator[Schema]:
+    yield (schema := kind_schema(writer, kind, kind.api_version))
+    metadata = schema["properties"]["metadata"]
+    unchecked = {"title": kind.kind, "required": ["metadata"], "properties": {"metadata": metadata}}
     for name, version in kind_info(kind).versions.items():
-        properties = schema["properties"] | {"apiVersion": {"const": name}}
-        unchecked = {"title": kind.kind, "required": ["metadata"], "properties": {"metadata": properties["metadata"]}}
-        yield unchecked if version.converts else schema | {"properties": properties}
+        yield unchecked if version.converts else kind_schema(writer, kind, name)
 
 
-def kind_schema(writer: SchemaWriter, kind: type[Resource]) -> Schema:
-    envelope = kind_info(kind).envelope
+def kind_schema(writer: SchemaWriter, kind: type[Resource], api_version: str) -> Schema:
+    envelope = kind_info(kind).envelope_in(api_version)
     schema: Schema = {"title": kind.kind} | writer.write(envelope)
     metadata = schema["properties"]["metadata"]
     name = {"type": "string", "minLength": 1}
@@ -57,4 +58,4 @@ def kind_schema(writer: SchemaWriter, kind: type[Resource]) -> Schema:
         schema["required"] = [key for key in schema["required"] if key != "spec"]
         if writer.optional_nulls:
             schema["properties"]["spec"] = or_null(schema["properties"]["spec"])
-    return schema
+    return schema if api_version == kind.api_version else version_schema(schema, kind, api_version)

@@ -2,18 +2,22 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
-from admission.cli._cluster import _OF_BUNDLED
-from api_types import gateway, v1alpha1
+from admission import pipeline_for
+from admission.kubernetes import Cluster
+from api_types import v1alpha1
 from tests.test_cli.commands import run, run_process
 from tests.test_kubernetes.crds import BOOLEAN, INTEGER, STRING, crd, crd_of, map_of, record, ruled, version, widget
 from tests.test_server.process import EXAMPLES
 
 HEAD = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"
+POLICY = (EXAMPLES / "cluster/policies/team-label.yaml").read_text()
 SPEC = record(
     text=STRING | {"pattern": r"^(\$\{NAME\}|\$\$|[a-z]+)$"},
     flag=BOOLEAN,
@@ -65,7 +69,6 @@ def test_the_bundled_kinds_beside_it_are_read_as_before():
     )
     write("a.yaml", HEAD + "spec: {flag: no}\n", function)
     assert [code for *_, code in findings("--crds=crd.yaml", "a.yaml")] == ["ambiguous-scalar", "unset-variable"]
-    assert all(_OF_BUNDLED.search(kind.api_version) for kind in (*v1alpha1.KINDS, *gateway.KINDS))
 
 
 def test_what_kubectl_get_prints_is_accepted():
@@ -101,7 +104,7 @@ def test_a_bad_crd_stops_only_the_objects_that_need_it():
 
 
 def test_a_bad_policy_is_refused_with_its_line():
-    write("policy.yaml", (EXAMPLES / "cluster/policies/team-label.yaml").read_text().replace("hasValue", "hasVaule"))
+    write("policy.yaml", POLICY.replace("hasValue", "hasVaule"))
     result = run("validate", "--policies=policy.yaml", "crd.yaml")
     assert result.exit_code == 2
     assert result.output.startswith("policy.yaml:13:19: ValidatingAdmissionPolicy team-label: ")
@@ -136,7 +139,54 @@ def test_the_store_commands_take_crds_from_the_settings():
     assert json.loads(run("schema", "Widget").stdout)["properties"]["spec"]["properties"]["flag"] == BOOLEAN
 
 
-def test_a_policy_may_be_called_validate():
-    write("policy.yaml", (EXAMPLES / "cluster/policies/team-label.yaml").read_text().replace("team-label", "validate"))
+@pytest.mark.parametrize("name", ["validate", "bucket-quota"])
+@pytest.mark.parametrize("command", ["validate", "apply"])
+def test_a_policy_may_have_the_name_of_a_bundled_rule(name, command):
+    write("policy.yaml", POLICY.replace("team-label", name))
     write("a.yaml", {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}})
-    assert findings("--policies=policy.yaml", "a.yaml") == [(1, None, "policy-denied")]
+    assert f"needs a team label [{name}]" in run(command, "--policies=policy.yaml", "a.yaml").stderr
+
+
+def test_a_policy_and_a_binding_that_miss_each_other_are_warned_of():
+    write("policy.yaml", POLICY, POLICY.replace("name: team-label", "name: b").replace("Name: team-label", "Name: c"))
+    unbound, dangling = run("rules", "--policies=policy.yaml").stderr.splitlines()
+    assert unbound.endswith("policy.yaml:24:1: ValidatingAdmissionPolicy b has no binding, so it checks nothing")
+    assert dangling.endswith('Binding b is for the policy "c", which is not given')
+
+
+def test_a_policy_for_a_kind_that_nobody_gave_is_told_of_whatever_else_is_loaded():
+    write("policy.yaml", POLICY.replace("apps, example.com", "nobody.example"))
+    result = run("rules", "--policies=policy.yaml")
+    assert "warning: team-label can never run" in result.stderr
+    assert "team-label" not in result.stdout
+    cluster = Cluster.read("crd.yaml", "policy.yaml")
+    for others in ([], [v1alpha1.Function]):
+        with pytest.raises(ValueError, match="team-label can never run"):
+            pipeline_for([*cluster.kinds, *others], cluster.admissions)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["schema", "--crd", "Function"], None),
+        (["schema", "--crds=crd.yaml"], "pip install '.[kubernetes]'"),
+        (["webhook"], "pip install '.[kubernetes,server]'"),
+        (["webhook", "manifests"], "pip install '.[kubernetes,server]'"),
+    ],
+)
+def test_only_an_export_works_with_no_extra(arguments, advice):
+    absent = [
+        "anyio",
+        "cel_expr_python",
+        "cryptography",
+        "jsonpatch",
+        "kubernetes",
+        "prometheus_client",
+        "re2",
+        "starlette",
+        "uvicorn",
+    ]
+    program = f"import sys; sys.modules.update(dict.fromkeys({absent})); import admission.cli; admission.cli.main()"
+    result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, timeout=60)
+    assert result.returncode == (2 if advice else 0), result.stderr
+    assert [line.endswith(advice) for line in result.stderr.splitlines()] == ([True] if advice else [])

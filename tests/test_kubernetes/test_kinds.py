@@ -25,7 +25,7 @@ from tests.test_kubernetes.crds import (
     version,
     widget,
 )
-from tests.test_server.process import MERGE, serving
+from tests.test_server.process import JSON_PATCH, MERGE, serving, summary, version_of, watching
 
 SPEC = {
     "size": ruled(INTEGER | {"default": 1}, "self >= oldSelf"),
@@ -229,6 +229,37 @@ def test_the_data_of_a_secret_is_secret():
 )
 def test_the_json_schema_agrees(spec, valid):
     assert jsonschema.Draft202012Validator(json_schema(Widget)).is_valid(widget(spec)) is valid
+
+
+@pytest.mark.parametrize(("spec", "valid"), [({"newer": "a"}, True), ({"size": 6}, False), ({"tier": "a"}, False)])
+def test_the_json_schema_of_another_version_is_that_versions_own(spec, valid):
+    document = widget(spec, api_version="example.com/v2")
+    assert jsonschema.Draft202012Validator(json_schema(Widget)).is_valid(document) is valid
+
+
+@pytest.mark.slow
+def test_the_server_watches_and_finalizes_across_versions(tmp_path):
+    (tmp_path / "crd.yaml").write_text(yaml.safe_dump(DEFINITION))
+    with serving(tmp_path, "--crds=crd.yaml", "--no-builtin") as server:
+        admin = server.admin
+        v1, v2 = (f"/apis/example.com/{each}/namespaces/default/widgets" for each in ("v1", "v2"))
+        start = version_of(admin.get(v2).json())
+        kept = widget({"size": 2}, api_version="example.com/v2", metadata={"name": "a", "finalizers": ["a.b/c"]})
+        assert admin.post(v2, json=kept).status_code == 201
+        assert admin.put(f"{v1}/a", json=admin.get(f"{v1}/a").json() | {"spec": {"size": 7}}).status_code == 200
+        assert admin.delete(f"{v2}/a").json()["metadata"]["deletionTimestamp"]
+        more = admin.patch(f"{v2}/a", json={"metadata": {"finalizers": ["a.b/c", "a.b/d"]}}, headers=MERGE)
+        assert more.status_code == 422
+        last = admin.patch(f"{v2}/a", json=[{"op": "remove", "path": "/metadata/finalizers"}], headers=JSON_PATCH)
+        assert last.status_code == 200, last.text
+        assert admin.get(f"{v1}/a").status_code == 404
+        for path in (v1, v2):
+            with watching(admin, path, resourceVersion=start) as stream:
+                events = [next(stream) for _ in range(4)]
+            assert [summary(each)[0] for each in events] == ["ADDED", "MODIFIED", "MODIFIED", "DELETED"]
+            assert [each["object"]["spec"]["size"] for each in events] == [2, 7, 7, 7]
+            assert all(f"/{each['object']['apiVersion']}/" in path for each in events)
+        assert "newer" in server.kubectl("explain", "widgets.spec", "--api-version=example.com/v2")
 
 
 @pytest.mark.slow

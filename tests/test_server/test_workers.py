@@ -48,5 +48,26 @@ def test_no_process_outlives_another(tmp_path, postgres_url, victim):
         eventually(lambda: has_ended(worker))
 
 
+def test_a_worker_that_hangs_fails_the_scrape_until_it_goes_on(tmp_path, postgres_url):
+    with serving(tmp_path, "--workers=2", ADMISSION_STORE=postgres_url) as server:
+        [worker] = workers_of(server)
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            assert server.admin.get(server.metrics_url).status_code == 503
+        finally:
+            os.kill(worker, signal.SIGCONT)
+        assert server.admin.get(server.metrics_url).status_code == 200
+
+
+def test_a_worker_that_cannot_start_says_why_with_no_traceback(tmp_path, postgres_url):
+    plugin = "import multiprocessing\nkinds = []\nif multiprocessing.parent_process():\n    import no_such_module\n"
+    (tmp_path / "plugin.py").write_text(plugin)
+    result = failed_start(tmp_path, "--workers=2", "--plugin=plugin.py", ADMISSION_STORE=postgres_url)
+    assert result.returncode == 2
+    cause, verdict = result.stderr.splitlines()
+    assert "plugin.py" in cause
+    assert verdict == "Error: a worker could not start"
+
+
 def test_workers_need_postgres(tmp_path):
     assert "more than one worker needs PostgreSQL" in failed_start(tmp_path, "--workers=2").stderr

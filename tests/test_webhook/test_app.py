@@ -97,6 +97,15 @@ def test_only_a_writers_token_may_ask(kubeconfig):
         assert client.post("/validate", json=review_of(None, QUEUE), headers=headers).status_code == status
 
 
+def test_an_empty_collection_of_callers_lets_nobody_ask(kubeconfig):
+    class Callers(dict):
+        def authenticate(self, request):
+            return self.get(request.headers.get("authorization"))
+
+    client = TestClient(create_webhook(PIPELINE, plugin.kinds, kubeconfig=kubeconfig, callers=Callers()))
+    assert client.post("/validate", json=review_of(None, QUEUE)).status_code == 401
+
+
 @pytest.mark.parametrize(
     "options", [{"lease": "A"}, {"lease": "a/"}, {"lease": "a/b/c"}, {"hold_seconds": 0}, {"lease_seconds": 0}]
 )

@@ -63,6 +63,17 @@ def test_the_pod_runs_with_the_same_rules_and_flags_that_the_command_takes():
     assert "this is no pod" in run(*arguments).stderr
 
 
+def test_the_pod_also_gets_what_the_environment_and_a_frozen_file_chose(tmp_path, monkeypatch):
+    (tmp_path / "prod.env").write_text("ADMISSION_MAX_BUCKETS=1\n")
+    for name, value in {"ROLLOUTS": "quirks=warn", "PORTABLE": "1", "TOKEN": "a-secret", "PLUGINS": "unused"}.items():
+        monkeypatch.setenv(f"ADMISSION_{name}", value)
+    deployment = next(each for each in printed("--frozen=prod.env") if each["kind"] == "Deployment")
+    arguments = deployment["spec"]["template"]["spec"]["containers"][0]["args"]
+    assert {"--frozen=prod.env", "--rollout=quirks=warn", "--portable"} <= {*arguments}
+    assert not any("a-secret" in each or "unused" in each for each in arguments)
+    assert "this is no pod" in run(*arguments).stderr
+
+
 def test_for_a_webhook_outside_there_are_only_crds_and_configurations_and_never_a_key(tmp_path):
     certify = "req -x509 -newkey rsa:2048 -nodes -subj /CN=hook -keyout - -out -"
     pem = subprocess.run([program("openssl"), *certify.split()], capture_output=True, check=True).stdout

@@ -113,6 +113,12 @@ class Match:
         """Whether an object of some name would."""
         return self._first(self.resource_rules, target, None) is not None
 
+    def may_match_group(self, group: str, operation: str) -> bool:
+        """Whether an object of some kind in it would."""
+        return any(
+            _allows(each.api_groups, group) and _allows(each.operations, operation) for each in self.resource_rules
+        )
+
     def version_for(self, target: Target, name: str) -> ApiResource | None:
         """The version in which the rules take the write, if they do."""
         if self.exclude_resource_rules and self._first(self.exclude_resource_rules, target, name):

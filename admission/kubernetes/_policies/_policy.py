@@ -27,9 +27,9 @@ class Policy(Validating):
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         if gvk.group == GROUP and "AdmissionPolicy" in gvk.kind:  # or a policy could keep itself from being removed
             return False
-        if not (versions := self._around.resources.versions(gvk)):
-            return True  # only its class knows its plural
         match, (word, subresource) = self._spec.match_constraints, verb(operation)
+        if not (versions := self._around.resources.versions(gvk)):
+            return match.may_match_group(gvk.group, word)  # only its class knows its plural
         others = match.subresources - {"status"} if operation is Operation.UPDATE and versions[0].is_builtin else ()
         return any(
             match.may_match(Target(version, versions, word, each))

@@ -70,7 +70,8 @@ def create_webhook(
         api, Lease(api, namespace or api.own_namespace, name, lease_seconds, hold_seconds), kinds, hold_seconds
     )
     answers = Answers(Checker(pipeline, kinds, replica.ledger, LiveCluster(api)), pipeline, kinds)
-    return Webhook(replica, answers, Guard(callers, callers) if callers else None, registry or CollectorRegistry())
+    guard = None if callers is None else Guard(callers, callers)
+    return Webhook(replica, answers, guard, registry or CollectorRegistry())
 
 
 class Webhook:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from admission._core import ChecksConstraints, Operation, Phase, Pipeline, Plan, QuietPipeline
+from admission._core import ChecksConstraints, Operation, Phase, Pipeline, Plan, QuietPipeline, operations_of
 from api_types import GVK, Resource
 from api_types._internal import kind_info
 
@@ -35,14 +35,14 @@ class Part(QuietPipeline):
 
 def validated(part: Part, kind: type[Resource]) -> list[Operation]:
     """The operations that must reach `/validate`."""
-    return [each for each in _operations(kind) if part.handles(kind.gvk, each)]
+    return [each for each in operations_of(kind) if part.handles(kind.gvk, each)]
 
 
 def mutated(part: Part, kind: type[Resource]) -> list[Operation]:
     """Those that must reach `/mutate`. The validators of a Pydantic model may change values, as a mutator does."""
     return [
         each
-        for each in _operations(kind)
+        for each in operations_of(kind)
         if Phase.MUTATING in part.plan(kind.gvk, each).phases
         or (kind_info(kind).has_models and each is not Operation.DELETE)
     ]
@@ -50,8 +50,4 @@ def mutated(part: Part, kind: type[Resource]) -> list[Operation]:
 
 def is_fully_validated(part: Part, kind: type[Resource]) -> bool:
     """Whether every write to it leaves a hold. Otherwise only the watch tells of some."""
-    return validated(part, kind) == _operations(kind)
-
-
-def _operations(kind: type[Resource]) -> list[Operation]:
-    return [each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status]
+    return validated(part, kind) == operations_of(kind)

@@ -5,20 +5,19 @@ import contextlib
 import logging
 import shlex
 import socket
-import ssl
 import sys
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import click
 from prometheus_client import CollectorRegistry
 
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
-from admission.cli._errors import CannotRun, blaming
+from admission.cli._errors import blaming
 from admission.cli._from_settings import Wiring, open_configured_store, state_folder, variables, wire
+from admission.cli._listening import Tls, configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
 from admission.cli._reloads import Reloads, YieldingToReloads
@@ -26,17 +25,11 @@ from admission.cli._workers import Workers, report
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
-from admission.server import Metrics, Token, Tokens, create_app, metrics_app
+from admission.server import Metrics, create_app, metrics_app
 from fault import Invalid
 from fault._wording import printable
 
 _log = logging.getLogger("admission.server")
-
-
-class _Tls(NamedTuple):
-    certificate: str | None = None
-    key: str | None = None
-    own_authority: bytes | None = None
 
 
 def run_server(sources: Sources, port: int | None = None, pipe: Any = None) -> None:
@@ -89,11 +82,6 @@ def _start_workers(
     metrics.registry.register(cast(Any, workers))
 
 
-def start_logging(config: Config) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s %(message)s")
-    logging.getLogger("admission").setLevel(config.settings.log_level.upper())
-
-
 def _file_source(
     sources: Sources, config: Config, wiring: Wiring, metrics: Metrics
 ) -> tuple[FileSource, Callable[[], None]]:
@@ -132,56 +120,7 @@ def _file_source(
     return source, reload
 
 
-def configured_tokens(config: Config) -> tuple[str | None, Tokens]:
-    """The admin's token, if there is an admin, and all of them."""
-    settings, admin = config.settings, config.settings.token
-    with blaming(config, "token"):
-        if not admin and not settings.token_file:
-            file = state_folder(config) / f"{settings.name}.token"
-            if not (admin := credentials.token(file)):
-                raise ValueError(f"{file} is empty; remove it to get a new token")
-        admins = [Token(token=admin, subject="admin", role="writer")] if admin else []
-        tokens = Tokens(admins)
-    if not settings.token_file:
-        return admin, tokens
-    with blaming(config, "token_file"):
-        if not (everyone := [*admins, *Tokens.read(settings.token_file)]):
-            raise ValueError("it holds no token, so nobody could call the server")
-        return admin, Tokens(everyone)
-
-
-def configured_tls(config: Config) -> _Tls:
-    settings = config.settings
-    if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise config.conflict("tls_cert", "tls_key", "go together; set both or neither")
-    if not settings.tls:
-        return _Tls()
-    if settings.tls_cert:
-        for setting in ("tls_cert", "tls_key"):
-            with blaming(config, setting):
-                Path(getattr(settings, setting)).open("rb").close()  # ssl does not say which file it cannot read
-        try:
-            ssl.create_default_context(ssl.Purpose.CLIENT_AUTH).load_cert_chain(settings.tls_cert, settings.tls_key, "")
-        except ssl.SSLError:
-            raise config.conflict("tls_cert", "tls_key", "must be a PEM certificate and its unencrypted key") from None
-        return _Tls(settings.tls_cert, settings.tls_key)
-    with blaming(config, "tls_cert"):
-        folder = state_folder(config)
-        authority = credentials.certificate(own := folder / f"{settings.name}.pem", settings.host)
-        credentials.write_private(folder / "ca.crt", authority)
-        return _Tls(str(own), None, authority)
-
-
-def configured_listener(config: Config, setting: str) -> socket.socket:
-    port = getattr(config.settings, setting)
-    try:
-        return listen(config.settings.host, port)
-    except (OSError, UnicodeError) as error:
-        place = f"{config.settings.host} port {port}, from {config.named('host')} and {config.named(setting)}"
-        raise CannotRun(f"cannot listen on {place}: {getattr(error, 'strerror', None) or error}") from None
-
-
-def _greeting(config: Config, api: socket.socket, scraped: socket.socket, tls: _Tls, admin: str | None) -> str:
+def _greeting(config: Config, api: socket.socket, scraped: socket.socket, tls: Tls, admin: str | None) -> str:
     """Also writes the kubeconfig, unless all that it would hold was configured, and so is known."""
     settings = config.settings
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)

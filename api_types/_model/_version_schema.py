@@ -3,8 +3,9 @@
 import copy
 from typing import Any, TypeAlias
 
-from api_types import Resource, Version
-from api_types._internal import EACH, Path, parse
+from api_types._json import EACH, Path, parse
+from api_types._model._resource import Resource
+from api_types._model._version import Version
 
 _Schema: TypeAlias = dict[str, Any]
 
