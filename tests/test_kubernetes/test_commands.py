@@ -147,6 +147,11 @@ def test_a_policy_may_have_the_name_of_a_bundled_rule(name, command):
     assert f"needs a team label [{name}]" in run(command, "--policies=policy.yaml", "a.yaml").stderr
 
 
+def test_a_policy_with_no_version_is_refused_and_not_passed_over():
+    write("policy.yaml", POLICY.replace("k8s.io/v1", "k8s.io"))
+    assert run("rules", "--policies=policy.yaml").exit_code == 2
+
+
 def test_a_policy_and_a_binding_that_miss_each_other_are_warned_of():
     write("policy.yaml", POLICY, POLICY.replace("name: team-label", "name: b").replace("Name: team-label", "Name: c"))
     unbound, dangling = run("rules", "--policies=policy.yaml").stderr.splitlines()
@@ -175,7 +180,7 @@ def test_a_policy_for_a_kind_that_nobody_gave_is_told_of_whatever_else_is_loaded
     ],
 )
 def test_only_an_export_works_with_no_extra(arguments, advice):
-    absent = [
+    absent = ["anyio", "cel_expr_python", "jsonpatch", "kubernetes", "prometheus_client", "re2", "starlette", "uvicorn"]
         "anyio",
         "cel_expr_python",
         "cryptography",

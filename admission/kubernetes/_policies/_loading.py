@@ -34,7 +34,7 @@ def policy_admissions(
     specs: dict[tuple[str, str], Any] = {}
     programs, faults = dict[str, Program](), list[Fault]()
     for document in objects:
-        if (kind := document["kind"]) not in (_POLICY, _BINDING) or not document["apiVersion"].startswith(f"{GROUP}/"):
+        if (kind := document["kind"]) not in (_POLICY, _BINDING) or document["apiVersion"].partition("/")[0] != GROUP:
             continue
         name = document["metadata"].get("name") if isinstance(document.get("metadata"), Mapping) else None
         try:
