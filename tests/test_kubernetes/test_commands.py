@@ -181,16 +181,6 @@ def test_a_policy_for_a_kind_that_nobody_gave_is_told_of_whatever_else_is_loaded
 )
 def test_only_an_export_works_with_no_extra(arguments, advice):
     absent = ["anyio", "cel_expr_python", "jsonpatch", "kubernetes", "prometheus_client", "re2", "starlette", "uvicorn"]
-        "anyio",
-        "cel_expr_python",
-        "cryptography",
-        "jsonpatch",
-        "kubernetes",
-        "prometheus_client",
-        "re2",
-        "starlette",
-        "uvicorn",
-    ]
     program = f"import sys; sys.modules.update(dict.fromkeys({absent})); import admission.cli; admission.cli.main()"
     result = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, text=True, timeout=60)
     assert result.returncode == (2 if advice else 0), result.stderr
