@@ -73,7 +73,7 @@ def _leave_names_to(cluster: Plugin, defaults: Sequence[Plugin]) -> None:
     """A cluster's policies were named with no thought of the bundled rules."""
     taken = {each.name for each in cluster.admissions}
     for rule in (each for plugin in defaults for each in plugin.admissions if each.name in taken):
-        rule.name = f"bundled-{rule.name}"
+        rule.name = f"bundled-{rule.name}"  # type: ignore[misc]
 
 
 def tell_of_skipped(pipeline: Pipeline, phase: Phase, why: str) -> None:

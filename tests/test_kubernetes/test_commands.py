@@ -165,7 +165,7 @@ def test_a_policy_for_a_kind_that_nobody_gave_is_told_of_whatever_else_is_loaded
     assert "warning: team-label can never run" in result.stderr
     assert "team-label" not in result.stdout
     cluster = Cluster.read("crd.yaml", "policy.yaml")
-    for others in ([], [v1alpha1.Function]):
+    for others in ([], v1alpha1.KINDS):
         with pytest.raises(ValueError, match="team-label can never run"):
             pipeline_for([*cluster.kinds, *others], cluster.admissions)
 
