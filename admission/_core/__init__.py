@@ -19,6 +19,7 @@ from admission._core._wiring import (
     kinds_named_by,
     misdeclared,
     never_running,
+    operations_of,
     unmet_duties,
     warn_of_mistakes,
 )
@@ -64,7 +65,11 @@ __all__ = [
     "misdeclared",
     "never_running",
     "notify",
+<<<<<<< HEAD
     "only_lets_go",
+=======
+    "operations_of",
+>>>>>>> review2
     "placeholder",
     "request_key",
     "request_with",
