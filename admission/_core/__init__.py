@@ -65,11 +65,8 @@ __all__ = [
     "misdeclared",
     "never_running",
     "notify",
-<<<<<<< HEAD
     "only_lets_go",
-=======
     "operations_of",
->>>>>>> review2
     "placeholder",
     "request_key",
     "request_with",
