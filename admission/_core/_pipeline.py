@@ -112,7 +112,7 @@ def without_subclass(pipeline: Pipeline) -> Pipeline:
 
 def switched_off(pipeline: Pipeline, *phases: Phase) -> Pipeline:
     """`pipeline`, with the rules of some phases skipped."""
-    stages = pipeline.stages
+    stages = (pipeline := without_subclass(pipeline)).stages
     if not any(each.phase in phases for each in stages):
         return pipeline
     rollouts = {each.name: Rollout(Mode.OFF) if each.phase in phases else each.rollout for each in stages}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import attrs
 
-from admission._core import Identity, Phase, Pipeline, QuietPipeline, switched_off, without_subclass
+from admission._core import Identity, Phase, Pipeline, QuietPipeline, switched_off
 from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
@@ -59,9 +59,8 @@ def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
 
 def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     run.previous = previous = _read_previous(run, against)
-    stages = without_subclass(pipeline).stages
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
-    store, mutators = open_store("memory:", run.kinds), [s for s in stages if s.phase is Phase.MUTATING]
+    store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
     mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
     mutated = PlaneForFiles(store, mutating).sync(
         objects_of(previous.by_key.values()), identity=run.identity, dry_run=True
