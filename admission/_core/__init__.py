@@ -19,6 +19,7 @@ from admission._core._wiring import (
     kinds_named_by,
     misdeclared,
     never_running,
+    operations_of,
     unmet_duties,
     warn_of_mistakes,
 )
@@ -65,6 +66,7 @@ __all__ = [
     "never_running",
     "notify",
     "only_lets_go",
+    "operations_of",
     "placeholder",
     "request_key",
     "request_with",
