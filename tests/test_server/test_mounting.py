@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 from admission import ControlPlane, Identity, Pipeline, builtin
 from admission.cli import _credentials as credentials
 from admission.cli._process import listen
-from admission.server import create_app
+from admission.server import Token, Tokens, create_app
 from admission.stores import open_store
 from api_types import gateway, v1alpha1
 from tests.test_server.process import EXAMPLES, GATEWAY, at, bearer, kubectl, named, refusal
@@ -81,3 +81,20 @@ def test_a_crashing_authenticator_lets_nobody_in_and_no_token_out(client, caplog
     response = client.get("/apis", headers=bearer("crash-token"))
     assert (refusal(response), "KeyError" in caplog.text) == (500, True)
     assert "crash-token" not in response.text + caplog.text
+
+
+def test_a_host_may_override_list_without_field_selectors():
+    class Counting(ControlPlane):
+        lists = 0
+
+        def list(self, kind, namespace=None, *, labels="", limit=None, after=None):
+            self.lists += 1
+            return super().list(kind, namespace, labels=labels, limit=limit, after=after)
+
+    plane, tokens = (
+        Counting(open_store("memory:", KINDS), Pipeline([])),
+        Tokens([Token(token="secret-token", subject="a", role="writer")]),
+    )
+    with TestClient(create_app(plane, KINDS, authenticator=tokens, authorizer=tokens)) as client:
+        assert client.get(at("functions"), headers=bearer("secret-token")).status_code == 200
+    assert plane.lists == 1
