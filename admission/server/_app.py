@@ -94,6 +94,8 @@ class Endpoint:
         response: ASGIApp
         try:
             identity = await self.guard.identify(request) if self.guard else ANONYMOUS
+            if self.read_only and scope["path"].endswith("\n"):  # older versions of Starlette overlook it
+                raise NotFound("there is no such route", code="no-such-route")
             if self.read_only and request.method not in ("GET", "HEAD"):
                 raise MethodNotAllowed(request.method)
             response = await self.handler(request, identity)

@@ -191,6 +191,8 @@ def named(kind, **parts):
 def generated(kind, part, count):
     """Kubernetes has no integers beyond a signed 64 bits, and stores 2.0 as 2."""
     whole = json_schema(kind)
+    if kind.versions:  # the current one comes first
+        whole = whole["allOf"][0]["then"]
     schema = whole | {"properties": {part: whole["properties"][part]}, "required": [part]}
     for each in documents(schema, count):
         within = json.loads(

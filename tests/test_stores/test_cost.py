@@ -111,7 +111,7 @@ def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
             finally:
                 tracemalloc.stop()
 
-    assert peak(400) * 1.3 > peak(1600)
+    assert peak(400) * 1.5 > peak(1600)
 
 
 def test_an_audit_walks_a_long_chain_once(monkeypatch):

@@ -12,8 +12,8 @@ from api_types._shape import PARTS, CoreSchema, core_schema, is_schema, once
 Edit: TypeAlias = Callable[[CoreSchema, dict[str, Any]], CoreSchema]
 """Takes a schema whose parts are edited already, and the configuration of the model that it is in."""
 
-if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 13):  # before that, a nested model ignores its copy
-    raise TypeError("models need Pydantic 2.13 or later, from the pydantic extra: pip install '.[pydantic]'")
+if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 14):  # earlier ones dump a sealed model wrongly
+    raise TypeError("models need Pydantic 2.14 or later, from the pydantic extra: pip install '.[pydantic]'")
 
 
 def rewritten(cls: type, edit: Edit) -> Any:
