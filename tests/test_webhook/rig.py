@@ -49,10 +49,13 @@ class Relay(socketserver.ThreadingTCPServer):
         self.port, self.target, self._sockets = self.server_address[1], target, set()
 
     def lead_to(self, target):
-        self.target = target
-        for each in [*self._sockets]:
+        if target == self.target:
+            return
+        self.target, cut = target, [*self._sockets]
+        for each in cut:
             with contextlib.suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
+        time.sleep(0.2 if cut else 0)  # or the API server may send its next call on one of those
 
     def finish_request(self, near, address):
         if self.target:
