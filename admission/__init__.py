@@ -19,15 +19,16 @@ from admission._core import (
     Pipeline,
     Request,
     Review,
+    ReviewOptions,
     Rollout,
     Stage,
     Step,
+    StoreView,
     Validating,
-    WiringWarning,
 )
-from admission._storage import Event, Page, Store, StoreReader, StoreView, Transaction
+from admission._declared import pipeline_for
+from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction, WiringWarning
 from admission.control_plane import AsyncWatch, ControlPlane, Watch, WriteOptions
-from admission.rules import pipeline_for
 
 if TYPE_CHECKING:
     from admission import builtin
@@ -54,6 +55,7 @@ __all__ = [
     "Gate",
     "Identity",
     "KVProber",
+    "Lookup",
     "Mode",
     "Mutating",
     "Operation",
@@ -63,6 +65,7 @@ __all__ = [
     "Pipeline",
     "Request",
     "Review",
+    "ReviewOptions",
     "Rollout",
     "Stage",
     "Step",

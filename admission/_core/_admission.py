@@ -1,13 +1,13 @@
+"""What a rule is."""
+
 import enum
 import inspect
-import types
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from admission._core._changes import Operation
-from admission._core._request import Request, request_is_remote
-from admission._core._rollout import Mode, Rollout
+from admission._core._request import Call, Operation, Request
+from admission._core._rollout import Rollout
 from admission._storage import is_awaitable
 from api_types import GVK, Resource
 from api_types._internal import capped
@@ -15,9 +15,6 @@ from fault import Fault, Internal
 from fault._wording import MOST_FAULTS
 
 Verdict: TypeAlias = Iterable[Fault] | Awaitable[Iterable[Fault] | None] | AsyncIterator[Fault] | None
-
-
-_PLAIN = frozenset((types.GeneratorType, list, tuple, type(None)))
 
 
 class Phase(enum.StrEnum):
@@ -29,11 +26,14 @@ class Phase(enum.StrEnum):
     REMOTE = "remote"
 
 
-GATE, MUTATING, VALIDATING, REMOTE = Phase  # on Python 3.11, a member is slow to look up on its class
-
-
 class Admission(Protocol):
-    """A rule in a pipeline. It should be a deterministic function of the request, with no side effects."""
+    """A rule in a pipeline. It should be a deterministic function of the request, with no side effects.
+
+    It may also have these methods:
+
+    - `lookups(change)` yields a `Lookup` for each read that it will probably make, so that a batch makes them together.
+    - `claims(obj)` yields the values that no other object may have, so that a batch frees each before it takes it.
+    """
 
     @property
     def name(self) -> str:
@@ -57,16 +57,6 @@ class Stage(NamedTuple):
     admission: Admission
     rollout: Rollout
     across_namespaces: bool
-
-
-class Plan(tuple[Stage, ...]):
-    """The stages that handle one kind and operation."""
-
-    def __init__(self, stages: Iterable[Stage] = ()) -> None:
-        self.by_phase = {phase: [each for each in self if each.phase is phase] for phase in Phase}
-        self.phases = {each.phase for each in self if each.rollout.mode is not Mode.OFF}
-        """Those in which anything runs."""
-        self.reads_across = any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in self)
 
 
 class Matching(ABC):
@@ -135,11 +125,7 @@ def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Reques
     faults: list[Fault] = []
     try:
         found = check(request)
-        if (
-            type(found) not in _PLAIN
-            and request_is_remote(request)
-            and (is_awaitable(found) or inspect.isasyncgen(found))
-        ):
+        if (is_awaitable(found) or inspect.isasyncgen(found)) and _is_remote(request):
             collecting: Any = _collect(found, faults)
             request.wait(collecting)
         elif found is not None:
@@ -159,6 +145,10 @@ def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Reques
     return obj
 
 
+def _is_remote(request: Request[Any]) -> bool:
+    return isinstance(view := request.store, Call) and view.is_remote
+
+
 async def _collect(found: Any, faults: list[Fault]) -> None:
     if is_awaitable(found):
         faults.extend(await found or ())
@@ -172,3 +162,8 @@ def crash(name: str, error: BaseException) -> Fault:
     fault = Internal(f"{name} crashed, so the write could not be checked", code="admission-crashed", admission=name)
     fault.__cause__ = error
     return fault
+
+
+def is_failure(fault: Fault) -> bool:
+    """Whether it means "could not check", and so is no verdict."""
+    return fault.status >= Internal.status

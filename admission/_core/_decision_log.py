@@ -3,7 +3,7 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from admission._core._review import ALREADY_REFUSED, Outcome, Review
+from admission._core._review import ALREADY_REFUSED, LEFT_OUT, Outcome, Review
 
 _MOST_LISTED, _LONGEST_TEXT = 20, 400
 
@@ -34,7 +34,7 @@ class DecisionLog:
                 | _few("changes", step.changes, _short)
                 | _few("faults", step.faults, lambda fault: {"code": fault.code, "field": _short(fault.field)})
                 for step in review.applicable_steps
-                if step.reason != ALREADY_REFUSED and (step.reason or step.outcome is not Outcome.ALLOWED)
+                if step.reason not in (ALREADY_REFUSED, LEFT_OUT) and (step.reason or step.outcome is not Outcome.ALLOWED)
             ],
         }
         self._logger.info("%s", json.dumps(decision), extra={"decision": decision})

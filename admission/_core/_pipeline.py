@@ -1,20 +1,38 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+"""The ways into a pipeline."""
 
-from admission._core._admission import Admission, Phase, Plan, Stage, crash
-from admission._core._changes import Operation
-from admission._core._overridable import overridable
-from admission._core._request import Request, store_behind
+import logging
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+import attrs
+
+from admission._core._admission import Admission, Phase, Stage, crash
+from admission._core._request import Change, Operation, Request, store_of
 from admission._core._review import Review
 from admission._core._rollout import Mode, Rollout
-from admission._core._run import Run, Terms
-from admission._core._stages import check_observer, stages_of
-from admission._core._wiring import warn_of_mistakes
-from admission._storage import NO_LOOP, LoopWaiter, ReadSession, Waiter
-from api_types import GVK
+from admission._core._run import Run
+from admission._core._wiring import check_observer, refuse_mistakes, stages_of
+from admission._storage import LoopWaiter, Reads, StoreReader
+from api_types import GVK, Resource
 from api_types._internal import R
+from fault import Fault
 
-_FIRST_DENIAL, _ALL_DENIALS = Terms(stop_at_denial=True), Terms()
+_log = logging.getLogger("admission")
+
+
+class ReviewOptions(TypedDict, total=False):
+    """The keyword arguments of `Pipeline.review_all`."""
+
+    phases: Collection[Phase]
+    """The phases to run. By default they all do."""
+    notify: bool
+    """With False, the observers hear nothing until you call `Pipeline.notify`."""
+    sets_status: bool
+    """Whether a create or update that changes the status also meets the rules for writes of the status."""
+    kept: Collection[Resource]
+    """The deleted objects that finalizers will keep, as they will be stored. Creates and updates still see them."""
+    on_progress: Callable[[], object] | None
+    """Called as each request has been validated."""
 
 
 class Pipeline:
@@ -23,11 +41,8 @@ class Pipeline:
     A pipeline is immutable and thread-safe. Each observer is called with every review once its outcome is known, and
     cannot change the verdict, even by raising.
 
-    Prefer `pipeline_for`. This class adds no rules of its own, and only warns when it sees that a declaration is not
-    enforced.
+    Prefer `pipeline_for`, because this class runs just what it is given.
     """
-
-    __slots__ = ("_observers", "_plans", "_stages")
 
     def __init__(
         self,
@@ -35,88 +50,104 @@ class Pipeline:
         *,
         rollouts: Mapping[str, Rollout] | None = None,
         observers: Iterable[Callable[[Review[Any]], object]] = (),
+        kinds: Iterable[type[Resource]] = (),
     ) -> None:
         self._stages, self._observers = stages_of(tuple(admissions), rollouts or {}), tuple(observers)
+        self._kinds = tuple(kinds)
+        self._plans: dict[tuple[GVK, Operation], Sequence[Stage]] = {}
         for observer in self._observers:
             check_observer(observer)
-        self._plans: dict[tuple[GVK, Operation], Plan] = {}
-        if not isinstance(self, QuietPipeline):
-            warn_of_mistakes(self._stages, None, stacklevel=2)
+        if self._kinds:
+            refuse_mistakes(self._stages, self._kinds)
 
-    @overridable
+    @property
+    def kinds(self) -> Sequence[type[Resource]]:
+        """The kinds that `pipeline_for` was given. Every rule has been checked to run on one of them."""
+        return self._kinds
+
+    @property
     def stages(self) -> Sequence[Stage]:
         """Every admission with its rollout, in the order that they run."""
         return self._stages
 
-    @overridable
+    @property
     def observers(self) -> Sequence[Callable[[Review[Any]], object]]:
         return self._observers
 
-    def plan(self, gvk: GVK, operation: Operation) -> Plan:
+    def plan(self, gvk: GVK, operation: Operation) -> Sequence[Stage]:
         """The stages that apply to a kind and an operation. They are cached, so other stages cost a write nothing."""
         if (plan := self._plans.get((gvk, operation))) is None:
             operation = Operation(operation)
-            plan = self._plans[gvk, operation] = Plan(each for each in self._stages if _handles(each, gvk, operation))
+            plan = self._plans[gvk, operation] = tuple(each for each in self._stages if _handles(each, gvk, operation))
         return plan
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         """Whether any admission that is not switched off applies."""
-        return bool(without_subclass(self).plan(gvk, operation).phases)
+        return any(each.rollout.mode is not Mode.OFF for each in self.plan(gvk, operation))
 
     def lock_scope(self, gvk: GVK, operation: Operation, namespace: str | None) -> str | None:
         """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them."""
-        return None if self.plan(gvk, operation).reads_across else namespace
+        try:
+            plan = self.plan(gvk, operation)
+        except Fault:
+            return namespace  # the review meets the same fault, and reports it
+        return None if any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in plan) else namespace
+
+    def locks(self, writes: Iterable[Request[Any] | Change]) -> set[str | None]:
+        """What a batch must lock, as `Store.transaction` and `lock_postgres` take it."""
+        return {self.lock_scope(each.key[0].gvk, each.operation, each.key[1]) for each in writes}
 
     def admit(self, request: Request[R]) -> R:
         """Return the object to store (None on delete), or raise the faults of the first admission that refuses it."""
-        admitted: R = self._run(request, NO_LOOP, _FIRST_DENIAL).verdict()
-        return admitted
+        run = Run(self._stages, self.plan, store_of(request), stop_at_denial=True)
+        review: Review[R] = self.notify(run.review([request]))[0]
+        if review.denials:
+            raise Fault.combine(review.denials)
+        return review.object
 
     def review(self, request: Request[R]) -> Review[R]:
         """Run every admission, and return the results instead of raising a fault."""
-        return self._run(request, NO_LOOP, _ALL_DENIALS).finish()[0]
+        return self.review_all([request], store_of(request))[0]
+
+    def review_all(
+        self, requests: Iterable[Request[Any]], store: StoreReader | None, **options: Unpack[ReviewOptions]
+    ) -> list[Review[Any]]:
+        """Check requests as one batch, by their end state, and return a review for each.
+
+        `store` shows the state before the batch. Store the batch only if every review allows it: once a gate refuses
+        one request, no other rule runs on any, and remote rules run only if all else has passed.
+        """
+        notify, settings = options.get("notify", True), {key: each for key, each in options.items() if key != "notify"}
+        reviews = Run(self._stages, self.plan, store, **settings).review([*requests])  # type: ignore[arg-type]
+        return self.notify(reviews) if notify else reviews
+
+    def notify(self, reviews: Iterable[Review[Any]], *, committed: bool = False) -> list[Review[Any]]:
+        """Give reviews to the observers, marked as `committed` if you have stored their batch, and return them."""
+        told = [attrs.evolve(each, committed=True) if committed and not each.committed else each for each in reviews]
+        for review in told:
+            for observer in self._observers:
+                try:
+                    observer(review)
+                except Exception as error:
+                    _log.error("the observer %r raised %s", observer, type(error).__name__)
+        return told
 
     async def admit_async(self, request: Request[R]) -> R:
         """`admit` for async stores and probers. The rules run on a thread, and their awaitables run in this task."""
         waiter = LoopWaiter()
-        admitted: R = await waiter.run(lambda: self._run(request, waiter, _FIRST_DENIAL).verdict())
-        return admitted
+        return await waiter.run(lambda: self.admit(attrs.evolve(request, store=Reads(store_of(request), waiter))))
 
     async def review_async(self, request: Request[R]) -> Review[R]:
         """`review` for async stores and probers."""
+        return (await self.review_all_async([request], store_of(request)))[0]
+
+    async def review_all_async(
+        self, requests: Iterable[Request[Any]], store: StoreReader | None, **options: Unpack[ReviewOptions]
+    ) -> list[Review[Any]]:
+        """`review_all` for async stores and probers."""
         waiter = LoopWaiter()
-        return await waiter.run(lambda: self._run(request, waiter, _ALL_DENIALS).finish()[0])
-
-    def _run(self, request: Request[R], waiter: Waiter, terms: Terms) -> Run:
-        run = Run(without_subclass(self), ReadSession(store_behind(request), waiter), (request,), terms)
-        if run.check():
-            run.check_remotely()
-        return run
-
-
-class QuietPipeline(Pipeline):
-    """Gives no WiringWarning, because its maker has checked the wiring or, as in a unit test, wants only some rules."""
-
-    __slots__ = ()
-
-
-def without_subclass(pipeline: Pipeline) -> Pipeline:
-    """The same rules. A host's subclass, which has a `__dict__`, may mean anything by `stages`, `plan` and the like."""
-    if not hasattr(pipeline, "__dict__"):
-        return pipeline
-    plain = object.__new__(Pipeline)
-    for name in Pipeline.__slots__:
-        setattr(plain, name, getattr(pipeline, name))
-    return plain
-
-
-def switched_off(pipeline: Pipeline, *phases: Phase) -> Pipeline:
-    """`pipeline`, with the rules of some phases skipped."""
-    stages = (pipeline := without_subclass(pipeline)).stages
-    if not any(each.phase in phases for each in stages):
-        return pipeline
-    rollouts = {each.name: Rollout(Mode.OFF) if each.phase in phases else each.rollout for each in stages}
-    return QuietPipeline((each.admission for each in stages), rollouts=rollouts, observers=pipeline.observers)
+        reviews = await waiter.run(lambda: self.review_all(requests, Reads(store, waiter), **options))
+        return [attrs.evolve(each, request=attrs.evolve(each.request, store=store)) for each in reviews]
 
 
 def _handles(stage: Stage, gvk: GVK, operation: Operation) -> bool:

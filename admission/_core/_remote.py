@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from time import perf_counter
 from typing import Any, TypeVar
 
-from admission._storage import LoopWaiter, Waiter, start, timed_out
+from admission._core._view import timed_out
+from admission._storage import LoopWaiter, Waiter, start
 from fault import Unavailable
 
 T = TypeVar("T")

@@ -1,57 +1,134 @@
-import functools
-import operator
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, TypeVar
+"""Who is writing, and what."""
+
+import enum
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import attrs
 
-from admission._core._changes import ANONYMOUS, Batch, Change, Identity, Operation
-from admission._core._context import Context, ContextView, NoReads
-from admission._core._overridable import overridable
-from admission._core._rollout import Mode
-from admission._storage import ReadSession, StoreReader, StoreView
-from api_types import GVK, Resource
-from api_types._internal import Key, R, key_of
-from fault import Invalid
+from admission._core._view import StoreView, Timeline
+from admission._storage import NO_LOOP, Reads, StoreReader, Waiter, as_name
+from api_types import GVK, Metadata, Resource
+from api_types._internal import EMPTY, FrozenDict, Key, Provenance, R, assemble, key_of, provenance, with_metadata
+from fault import Fault, Invalid
 
 T = TypeVar("T")
 
-_GIVEN = "_given_store"
+_MISSING = Provenance(unreadable="it does not exist")
 
 
-@attrs.frozen(init=False, slots=False, eq=False)
+class Operation(enum.StrEnum):
+    """What a write does to its object."""
+
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+    UPDATE_STATUS = "update-status"
+
+
+def name_list(values: Iterable[str | int]) -> tuple[str, ...]:
+    if isinstance(values, str):
+        raise TypeError(f"expected a list of names, not the one string {values!r}")
+    return tuple(map(as_name, values))
+
+
+def _name_lists(values: Mapping[str, Iterable[str]]) -> Mapping[str, tuple[str, ...]]:
+    return FrozenDict({key: name_list(each) for key, each in values.items()})
+
+
+def _subject(value: str | int) -> str:
+    return cast(str, as_name(value))
+
+
+@attrs.frozen
+class Identity:
+    """Who is writing. `uid` and `extra` are as in a Kubernetes user, for an authenticator that knows them."""
+
+    subject: str = attrs.field(converter=_subject)
+    groups: tuple[str, ...] = attrs.field(default=(), converter=name_list)
+    uid: str | None = attrs.field(default=None, kw_only=True, repr=False)
+    extra: Mapping[str, tuple[str, ...]] = attrs.field(default=EMPTY, converter=_name_lists, kw_only=True, repr=False)
+
+
+ANONYMOUS = Identity("anonymous")
+
+
+class Change(NamedTuple):
+    """One write of a batch. `old` is None on create, and `new` is None on delete."""
+
+    operation: Operation
+    old: Resource | None
+    new: Resource | None
+
+    @property
+    def key(self) -> Key:
+        """The object's kind, namespace and name, as `store.get` takes them."""
+        return key_of(cast(Resource, self.old if self.new is None else self.new))
+
+
+@attrs.frozen(eq=False, repr=False)
+class Batch:
+    """The changes that are checked together, available as `request.batch`. A single write is a batch of one."""
+
+    changes: Sequence[Change]
+    """The changes in the order given, except those that the running admission's rollout exempts."""
+    _lasting: dict[object, Any] = attrs.field(factory=dict)
+    _computed: dict[object, Any] = attrs.field(factory=dict, init=False)
+
+    def once(self, key: object, compute: Callable[[], T], *, lasting: bool = False) -> T:
+        """Call `compute` once for the whole batch and return its result, so that a rule stays linear in batch size.
+
+        Set `lasting` if the result is a dict that depends only on `store.after`. An audit then keeps it between pages.
+        """
+        known = self._lasting if lasting else self._computed
+        if key not in known:
+            known[key] = compute()
+        return cast(T, known[key])
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Call(StoreView):
+    """The view that one call of one rule gets, with all else that its request has only during that call."""
+
+    batch: Batch
+    admissions: Callable[[], Sequence[Any]] = tuple
+    waiter: Waiter = NO_LOOP
+    warnings: list[Fault] = attrs.field(factory=list)
+
+    @property
+    def is_remote(self) -> bool:
+        return self._timeline is None
+
+    def is_for(self, key: Key) -> bool:
+        return self._key == key
+
+
+def _or_anonymous(identity: Identity | None) -> Identity:
+    return ANONYMOUS if identity is None else identity
+
+
+def _operation(value: Operation | str) -> Operation:
+    return value if isinstance(value, Operation) else Operation(value)
+
+
+@attrs.frozen(eq=False)
 class Request(Generic[R]):
     """One write, as an admission sees it."""
 
-    operation: Operation
+    operation: Operation = attrs.field(converter=_operation)
     gvk: GVK
     """The kind that the write is meant for. An object of another kind is refused."""
-    object: R
+    object: R = cast(Any, None)
     """The object that would be stored. It is None on delete, though its type does not say so."""
-    old: R | None
+    old: R | None = None
     """The object that is stored now. It is None on create, and always set otherwise."""
-    identity: Identity
-    dry_run: bool
-    store: StoreView = attrs.field(repr=False)
+    identity: Identity = attrs.field(default=None, converter=_or_anonymous)
+    dry_run: bool = False
+    _store: StoreReader | None = attrs.field(default=None, repr=False)
 
-    def __init__(
-        self,
-        operation: Operation,
-        gvk: GVK,
-        object: R | None = None,
-        old: R | None = None,
-        identity: Identity | None = None,
-        dry_run: bool = False,
-        store: StoreReader | None = None,
-    ) -> None:
-        subject = old if object is None else object
-        if not isinstance(subject, Resource):
+    def __attrs_post_init__(self) -> None:
+        if not isinstance(self.old if self.object is None else self.object, Resource):
             raise TypeError("a request needs a resource; decode a document with its kind's from_dict()")
-        fields = vars(self)
-        fields["operation"] = operation if type(operation) is Operation else Operation(operation)
-        fields["gvk"], fields["object"], fields["old"] = gvk, object, old
-        fields["identity"], fields["dry_run"] = identity or ANONYMOUS, dry_run
-        fields["store" if isinstance(store, ContextView) and store.key == key_of(subject) else _GIVEN] = store
 
     @staticmethod
     def create(
@@ -69,96 +146,69 @@ class Request(Generic[R]):
     def delete(
         old: R, *, store: StoreReader | None = None, identity: Identity | None = None, dry_run: bool = False
     ) -> "Request[R]":
-        return Request(Operation.DELETE, old.gvk, None, old, identity, dry_run, store)
+        return Request(Operation.DELETE, old.gvk, cast(R, None), old, identity, dry_run, store)
+
+    @property
+    def key(self) -> Key:
+        """The object's kind, namespace and name, on any operation."""
+        return key_of(cast(R, self.old) if self.object is None else self.object)
 
     @property
     def namespace(self) -> str | None:
         """The namespace of the object, on any operation."""
-        return request_key(self)[1]
+        return self.key[1]
 
     @property
     def name(self) -> str:
         """The name of the object, on any operation."""
-        return request_key(self)[2]
+        return self.key[2]
 
-    @overridable
+    @property
+    def change(self) -> Change:
+        """The operation, with the old and the new object."""
+        return Change(self.operation, self.old, self.object)
+
+    @property
+    def store(self) -> StoreView:
+        """The stored objects. In a control plane, they can be read only until the transaction ends."""
+        return self._call()
+
+    @property
     def batch(self) -> Batch:
         """The changes that are checked together with this one, for a rule whose verdict depends on their order."""
-        return batch_of(self)
+        return self._call().batch
 
-    @overridable
+    @property
     def admissions(self) -> Sequence[Any]:
         """The admissions that are enforced on this kind and operation, for a rule that must agree with another."""
-        return admissions_of(self)
+        return self._call().admissions()
 
     def warn(self, message: str, field: str | None = None) -> None:
         """Give the caller a warning without refusing the write. Keep secrets out of the message."""
-        context = view_of(self).context
-        name = context.stage.name if context.stage else ""
-        context.warnings += (Invalid(message, code="warning", field=field, admission=name),)
+        self._call().warnings.append(Invalid(message, code="warning", field=field))
 
     def wait(self, value: T | Awaitable[T]) -> T:
         """Wait for an awaitable on the loop of `admit_async`, and return its result. Other values pass through."""
-        return view_of(self).context.before.waiter.wait(value)
+        return self._call().waiter.wait(value)
+
+    def _call(self) -> Call:
+        """Outside a pipeline, as when a test calls a rule itself, the request is a batch of one."""
+        if isinstance(self._store, Call) and self._store.is_for(self.key):
+            return self._store
+        timeline = Timeline(Reads.of(self._store), {self.key: (self.old, self.object)})
+        return Call(timeline, self.key, batch=Batch((self.change,)))
 
 
-def _own_view(request: Request[Any]) -> ContextView:
-    """For a request outside any run, which most never are: a run gives its own copy a view."""
-    (context := Context(ReadSession(vars(request)[_GIVEN]))).show([request])
-    return ContextView(context, request_key(request))
+def store_of(request: Request[Any]) -> StoreReader | None:
+    """What was given as `store=`."""
+    return request._store  # noqa: SLF001
 
 
-Request.store = functools.cached_property(_own_view)  # type: ignore[assignment]
-vars(Request)["store"].__set_name__(Request, "store")
-view_of: Callable[[Request[Any]], ContextView] = operator.attrgetter("store")
+def placeholder(key: Key) -> Resource:
+    """Stands for an object that does not exist, so that a gate can refuse a caller who would else learn that."""
+    empty: Resource = assemble(key[0], Metadata(namespace=key[1], name=key[2]), None, None)
+    return with_metadata(empty, provenance=_MISSING)
 
 
-def batch_of(request: Request[Any]) -> Batch:
-    """`request.batch`, even where a host's subclass has an attribute of its own under that name."""
-    return view_of(request).context.batch()
-
-
-def admissions_of(request: Request[Any]) -> Sequence[Any]:
-    """The same for `request.admissions`."""
-    enforced = (each.admission for each in view_of(request).context.stages if each.rollout.mode is Mode.ENFORCE)
-    return [each for each in enforced if each.handles(request.gvk, request.operation)]
-
-
-def store_behind(request: Request[Any]) -> StoreReader | None:
-    """A request from inside a batch keeps its view of it. Any other reads afresh each time that it is run."""
-    if (view := vars(request).get("store")) is None:
-        return vars(request)[_GIVEN]  # type: ignore[no-any-return]
-    return view if view.context.is_batch else view.context.before.store  # type: ignore[no-any-return]
-
-
-def request_key(request: Request[Any]) -> Key:
-    subject: Any = request.old if request.object is None else request.object
-    return type(subject), subject.metadata.namespace, subject.metadata.name
-
-
-def request_is_remote(request: Request[Any]) -> bool:
-    return isinstance(view_of(request).context.before, NoReads)
-
-
-def change_of(request: Request[Any]) -> Change:
-    return Change(request.operation, request.old, request.object)
-
-
-def request_with(request: Request[R], **changes: Any) -> Request[R]:
-    """A copy that keeps the class and the attributes of a host's own subclass."""
-    copy = object.__new__(type(request))
-    object.__setattr__(copy, "__dict__", request.__dict__ | changes)
-    return copy
-
-
-def contradiction(request: Request[Any]) -> str | None:
-    """How the request disagrees with itself, if it does."""
-    obj, old, operation = request.object, request.old, request.operation
-    if (obj is None) != (operation == "delete") or (old is None) != (operation == "create"):
-        return "a create has only an object, a delete only the old one, and an update both"
-    for each in (obj, old):
-        if each is not None and each.gvk != request.gvk:
-            return f"this request is for a {request.gvk.kind}, but its object is a {each.api_version} {each.kind}"
-    if obj and old and (obj.metadata.namespace, obj.metadata.name) != (old.metadata.namespace, old.metadata.name):
-        return "an update cannot change an object's name or namespace"
-    return None
+def is_placeholder(obj: Resource | None) -> bool:
+    return obj is not None and provenance(obj) is _MISSING

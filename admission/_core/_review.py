@@ -1,15 +1,22 @@
+"""What a pipeline found."""
+
 import enum
+import uuid
 from collections.abc import Sequence
-from typing import Generic, TypeAlias
+from typing import Any, Generic
 
 import attrs
 
-from admission._core._admission import Stage
+from admission._core._admission import Phase, Stage
 from admission._core._request import Request
 from admission._core._rollout import Mode
 from api_types import Resource
 from api_types._internal import R, differences, render
 from fault import Fault
+
+ALREADY_REFUSED = "already refused"
+LEFT_OUT = "its phase was not asked for"
+FAILED_OPEN = "failed open"
 
 
 class Outcome(enum.StrEnum):
@@ -37,11 +44,7 @@ class Step:
     """Why the admission was skipped, or a note that a ratchet let a fault pass or that the rule failed open."""
     changes: tuple[str, ...] = ()
     """The fields that it changed, or would have. Values are left out: they may be secret."""
-
-
-Trace: TypeAlias = Step | float | tuple[float, Resource, Resource]
-"""Few callers read the steps, so an admission that allowed the write leaves just its seconds, and a mutator also the
-object before and after."""
+    phase: Phase = Phase.VALIDATING
 
 
 @attrs.frozen(eq=False)
@@ -52,16 +55,16 @@ class Review(Generic[R]):
     """The request as the validators saw it."""
     object: R = attrs.field(repr=False)
     """The object after every mutation; None on delete."""
-    denials: tuple[Fault, ...]
+    denials: tuple[Fault, ...] = ()
     """The faults that refuse the write, including those from rules that could not check it."""
-    warnings: tuple[Fault, ...]
-    id: str
+    warnings: tuple[Fault, ...] = ()
+    id: str = attrs.field(factory=lambda: str(uuid.uuid4()))
     """A UUID, which the decision log holds and the server sends as `Audit-Id`."""
-    committed: bool
-    """Whether a control plane stored the write. It is false for a dry run and for every member of a refused batch."""
-    _stages: Sequence[Stage] = attrs.field(repr=False)
-    _plan: Sequence[Stage] = attrs.field(repr=False)
-    _ran: dict[str, Trace] = attrs.field(repr=False)
+    committed: bool = False
+    """Whether the write was stored. It is false for a dry run and for every member of a refused batch."""
+    applicable_steps: tuple[Step, ...] = attrs.field(default=(), repr=False)
+    """The steps of only those admissions that apply to this kind and operation."""
+    _stages: Sequence[Stage] = attrs.field(default=(), repr=False)
 
     @property
     def allowed(self) -> bool:
@@ -72,30 +75,33 @@ class Review(Generic[R]):
         """One step for each admission of the pipeline, in the order that they run."""
         applicable = {step.admission: step for step in self.applicable_steps}
         reason = "does not handle this kind and operation"
-        return tuple(
-            applicable.get(each.name) or Step(each.name, Outcome.SKIPPED, reason=reason) for each in self._stages
-        )
-
-    @property
-    def applicable_steps(self) -> tuple[Step, ...]:
-        """The steps of only those admissions that apply to this kind and operation."""
-        return tuple(map(self._step, self._plan))
-
-    def _step(self, stage: Stage) -> Step:
-        if (step := self._ran.get(stage.name)) is None:
-            return Step(stage.name, Outcome.SKIPPED, reason=ALREADY_REFUSED)
-        if isinstance(step, tuple):
-            changes = changed_fields(step[1], step[2])
-            step = Step(stage.name, Outcome.MUTATED if changes else Outcome.ALLOWED, step[0], changes=changes)
-        elif not isinstance(step, Step):
-            step = Step(stage.name, Outcome.ALLOWED, step, stage.rollout.mode)
-        self._ran[stage.name] = step  # for the next observer
-        return step
+        return tuple(applicable.get(each.name) or skipped(each, reason) for each in self._stages)
 
 
-ALREADY_REFUSED = "already refused"
-FAILED_OPEN = "failed open"
+def skipped(stage: Stage, reason: str) -> Step:
+    return Step(stage.name, Outcome.SKIPPED, mode=stage.rollout.mode, reason=reason, phase=stage.phase)
 
 
 def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:
     return tuple(map(render, differences(before, after)))
+
+
+def refused(review: Review[R], denials: Sequence[Fault]) -> Review[R]:
+    """With more denials, from a check that is no admission."""
+    return attrs.evolve(review, denials=(*review.denials, *denials)) if denials else review
+
+
+def has_remote_rules(review: Review[Any]) -> bool:
+    """Whether any applies to its change, be it asked yet or not."""
+    return any(each.phase is Phase.REMOTE and each.mode is not Mode.OFF for each in review.applicable_steps)
+
+
+def with_remote_verdict(review: Review[R], remote: Review[R]) -> Review[R]:
+    """One review from that of the other phases, and that of the remote rules on the same change."""
+    asked = {step.admission: step for step in remote.applicable_steps if step.phase is Phase.REMOTE}
+    return attrs.evolve(
+        review,
+        denials=review.denials + remote.denials,
+        warnings=review.warnings + remote.warnings,
+        applicable_steps=tuple(asked.get(step.admission, step) for step in review.applicable_steps),
+    )

@@ -1,9 +1,11 @@
+"""Where and how strictly a rule applies."""
+
 import enum
 from collections.abc import Mapping
 
 import attrs
 
-from admission._core._changes import Change, Identity, name_list
+from admission._core._request import Change, Identity, name_list
 from api_types._internal import LabelSelector
 from fault import BadRequest
 
@@ -46,6 +48,8 @@ class Rollout:
             raise ValueError(f"a timeout must be more than 0 and at most {_LONGEST} seconds, or None")
         if not isinstance(self.fail_open, bool):
             raise TypeError("fail_open must be True or False")
+        if self.namespaces and set(self.namespaces) <= set(self.exempt_namespaces):
+            raise ValueError("a rollout exempts every namespace that it selects; to switch a rule off, use Mode.OFF")
 
     @_selector.default
     def _parse_labels(self) -> LabelSelector:
@@ -68,7 +72,7 @@ class Rollout:
             return "exempt subject"
         if not set(self.exempt_groups).isdisjoint(identity.groups):
             return "exempt group"
-        if not any(obj and self._selector.matches(obj.metadata.labels) for obj in (change.new, change.old)):
+        if not any(self._selector.matches(obj.metadata.labels) for obj in change[1:] if obj is not None):
             return "labels not selected"
         return None
 

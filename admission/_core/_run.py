@@ -1,238 +1,252 @@
 """The one loop that takes requests through a pipeline, for a lone write and for a batch."""
 
-import itertools
-import operator
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+import contextlib
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
 
-from admission._core._admission import GATE, MUTATING, REMOTE, VALIDATING, Phase, Plan
-from admission._core._attempt import notify
-from admission._core._changes import Change, Operation, is_placeholder
-from admission._core._context import Context, ContextView
-from admission._core._invariants import invariants, only_lets_go
-from admission._core._request import Request, change_of, contradiction, request_key, request_with, view_of
-from admission._core._review import Review, Step
-from admission._core._step import Case, take_step
-from admission._core._wiring import only_needs_a_name
-from admission._storage import Cancelled, ReadSession
-from api_types import Resource
+import attrs
+
+from admission._core._admission import Phase, Stage
+from admission._core._request import Change, Operation, Request
+from admission._core._review import ALREADY_REFUSED, LEFT_OUT, Review, Step, skipped
+from admission._core._rollout import Mode
+from admission._core._step import BatchState, take_step
+from admission._storage import Cancelled, Lookup, Reads, StoreReader, is_stub
+from api_types import GVK, Resource
 from api_types._internal import (
+    MAX_BYTES,
     Key,
+    is_larger,
+    json_size,
     keep_unknown,
-    new_uuid,
+    key_of,
+    provenance,
     respelled,
     same,
+    too_large,
     with_metadata,
     with_status,
 )
-from fault import BadRequest, Fault
+from fault import BadRequest, Fault, Invalid
 
-if TYPE_CHECKING:
-    from admission._core._pipeline import Pipeline
-
-
-_request_of = operator.attrgetter("request")
+_LARGEST = MAX_BYTES - 128
+"""Some bytes are kept free for what the server sets later, such as the version."""
 
 
-class Terms(NamedTuple):
-    """What the owner of a run asks of it, beyond the pipeline."""
+@attrs.define
+class _Case:
+    """What is known so far about one request."""
 
-    stop_at_denial: bool = False
-    sets_status: bool = False
-    """Whether a create or update that changes the status also meets the rules for writes of the status."""
-    gates_only: Container[Key] = ()
-    kept: Mapping[Key, Resource] = MappingProxyType({})
-    """The deleted objects that will only be marked. Creates and updates see them, and deletes do not."""
-    last_check: Callable[[Request[Any]], Iterable[Fault]] = lambda request: ()
+    request: Request[Any]
+    sent: Resource | None
+    mutated: Resource | None
+    plan: Sequence[Stage] = ()
+    status_plan: Sequence[Stage] = ()
+    """If the write also sets the status, the stages that a write of the status alone would meet."""
+    denials: tuple[Fault, ...] = ()
+    warnings: tuple[Fault, ...] = ()
+    steps: dict[str, Step] = attrs.field(factory=dict)
 
 
+@attrs.frozen
 class Run:
-    """Checks requests as one batch: it gates them all, mutates them all, then validates each against the end state.
+    """One batch on its way through a pipeline. `Pipeline.review_all` says what the options mean."""
 
-    `lasting` holds what rules have worked out about that state, for a caller whose next batch ends in the same one.
-    """
+    stages: Sequence[Stage]
+    plan: Callable[[GVK, Operation], Sequence[Stage]]
+    store: StoreReader | None
+    phases: Collection[Phase] = tuple(Phase)
+    sets_status: bool = False
+    kept: Collection[Resource] = ()
+    on_progress: Callable[[], object] | None = None
+    stop_at_denial: bool = False
 
-    def __init__(
-        self,
-        pipeline: "Pipeline",
-        reads: ReadSession,
-        requests: Iterable[Request[Any]],
-        terms: Terms = Terms(),  # noqa: B008
-        lasting: dict[str, dict[object, Any]] | None = None,
-    ) -> None:
-        self._pipeline, self._reads, self._terms, self._lasting = pipeline, reads, terms, lasting
-        self._context = Context(reads, pipeline.stages)
-        self._cases = [*map(self._open, requests)]
-        self._show_changes(None)
+    def review(self, requests: Sequence[Request[Any]]) -> list[Review[Any]]:
+        cases = self._open(requests)
+        self._check(cases, Reads.of(self.store))
+        return [self._close(case) for case in cases]
 
-    def check_gates(self) -> bool:
-        """Whether no gate refuses any request."""
-        allowed = True
-        for case in self._cases:
-            if case.meets(GATE):
-                after = case.request
-                case.request = request_with(after, store=ContextView(self._context, view_of(after).key, "before"))
-                self._run(case, GATE)
-                case.request, allowed = after, allowed and not case.denials
-        return allowed
-
-    def check(self, on_progress: Callable[[], object] | None = None) -> bool:
-        """Whether all but the remote rules allow every request. If the store fails, those still unchecked are not."""
-        if not (allowed := self.check_gates()):
-            return False
-        for case in self._cases:
-            self._run(case, MUTATING)
+    def _check(self, cases: Sequence[_Case], reads: Reads) -> None:
+        state_for = self._states(cases, reads, lasting={})
+        for case in cases:
+            self._apply(Phase.GATE, case, state_for(case))
+        if any(case.denials and case.steps for case in cases):
+            return
+        for case in cases:
+            self._apply(Phase.MUTATING, case, state_for(case))
             _prepare_to_store(case)
-        self._show_changes(self._lasting)
-        for case in self._cases:
-            self._run(case, VALIDATING)
-            if denials := case.denials or self._last_checks(case.request):
-                case.denials, allowed = denials, False
-            if on_progress:
-                on_progress()
-        return allowed
+        state_for = self._states(cases, reads, reads.lasting)
+        if Phase.VALIDATING in self.phases:
+            read_ahead(reads, ((case.plan, case.request.change) for case in cases))
+            for case in cases:
+                self._apply(Phase.VALIDATING, case, state_for(case))
+                case.denials = case.denials or _broken_invariants(case.request.change, reads)
+                if self.on_progress:
+                    self.on_progress()
+        if not any(case.denials for case in cases):
+            for case in cases:
+                self._apply(Phase.REMOTE, case, state_for(case))
 
-    @property
-    def remote_changes(self) -> list[Change]:
-        """Those that a remote rule has a say on."""
-        return [change_of(case.request) for case in self._cases if case.meets(REMOTE)]
-
-    def check_remotely(self) -> bool:
-        """Whether the remote rules allow every request. It reads nothing, so call it with no lock held."""
-        allowed = True
-        for case in self._cases:
-            self._run(case, REMOTE)
-            allowed = allowed and not case.denials
-        return allowed
-
-    def adopt_remote_verdicts(self, earlier: "Run") -> bool:
-        """Take them over, if the remote rules of `earlier` saw just what those of this run would see."""
-        if not same(self.remote_changes, earlier.remote_changes):
-            return False
-        theirs = {request_key(case.request): case for case in earlier._cases}  # noqa: SLF001
-        for case in (each for each in self._cases if each.meets(REMOTE)):
-            asked = theirs[request_key(case.request)]
-            names = {each.name for plan in (case.plan, case.status_plan) for each in plan.by_phase[REMOTE]}
-            case.ran |= {name: step for name, step in asked.ran.items() if name in names}
-            case.warnings += tuple(each for each in asked.warnings if each.admission in names)
-        return True
-
-    def refuse(self, fault: Fault) -> None:
-        for case in self._cases:
-            case.denials += (fault,) if case.meets(REMOTE) else ()
-
-    @property
-    def changes(self) -> Sequence[Change]:
-        """As the validators see them. One that changes nothing has `old` itself as `new`."""
-        return self._context.changes
-
-    def verdict(self) -> Any:
-        """The object of a lone request, or its denials raised. No review is made unless an observer wants one."""
-        if self._pipeline.observers:
-            self.finish()
-        if (case := self._cases[0]).denials:
-            raise Fault.combine(respelled(case.sent, case.denials))
-        return case.mutated
-
-    def finish(self, results: Sequence[Resource | None] | None = None, committed: bool = False) -> list[Review[Any]]:
-        """The reviews, once the observers have heard them. `results` are the objects as a store would hold them."""
-        stages, objects = self._pipeline.stages, results or [case.mutated for case in self._cases]
-        reviews: list[Review[Any]] = [
-            Review(
-                case.request,
-                obj,
-                case.denials and respelled(case.sent, case.denials),
-                case.warnings and respelled(case.sent, case.warnings),
-                new_uuid(),
-                committed,
-                stages,
-                [*case.plan, *(each for each in case.status_plan if each not in case.plan)]
-                if case.status_plan
-                else case.plan,
-                case.ran,
-            )
-            for case, obj in zip(self._cases, objects, strict=True)
-        ]
-        for review, observer in itertools.product(reviews, self._pipeline.observers):
-            notify(observer, review)
-        return reviews
-
-    def _open(self, request: Request[Any]) -> Case:
-        obj, old, key, terms = request.object, request.old, request_key(request), self._terms
-        case = Case(request_with(request, store=ContextView(self._context, key)))
-        try:
-            if problem := contradiction(request):
-                raise BadRequest(problem)
-            case.plan = self._pipeline.plan(request.gvk, request.operation)
-            if key in terms.gates_only or (old and only_lets_go(old, obj)):
-                case.plan = Plan(case.plan.by_phase[GATE])
-            elif old and is_placeholder(old):  # a row that does not decode, which no other rule could read
-                case.plan = Plan(each for each in case.plan if each.phase is GATE or only_needs_a_name(each))
-            elif terms.sets_status and obj and not same(obj.status, old and old.status):
-                case.status_plan = self._pipeline.plan(request.gvk, Operation.UPDATE_STATUS)
-        except Fault as fault:
-            case.denials = (fault,)
-        return case
-
-    def _show_changes(self, lasting: dict[str, dict[object, Any]] | None) -> None:
-        """Show every request the batch as it stands now."""
-        self._context.show(map(_request_of, self._cases), lasting)
-        if kept := self._terms.kept:
-            context = Context(self._reads, self._pipeline.stages)
-            requests = ((case.request, kept.get(request_key(case.request))) for case in self._cases)
-            context.show(
-                [
-                    request_with(each, operation=Operation.UPDATE, object=marked) if marked else each
-                    for each, marked in requests
-                ]
-            )
-            for case in (each for each in self._cases if each.request.object):
-                case.request = request_with(case.request, store=ContextView(context, request_key(case.request)))
-
-    def _run(self, case: Case, phase: Phase) -> None:
-        reads, stop_at_denial = self._reads, self._terms.stop_at_denial or phase is GATE
-        for plan in (case.plan, case.status_plan):
-            for stage in plan.by_phase[phase]:
+    def _apply(self, phase: Phase, case: _Case, state: BatchState) -> None:
+        reads, stop_at_denial = state.timeline.before, self.stop_at_denial or phase is Phase.GATE
+        for plan in (case.plan, case.status_plan) if phase in self.phases else ():
+            for stage in (each for each in plan if each.phase is phase):
                 if reads.waiter.cancelled:
                     raise Cancelled
                 if reads.failure or (stop_at_denial and case.denials):
                     return
-                if plan is case.plan:
-                    case.ran[stage.name] = take_step(case, stage, case.request)
-                elif not isinstance(step := case.ran.get(stage.name), Step) or not step.faults:
-                    case.ran[stage.name] = take_step(case, stage, _as_status_write(case.request))
+                if stage.name in case.steps and case.steps[stage.name].faults:
+                    continue  # it is in both plans, and would repeat itself
+                effect = take_step(stage, case.request if plan is case.plan else _status_write(case.request), state)
+                case.steps[stage.name] = effect.step
+                case.denials += effect.denials
+                case.warnings += effect.warnings
+                if effect.object is not case.request.object:
+                    case.request = attrs.evolve(case.request, object=effect.object)
 
-    def _last_checks(self, request: Request[Any]) -> tuple[Fault, ...]:
-        """What holds for every write, whatever the pipeline."""
-        try:
-            faults = (*self._terms.last_check(request), *invariants(request, self._reads))
-        except Fault as fault:
-            return (fault,)
-        return faults or ((self._reads.failure,) if self._reads.failure else ())
+    def _states(self, cases: Sequence[_Case], reads: Reads, lasting: dict[str, Any]) -> Callable[[_Case], BatchState]:
+        """The batch as it stands now. Creates and updates still see the `kept` objects, and deletes do not."""
+        requests = [case.request for case in cases]
+        for_deletes = for_writes = BatchState(reads, requests, self.stages, lasting)
+        if kept := {key_of(obj): obj for obj in self.kept}:
+            marked = [
+                attrs.evolve(each, operation=Operation.UPDATE, object=kept[each.key]) if each.key in kept else each
+                for each in requests
+            ]
+            for_writes = BatchState(reads, marked, self.stages, {})
+        return lambda case: for_deletes if case.request.object is None else for_writes
+
+    def _open(self, requests: Sequence[Request[Any]]) -> list[_Case]:
+        cases, seen = [_Case(each, each.object, each.object) for each in requests], set[Key]()
+        deleted_uids = {each.old.metadata.uid for each in requests if each.object is None and each.old is not None}
+        for case in cases:
+            request, change = case.request, case.request.change
+            try:
+                _refuse_contradiction(request, seen)
+                case.plan = self.plan(request.gvk, request.operation)
+                if is_clean_up(change) or _only_loses_owners(change, deleted_uids):
+                    case.plan = [each for each in case.plan if each.phase is Phase.GATE]
+                elif is_stub(change.old):
+                    case.plan = [each for each in case.plan if each.phase is Phase.GATE or _needs_only_metadata(each)]
+                elif self.sets_status and _changes_status(change):
+                    case.status_plan = self.plan(request.gvk, Operation.UPDATE_STATUS)
+            except Fault as fault:
+                case.denials = (fault,)
+        return cases
+
+    def _close(self, case: _Case) -> Review[Any]:
+        stages = {each.name: each for each in (*case.plan, *case.status_plan)}.values()
+        steps = (
+            case.steps.get(each.name) or skipped(each, ALREADY_REFUSED if each.phase in self.phases else LEFT_OUT)
+            for each in stages
+        )
+        return Review(
+            attrs.evolve(case.request, store=self.store),
+            case.mutated,
+            respelled(case.sent, case.denials),
+            respelled(case.sent, case.warnings),
+            applicable_steps=tuple(steps),
+            stages=self.stages,
+        )
 
 
-def _as_status_write(request: Request[Any]) -> Request[Any]:
-    old = with_status(request.object, request.old and request.old.status)
-    return request_with(request, operation=Operation.UPDATE_STATUS, old=old)
+def read_ahead(reads: Reads, planned: Iterable[tuple[Sequence[Stage], Change]], first: Iterable[Lookup] = ()) -> None:
+    """Make together the reads `first`, and those that these stages announce for these changes."""
+
+    def lookups() -> Iterator[Lookup]:
+        yield from first
+        for plan, change in planned:
+            for stage in plan:
+                if stage.rollout.mode is not Mode.OFF and hasattr(stage.admission, "lookups"):
+                    with contextlib.suppress(Exception):  # it is only a hint
+                        yield from stage.admission.lookups(change)
+
+    with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
+        reads.read_ahead(lookups())
 
 
-def _prepare_to_store(case: Case) -> None:
-    old = case.request.old
-    new = case.mutated = case.request.object
+def is_clean_up(change: Change) -> bool:
+    """Whether an object that is being deleted is deleted again, or changes only annotations, finalizers or status."""
+    _, old, new = change
+    if old is None or not old.metadata.deletion_timestamp:
+        return False
     if new is None:
+        return True
+    annotations, finalizers = new.metadata.annotations, new.metadata.finalizers
+    return same(with_status(with_metadata(old, annotations=annotations, finalizers=finalizers), new.status), new)
+
+
+def _only_loses_owners(change: Change, deleted_uids: Collection[str | None]) -> bool:
+    """Whether the object changes only by dropping owners that the batch deletes, which is part of their deletion."""
+    _, old, new = change
+    if old is None or new is None or (left := new.metadata.owner_references) == old.metadata.owner_references:
+        return False
+    others = tuple(each for each in old.metadata.owner_references if each in left or each.uid not in deleted_uids)
+    return same(with_metadata(old, owner_references=others), new)
+
+
+def _needs_only_metadata(stage: Stage) -> bool:
+    return getattr(stage.admission, "needs_only_metadata", False) is True
+
+
+def _changes_status(change: Change) -> bool:
+    operation, old, new = change
+    is_whole = new is not None and operation is not Operation.UPDATE_STATUS
+    return is_whole and not same(getattr(new, "status", None), getattr(old, "status", None))
+
+
+def _status_write(request: Request[Any]) -> Request[Any]:
+    old = with_status(request.object, getattr(request.old, "status", None))
+    return attrs.evolve(request, operation=Operation.UPDATE_STATUS, old=old)
+
+
+def _refuse_contradiction(request: Request[Any], seen: set[Key]) -> None:
+    operation, old, new = request.change
+    if (new is None) != (operation is Operation.DELETE) or (old is None) != (operation is Operation.CREATE):
+        raise BadRequest("a create has only an object, a delete only the old one, and an update both")
+    for each in (new, old):
+        if each is not None and each.gvk != request.gvk:
+            actual = f"{each.api_version} {each.kind}"
+            raise BadRequest(f"this request is for a {request.gvk.kind}, but its object is a {actual}")
+    if new is not None and old is not None and key_of(new)[1:] != key_of(old)[1:]:
+        raise BadRequest("an update cannot change an object's name or namespace")
+    if request.key in seen:
+        raise BadRequest("is in the batch twice", code="defined-twice")
+    seen.add(request.key)
+
+
+def _prepare_to_store(case: _Case) -> None:
+    """The validators see the object with the stored fields that its class lacks, and with its next generation."""
+    old, new = case.request.old, case.request.object
+    if new is None or case.sent is None:
         return
+    is_respelt = new is not case.sent and provenance(case.sent).version is not None
+    case.mutated = with_metadata(new, provenance=provenance(case.sent)) if is_respelt else new
     try:
         new = keep_unknown(old, new)
     except Fault as fault:
         case.denials += (fault,)
-    if (new := _next_generation(old, new) if old else new) is not case.request.object:
-        case.request = request_with(case.request, object=new)
+    if old is not None and same(old, new):
+        new = old
+    elif old is not None and old.metadata.generation is not None and not same(old.spec, new.spec):
+        new = with_metadata(new, generation=old.metadata.generation + 1)
+    if new is not case.request.object:
+        case.request = attrs.evolve(case.request, object=new)
 
 
-def _next_generation(old: Resource, new: Resource) -> Resource:
-    if same(old, new):
-        return old
-    if old.metadata.generation is None or same(old.spec, new.spec):
-        return new
-    return with_metadata(new, generation=old.metadata.generation + 1)
+def _broken_invariants(change: Change, reads: Reads) -> tuple[Fault, ...]:
+    """What must hold for every write, whatever its pipeline."""
+    (_, old, new), faults = change, []
+    try:
+        if (refusal := reads.write_refusal(old, new)) and not is_clean_up(change):
+            faults.append(refusal)
+    except Fault as fault:
+        return (fault,)
+    if new is not None and old is not None and old.metadata.deletion_timestamp:  # noqa: SIM102
+        if not {*new.metadata.finalizers} <= {*old.metadata.finalizers}:
+            message = "cannot gain a finalizer while the object is being deleted"
+            faults.append(Invalid(message, code="being-deleted", field="metadata.finalizers"))
+    if new is not None and is_larger(document := new.to_dict(), _LARGEST):  # noqa: SIM102
+        if old is None or is_larger(document, json_size(old.to_dict())):
+            faults.append(too_large())
+    return tuple(faults) or ((reads.failure,) if reads.failure else ())

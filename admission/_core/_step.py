@@ -1,117 +1,214 @@
-"""One admission on one request: calling it, and giving its result the effect that its rollout allows."""
+"""One rule on one request: calling it, and giving its answer the effect that its rollout allows."""
 
-from collections.abc import Sequence
+import functools
+import inspect
+import logging
+import traceback
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
-from admission._core._admission import REMOTE, Phase, Plan, Stage
-from admission._core._attempt import attempt, is_failure, log_crashes, named, new_faults
-from admission._core._changes import is_missing
-from admission._core._context import ContextView, NoReads
+import attrs
+
+from admission._core._admission import Phase, Stage, crash, is_failure
 from admission._core._remote import call_within, waiter_for
-from admission._core._request import Request, change_of, request_key, request_with, view_of
-from admission._core._review import FAILED_OPEN, Outcome, Step, Trace, changed_fields
-from admission._core._rollout import ENFORCED, Mode
-from admission._storage import timed_out
-from fault import Fault, Invalid
-from fault._wording import some
+from admission._core._request import Batch, Call, Operation, Request, is_placeholder
+from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
+from admission._core._rollout import Mode
+from admission._core._view import Timeline, timed_out
+from admission._storage import Reads, discard, is_awaitable
+from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
+from fault import Fault, Forbidden, Internal, Invalid
+from fault._wording import printable, some
 
-_Answer: TypeAlias = tuple[Any, tuple[Fault, ...], tuple[Fault, ...]]
-"""The object to carry forward, the faults and the warnings."""
-
-
-_NO_PLAN = Plan()
-
-
-class Case:
-    """What is known so far about one request."""
-
-    __slots__ = ("denials", "mutated", "plan", "ran", "request", "sent", "status_plan", "warnings")
-
-    def __init__(self, request: Request[Any]) -> None:
-        self.request, self.sent, self.mutated, self.plan = request, request.object, request.object, _NO_PLAN
-        self.status_plan = _NO_PLAN
-        """If the write also sets the status, the stages that a write of the status alone would meet."""
-        self.denials: tuple[Fault, ...] = ()
-        self.warnings: tuple[Fault, ...] = ()
-        self.ran: dict[str, Trace] = {}
-
-    def meets(self, phase: Phase) -> bool:
-        return phase in self.plan.phases or phase in self.status_plan.phases
+_log = logging.getLogger("admission")
+_LONGEST_ERROR = 1000
+_FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+_fixed = attrgetter(
+    "name", "namespace", "uid", "resource_version", "generation", "creation_timestamp", "deletion_timestamp"
+)
 
 
-def take_step(case: Case, stage: Stage, request: Request[Any]) -> Trace:
-    rollout = stage.rollout
-    if rollout is not ENFORCED and (exemption := rollout.exemption(change_of(request), request.identity)):
-        return Step(stage.name, Outcome.SKIPPED, mode=rollout.mode, reason=exemption)
-    started = perf_counter()
-    result, faults, warned = _call(stage, request)
-    if not (faults or warned or view_of(request).context.before.failure):
-        if result is request.object:
-            return perf_counter() - started
-        if rollout is ENFORCED:
-            case.request = request_with(case.request, object=result)
-            return perf_counter() - started, request.object, result
-    return _apply_rollout(case, stage, request, (result, faults, warned), started)
+class BatchState:
+    """A batch as it stands between two phases, which is what the rules of the next one see."""
+
+    def __init__(
+        self, reads: Reads, requests: Sequence[Request[Any]], stages: Sequence[Stage], lasting: dict[str, Any]
+    ) -> None:
+        self.timeline = Timeline(reads, {each.key: (each.old, each.object) for each in requests})
+        self.stages, self._requests, self._lasting = stages, requests, lasting
+        self._batches: dict[str, Batch] = {}
+
+    def batch_for(self, stage: Stage) -> Batch:
+        if stage.name not in self._batches:
+            changes = ((each.change, each.identity) for each in self._requests)
+            shown = [change for change, identity in changes if not stage.rollout.exemption(change, identity)]
+            self._batches[stage.name] = Batch(shown, self._lasting.setdefault(stage.name, {}))
+        return self._batches[stage.name]
 
 
-def _apply_rollout(case: Case, stage: Stage, request: Request[Any], answer: _Answer, started: float) -> Trace:
-    (result, faults, warned), name, rollout = answer, stage.name, stage.rollout
-    mode, reason = rollout.mode, None
-    if faults and rollout.ratchet and (left := new_faults(stage, request, faults, _call)) != faults:
-        faults, reason = left, "a ratchet excused what the stored object breaks too"
-    if stage.phase is Phase.GATE and is_missing(request.old):
-        faults = tuple(fault for fault in faults if not is_failure(fault))  # it needs an object, and there is none
-    if failure := view_of(request).context.before.failure:
-        result, faults, mode = request.object, (failure.replace(admission=name),), Mode.ENFORCE
+class Effect(NamedTuple):
+    step: Step
+    object: Any
+    denials: tuple[Fault, ...] = ()
+    warnings: tuple[Fault, ...] = ()
+
+
+class _Answer(NamedTuple):
+    object: Any
+    faults: tuple[Fault, ...]
+    warnings: tuple[Fault, ...] = ()
+
+
+def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
+    rollout, started = stage.rollout, perf_counter()
+    if exemption := rollout.exemption(request.change, request.identity):
+        return Effect(skipped(stage, exemption), request.object)
+    (result, faults, warned), mode, reason = _call(stage, request, state), rollout.mode, None
+    if faults and rollout.ratchet and (left := _new_faults(stage, request, state, faults)) != faults:
+        faults, reason = left, "a ratchet let pass what the stored object breaks too"
+    if faults and stage.phase is Phase.GATE and is_placeholder(request.old):
+        faults = tuple(_undecided(stage) if isinstance(each, Internal) else each for each in faults)
+    if failure := state.timeline.before.failure:
+        result, faults, mode = request.object, (failure.replace(admission=stage.name),), Mode.ENFORCE
     changes = () if result is request.object else changed_fields(request.object, result)
-    if not (faults or changes or reason or warned):
-        return perf_counter() - started
+    _log_crashes(faults, request)
 
-    log_crashes(faults, request)
-    case.warnings += () if mode is Mode.AUDIT else warned
+    denials, warnings = (), () if mode is Mode.AUDIT else warned
     if mode is Mode.ENFORCE:
-        excused = tuple(filter(is_failure, faults)) if rollout.fail_open and not failure else ()
-        case.denials += tuple(fault for fault in faults if fault not in excused)
-        case.warnings += excused
-        case.request = request_with(case.request, object=result) if changes else case.request
-        reason = FAILED_OPEN if excused else reason
+        tolerated = tuple(filter(is_failure, faults)) if rollout.fail_open and not failure else ()
+        denials = tuple(fault for fault in faults if fault not in tolerated)
+        warnings, reason = warnings + tolerated, FAILED_OPEN if tolerated else reason
     elif mode is Mode.WARN and changes:
-        case.warnings += (Invalid(f"would change {some(changes)}", code="would-mutate", admission=name),)
+        warnings += (Invalid(f"would change {some(changes)}", code="would-mutate", admission=stage.name),)
     elif mode is Mode.WARN:
-        case.warnings += faults
+        warnings += faults
     outcome = _outcome(mode, faults, changes, warned)
-    return Step(name, outcome, perf_counter() - started, mode, faults + warned, reason, changes)
+    step = Step(stage.name, outcome, perf_counter() - started, mode, faults + warned, reason, changes, stage.phase)
+    return Effect(step, result if mode is Mode.ENFORCE else request.object, denials, warnings)
 
 
-def _call(stage: Stage, request: Request[Any]) -> _Answer:
-    context, timeout = view_of(request).context, stage.rollout.timeout
-    if stage.phase is REMOTE:  # in a context of its own, where an abandoned call can do no harm
-        context = context.detached(NoReads(None, waiter_for(context.before.waiter, timeout)))
-        request = request_with(request, store=ContextView(context, request_key(request)))
-    context.stage, context.warnings, context.across_namespaces = stage, (), stage.across_namespaces
-    result, faults = attempt(stage, request) if timeout is None else _attempt_within(timeout, stage, request)
-    return result, faults, context.warnings
-
-
-def _attempt_within(timeout: float, stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
-    context, deadline = view_of(request).context, perf_counter() + timeout
-    context.deadline = deadline, timeout
+def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
+    timeout, is_remote, waiter = stage.rollout.timeout, stage.phase is Phase.REMOTE, state.timeline.before.waiter
+    deadline = None if timeout is None else (perf_counter() + timeout, timeout)
+    call = Call(
+        None if is_remote else state.timeline,
+        request.key,
+        "before" if stage.phase is Phase.GATE else "without",
+        stage.across_namespaces,
+        deadline,
+        batch=state.batch_for(stage),
+        admissions=functools.partial(_enforced, state.stages, request),
+        waiter=waiter_for(waiter, timeout) if is_remote else waiter,
+    )
+    admit = functools.partial(_admit, stage, attrs.evolve(request, store=call))
     try:
-        result, faults = call_within(timeout if stage.phase is REMOTE else None, lambda: attempt(stage, request))
+        result, faults = call_within(timeout if is_remote else None, admit)
     except Fault as fault:
-        result, faults = request.object, (named(fault, stage.name),)
-    context.deadline = None
-    if perf_counter() > deadline and not any(map(is_failure, faults)):
-        return request.object, (named(timed_out(timeout), stage.name), *faults)
-    return result, faults
+        result, faults = request.object, (_named(fault, stage.name),)
+    if deadline and perf_counter() > deadline[0] and not any(map(is_failure, faults)):
+        result, faults = request.object, (_named(timed_out(deadline[1]), stage.name), *faults)
+    return _Answer(result, faults, tuple(each.replace(admission=stage.name) for each in call.warnings))
+
+
+def _enforced(stages: Sequence[Stage], request: Request[Any]) -> Sequence[Any]:
+    admissions = (each.admission for each in stages if each.rollout.mode is Mode.ENFORCE)
+    return [each for each in admissions if each.handles(request.gvk, request.operation)]
+
+
+def _admit(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
+    """The object to carry forward, and whatever the rule raises as faults under its name."""
+    try:
+        result = stage.admission.admit(request)
+        if type(result) is not type(request.object):
+            _refuse_lost_verdict(result)
+        if result is request.object or stage.phase is not Phase.MUTATING or request.object is None:
+            return request.object, ()
+        if illegal := _illegal_mutation(request, result):
+            raise Internal(f"a mutator may not {illegal}", code="illegal-mutation")
+        return result, ()
+    except Fault as fault:
+        if stage.phase is Phase.MUTATING and is_malformed_copy(fault):
+            message = f"made an object that is not a valid {request.gvk.kind}: {fault}"
+            return request.object, (_named(Internal(message, code="illegal-mutation"), stage.name),)
+        return request.object, tuple(_named(leaf, stage.name) for leaf in Fault.combine([fault]).leaves())
+    except (Exception, SystemExit) as error:
+        return request.object, (crash(stage.name, error),)
+
+
+def _refuse_lost_verdict(result: object) -> None:
+    """A validator's result is ignored, so these slips would allow the write."""
+    if is_awaitable(result) or inspect.isgenerator(result):
+        discard(result)
+        raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
+    if any(isinstance(each, Fault) for each in (result if isinstance(result, list | tuple) else [result])):
+        raise Internal("returned a fault, which admit() must raise", code="admission-crashed")
+
+
+def _illegal_mutation(request: Request[Any], after: Any) -> str | None:
+    before = request.object
+    if type(after) is not type(before):
+        return f"change the kind: it must return a {before.kind}, not {type(after).__name__}"
+    if (old := _fixed(before.metadata)) != (new := _fixed(after.metadata)):
+        return next(f"change metadata.{key}" for key, a, b in zip(_FIXED, old, new, strict=True) if a != b)
+    if request.operation is Operation.UPDATE_STATUS:
+        return None if same(before.spec, after.spec) else "change spec"
+    return None if same(before.status, after.status) else "change status"
+
+
+def _named(fault: Fault, name: str) -> Fault:
+    if is_failure(fault) and fault.field is None and name not in fault.message:
+        return fault.replace(admission=name, message=f"{name}: {fault.message}")
+    return fault.replace(admission=name)
+
+
+def _undecided(stage: Stage) -> Fault:
+    """For a gate that needs the object, where there is none. Any other answer would tell a stranger that."""
+    return Forbidden(f"{stage.name} does not allow this", admission=stage.name)
+
+
+def _new_faults(stage: Stage, request: Request[Any], state: BatchState, faults: Sequence[Fault]) -> tuple[Fault, ...]:
+    """The faults that a ratchet lets stand: those that are new, or whose field has changed."""
+    if request.old is None or request.object is None or stage.phase is Phase.GATE:
+        return tuple(faults)
+    before = _call(stage, attrs.evolve(request, object=request.old), state).faults
+    if stage.admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
+        as_new = attrs.evolve(request, operation=Operation.CREATE, object=request.old, old=None)
+        others = Reads(state.timeline.without(request.key), state.timeline.before.waiter)
+        before += _call(stage, as_new, BatchState(others, [as_new], state.stages, {})).faults
+    known = {_signature(fault) for fault in before if not is_failure(fault) and fault.code != "too-many-errors"}
+    return tuple(
+        fault
+        for fault in faults
+        if _signature(fault) not in known or not unchanged(request.old, request.object, blamed(fault.field))
+    )
+
+
+def _signature(fault: Fault) -> tuple[object, ...]:
+    return type(fault), fault.code, fault.field, fault.message
 
 
 def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str], warned: Sequence[Fault]) -> Outcome:
-    if any(map(is_failure, faults)):
-        return Outcome.ERRORED
     if not (faults or changes):
         return Outcome.WARNED if warned else Outcome.ALLOWED
+    if any(map(is_failure, faults)):
+        return Outcome.ERRORED
     if mode is not Mode.ENFORCE:
         return Outcome.WARNED
     return Outcome.DENIED if faults else Outcome.MUTATED
+
+
+def _log_crashes(faults: Iterable[Fault], request: Request[Any]) -> None:
+    """An error's own text may hold any value of the object, so it is left out where one may be secret."""
+    for fault in faults:
+        if fault.code == "admission-crashed" and (error := fault.__cause__):
+            # A dry run may be of files, whose variables are secret in any kind.
+            discreet = request.dry_run or kind_info(request.key[0]).has_hidden_fields
+            text = "" if discreet else f": {printable(str(error)[:_LONGEST_ERROR])}"
+            frames = (
+                f'  File "{at.filename}", line {at.lineno}, in {at.name}'
+                for at in traceback.extract_tb(error.__traceback__)
+            )
+            lines = (printable(str(fault)), "Traceback (most recent call last):", *frames, type(error).__name__ + text)
+            _log.error("%s", "\n".join(lines))

@@ -1,89 +1,116 @@
-"""Finding the declarations and the rules that would be silently off."""
+"""From admissions to the stages of a pipeline. A rule that could not run as it is written is refused by name."""
 
+import inspect
 import itertools
-import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any, Literal, TypeAlias
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from admission._core._admission import Admission, Gate, Matching, Phase, Stage
-from admission._core._changes import Operation
-from admission._core._rollout import Mode
-from admission._storage import WiringWarning
-from api_types import Reference, Resource
+from admission._core._request import Operation
+from admission._core._rollout import ENFORCED, Mode, Rollout
+from api_types import Resource
 from api_types._internal import declared_attributes, holds_only, kind_info, same_kind
-from fault._wording import closest, some
+from fault._wording import closest, hint, quote
 
-Duty: TypeAlias = tuple[Literal["check", "protect"], str, Reference]
-"""Something that a reference asks for, with the name of the kind that declares it."""
-
-
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_./-]*")
+_PATTERN = re.compile(r"^$|[*?,\s]")
 _FOR_OPERATIONS = ("on", "op", "ops", "when", "verb", "verbs", "action", "actions", "event", "events", "methods")
 
 
-class ChecksConstraints:
-    """Marks the admission that enforces the constraints of the kinds that it handles."""
+def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) -> tuple[Stage, ...]:
+    """The admissions in the order that they run. Raises TypeError or ValueError."""
+    names: set[str] = set()
+    for admission in admissions:
+        _check_protocol(admission)
+        if isinstance(admission, Matching):
+            _check_matching(admission)
+        if admission.name in names:
+            raise ValueError(f"two admissions are named {quote(admission.name)}")
+        names.add(admission.name)
+    for name, rollout in rollouts.items():
+        if name not in names:
+            raise ValueError(f"there is a rollout for unknown admission {quote(name)}{hint(name, names)}")
+        if not isinstance(rollout, Rollout):
+            raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
+    stages = [_stage(each, rollouts.get(each.name, ENFORCED)) for each in admissions]
+    return tuple(stage for phase in Phase for stage in stages if stage.phase is phase)
 
 
-class EnforcesReferences:
-    """Marks an admission that enforces references."""
-
-    def __init__(self) -> None:
-        self.duties: Collection[Duty] = ()
-        self.relations: Sequence[Any] = ()
-
-
-def only_needs_a_name(stage: Stage) -> bool:
-    """Whether it can check a delete from the object's metadata alone."""
-    return isinstance(stage.admission, EnforcesReferences)
+def _stage(admission: Admission, rollout: Rollout) -> Stage:
+    phase, across = Phase(admission.phase), getattr(admission, "across_namespaces", False) is True
+    if _is_remote(admission) and across:
+        raise ValueError(f"{admission.name} is remote and so has no store; drop across_namespaces")
+    return Stage(admission.name, Phase.REMOTE if _is_remote(admission) else phase, admission, rollout, across)
 
 
-def duties_of(kind: type[Resource]) -> Iterator[Duty]:
-    for reference in kind.references:
-        if reference.acyclic or not reference.may_dangle:
-            yield "check", kind_info(kind).name, reference
-        if reference.protects:
-            yield "protect", kind_info(kind).name, reference
+def _is_remote(admission: Any) -> bool:
+    phase = admission.phase
+    return bool(phase == Phase.REMOTE or (phase == Phase.VALIDATING and getattr(admission, "remote", False) is True))
 
 
-def unmet_duties(kind: type[Resource], admissions: Iterable[Admission]) -> list[Duty]:
-    met = [duty for each in admissions if isinstance(each, EnforcesReferences) for duty in each.duties]
-    return [duty for duty in duties_of(kind) if duty not in met]
+def check_observer(observer: object) -> None:
+    if isinstance(observer, type):
+        raise TypeError(f"{observer.__name__} is a class; pass an instance, {observer.__name__}()")
+    if not callable(observer) or inspect.iscoroutinefunction(observer):
+        raise TypeError(f"the observer {observer!r} must be a plain function of a review")
 
 
-def checks_constraints(kind: type[Resource], admissions: Iterable[Admission]) -> bool:
-    checkers = [each for each in admissions if isinstance(each, ChecksConstraints)]
-    writes = (Operation.CREATE, Operation.UPDATE, Operation.UPDATE_STATUS)
-    return all(any(each.handles(kind.gvk, operation) for each in checkers) for operation in writes)
+def _check_protocol(admission: object) -> None:
+    if isinstance(admission, type):
+        raise TypeError(f"{admission.__name__} is a class; pass an instance, {admission.__name__}()")
+    if isinstance(admission, list | tuple):
+        raise TypeError(f"a {type(admission).__name__} is not an admission; unpack it, as in *rules.integrity(kinds)")
+    if missing := [member for member in ("name", "phase", "handles", "admit") if not hasattr(admission, member)]:
+        offender = getattr(admission, "name", None) or getattr(admission, "__name__", type(admission).__name__)
+        raise TypeError(f"{offender} is not an admission: it has no {', '.join(missing)}")
+    name = getattr(admission, "name")  # noqa: B009
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        raise ValueError(f"the name of an admission must be like short-queues, not {quote(name)}")
+    if getattr(admission, "phase") not in tuple(Phase):  # noqa: B009
+        raise TypeError(f"the phase of {name} must be Phase.MUTATING or Phase.VALIDATING")
+    own = ("check",) if isinstance(admission, Gate) else () if _is_remote(admission) else ("mutate", "validate")
+    for method in (getattr(admission, each, None) for each in ("handles", "admit", *own)):
+        if inspect.iscoroutinefunction(method) or inspect.isasyncgenfunction(method):
+            raise TypeError(f"{name} must be a plain function; inside it, wait with request.wait(awaitable)")
 
 
-def kinds_named_by(stages: Iterable[Stage]) -> Iterator[type[Resource]]:
-    for admission in (stage.admission for stage in stages):
-        yield from _named_kinds(admission)
-        for relation in admission.relations if isinstance(admission, EnforcesReferences) else ():
-            yield from (relation.source, relation.target)
+def _check_matching(admission: Matching) -> None:
+    kinds, operations = admission.kinds, admission.operations
+    if not _holds_some(kinds) or not all(isinstance(kind, type) for kind in kinds):
+        raise TypeError(f"the kinds of {admission.name} must be a tuple of one or more classes, such as (Queue,)")
+    if not _holds_some(operations) or not set(operations) <= set(Operation):
+        raise TypeError(f"the operations of {admission.name} must be a tuple such as (Operation.CREATE,)")
+    for kind in kinds:
+        if kind is not Resource:
+            kind_info(kind)
 
 
-def warn_of_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]] | None, stacklevel: int) -> None:
-    """`kinds` are those that are served. If that is not known, the kinds that the rules name stand in for them."""
-    named = dict.fromkeys(kind for stage in stages for kind in _named_kinds(stage.admission))
-    visible = named if kinds is None else kinds
-    idle = never_running(stages, visible, served=kinds is not None)
-    for message in (*idle, *misdeclared(stages, visible), *_unenforced(stages, visible)):
-        warnings.warn(message, WiringWarning, stacklevel=stacklevel + 1)
+def _holds_some(values: object) -> bool:
+    return isinstance(values, Collection) and not isinstance(values, str) and len(values) > 0
 
 
-def never_running(stages: Sequence[Stage], kinds: Collection[type[Resource]], served: bool = True) -> Iterator[str]:
-    """Why each rule that can never run cannot. Unless `kinds` are all that are `served`, little can be told."""
-    yield from _missing_targets(kinds if served else ())
-    for name, _, admission, rollout, _ in (stage for stage in stages if stage.rollout.mode is not Mode.OFF):
-        named = _named_kinds(admission)
-        if not served and not named:
-            continue
-        handled = [kind for kind in kinds if _may_handle(admission, kind)]
-        if served and (reason := _wrong_kind(named, handled, kinds)):
-            yield f"{name} can never run {reason}"
-        elif rollout.namespaces and handled and not any(kind.namespaced for kind in handled):
-            yield f"{name} can never run: its rollout selects namespaces, and a {handled[0].kind} has none"
+def refuse_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]]) -> None:
+    """Raises TypeError for a declaration that nothing would read, and ValueError for a rule that can never run."""
+    if mistakes := [*(mistake for kind in kinds for mistake in kind_info(kind).mistakes), *_misdeclared(stages)]:
+        raise TypeError("\n".join(mistakes))
+    if idle := [*_missing_targets(kinds), *filter(None, (why_idle(each, kinds) for each in stages))]:
+        raise ValueError("\n".join(idle))
+
+
+def why_idle(stage: Stage, kinds: Collection[type[Resource]]) -> str | None:
+    """Why a rule that is not switched off can never run on `kinds`, if that is so."""
+    name, _, admission, rollout, _ = stage
+    if rollout.mode is Mode.OFF:
+        return None
+    handled = [kind for kind in kinds if _may_handle(admission, kind)]
+    if reason := _wrong_kind(named_kinds(admission), handled, kinds):
+        return f"{name} can never run {reason}"
+    if rollout.namespaces and not any(kind.namespaced for kind in handled):
+        return f"{name} can never run: its rollout selects namespaces, and a {handled[0].kind} has none"
+    if patterns := [each for each in rollout.namespaces if _PATTERN.search(each)]:
+        return f"{name} can never run in the namespace {quote(patterns[0])}; list each namespace by its whole name"
+    return None
 
 
 def _missing_targets(kinds: Collection[type[Resource]]) -> Iterator[str]:
@@ -120,14 +147,12 @@ def _may_handle(admission: Admission, kind: type[Resource]) -> bool:
         return True  # a write will report the crash
 
 
-def _named_kinds(admission: Admission) -> list[type[Resource]]:
+def named_kinds(admission: Admission) -> list[type[Resource]]:
     return [kind for kind in admission.kinds if kind is not Resource] if isinstance(admission, Matching) else []
 
 
-def misdeclared(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Iterator[str]:
+def _misdeclared(stages: Iterable[Stage]) -> Iterator[str]:
     """The declarations that stand under a name which nothing reads."""
-    for kind in kinds:
-        yield from kind_info(kind).mistakes
     for name, phase, admission, _, _ in stages:
         if getattr(admission, "remote", False) is True and phase is not Phase.REMOTE:
             yield f"{name} is marked as remote, but only a validator can be"
@@ -144,13 +169,3 @@ def misdeclared(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Ite
 
 def _same(operations: Any, admission: Matching) -> bool:
     return {*([operations] if isinstance(operations, Operation) else operations)} == {*admission.operations}
-
-
-def _unenforced(stages: Sequence[Stage], kinds: Iterable[type[Resource]]) -> Iterator[str]:
-    admissions, loose = [stage.admission for stage in stages], list[str]()
-    for kind in kinds:
-        if kind_info(kind).has_constraints and not checks_constraints(kind, admissions):
-            loose.append(f"the constraints of {kind.kind}")
-        loose += (f"the reference {kind.kind} {reference.path}" for _, _, reference in unmet_duties(kind, admissions))
-    if loose:
-        yield f"nothing enforces {some([*dict.fromkeys(loose)], 10)}; use admission.pipeline_for(kinds, admissions)"

@@ -1,5 +1,16 @@
 """What the library asks of a store, and how a write reads one."""
 
+from admission._storage._adapter import (
+    Reads,
+    as_name,
+    change_log_of,
+    failing_as_store,
+    is_stub,
+    kinds_of,
+    store_failure,
+    waking,
+    write,
+)
 from admission._storage._deadline import deadline_in, having_waited, seconds_until
 from admission._storage._index import ObjectIndex, StoredKinds, sort_key
 from admission._storage._log import (
@@ -7,8 +18,6 @@ from admission._storage._log import (
     ChangeLog,
     Event,
     MemoryLog,
-    SupportsChangeLog,
-    SupportsWaking,
     Wake,
     Wakers,
     bounded,
@@ -17,86 +26,8 @@ from admission._storage._log import (
     too_old,
     version_of,
 )
-from admission._storage._overlay import Overlay
+from admission._storage._overlay import Overlay, Undone
 from admission._storage._paging import Page, namespaces_in, read_page, scan
-from admission._storage._protocols import (
-    IndexedReader,
-    SortKey,
-    Store,
-    StoreReader,
-    SupportsCount,
-    SupportsExpecting,
-    SupportsGet,
-    SupportsKinds,
-    SupportsPage,
-    SupportsReferrers,
-    SupportsStubs,
-    SupportsTotal,
-    SupportsVersions,
-    Transaction,
-    supports,
-)
-from admission._storage._session import ReadSession, failing_as_store, store_failure
-from admission._storage._strict import StrictReads
-from admission._storage._threads import start
-from admission._storage._view import Moment, StoreView, Timeline, timed_out
-from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable
+from admission._storage._protocols import IndexedReader, Lookup, SortKey, Store, StoreReader, Transaction
+from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable, start
 from admission._storage._warning import WiringWarning
-
-__all__ = [
-    "LOG_SIZE",
-    "NO_LOOP",
-    "Cancelled",
-    "ChangeLog",
-    "Event",
-    "IndexedReader",
-    "LoopWaiter",
-    "MemoryLog",
-    "Moment",
-    "ObjectIndex",
-    "Overlay",
-    "Page",
-    "ReadSession",
-    "SortKey",
-    "Store",
-    "StoreReader",
-    "StoreView",
-    "StoredKinds",
-    "StrictReads",
-    "SupportsChangeLog",
-    "SupportsCount",
-    "SupportsExpecting",
-    "SupportsGet",
-    "SupportsKinds",
-    "SupportsPage",
-    "SupportsReferrers",
-    "SupportsStubs",
-    "SupportsTotal",
-    "SupportsVersions",
-    "SupportsWaking",
-    "Timeline",
-    "Transaction",
-    "Waiter",
-    "Wake",
-    "Wakers",
-    "WiringWarning",
-    "bounded",
-    "deadline_in",
-    "discard",
-    "event_type",
-    "failing_as_store",
-    "first_version",
-    "having_waited",
-    "is_awaitable",
-    "namespaces_in",
-    "read_page",
-    "scan",
-    "seconds_until",
-    "sort_key",
-    "start",
-    "store_failure",
-    "supports",
-    "timed_out",
-    "too_old",
-    "version_of",
-]

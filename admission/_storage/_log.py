@@ -5,7 +5,6 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, Generic, Literal, Protocol, TypeAlias
 
 import attrs
@@ -30,7 +29,7 @@ class Event(Generic[R]):
 
 
 class ChangeLog(Protocol):
-    """Every committed change, numbered in the order of the commits."""
+    """Every committed change, numbered in the order of the commits. Watches read it 20 times a second."""
 
     def version(self) -> int:
         """The number of the last change."""
@@ -42,22 +41,9 @@ class ChangeLog(Protocol):
         """
 
 
-class SupportsChangeLog(Protocol):
-    """A store that can be watched. Its transactions must implement `SupportsVersions`."""
-
-    @property
-    def change_log(self) -> ChangeLog:
-        """Return the store's change log, which must be the same object on every call."""
-
-
-class SupportsWaking(Protocol):
-    """A change log that has it is read as soon as there is something new. Any log is also read 20 times a second."""
-
-    def waking(self, wake: Wake, /) -> AbstractContextManager[object]:
-        """Until it is left, call `wake` after each commit with the kinds that changed, as `<group>/<Kind>`."""
-
-
 class Wakers:
+    """Lets a log be read as soon as there is something new. `wake` gets the kinds that changed, as `<group>/<Kind>`."""
+
     def __init__(self) -> None:
         self._wakers: list[Wake] = []
 
@@ -87,8 +73,9 @@ class MemoryLog(Wakers):
     def append(self, old: R | None, new: R | None) -> R:
         """Log a change, and return its object with its version. Hold the lock until the object can be read."""
         self._version += 1
-        obj = with_metadata(new or old, resource_version=str(self._version))  # type: ignore[type-var]
-        self._events[self._version] = Event(event_type(old is not None, new is not None), obj, old if new else None)
+        obj = with_metadata(old if new is None else new, resource_version=str(self._version))  # type: ignore[type-var]
+        previous = None if new is None else old
+        self._events[self._version] = Event(event_type(old is not None, new is not None), obj, previous)
         self._events.pop(self._version - self._size, None)
         return obj  # type: ignore[return-value]
 

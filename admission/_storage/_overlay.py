@@ -10,6 +10,8 @@ from api_types._internal import Key, R, key_of, kind_info
 class Overlay:
     """A store as it would be after some changes."""
 
+    indexes_items = True
+
     def __init__(self, base: IndexedReader) -> None:
         self.changed: dict[tuple[str, str | None, str], Resource | None] = {}
         self._base = base
@@ -57,8 +59,6 @@ class Overlay:
         yield from self._written.referrers(kind, namespace, path, value)
         yield from self._untouched(self._base.referrers(kind, namespace, path, value))
 
-    item_referrers = referrers
-
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         self._removed = self._removed or ObjectIndex(self._replaced)
         stored, written, removed = (
@@ -90,7 +90,7 @@ class Undone:
         return self._after.get(kind, namespace, name)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
-        if self._old:
+        if self._old is not None:
             return self._overlay().referrers(kind, namespace, path, value)
         return (obj for obj in self._after.referrers(kind, namespace, path, value) if obj is not self._new)
 

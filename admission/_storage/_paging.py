@@ -4,12 +4,11 @@ import base64
 import itertools
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from admission._storage._index import ObjectIndex, sort_key
-from admission._storage._log import ChangeLog, SupportsChangeLog
-from admission._storage._protocols import SortKey, Store, SupportsPage, SupportsStubs, supports
-from admission._storage._session import ReadSession, failing_as_store
+from admission._storage._adapter import Reads, change_log_of, failing_as_store
+from admission._storage._index import sort_key
+from admission._storage._log import ChangeLog
+from admission._storage._protocols import SortKey, Store
 from api_types._internal import R, Selector, Unreadable
 from fault import BadRequest, Gone
 
@@ -24,28 +23,21 @@ class Page(list[R]):
     """The version from which to watch after this list, the same on every page. None if the store cannot be watched."""
 
 
-def scan(
-    store: Store, kind: type[R], namespace: str | None, after: SortKey | None = None, batch: int | None = _BATCH
-) -> Iterator[R]:
-    """Every object past `after`, in order. If the store can page, `batch` are read at a time; None reads all."""
-    with failing_as_store():
-        pages = store if batch and supports(store, SupportsPage) else ObjectIndex(store.list(kind, namespace))
-        batch = batch or _BATCH
-        while objects := list(pages.page(kind, namespace, after, batch)):
-            yield from objects
-            if len(objects) < batch:
-                return
-            after = sort_key(objects[-1])
+def scan(reads: Reads, kind: type[R], namespace: str | None, after: SortKey | None, batch: int) -> Iterator[R]:
+    """Every object past `after`, in order, read `batch` at a time."""
+    while objects := reads.page(kind, namespace, after, batch):
+        yield from objects
+        if len(objects) < batch:
+            return
+        after = sort_key(objects[-1])
 
 
 def namespaces_in(store: Store, kind: type[R]) -> list[str]:
     """Those that hold an object of `kind`, in order. If the store can page, one row of each is read."""
-    reader, found = store.with_stubs if supports(store, SupportsStubs) else store, list[str]()
-    with failing_as_store():
-        pages: Any = reader if supports(reader, SupportsPage) else ObjectIndex(reader.list(kind, None))
-        # A space sorts before every character that a namespace may have.
-        while first := [*pages.page(kind, None, (f"{found[-1]} ", "") if found else None, 1)]:
-            found.append(sort_key(first[0])[0])
+    reads, found = Reads(store, lenient=True), list[str]()
+    # A space sorts before every character that a namespace may have.
+    while first := reads.page(kind, None, (f"{found[-1]} ", "") if found else None, 1):
+        found.append(sort_key(first[0])[0])
     return found
 
 
@@ -60,22 +52,23 @@ def read_page(
     if limit is not None and limit < 1:
         raise BadRequest("a limit must be at least 1")
     place, version = _read_token(after) if after else (None, None)
-    log = store.change_log if supports(store, SupportsChangeLog) else None
-    if log and version is None:
+    reads, log = Reads(store), change_log_of(store)
+    if log is not None and version is None:
         with failing_as_store():
             version = log.version()
+    everything: Iterable[R]
     if selector.name is not None and place is None and (namespace or not kind.namespaced):
-        everything: Iterable[R] = filter(None, [ReadSession(store).get(kind, namespace, selector.name)])
+        everything = [] if (named := reads.get(kind, namespace, selector.name)) is None else [named]
+    elif limit is None and place is None:
+        everything = sorted(reads.list(kind, namespace), key=sort_key)  # one read, so that it shows one moment
     else:
-        everything = scan(
-            store, kind, namespace, place, limit and min(limit + 1 if selector.is_empty else _BATCH, _BATCH)
-        )
+        everything = scan(reads, kind, namespace, place, min(limit + 1, _BATCH) if limit and selector.is_empty else _BATCH)
     matching = (obj for obj in everything if selector.matches(obj.metadata))
     found = Page(itertools.islice(matching, limit and min(limit, 1 << 62)))
     if next(matching, None) is not None:
         token = [*sort_key(found[-1]), *([] if version is None else [version])]
         found.next = base64.urlsafe_b64encode(json.dumps(token).encode()).decode()
-    elif log and version is not None and place is None:
+    elif log is not None and version is not None and place is None:
         version = _catch_up(found, log, kind, namespace, selector, version, limit)
     found.version = None if version is None else str(version)
     return found
@@ -104,7 +97,8 @@ def _catch_up(
             changed[sort_key(each.object)] = each.object if is_listed else None
         is_behind = len(events) == _BATCH
     if changed:
-        now = sorted(filter(None, ({sort_key(obj): obj for obj in page} | changed).values()), key=sort_key)
+        latest = {sort_key(obj): obj for obj in page} | changed
+        now = sorted((obj for obj in latest.values() if obj is not None), key=sort_key)
         if limit and len(now) > limit:
             return version
         page[:] = now

@@ -1,29 +1,42 @@
 """Everything that the library asks of a store. Only `list`, `put`, `delete` and `transaction` are required."""
 
-from collections.abc import Awaitable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Iterable
 from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import Any, Protocol, TypeAlias, TypeGuard, TypeVar
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from api_types import Resource
-from api_types._internal import R, once
-from fault import Fault
-
-T = TypeVar("T")
+from api_types._internal import R
 
 SortKey: TypeAlias = tuple[str, str]
 """An object's place in a listing: its namespace, or "" if it has none, and its name."""
 
 
 class StoreReader(Protocol):
-    """Read access to stored objects. `SupportsGet`, `SupportsCount` and `SupportsReferrers` add indexed reads."""
+    """Read access to stored objects. Any method may be async.
+
+    `list` is enough. A store is faster with any of these, whose first two arguments are also a kind and a namespace:
+
+    - `get(kind, namespace, name)` returns the object, or None.
+    - `count(kind, namespace)` returns how many objects `list` would give.
+    - `referrers(kind, namespace, path, value)` returns those whose `index_terms` include this path and value.
+    - `indexed_total(kind, namespace, path)` returns the sum of their `total_at`, for a path in `indexes`.
+
+    With `look_up(lookups)` it answers many of those together. It returns a mapping from each `Lookup` to what that
+    method would return, and may leave any out.
+    """
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R] | Awaitable[Iterable[R]]:
         """Return the objects of `kind` in `namespace`. If that is None, return every object of the kind."""
 
 
 class Transaction(Protocol):
-    """An open transaction. Its reads see its own writes, and it may have the indexed reads of a `StoreReader`."""
+    """An open transaction. Its reads see its own writes, and it may have the optional reads of a `StoreReader`.
+
+    If its store has a change log, it also has `assign_versions()`. From that call on, the number of each change is the
+    version of the object that is put. The call returns a mapping, which after the commit holds each such version under
+    the object's kind, namespace and name.
+    """
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
 
@@ -34,7 +47,15 @@ class Transaction(Protocol):
 
 
 class Store(Protocol):
-    """The storage that a control plane writes to. Reads outside a transaction see what is committed."""
+    """The storage that a control plane writes to. Reads outside a transaction see what is committed.
+
+    It may have the optional reads of a `StoreReader`, and these:
+
+    - `page(kind, namespace, after, limit)` returns up to `limit` objects in order of `(namespace or "", name)`,
+      starting just past the pair `after` unless that is None.
+    - `kinds` lists the kinds that it holds.
+    - `change_log` is a `ChangeLog`, which lets it be watched.
+    """
 
     def list(self, kind: type[R], namespace: str | None, /) -> Iterable[R]: ...
 
@@ -46,102 +67,20 @@ class Store(Protocol):
         """
 
 
-class SupportsGet(Protocol):
-    """A store that can read one object without listing them all."""
+class Lookup(NamedTuple):
+    """One optional read of a store, as data: `getattr(store, method)(kind, namespace, *arguments)`."""
 
-    def get(self, kind: type[R], namespace: str | None, name: str, /) -> R | Awaitable[R | None] | None:
-        """Return the object, or None if it does not exist."""
-
-
-class SupportsCount(Protocol):
-    """A store that can count objects without listing them."""
-
-    def count(self, kind: type[R], namespace: str | None, /) -> int | Awaitable[int]:
-        """How many objects `list` would give."""
-
-
-class SupportsReferrers(Protocol):
-    """A store that has an index of references and of the paths in `indexes`."""
-
-    def referrers(
-        self, kind: type[R], namespace: str | None, path: str, value: str, /
-    ) -> Iterable[R] | Awaitable[Iterable[R]]:
-        """Return the objects from `list` whose `index_terms` include this path and value."""
-
-
-class SupportsTotal(Protocol):
-    """A store that keeps running totals."""
-
-    def indexed_total(self, kind: type[R], namespace: str | None, path: str, /) -> Fraction | Awaitable[Fraction]:
-        """Return the sum of `api_types.total_at(obj, path)` over the objects from `list`. The path is in `indexes`."""
-
-
-class SupportsPage(Protocol):
-    """A store that can read one page of a list."""
-
-    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, /) -> Iterable[R]:
-        """Return up to `limit` objects in order of `(namespace or "", name)`, starting just past `after` if given."""
-
-
-class SupportsKinds(Protocol):
-    """A store that knows which kinds it holds."""
-
-    @property
-    def kinds(self) -> Collection[type[Resource]]:
-        """The store's kinds. A control plane checks its rules against them at start-up."""
-
-
-class SupportsVersions(Protocol):
-    """A transaction that assigns the `resourceVersion` of the objects that it writes."""
-
-    def assign_versions(self) -> Mapping[tuple[type[Resource], str | None, str], str]:
-        """From now on, use the number of each change as the version of the object that is put.
-
-        After the commit, the result maps each object's kind, namespace and name to its version.
-        """
-
-
-class SupportsExpecting(Protocol):
-    def expect(self, objects: Sequence[Resource], /) -> None:
-        """These are about to be checked, so a transaction may read ahead."""
-
-
-class SupportsObjection(Protocol):
-    def objection(self, old: Resource | None, new: Resource | None, /) -> Fault | None:
-        """Why this process must not make a change, because another one knows more of the stored kinds."""
-
-
-class SupportsStubs(Protocol):
-    @property
-    def with_stubs(self) -> Any:
-        """The same reads, which give a stub for a row that does not decode, where the plain ones raise."""
-
-
-class SupportsItemIndex(Protocol):
-    def item_referrers(self, kind: type[R], namespace: str | None, path: str, value: str, /) -> Iterable[R]:
-        """`referrers`, for one of the kind's item paths."""
-
-
-class SupportsOwnedKinds(Protocol):
-    def owned_kinds(self, owner: Resource, /) -> Collection[type[Resource]]:
-        """The kinds that may have dependents of `owner`, which saves asking each kind."""
+    method: Literal["get", "count", "referrers", "indexed_total"]
+    kind: type[Resource]
+    namespace: str | None
+    arguments: tuple[str, ...] = ()
 
 
 class IndexedReader(Protocol):
-    """A reader that has every indexed read, with nothing left to wait for."""
+    """A reader that has every read, with nothing left to wait for."""
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None: ...
     def list(self, kind: type[R], namespace: str | None) -> Iterable[R]: ...
     def count(self, kind: type[R], namespace: str | None) -> int: ...
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction: ...
-
-
-def supports(store: object, protocol: type[T]) -> TypeGuard[T]:
-    """Whether `store` has an optional protocol. Unlike `isinstance`, it is quick and sees through `__getattr__`."""
-    return hasattr(store, _member(protocol))
-
-
-@once
-def _member(protocol: type) -> str:
-    return next(name for name in vars(protocol) if not name.startswith("_"))

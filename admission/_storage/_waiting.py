@@ -1,15 +1,24 @@
 """How plain functions wait for async stores: they run on a thread, and hand each awaitable to the caller's task."""
 
 import contextlib
+import contextvars
 import inspect
+import os
 import queue
+import threading
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeAlias, TypeVar, cast
 
-from admission._storage._threads import start
 from fault import Internal
 
 T = TypeVar("T")
+_Inbox: TypeAlias = "queue.SimpleQueue[Callable[[], object]]"
+
+_IDLE_SECONDS = 2
+_idle: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
 
 
 class Cancelled(BaseException):
@@ -90,3 +99,27 @@ class LoopWaiter(Waiter):
         if error:
             raise error
         return value
+
+
+def start(work: Callable[[], object]) -> None:
+    """Call `work`, which must not raise, on another thread with the caller's context variables.
+
+    Threads are used again. Unlike those of a pool they have no limit, end when idle, and never hold up an exit.
+    """
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        threading.Thread(target=_serve, args=(inbox := queue.SimpleQueue(),), name="admission", daemon=True).start()
+    inbox.put(partial(contextvars.copy_context().run, work))
+
+
+def _serve(inbox: _Inbox) -> None:
+    while True:
+        try:
+            inbox.get(timeout=_IDLE_SECONDS)()
+            _idle.append(inbox)
+        except queue.Empty:
+            try:
+                return _idle.remove(inbox)
+            except ValueError:  # it has just been taken
+                continue

@@ -1,4 +1,4 @@
-from admission.rules import DeletionProtection, ReferenceValidity, Relation, relations
+from admission._declared import DeletionProtection, ReferenceValidity, Relation, relations
 from api_types import Resource
 from api_types.v1alpha1 import KINDS, Function
 

@@ -7,7 +7,8 @@ from typing import Any
 from admission._core import Operation, Request
 from admission.builtin._links import bindings_to
 from admission.builtin._probers import BlobProber, KVProber
-from admission.rules import DeletionProtection, Immutable, Quota
+from admission._declared import DeletionProtection
+from admission.rules import Immutable, Quota
 from api_types import Resource
 from api_types.v1alpha1 import Bucket, KVStore, Site
 from fault import Conflict, Fault, Internal, Unavailable

@@ -91,7 +91,7 @@ def apply_command(
 
 
 def _show(report: Report, dry_run: bool, output: str) -> None:
-    done = [(_action(review), request_key(review.request)) for review in report.reviews if report.ok]
+    done = [(_action(review), review.request.key) for review in report.reviews if report.ok]
     if output == "json":
         changes = [identity_of(report, key) | {"action": action} for action, key in done]
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})

@@ -8,20 +8,16 @@ from admission.builtin import DEFAULT_SCHEMA
 from admission.cli._errors import blaming
 from admission.cli._plugins import Plugin, import_module
 from admission.config import Config
-from api_types import v1alpha1
+from api_types import gateway, v1alpha1
 
 
-def bundled_plugins(config: Config, with_gateway: bool) -> list[Plugin]:
+def bundled_plugins(config: Config) -> list[Plugin]:
     settings = config.settings
     probers = _prober(config, "kv_prober"), _prober(config, "blob_prober")
     with blaming(config, "cedar_schema"):
         schema = read_text(settings.cedar_schema) if settings.cedar_schema else DEFAULT_SCHEMA
         limits = settings.max_kv_stores, settings.max_buckets, settings.max_run_input
         platform = Plugin(v1alpha1.KINDS, builtin.admissions(*limits, *probers, cedar_schema=schema))
-    if not with_gateway:
-        return [platform]
-    from api_types import gateway
-
     return [platform, Plugin(gateway.KINDS, builtin.gateway_admissions())]
 
 

@@ -4,26 +4,23 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import click
 
-from admission._core import Mode, Phase, Pipeline, QuietPipeline, Review, misdeclared, never_running
+from admission._core import Mode, Phase, Pipeline, Review, Rollout, stages_of, why_idle
 from admission._yaml import STDIN
 from admission.cli._cluster import cluster_plugin
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import Plugin, load_plugins
 from admission.config import STATE_FOLDER, Config
-from admission.rules import with_declared_rules
+from admission._declared import with_declared_rules
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
 from api_types._internal import Kinds, kind_info
 from fault import Fault
 from fault._wording import hint, quote, some
-
-Bundled: TypeAlias = Literal["none", "platform", "all"]
-"""Which of the bundled kinds to load, unless the settings ask for none."""
 
 
 class Wiring(NamedTuple):
@@ -38,17 +35,15 @@ def wire(
     reads_files: bool = False,
     exclude: Sequence[str] = (),
     serves: bool = False,
-    bundled: Bundled = "all",
 ) -> Wiring:
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
-    own_kinds = [kind for plugin in plugins for kind in plugin.kinds]  # the others have no mistakes to look for
     defaults: list[Plugin] = []
-    if config.settings.builtin and bundled != "none":
+    if config.settings.builtin:
         from admission.cli._bundled import bundled_plugins
 
-        defaults = bundled_plugins(config, with_gateway=bundled == "all")
+        defaults = bundled_plugins(config)
     with starting_up():
         cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude)
         _leave_names_to(cluster, defaults)
@@ -59,14 +54,13 @@ def wire(
         names = [each.name for each in admissions]
         for name in (name for name in config.settings.rollouts if name not in names):
             raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{hint(name, names)}")
-        pipeline = QuietPipeline(admissions, rollouts=config.settings.rollouts, observers=observers)
-    # A folder of policies is often shared by clusters that have other kinds.
-    policies = [each for each in pipeline.stages if each.admission in cluster.admissions]
-    if idle := [*never_running([each for each in pipeline.stages if each not in policies], kinds)]:
-        raise CannotRun("; ".join(idle))
-    for mistake in (*never_running(policies, kinds), *misdeclared(pipeline.stages, dict.fromkeys(own_kinds))):
-        warn(mistake)
-    return Wiring(kinds, pipeline)
+        rollouts = dict(config.settings.rollouts)
+        for stage in stages_of(admissions, rollouts):
+            # A folder of policies is often shared by clusters that have other kinds.
+            if stage.admission in cluster.admissions and (idle := why_idle(stage, kinds)):
+                warn(idle)
+                rollouts[stage.name] = Rollout(Mode.OFF)
+        return Wiring(kinds, Pipeline(admissions, rollouts=rollouts, observers=observers, kinds=kinds))
 
 
 def _leave_names_to(cluster: Plugin, defaults: Sequence[Plugin]) -> None:

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import click
 
-from admission._storage import ObjectIndex, SupportsStubs, supports
+from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
 from admission.cli._from_settings import open_configured_store, variables, wire
 from admission.cli._options import STORE, Sources, format_option, not_blank, selecting_options, warn, with_settings
 from admission.cli._reporting import show_report
 from admission.config import Config
 from admission.files import FileCheck, Selection, inert, objects_of
-from admission.rules import relations
+from admission._declared import relations
 from api_types import Resource
 from api_types._internal import Key, describe, key_of, provenance, same_kind
 from fault._wording import printable, some
@@ -78,8 +78,7 @@ def _read(config: Config, selection: Selection, kinds: Sequence[type[Resource]])
 
 def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resource]:
     with open_configured_store(config, kinds, read_only=True) as store, running():
-        rows = store.with_stubs if supports(store, SupportsStubs) else store
-        objects = [obj for kind in kinds for obj in rows.list(kind, None)]
+        objects = [obj for kind in kinds for obj in store.with_stubs.list(kind, None)]
     if unreadable := [describe(key_of(obj)) for obj in objects if provenance(obj).unreadable]:
         warn(f"cannot read {some(unreadable)}, so some references may be missing; admission audit says why")
     return objects
@@ -92,7 +91,7 @@ def _edges(objects: Iterable[Resource], index: ObjectIndex, kinds: Sequence[type
             for mention in relation.reference.mentions(obj):
                 target = relation.resolve(index, obj, mention.value)
                 namespace = obj.metadata.namespace if relation.target.namespaced else None
-                key = key_of(target) if target else (relation.target, namespace, mention.value)
+                key = (relation.target, namespace, mention.value) if target is None else key_of(target)
                 yield key_of(obj), key, printable(relation.reference.path.removeprefix("spec.").replace("[]", ""))
 
 

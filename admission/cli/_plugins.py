@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from admission._core import Admission
 from admission.cli._errors import CannotRun
-from admission.cli._options import warn
 from admission.config import is_file_name
 from api_types import Resource
-from fault._wording import closest, some
+from fault._wording import some
 
 
 class Plugin(NamedTuple):
@@ -69,11 +68,9 @@ def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
             for key, value in members
             if any(_is_admission(each, each is not value) and id(each) not in listed for each in _listed(value))
         ]
-        message = f"the plugin {name} has admissions that would never run, in {some(unlisted)}; list them in admissions"
-        if unlisted and (not hasattr(module, "admissions") or any(closest(each, ["admissions"]) for each in unlisted)):
-            raise CannotRun(message)
         if unlisted:
-            warn(message)
+            problem = f"the plugin {name} has admissions that would never run, in {some(unlisted)}"
+            raise CannotRun(f"{problem}; list them in admissions, or drop them")
     return [_plugin(module, name) for module, name in modules.items()]
 
 

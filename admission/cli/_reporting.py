@@ -36,7 +36,7 @@ def show_report(report: Report, output: str, explain: bool = False) -> None:
     elif output == "junit":
         from admission.cli._junit import as_junit
 
-        keys = [*(request_key(review.request) for review in report.reviews), *map(key_of, report.resources)]
+        keys = [*(review.request.key for review in report.reviews), *map(key_of, report.resources)]
         click.echo(as_junit(report.findings, ((kind.kind, report.as_written(at), name) for kind, at, name in keys)))
     else:
         show_findings(report.findings, output)
@@ -74,7 +74,7 @@ def _annotation(finding: Finding) -> str:
 
 
 def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(printable_key(report, request_key(review.request)))}"
+    yield f"{review.request.operation} {describe(printable_key(report, review.request.key))}"
     for step in review.applicable_steps:
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
@@ -101,4 +101,4 @@ def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:
         {"admission": step.admission, "outcome": step.outcome, "changes": step.changes, "reason": step.reason}
         for step in review.applicable_steps
     ]
-    return identity_of(report, request_key(review.request)) | {"operation": review.request.operation, "steps": steps}
+    return identity_of(report, review.request.key) | {"operation": review.request.operation, "steps": steps}

@@ -5,12 +5,11 @@ import click
 from admission._core import Identity, Phase
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import Bundled, resource_paths, tell_of_skipped, variables, wire
+from admission.cli._from_settings import resource_paths, tell_of_skipped, variables, wire
 from admission.cli._options import RULES, Sources, format_option, identity_options, selecting_options, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import REPORT_FORMATS, show_report
-from admission.cli._short_cut import guess_bundled, may_lack_a_kind
-from admission.files import Report, load
+from admission.files import load
 
 
 @click.command()
@@ -42,30 +41,23 @@ def validate(
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
-
-    def check(bundled: Bundled) -> Report:
-        kinds, pipeline = wire(config, reads_files=True, exclude=exclude, bundled=bundled)
-        tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
-        if not identity:
-            tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")
-        with running(), ProgressLine() as on_progress:
-            return load(
-                files,
-                kinds,
-                pipeline,
-                against=against or None,
-                skip_unknown=skip_unknown,
-                exclude=exclude,
-                interpolate=config.settings.interpolate,
-                variables=variables(config),
-                on_progress=on_progress,
-                identity=identity,
-            )
-
-    # A document that is skipped leaves no trace of a kind that was missing.
-    report = check(guess := "all" if skip_unknown else guess_bundled(config, (*files, *against), exclude))
-    if guess != "all" and may_lack_a_kind(report):
-        report = check("all")
+    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
+    tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
+    if not identity:
+        tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")
+    with running(), ProgressLine() as on_progress:
+        report = load(
+            files,
+            kinds,
+            pipeline,
+            against=against or None,
+            skip_unknown=skip_unknown,
+            exclude=exclude,
+            interpolate=config.settings.interpolate,
+            variables=variables(config),
+            on_progress=on_progress,
+            identity=identity,
+        )
     show_report(report, output, explain)
     gc.freeze()  # or Python would search all of it for garbage on the way out
     exit_with(report)

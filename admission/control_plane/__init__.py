@@ -1,7 +1,7 @@
 """The control plane, which locks, reads the old object, runs the pipeline, writes and commits."""
 
 from admission._storage import Page, Store, Transaction
-from admission.control_plane._lifecycle import generated_name as generated_name
+from admission.control_plane._edits import generated_name as generated_name
 from admission.control_plane._plane import ControlPlane, PlaneForFiles as PlaneForFiles
 from admission.control_plane._watch import AsyncWatch, Watch
 from admission.control_plane._write import WriteOptions

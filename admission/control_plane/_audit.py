@@ -2,53 +2,61 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from admission._core import Change, Operation, Phase, Pipeline, Request, Review, Run, Terms, switched_off
-from admission._storage import Overlay, ReadSession, Store, SupportsStubs, scan, supports
-from admission.control_plane._write import requests_for
+from admission._core import Phase, Request, Review, refused
+from admission._storage import Overlay, Reads, Store, is_stub, scan
+from admission.control_plane._write import Wiring
 from api_types import Resource
-from api_types._internal import Key, R, bare_stub, key_of, provenance, readable, render
+from api_types._internal import R, Unreadable, bare_stub, key_of, provenance, readable, render
 from fault import Fault, Invalid
 
 _PAGE = 1000
 _WORTH_KEEPING = 10  # pages
+_PHASES = (Phase.MUTATING, Phase.VALIDATING)
 
 
-def audit_store(store: Any, pipeline: Pipeline, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
-    pipeline = switched_off(pipeline, Phase.GATE, Phase.REMOTE)
+def audit_store(wiring: Wiring, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
+    store, pipeline = wiring.store, wiring.pipeline
     for kind in kinds:
-        rows = scan(store.with_stubs if supports(store, SupportsStubs) else store, kind, None)
+        wiring.dependencies.require_known(kind)
+        rows = scan(Reads(store, lenient=True), kind, None, None, _PAGE)
         earlier, lasting = Counter[str | None](), dict[str, dict[object, Any]]()
         while page := list(itertools.islice(rows, _PAGE)):
-            sound = [obj for obj in page if not provenance(obj).unreadable]
-            stubs = {key_of(obj): bare_stub(obj) for obj in page if provenance(obj).unreadable}
+            sound, stubs = [obj for obj in page if not is_stub(obj)], [*filter(is_stub, page)]
+            reads = Reads(_Without(store, kind, sound, earlier))
             # Small results are forgotten, which keeps memory flat. Repeating a large one would make time quadratic.
-            lasting = {
+            lasting = reads.lasting = {
                 name: {key: value for key, value in kept.items() if len(value) > _WORTH_KEEPING * _PAGE}
                 for name, kept in lasting.items()
             }
-            terms = Terms(gates_only=stubs, last_check=partial(_misfits, {key_of(obj): obj for obj in page}))
-            for objects in (sound, stubs.values()):
-                reads = ReadSession(_Without(store, kind, sound, earlier))
-                creates = (Change(Operation.CREATE, None, obj) for obj in objects)
-                run = Run(pipeline, reads, requests_for(creates, None, dry_run=True), terms, lasting)
-                run.check()
-                if reads.failure:
-                    raise reads.failure
-                yield from run.finish()
+            reviews = pipeline.review_all(map(_as_create, sound), reads, phases=_PHASES, notify=False)
+            if reads.failure:
+                raise reads.failure
+            reviews += pipeline.review_all(map(_as_create, map(bare_stub, stubs)), None, phases=(), notify=False)
+            yield from pipeline.notify(
+                review if review.denials else refused(review, _misfits(obj))
+                for review, obj in zip(reviews, (*sound, *stubs), strict=True)
+            )
             last = page[-1].metadata.namespace  # the only one that a later page can have too
-            earlier = Counter({last: earlier[last] + sum(obj.metadata.namespace == last for obj in page)})
+            in_last = earlier[last] + sum(obj.metadata.namespace == last for obj in page)
+            earlier = Counter({last: in_last, None: earlier[None] + len(page)})
 
 
-def _misfits(stored: Mapping[Key, Resource], request: Request[Any]) -> Iterator[Fault]:
+def _as_create(obj: Resource) -> Request[Any]:
+    return Request.create(obj, dry_run=True)
+
+
+def _misfits(obj: Resource) -> Sequence[Fault]:
+    try:
+        unknown = provenance(readable(obj)).unknown
+    except Unreadable as fault:
+        return [fault]
     message = (
         "is stored, but the class lacks it; declare a rename in a Version, or run admission migrate --drop-unknown"
     )
-    for path in provenance(readable(stored[key_of(request.object)])).unknown:
-        yield Invalid(message, code="unknown-field", field=render(path))
+    return [Invalid(message, code="unknown-field", field=render(path)) for path in unknown]
 
 
 class _Without(Overlay):
@@ -57,12 +65,10 @@ class _Without(Overlay):
     def __init__(
         self, store: Store, kind: type[Resource], page: Sequence[Resource], earlier: Counter[str | None]
     ) -> None:
-        super().__init__(ReadSession(store))
+        super().__init__(Reads(store))
         self._kind, self._earlier = kind, earlier
         for obj in page:
             self.change(key_of(obj), obj, None)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        if kind is not self._kind:
-            return super().count(kind, namespace)
-        return self._earlier[namespace]
+        return self._earlier[namespace] if kind is self._kind else super().count(kind, namespace)

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
-from admission._storage import ChangeLog, Event, SupportsWaking, supports, version_of
+from admission._storage import ChangeLog, Event, version_of, waking
 from api_types import Resource
 from api_types._internal import kind_info, same_kind
 
@@ -58,8 +58,8 @@ class Feed:
             return [*newest][::-1], max(after, self._cursor)
 
     def _run(self) -> None:
-        log, idle = self._log, 0
-        with log.waking(self._wake) if supports(log, SupportsWaking) else contextlib.nullcontext():
+        idle = 0
+        with waking(self._log, self._wake):
             while True:
                 self._woken.wait(_POLL)
                 self._woken.clear()

@@ -1,37 +1,20 @@
+import functools
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, TypedDict, Unpack, cast
 
-from admission._core import (
-    Identity,
-    Operation,
-    Pipeline,
-    QuietPipeline,
-    Review,
-    kinds_named_by,
-    request_key,
-    warn_of_mistakes,
-    without_subclass,
-)
-from admission._storage import (
-    Page,
-    ReadSession,
-    Store,
-    SupportsChangeLog,
-    SupportsKinds,
-    namespaces_in,
-    read_page,
-    supports,
-)
-from admission.control_plane import _lifecycle as lifecycle
+import attrs
+
+from admission._core import Identity, Operation, Phase, Pipeline, Review
+from admission._declared import wired
+from admission._storage import Page, Reads, Store, as_name, change_log_of, kinds_of, namespaces_in, read_page
 from admission.control_plane._audit import audit_store
-from admission.control_plane._lifecycle import existing
-from admission.control_plane._proposal import Apply, Create, DeleteAll, Modify, Proposal
-from admission.control_plane._ties import Ties
+from admission.control_plane._dependencies import Dependencies
+from admission.control_plane._edits import Edit, Edits
 from admission.control_plane._watch import AsyncWatch, Position, Watch
-from admission.control_plane._write import Setting, Write, WriteOptions
+from admission.control_plane._write import CallerError, Wiring, Write, WriteOptions
 from api_types import Resource
 from api_types._internal import Key, R, Selector, describe, key_of
-from fault import BadRequest, Fault
+from fault import BadRequest, Fault, NotFound
 
 Patch: TypeAlias = Mapping[str, Any] | Callable[[R], R]
 
@@ -49,19 +32,22 @@ class ControlPlane:
     The check and the write share one transaction, so rules across resources hold under concurrent writes. Every write
     takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises a fault that has the
     class of its first denial and carries all the others.
+
+    It adds the rules that the pipeline lacks to enforce what the kinds declare, and raises what `pipeline_for` raises
+    for a mistake in wiring.
     """
 
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
-        pipeline, kinds = without_subclass(pipeline), _kinds_of(store)
-        self._store, self._pipeline = store, pipeline
-        if kinds is not None and not isinstance(pipeline, QuietPipeline):
-            warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
-        ties = Ties(_kinds_of(pipeline) if kinds is None else kinds, kinds_named_by(pipeline.stages))
-        self._setting = Setting(store, pipeline, ties, ties.check_owners)
+        are_all_known = bool(kinds_of(store) or pipeline.kinds)
+        pipeline, kinds = wired(pipeline, kinds_of(store))
+        self._store = store
+        self._wiring = Wiring(store, pipeline, Dependencies(kinds_of(store) or kinds, are_all_known))
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Return one object, or raise NotFound."""
-        return cast(R, existing(ReadSession(self._store), _key(kind, namespace, name)))
+        if (obj := Reads(self._store).get(*(key := _key(kind, namespace, name)))) is None:
+            raise NotFound(f"{describe(key)} does not exist")
+        return cast(R, obj)
 
     def list(
         self,
@@ -83,7 +69,7 @@ class ControlPlane:
     @property
     def can_watch(self) -> bool:
         """Whether the store keeps a change log."""
-        return supports(self._store, SupportsChangeLog)
+        return change_log_of(self._store) is not None
 
     def watch(self, kind: type[R], namespace: str | None = None, **options: Unpack[WatchOptions]) -> Watch[R]:
         """Iterate over the changes committed after the version `after`.
@@ -101,8 +87,7 @@ class ControlPlane:
 
     def create(self, obj: R, **options: Unpack[WriteOptions]) -> R:
         """Store a new object. If its name is taken, raise Conflict with the code `already-exists`."""
-
-        return cast(R, self._write_one(Create(obj), options))
+        return cast(R, self._write_one(Edit(Operation.CREATE, key_of(obj), obj), options))
 
     def update(self, obj: R, *, uid: str | None = None, force: bool = False, **options: Unpack[WriteOptions]) -> R:
         """Replace everything but the status.
@@ -110,30 +95,25 @@ class ControlPlane:
         If `obj` has a `resourceVersion`, or `uid` is given, it must match the stored object. With `force`, a stored
         object that no longer decodes is replaced too, and the write is checked as a create.
         """
-        proposal = Modify(key_of(obj), Operation.UPDATE, lambda old: lifecycle.update(old, obj, uid), obj)
-        proposal.force = force
-        return cast(R, self._write_one(proposal, options))
+        return cast(R, self._write_one(Edit(Operation.UPDATE, key_of(obj), obj, uid=uid), options, force=force))
 
     def update_status(self, obj: R, *, uid: str | None = None, **options: Unpack[WriteOptions]) -> R:
         """Replace the status and nothing else."""
-        proposal = Modify(key_of(obj), Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, obj, uid), obj)
-        return cast(R, self._write_one(proposal, options))
+        return cast(R, self._write_one(Edit(Operation.UPDATE_STATUS, key_of(obj), obj, uid=uid), options))
 
     def patch(
         self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
         """Update with a merge patch or a function of the stored object. It runs under the lock, so no write is lost."""
-        key = _key(kind, namespace, name)
-        proposal = Modify(key, Operation.UPDATE, lambda old: lifecycle.update(old, _patched(old, patch)))
-        return cast(R, self._write_one(proposal, options))
+        edit = Edit(Operation.UPDATE, _key(kind, namespace, name), patch=functools.partial(_patched, patch))
+        return cast(R, self._write_one(edit, options))
 
     def patch_status(
         self, kind: type[R], namespace: str | None, name: str, patch: Patch[R], **options: Unpack[WriteOptions]
     ) -> R:
         """The same as `patch`, except that only changes to the status are kept."""
-        key = _key(kind, namespace, name)
-        proposal = Modify(key, Operation.UPDATE_STATUS, lambda old: lifecycle.status_update(old, _patched(old, patch)))
-        return cast(R, self._write_one(proposal, options))
+        edit = Edit(Operation.UPDATE_STATUS, _key(kind, namespace, name), patch=functools.partial(_patched, patch))
+        return cast(R, self._write_one(edit, options))
 
     def delete(
         self,
@@ -153,10 +133,8 @@ class ControlPlane:
         owns are kept. With `force`, a stored object that no longer decodes is deleted too, and only gates and
         references are checked.
         """
-        key = _key(kind, namespace, name)
-        proposal = Modify(key, Operation.DELETE, lambda old: lifecycle.deletion(old, resource_version, uid))
-        proposal.orphan, proposal.force = orphan, force
-        return cast(R, self._write_one(proposal, options))
+        edit = Edit(Operation.DELETE, _key(kind, namespace, name), resource_version=resource_version, uid=uid)
+        return cast(R, self._write_one(edit, options, force=force, orphan=orphan))
 
     def delete_all(
         self,
@@ -170,10 +148,13 @@ class ControlPlane:
         **options: Unpack[WriteOptions],
     ) -> Sequence[R]:
         """Delete the objects in `namespace` that match the selectors and any `names`, as one batch. Return them."""
-        proposal = DeleteAll(kind, _key(kind, namespace, "")[1], Selector(labels, fields), names)
-        proposal.orphan = orphan
-        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
-        return [cast(R, review.object or review.request.old) for review in reviews[: proposal.count]]
+        selector = Selector(labels, fields)
+
+        def matches(obj: Resource) -> bool:
+            return selector.matches(obj.metadata) and (names is None or obj.metadata.name in names)
+
+        edits = Edits([Edit(Operation.DELETE, _key(kind, namespace, ""), matches=matches)], True, orphan=orphan)
+        return cast(Sequence[R], self._write(edits, options))
 
     def apply(
         self,
@@ -184,10 +165,8 @@ class ControlPlane:
         **options: Unpack[WriteOptions],
     ) -> Sequence[Resource]:
         """Create or update `objects` and delete `delete` in one transaction. Rules check the batch's end state."""
-        proposal = Apply(objects, delete)
-        proposal.force = force
-        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=0)
-        return [review.object for review in reviews[: len(proposal.objects)]]
+        puts = _puts(objects)
+        return self._write(Edits([*puts, *_deletes(delete)], True, force=force), options)[: len(puts)]
 
     def sync(
         self,
@@ -205,12 +184,12 @@ class ControlPlane:
         A new object keeps its uid, and every object keeps its status. For each kind and namespace in `prune`, stored
         objects that are not in `objects` are deleted. A dry run takes no lock, so the store may be read-only.
         """
-        proposal, options = (
-            Apply(objects, delete, prune, trusted=True),
-            WriteOptions(identity=identity, dry_run=dry_run),
-        )
-        proposal.force = force
-        return Write(self._setting, proposal, options, on_progress, locks=not dry_run).perform()
+        edits = [*_puts(objects), *_deletes(delete)]
+        named = {each.key for each in edits}
+        for kind, namespace in prune:
+            edits.append(Edit(Operation.DELETE, (kind, namespace, ""), matches=lambda obj: key_of(obj) not in named))
+        options = WriteOptions(identity=identity, dry_run=dry_run)
+        return Write(self._wiring, Edits(edits, True, True, force), options, on_progress, locks=not dry_run).perform()
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
         """Review each stored object as if it were being created among the others. No lock is taken.
@@ -219,11 +198,16 @@ class ControlPlane:
         lacks. A cycle or a duplicate is reported for at least one of its objects, and for more if they are on different
         pages.
         """
-        return audit_store(self._store, self._pipeline, kinds)
+        return audit_store(self._wiring, kinds)
 
-    def _write_one(self, proposal: Proposal, options: WriteOptions) -> Resource:
-        _conclude(reviews := Write(self._setting, proposal, options).perform(), options, unnamed=1)
-        return cast(Resource, reviews[0].object or reviews[0].request.old)
+    def _write_one(self, edit: Edit, options: WriteOptions, *, force: bool = False, orphan: bool = False) -> Resource:
+        return self._write(Edits([edit], force=force, orphan=orphan), options)[0]
+
+    def _write(self, edits: Edits, options: WriteOptions) -> Sequence[Resource]:
+        """The object of each change that was asked for: as it is now or, if it is gone, as it was."""
+        reviews = (write := Write(self._wiring, edits, options)).perform()
+        _conclude(reviews, options, unnamed=0 if edits.is_batch else 1)
+        return [each.request.old if each.object is None else each.object for each in reviews[: write.asked]]
 
     def _position(
         self,
@@ -238,34 +222,42 @@ class ControlPlane:
 
 
 class PlaneForFiles(ControlPlane):
-    """Takes owners on trust: they are referenced by uid, which only a real store gives."""
+    """Runs only some `phases`, and takes owners on trust: they are referenced by uid, which only a real store gives."""
 
-    def __init__(self, store: Store, pipeline: Pipeline) -> None:
+    def __init__(self, store: Store, pipeline: Pipeline, phases: Collection[Phase]) -> None:
         super().__init__(store, pipeline)
-        self._setting = self._setting._replace(last_check=lambda request: ())
-
-
-def _kinds_of(holder: object) -> Collection[type[Resource]] | None:
-    """A released store may mean anything by `kinds`."""
-    kinds = holder.kinds if supports(holder, SupportsKinds) else None
-    are_kinds = isinstance(kinds, Collection) and all(
-        isinstance(each, type) and issubclass(each, Resource) for each in kinds
-    )
-    return kinds if are_kinds else None
+        self._wiring = attrs.evolve(self._wiring, phases=phases, checks_owners=False)
 
 
 def _within(kind: type[Resource], namespace: str | None) -> str | None:
-    return namespace if kind.namespaced else None
+    return as_name(namespace) if kind.namespaced else None
 
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:
     if kind.namespaced and namespace is None:
         raise BadRequest(f"a {kind.kind} is in a namespace; say which")
-    return kind, _within(kind, namespace), name
+    return kind, _within(kind, namespace), as_name(name)
 
 
-def _patched(old: Resource, patch: Patch[Any]) -> Resource:
-    new: Resource = patch(old) if callable(patch) else old.patch(patch)
+def _puts(objects: Iterable[Resource]) -> list[Edit]:
+    return [Edit(None, key_of(obj), obj) for obj in objects]
+
+
+def _deletes(objects: Iterable[Resource]) -> list[Edit]:
+    return [
+        Edit(Operation.DELETE, key_of(obj), resource_version=obj.metadata.resource_version, uid=obj.metadata.uid)
+        for obj in objects
+    ]
+
+
+def _patched(patch: Patch[Any], old: Resource) -> Resource:
+    try:
+        if not isinstance(new := patch(old) if callable(patch) else old.patch(patch), Resource):
+            raise TypeError(f"a patch function must return the {old.kind}, not {type(new).__name__}")
+    except Fault:
+        raise
+    except Exception as error:
+        raise CallerError from error
     if key_of(new) != key_of(old):
         raise BadRequest("a patch cannot change an object's name or namespace")
     return new
@@ -278,7 +270,7 @@ def _conclude(reviews: Sequence[Review[Any]], options: WriteOptions, unnamed: in
         if on_review := options.get("on_review"):
             on_review(review)
         if review.denials or (on_warning and review.warnings):
-            resource = describe(request_key(review.request)) if place >= unnamed else None
+            resource = describe(review.request.key) if place >= unnamed else None
             denials += [denial.replace(resource=resource) for denial in review.denials]
             for warning in review.warnings if on_warning else ():
                 on_warning(warning.replace(resource=resource))  # type: ignore[misc]

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncGenerator, Generator, Iterator, Sequence
 from typing import Any, Generic, Self
 
-from admission._storage import Event, Store, SupportsChangeLog, failing_as_store, read_page, supports, version_of
+from admission._storage import Event, Store, change_log_of, failing_as_store, read_page, version_of
 from admission.control_plane._feed import BATCH, feed_of
 from api_types._internal import R, Selector, with_metadata
 from fault import BadRequest, Internal
@@ -29,11 +29,11 @@ class Position(Generic[R]):
         timeout: float | None,
     ) -> None:
         self._store = store
-        if not supports(store, SupportsChangeLog):
+        if (log := change_log_of(store)) is None:
             raise Internal("this store keeps no change log, so it cannot be watched", code="no-change-log")
         if after is not None and not (isinstance(after, str) and re.fullmatch("[0-9]{1,18}", after)):
             raise BadRequest(f"{quote(after)} is not a resourceVersion", code="invalid-version")
-        self._log, self.feed = store.change_log, feed_of(store.change_log)
+        self._log, self.feed = log, feed_of(log)
         self.kind, self._namespace, self._selector = kind, namespace, selector
         self.version = None if after is None else int(after)
         self._deadline = math.inf if timeout is None else time.monotonic() + timeout
@@ -68,7 +68,7 @@ class Position(Generic[R]):
         return min(max(left, 0), _LONGEST_SLEEP)
 
     def _through_selector(self, event: Event[R]) -> Event[R] | None:
-        obj, before = event.object, event.previous or event.object
+        obj, before = event.object, event.object if event.previous is None else event.previous
         was_in = event.type != "ADDED" and self._selector.matches(before.metadata)
         is_in = event.type != "DELETED" and self._selector.matches(obj.metadata)
         if is_in:

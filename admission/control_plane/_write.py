@@ -1,19 +1,32 @@
 """The one way in which anything is written: lock, read, check, write, commit."""
 
 import contextlib
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict, cast
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypedDict, cast
 
-from admission._core import Change, Identity, Operation, Pipeline, Request, Review, Run, Terms, is_failure
-from admission._storage import ReadSession, Store, StoreReader, SupportsExpecting, Transaction, store_failure, supports
-from admission.control_plane._cascade import cascade
-from admission.control_plane._finalizing import Finalizing
-from admission.control_plane._force import lenient_reads, without_stubs
-from admission.control_plane._outcome import Outcome
-from admission.control_plane._proposal import Proposal
-from admission.control_plane._ties import Ties
+import attrs
+
+from admission._core import (
+    Change,
+    Identity,
+    Operation,
+    Phase,
+    Pipeline,
+    Request,
+    Review,
+    has_remote_rules,
+    is_failure,
+    read_ahead,
+    refused,
+    with_remote_verdict,
+)
+from admission._storage import Reads, Store, StoreReader, Transaction, is_stub, store_failure, write
+from admission.control_plane._deletion import Finalizing, cascade
+from admission.control_plane._dependencies import Dependencies
+from admission.control_plane._edits import Edits
+from admission.control_plane._order import in_store_order
 from api_types import Resource
-from api_types._internal import Key, Unreadable
+from api_types._internal import Key, Unreadable, bare_stub, same, with_metadata
 from fault import Conflict, Fault
 
 _MOST_REMOTE_ROUNDS = 3
@@ -28,19 +41,19 @@ class WriteOptions(TypedDict, total=False):
     on_review: Callable[[Review[Any]], object] | None
 
 
-class Setting(NamedTuple):
+@attrs.frozen
+class Wiring:
     """What all the writes of one control plane share."""
 
     store: Store
     pipeline: Pipeline
-    ties: Ties
-    last_check: Callable[[Request[Any]], Iterable[Fault]]
+    dependencies: Dependencies
+    phases: Collection[Phase] = tuple(Phase)
+    checks_owners: bool = True
 
-    def scope(self, kind: type[Resource], operation: Operation, namespace: str | None) -> str | None:
-        try:
-            return self.pipeline.lock_scope(kind.gvk, operation, namespace)
-        except Fault:
-            return namespace  # the run meets the same fault, and reports it
+
+class CallerError(Exception):
+    """Carries its cause, which the caller's own code raised, past the store."""
 
 
 class _NeedsWiderLock(Exception):
@@ -48,12 +61,12 @@ class _NeedsWiderLock(Exception):
 
 
 class Write:
-    """Makes a proposal's changes in one transaction, if all of them are allowed. Without `locks`, it only reads."""
+    """Makes its edits in one transaction, if all of them are allowed. Without `locks`, it only reads."""
 
     def __init__(
         self,
-        setting: Setting,
-        proposal: Proposal,
+        wiring: Wiring,
+        edits: Edits,
         options: WriteOptions,
         on_progress: Callable[[], object] | None = None,
         locks: bool = True,
@@ -61,102 +74,178 @@ class Write:
         # A misspelt dry_run must not become a real write.
         if unknown := options.keys() - WriteOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        self._setting, self._proposal, self._on_progress, self._locks = setting, proposal, on_progress, locks
+        self._wiring, self._pipeline, self._edits = wiring, wiring.pipeline, edits
         self._identity, self._dry_run = options.get("identity"), options.get("dry_run", False)
-        self._scopes = {setting.scope(*each) for each in proposal.reach()}
-        self._run: Run | None = None
-        self._results: Sequence[Resource | None] = ()
+        self._on_progress, self._locks, self._scopes = on_progress, locks, set[str | None]()
+        for kind, operation, namespace in edits.reach():
+            wiring.dependencies.require_known(kind)
+            self._scopes.add(self._pipeline.lock_scope(kind.gvk, operation, namespace))
+        self.asked = 0
+        """How many of the reviews are of the caller's own changes. The rest follow from those."""
+        self._reviews: Sequence[Review[Any]] = ()
+        self._kept: Mapping[Key, Resource] = {}
 
     def perform(self) -> list[Review[Any]]:
-        """The reviews of the proposal's own changes, and then of those that follow from them."""
-        committed = False
+        versions = None
         try:
             try:
-                committed = bool(self._scopes) and self._take_turns()
+                versions = self._take_turns() if self._scopes else None
             except _NeedsWiderLock:
-                self._scopes, self._results = {None}, ()
-                committed = self._take_turns()
+                self._scopes = {None}
+                versions = self._take_turns()
+        except CallerError as carrier:
+            error = cast(Exception, carrier.__cause__)
         except Fault:
             raise
-        except Exception as error:
-            raise store_failure(error) from error
+        except Exception as failure:
+            raise store_failure(failure) from failure
+        else:
+            error = None
         finally:  # the observers also hear of a write whose commit failed
-            reviews = self._run.finish(self._results, committed) if self._run and self._results else []
+            reviews = self._pipeline.notify(self._concluded(each, versions) for each in self._reviews)
+        if error:
+            raise error
         return reviews
 
-    def _take_turns(self) -> bool:
-        """Remote rules are asked between two turns at the lock, and again if the second turn finds other objects."""
-        asked, store = None, self._setting.store
-        for rounds_left in reversed(range(_MOST_REMOTE_ROUNDS + 1)):
-            with store.transaction(self._scopes) if self._locks else contextlib.nullcontext(store) as locked:
-                run, outcome = self._check(locked)
-                is_settled = not run.remote_changes or bool(asked and run.adopt_remote_verdicts(asked))
-                storing = outcome is not None and is_settled and not self._dry_run
-                if outcome and storing:
-                    outcome.store(cast(Transaction, locked))
-            if outcome and storing:
-                self._results = outcome.results()
-                return True
-            if outcome and not is_settled and not rounds_left:
-                run.refuse(Conflict("kept changing while remote rules checked it; try again", code="kept-changing"))
-            elif not outcome or is_settled or not run.check_remotely() or self._dry_run:
-                break
-            asked = run
-        return False
+    def _take_turns(self) -> Mapping[Key, str] | None:
+        """The new versions, or None if nothing was stored.
 
-    def _check(self, store: StoreReader) -> tuple[Run, Outcome | None]:
-        """The outcome is None if the write is refused."""
-        self._results, proposal, ties = (), self._proposal, self._setting.ties
-        if supports(store, SupportsExpecting):
-            store.expect(proposal.objects)
-        found = lenient_reads(store) if proposal.force else ReadSession(store)
-        try:
-            asked = proposal.changes(found)
-            following = cascade(ties, found, asked, proposal.orphan)
-        except Fault as obstacle:
-            # That a name is taken, or is not, is nothing to tell a caller whom a gate refuses.
-            if is_failure(obstacle) and not isinstance(obstacle, Unreadable):
-                raise
-            if (run := self._start(ReadSession(store), proposal.attempts(ReadSession(store)))).check_gates():
-                raise
-            return self._refused(run)
-        reads, changes = without_stubs(store, [*asked, *following]) if proposal.force else (found, [*asked, *following])
-        # Nor are the names of what depends on the object.
-        if following and not (run := self._start(reads, changes[: len(asked)])).check_gates():
-            return self._refused(run)
-        self._require_lock(self._setting.scope(each.key[0], each.operation, each.key[1]) for each in following)
-        is_mixed = 0 < sum(each.new is None for each in changes) < len(changes)
-        kept = Finalizing(ties, reads, changes).kept if is_mixed else {}
-        run = self._start(reads, changes, {each.key for each in following if each.new}, kept)
-        if not run.check(self._on_progress):
-            return self._refused(run)
-        finalizing = Finalizing(ties, reads, changes := run.changes)
+        Remote rules are asked between two turns at the lock, and again if the second turn finds other objects.
+        """
+        store, answers = self._wiring.store, list[Review[Any]]()
+        for rounds_left in reversed(range(_MOST_REMOTE_ROUNDS + 1)):
+            self._reviews, versions = (), None
+            with store.transaction(self._scopes) if self._locks else contextlib.nullcontext(store) as locked:
+                writes = self._check(locked)
+                is_settled = writes is None or self._adopt(answers)
+                if writes is not None and is_settled and not self._dry_run:
+                    versions = write(cast(Transaction, locked), writes)
+            if is_settled:
+                return versions
+            if rounds_left:
+                answers = self._ask_remote_rules()
+                if self._dry_run or not all(each.allowed for each in answers):
+                    self._adopt(answers)
+                    return None
+        fault = Conflict("kept changing while remote rules checked it; try again", code="kept-changing")
+        self._reviews = [refused(each, [fault]) if has_remote_rules(each) else each for each in self._reviews]
+        return None
+
+    def _check(self, store: StoreReader) -> Sequence[tuple[Resource, bool]] | None:
+        """What to put and to delete, or None if the write is refused."""
+        dependencies, found = self._wiring.dependencies, Reads(store, lenient=self._edits.force)
+        with contextlib.closing(found):
+            read_ahead(found, self._as_sent(), first=self._edits.lookups())
+            try:
+                asked = self._edits.changes(found)
+                changes = [*asked, *cascade(dependencies, found, asked, self._edits.orphan)]
+                reads = found.repaired(each[1:] for each in changes) if self._edits.force else found
+                is_mixed = 0 < sum(each.new is None for each in changes) < len(changes)
+                kept = Finalizing(dependencies, reads, changes).kept if is_mixed else {}
+            except Fault as obstacle:
+                # That a name is taken, or is not, is nothing to tell a caller whom a gate refuses.
+                if (is_failure(obstacle) and not isinstance(obstacle, Unreadable)) or self._passes_gates(store):
+                    raise
+                return None
+            self.asked = len(asked)
+            self._require_lock(self._pipeline.locks(changes[len(asked) :]))
+            reviews = self._review(changes, reads, kept.values())
+            if not all(each.allowed for each in reviews):
+                # Nor are the names of what depends on the object.
+                self._reviews = reviews[: len(asked)] if _gates_refuse(reviews[: len(asked)]) else reviews
+                return None
+            changes = [each._replace(new=review.request.object) for each, review in zip(changes, reviews, strict=True)]
+            finalizing = Finalizing(dependencies, reads, changes)
         self._require_lock(namespace for _, namespace, _ in finalizing.examined)
         if finalizing.obstacle:
             raise finalizing.obstacle
-        outcome = Outcome(changes, len(asked), finalizing)
-        self._results = outcome.results()
-        return run, outcome
+        self._reviews, self._kept = reviews, finalizing.kept
+        return self._writes(changes, finalizing)
+
+    def _review(self, changes: Sequence[Change], reads: Reads, kept: Collection[Resource]) -> list[Review[Any]]:
+        reviews = self._pipeline.review_all(
+            self._requests(map(_for_rules, changes)),
+            reads,
+            phases=[each for each in self._wiring.phases if each is not Phase.REMOTE],
+            notify=False,
+            sets_status=self._edits.trusted,
+            kept=kept,
+            on_progress=self._on_progress,
+        )
+        if not self._wiring.checks_owners or _gates_refuse(reviews):
+            return reviews
+        return self._wiring.dependencies.with_owners_checked(reviews, reads, kept)
+
+    def _passes_gates(self, store: StoreReader) -> bool:
+        with contextlib.closing(Reads(store)) as reads:
+            attempts, phases = self._requests(self._edits.attempts(reads)), {Phase.GATE}.intersection(self._wiring.phases)
+            reviews = self._pipeline.review_all(attempts, reads, phases=phases, notify=False)
+        self._reviews = reviews if _gates_refuse(reviews) else ()
+        return not self._reviews
+
+    def _ask_remote_rules(self) -> list[Review[Any]]:
+        requests = (attrs.evolve(each.request, object=each.object) for each in self._reviews)
+        trusted = self._edits.trusted
+        return self._pipeline.review_all(requests, None, phases=[Phase.REMOTE], notify=False, sets_status=trusted)
+
+    def _adopt(self, answers: Sequence[Review[Any]]) -> bool:
+        """Whether no remote rule is left to ask, once those `answers` count that are about these very changes."""
+        waiting = [each.request.change for each in self._reviews if has_remote_rules(each)]
+        if not waiting or Phase.REMOTE not in self._wiring.phases:
+            return True
+        by_key = {each.request.key: each for each in answers if has_remote_rules(each)}
+        if not same(waiting, [each.request.change for each in by_key.values()]):
+            return False
+        self._reviews = [
+            with_remote_verdict(each, by_key[each.request.key]) if each.request.key in by_key else each
+            for each in self._reviews
+        ]
+        return True
+
+    def _writes(self, changes: Sequence[Change], finalizing: Finalizing) -> Sequence[tuple[Resource, bool]]:
+        """Dependents go first, so that no watcher meets one without its target."""
+        ordered = {each.key: each for each in (*reversed(changes[self.asked :]), *changes[: self.asked])}
+        for key, obj in finalizing.released.items():
+            ordered[key] = Change(Operation.DELETE, ordered[key].old if key in ordered else obj, None)
+        writes: list[tuple[Any, bool]] = []
+        for change in in_store_order([*ordered.values()], self._pipeline):
+            if (new := finalizing.kept.get(change.key, change.new)) is not change.old:
+                writes.append((change.old, False) if new is None else (new, True))
+        return writes
+
+    def _concluded(self, review: Review[Any], versions: Mapping[Key, str] | None) -> Review[Any]:
+        """With the object as the store holds it, or would."""
+        obj = self._kept.get(key := review.request.key, review.request.object)
+        if versions and key in versions:
+            obj = with_metadata(obj, resource_version=versions[key])
+        return attrs.evolve(review, object=obj, committed=versions is not None)
+
+    def _as_sent(self) -> Iterable[tuple[Sequence[Any], Change]]:
+        """The objects that were given whole, whose rules' reads can be made with the reads of their old values."""
+        for edit in (each for each in self._edits.edits if each.object is not None):
+            operation = edit.operation or Operation.CREATE
+            yield self._pipeline.plan(edit.key[0].gvk, operation), Change(operation, None, edit.object)
+
+    def _requests(self, changes: Iterable[Change]) -> list[Request[Any]]:
+        identity, dry_run = self._identity, self._dry_run
+        return [Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run) for each in changes]
 
     def _require_lock(self, scopes: Iterable[str | None]) -> None:
         if None not in self._scopes and len(self._scopes) == 1 and not self._scopes.issuperset(scopes):
             raise _NeedsWiderLock
 
-    def _refused(self, run: Run) -> tuple[Run, None]:
-        self._results = [each.new for each in run.changes]
-        return run, None
 
-    def _start(
-        self,
-        reads: ReadSession,
-        changes: Iterable[Change],
-        gates_only: Container[Key] = (),
-        kept: Mapping[Key, Resource] | None = None,
-    ) -> Run:
-        terms = Terms(False, self._proposal.trusted, gates_only, kept or {}, self._setting.last_check)
-        self._run = Run(self._setting.pipeline, reads, requests_for(changes, self._identity, self._dry_run), terms)
-        return self._run
+def _for_rules(change: Change) -> Change:
+    """To rules, a row that does not decode was never there if it is replaced, and has no spec if it is deleted."""
+    if change.old is None or not is_stub(change.old):
+        return change
+    return change._replace(old=bare_stub(change.old)) if change.new is None else Change(Operation.CREATE, None, change.new)
 
 
-def requests_for(changes: Iterable[Change], identity: Identity | None, dry_run: bool) -> Iterator[Request[Any]]:
-    return (Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run) for each in changes)
+def _gates_refuse(reviews: Iterable[Review[Any]]) -> bool:
+    return any(
+        step.phase is Phase.GATE and step.admission == denial.admission
+        for review in reviews
+        for denial in review.denials[-1:]
+        for step in review.applicable_steps
+    )

@@ -1,11 +1,11 @@
 """Checking files on their own, or against their previous revision."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import attrs
 
-from admission._core import Identity, Phase, Pipeline, QuietPipeline, switched_off
+from admission._core import Identity, Phase, Pipeline
 from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
@@ -42,11 +42,11 @@ def load(
     run = FileCheck(
         Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
     )
-    run.identity, pipeline = identity, switched_off(pipeline, Phase.REMOTE, *(() if identity else [Phase.GATE]))
+    run.identity, phases = identity, (*([Phase.GATE] if identity else ()), Phase.MUTATING, Phase.VALIDATING)
     run.is_excused = _is_owner_in_a_cluster
     if against is not None:
-        return _changes(run, as_list(against), pipeline)
-    reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline), run.reading.entries)
+        return _changes(run, as_list(against), pipeline, phases)
+    reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline, phases), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
@@ -57,12 +57,12 @@ def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
     return kind_info(type(entry.obj)).follows_kubernetes
 
 
-def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
+def _changes(run: FileCheck, against: list[str], pipeline: Pipeline, phases: Sequence[Phase]) -> Report:
     run.previous = previous = _read_previous(run, against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
-    mutating = QuietPipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
-    mutated = PlaneForFiles(store, mutating).sync(
+    mutating = Pipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
+    mutated = PlaneForFiles(store, mutating, [Phase.MUTATING]).sync(
         objects_of(previous.by_key.values()), identity=run.identity, dry_run=True
     )
     stored = {key_of(review.object): review.object for review in mutated}
@@ -75,7 +75,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     unchanged = (key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry))
     kept = {key for key in unchanged if handles.isdisjoint(_goes_with(stored[key]))}
     changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
-    reviews = run.check(PlaneForFiles(store, pipeline), changed, delete=gone)
+    reviews = run.check(PlaneForFiles(store, pipeline, phases), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
     resources = [

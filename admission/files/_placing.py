@@ -23,7 +23,7 @@ class Placer:
 
     def findings(self, review: Review[Any], entry: Entry | None) -> Iterator[Finding]:
         """`entry` is None for a delete."""
-        before = self._previous.get(request_key(review.request))
+        before = self._previous.get(review.request.key)
         if entry is None:
             spelled = ((_as_in(before, fault), severity) for fault, severity in _faults(review)) if before else ()
             yield from (before.finding(*each) for each in spelled) if before else findings_of(review)
@@ -69,7 +69,7 @@ class Placer:
 
 def findings_of(review: Review[Any]) -> list[Finding]:
     """For an object that stands in no file."""
-    kind, namespace, name = request_key(review.request)
+    kind, namespace, name = review.request.key
     return [
         as_finding(fault, severity, kind=kind.kind, namespace=namespace, name=name, field=fault.field)
         for fault, severity in _faults(review)

@@ -1,18 +1,17 @@
 import os
-import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
-from admission._core import Admission, Identity, Operation, QuietPipeline, Request, Review, placeholder
+from admission._core import Admission, Identity, Operation, Pipeline, Request, Review, placeholder
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
 from admission.kubernetes._kinds import info_of, kind_for, own_kinds as own_kinds
 from admission.kubernetes._requests import request_for
 from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
-from admission.rules import with_declared_rules
+from admission._declared import with_declared_rules
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, at, blamed, must_be
 from fault import BadRequest, Fault, Invalid
@@ -43,7 +42,7 @@ class Cluster:
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
         self.admissions = tuple(self._policies(sources))
-        self._pipeline = QuietPipeline(with_declared_rules([_Unknown], self.admissions))  # a policy may be "validate"
+        self._pipeline = Pipeline(with_declared_rules([_Unknown], self.admissions))  # a policy may be "validate"
         targets = {self._kinds.target(kind, each).gvk for kind in kinds for each in kind.references}
         self.kinds = tuple(kind for kind in kinds if kind not in own or kind.gvk in targets or self._is_guarded(kind))
 
@@ -80,7 +79,7 @@ class Cluster:
             return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:
             request = Request.create(placeholder((_Unknown, None, "")), identity=identity)
-            return Review(request, None, tuple(fault.leaves()), (), str(uuid.uuid4()), False, (), (), {})
+            return Review(request, None, tuple(fault.leaves()))
 
     def _kind_of(self, document: Any) -> type[Resource]:
         if not isinstance(document, dict):

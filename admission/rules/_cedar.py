@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from admission._core import Gate, Request, is_placeholder
+from admission._core import Gate, Request
+from admission._storage import is_stub
 from admission.rules._cedar_guard import excess
 from admission.rules._cedar_statements import statements
 from api_types import Resource
@@ -70,14 +71,14 @@ class Cedar(Gate):
         resource = _uid(request.gvk.kind, "/".join(filter(None, (request.namespace, request.name))))
         objects = {"object": request.object, "old": request.old} if self._reads_context else {}
         context = {
-            key: _value(obj.to_dict(secrets=False)) for key, obj in objects.items() if obj and not is_placeholder(obj)
+            key: _value(obj.to_dict(secrets=False)) for key, obj in objects.items() if obj is not None and not is_stub(obj)
         }
         question = {"principal": principal, "action": action, "resource": resource, "context": context}
         entities: Any = json.dumps(self._all_entities(request, principal, resource))
         if self._schema:
             entities = cedarpy.Entities.from_json_str(entities, self._schema)
         answer = cedarpy.is_authorized(question, self._policies, entities)
-        if request.old and not answer.allowed:
+        if request.old is not None and not answer.allowed:
             # Which forbid applies would tell a caller whom nothing permits what is stored.
             without_forbids = cedarpy.is_authorized(question, self._permits, entities)
             answer = answer if without_forbids.allowed or without_forbids.diagnostics.errors else without_forbids

@@ -34,7 +34,7 @@ class Immutable(Validating):
 
 def _with_defaults(request: Request[Resource]) -> Resource | None:
     old = request.old
-    for each in admissions_of(request):
+    for each in request.admissions:
         old = each.fill(old) if old and isinstance(each, Defaults) else old
     return old
 

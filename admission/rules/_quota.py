@@ -24,7 +24,7 @@ class Quota(Validating):
         if self._max <= 0:
             return
         kind, namespace, _ = key = key_of(request.object)
-        from_here_on = batch_of(request).once(self, lambda: _creates_from_each_on(batch_of(request)))
+        from_here_on = request.batch.once(self, lambda: _creates_from_each_on(request.batch))
         used = request.store.after.count(kind, namespace) - from_here_on.get(key, 0)
         if used >= self._max:
             holder = f"namespace {quote(namespace)} already holds" if namespace else "there are already"

@@ -44,7 +44,7 @@ class Sum(Validating):
         for path, value in values:
             if amount_of(value) is None:
                 yield Invalid("must be a number or a quantity", code="wrong-type", field=render(path))
-        key, namespace = request_key(request), request.namespace
+        key, namespace = request.key, request.namespace
         net, from_here_on = request.batch.once(self, lambda: self._growth(request.batch))
         if key not in from_here_on or net[namespace] <= 0:
             return

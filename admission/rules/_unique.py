@@ -37,7 +37,7 @@ class Unique(Validating):
         self.name, self.kinds = name or rule_name(kind, "unique", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        own, batch = key_of(request.object), batch_of(request)
+        own, batch = key_of(request.object), request.batch
         scope = None if self.across_namespaces else request.namespace
         for path, found in find(request.object, self._path):
             value = _Value.of(found)
@@ -54,8 +54,8 @@ class Unique(Validating):
     ) -> list[tuple[int, str | None, str]]:
         """The holders that have had the value longest. Two are enough: for any object, one of them is another."""
         candidates = request.store.after.referrers(type(request.object), scope, self._text, value.text)
-        holders = (key_of(obj) for obj in candidates if value in self._values(batch_of(request), obj))
-        return heapq.nsmallest(2, ((self._since(batch_of(request), key, value), key[1], key[2]) for key in holders))
+        holders = (key_of(obj) for obj in candidates if value in self._values(request.batch, obj))
+        return heapq.nsmallest(2, ((self._since(request.batch, key, value), key[1], key[2]) for key in holders))
 
     def _since(self, batch: Batch, key: Key, value: _Value) -> int:
         """Where in the batch an object takes the value. Only those that come later than another are refused."""

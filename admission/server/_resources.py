@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp
 
-from admission._core import Identity, QuietPipeline
+from admission._core import Identity, Pipeline
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
 from admission.server import _options as asked
@@ -25,7 +25,7 @@ from admission.server._writers import Writers
 from admission.server._writing import Writing
 from api_types import Resource
 
-_READ_ONLY = QuietPipeline([])
+_READ_ONLY = Pipeline([])
 
 
 class Resources:

@@ -2,18 +2,7 @@
 
 from collections.abc import Iterable
 
-from admission._storage import (
-    LOG_SIZE,
-    ChangeLog,
-    SupportsChangeLog,
-    SupportsCount,
-    SupportsGet,
-    SupportsKinds,
-    SupportsPage,
-    SupportsReferrers,
-    SupportsTotal,
-    SupportsVersions,
-)
+from admission._storage import LOG_SIZE, ChangeLog
 from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
 from admission.stores._locks import lock_postgres, lock_postgres_async
@@ -24,14 +13,6 @@ __all__ = [
     "BuiltinStore",
     "ChangeLog",
     "Migrated",
-    "SupportsChangeLog",
-    "SupportsCount",
-    "SupportsGet",
-    "SupportsKinds",
-    "SupportsPage",
-    "SupportsReferrers",
-    "SupportsTotal",
-    "SupportsVersions",
     "lock_postgres",
     "lock_postgres_async",
     "open_store",

@@ -4,11 +4,12 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, NamedTuple, Self
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple, Self
 
-from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, seconds_until
+from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, as_name, seconds_until
 from api_types import Resource
-from api_types._internal import R, key_of
+from api_types._internal import R, key_of, readable
 from fault import Fault, Internal, Unavailable
 
 _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
@@ -27,7 +28,34 @@ class Migrated(NamedTuple):
     """Why the object is unreadable, if it is."""
 
 
-class BuiltinStore(ABC):
+class BuiltinReads:
+    """Every read of a built-in store or of one of its transactions. It raises for a row that does not decode."""
+
+    with_stubs: Any
+    """The same reads, which give a stub for such a row."""
+    indexes_items = True
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        found: R | None = self.with_stubs.get(kind, as_name(namespace), as_name(name))
+        return None if found is None else readable(found)
+
+    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
+        return [*map(readable, self.with_stubs.list(kind, as_name(namespace)))]
+
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+        return [*map(readable, self.with_stubs.page(kind, as_name(namespace), after, limit))]
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        return int(self.with_stubs.count(kind, as_name(namespace)))
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
+        return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, as_name(value)))
+
+    def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        return Fraction(self.with_stubs.indexed_total(kind, as_name(namespace), path))
+
+
+class BuiltinStore(BuiltinReads, ABC):
     """A store with every indexed read. It is safe across threads. Close it, or use it in a `with` block."""
 
     def __init__(
@@ -47,21 +75,6 @@ class BuiltinStore(ABC):
 
     @abstractmethod
     def transaction(self, namespaces: Collection[str | None]) -> AbstractContextManager[Transaction]: ...
-
-    @abstractmethod
-    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None: ...
-
-    @abstractmethod
-    def list(self, kind: type[R], namespace: str | None) -> Sequence[R]: ...
-
-    @abstractmethod
-    def count(self, kind: type[R], namespace: str | None) -> int: ...
-
-    @abstractmethod
-    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
-
-    @abstractmethod
-    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -35,7 +35,6 @@ class Declarations:
 
     def __init__(self, kinds: StoredKinds, text: str) -> None:
         self.kinds, self.text, self.recorded = kinds, text, json.loads(text)
-        self.recent: dict[object, Resource] = {}
         """Rows as they decode under this record. Many writes reference the same few objects."""
         known = {kind_info(kind).name: kind for kind in kinds}
         self.behind = {name for name, kind in known.items() if is_behind(kind, self.recorded.get(name, {}))}

@@ -18,6 +18,7 @@ class MemoryStore(BuiltinStore):
         self._objects = ObjectIndex(kinds=self._kinds)
         self._writer, self._committing = threading.Lock(), threading.RLock()
         self.change_log = MemoryLog(self._log_size, self._committing)
+        self.with_stubs = _Committed(self._objects, self._committing)
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
@@ -30,15 +31,21 @@ class MemoryStore(BuiltinStore):
         self.change_log.announce({kind_info(type(obj)).name for obj, _ in transaction.writes})
 
     def _commit(self, obj: Resource, kept: bool, versions: dict[Key, str] | None) -> None:
-        if (old := self._objects.get(*key_of(obj))) or kept:
+        if (old := self._objects.get(*key_of(obj))) is not None or kept:
             logged = self.change_log.append(old, obj if kept else None)
             if kept and versions is not None:
                 obj, versions[key_of(obj)] = logged, logged.metadata.resource_version or ""
             (self._objects.put if kept else self._objects.delete)(obj)
 
-    def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
-        with self._committing:
-            return self._objects.total(kind, namespace, path)
+    def close(self) -> None:
+        """There is nothing to release."""
+
+
+class _Committed:
+    """No read sees half of a commit."""
+
+    def __init__(self, objects: ObjectIndex, committing: "threading.RLock") -> None:
+        self._objects, self._committing = objects, committing
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         with self._committing:
@@ -48,6 +55,10 @@ class MemoryStore(BuiltinStore):
         with self._committing:
             return [*self._objects.list(kind, namespace)]
 
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+        with self._committing:
+            return self._objects.page(kind, namespace, after, limit)
+
     def count(self, kind: type[R], namespace: str | None) -> int:
         with self._committing:
             return self._objects.count(kind, namespace)
@@ -56,14 +67,9 @@ class MemoryStore(BuiltinStore):
         with self._committing:
             return [*self._objects.referrers(kind, namespace, path, value)]
 
-    item_referrers = referrers
-
-    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+    def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         with self._committing:
-            return self._objects.page(kind, namespace, after, limit)
-
-    def close(self) -> None:
-        """There is nothing to release."""
+            return self._objects.total(kind, namespace, path)
 
 
 class _Transaction(Overlay):
@@ -77,7 +83,7 @@ class _Transaction(Overlay):
         self.versions = {}
         return self.versions
 
-    def owned_kinds(self, owner: Resource) -> Collection[type[Resource]]:
+    def owned_kinds(self, owners: Sequence[Resource]) -> Collection[type[Resource]]:
         return [kind for kind in self._kinds if self.writes or self._committed.has_owners(kind)]
 
     def put(self, obj: Resource) -> None:

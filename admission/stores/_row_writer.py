@@ -4,14 +4,16 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from admission._storage import StrictReads, event_type
+from admission._storage import event_type
+from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
 from admission.stores._rows import (
     KEY,
     TERM_BYTES,
+    Query,
     Row,
     RowKey,
     RowReader,
@@ -25,7 +27,6 @@ from admission.stores._rows import (
 from api_types import Resource, total_at
 from api_types._internal import EMPTY, Key, all_terms, document_to_store, key_of, kind_info
 
-_MOST_EXPECTED = 100
 _LAST = "(SELECT MAX(version) FROM admission_log)"
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
@@ -61,27 +62,13 @@ class RowWriter(RowReader):
         self._versions = {}
         return self._versions
 
-    def expect(self, objects: Sequence[Resource]) -> None:
-        """Ask ahead, in one round trip, for what the rules on references will read in order to check these."""
-        for obj in objects[:_MOST_EXPECTED]:
-            kind, namespace, name = key_of(obj)
-            self._transaction.expect(self._row_statement, row_key(kind, namespace, name))
-            for reference in (each for each in kind.references if not (each.by_uid or each.may_dangle)):
-                if not (target := self._declared.kinds.target(kind, reference)):
-                    continue
-                for mention in reference.mentions(obj)[:_MOST_EXPECTED]:
-                    key = row_key(target, namespace if target.namespaced else None, mention.value)
-                    self._transaction.expect(self._row_statement, key)
-                    if reference.acyclic and target is kind:
-                        self._transaction.expect(*self._holders_query(kind, namespace, digest(reference.path, name)))
-
     def put(self, obj: Resource) -> None:
         self._declared.kinds.own(type(obj))
         self._change(obj, self.row_for(obj, versioned=self._versions is not None))
 
     def delete(self, obj: Resource) -> None:
         # A control plane has asked already, unless a wrapper around the store hides that it can be asked.
-        if self._versions is None and (fault := self.objection(obj, None)):
+        if self._versions is None and (fault := self.write_refusal(obj, None)):
             raise fault
         self._change(obj, None)
 
@@ -197,15 +184,26 @@ class RowWriter(RowReader):
             self._flush()
         return self._sql.query(statement, parameters)
 
+    def _query_all(self, queries: Sequence[Query]) -> Sequence[Sequence[Any]]:
+        """In one round trip."""
+        if self._pending:
+            self._flush()
+        answers = [self._transaction.later(*each) for each in queries[:-1]]
+        answers += [self._transaction.query(*each) for each in queries[-1:]]
+        for (statement, key), rows in zip(queries, answers, strict=True):
+            if statement == self._row_statement:
+                self._rows[cast(RowKey, key)] = Row(*rows[0]) if rows else None
+        return answers
 
-class SqlWrite(StrictReads):
+
+class SqlWrite(BuiltinReads):
     """A transaction, as its caller has it."""
 
     def __init__(self, rows: RowWriter) -> None:
         self.with_stubs, self.assign_versions = rows, rows.assign_versions
-        self.objection, self.owned_kinds = rows.objection, rows.owned_kinds
+        self.write_refusal, self.owned_kinds = rows.write_refusal, rows.owned_kinds
         if rows.is_remote:
-            self.expect = rows.expect
+            self.look_up = rows.look_up
 
     def put(self, obj: Resource) -> None:
         self.with_stubs.put(obj)

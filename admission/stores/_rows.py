@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
 
-from admission._storage import SortKey
+from admission._storage import Lookup, SortKey
 from admission.stores._declarations import is_behind
 from api_types import Resource, total_at
 from api_types._internal import OWNERS, R, describe, key_of, kind_info, stub_of, terms
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
     from admission.stores._declarations import Declarations
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
+Query: TypeAlias = tuple[str, Sequence[object]]
 
 KEY = "kind = ? AND namespace = ? AND name = ?"
 TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
-_MOST_RECENT, _LARGEST_RECENT = 256, 8192
+_COUNT, _TOTAL = "SUM(objects) FROM admission_counts", "amounts FROM admission_totals"
 _FIRST_BATCH, _LARGEST_BATCH = 16, 1024
 _NOT_LOADED = "a kind that is not loaded; load its plugin"
 _NOT_IN_CLASS = "through a field that its class lacks; admission audit lists the objects that hold such fields"
@@ -40,12 +41,8 @@ class SqlTransaction(Sql, Protocol):
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None: ...
 
     def later(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
-        """`query`, but the rows need only be there after the commit."""
+        """`query`, but the rows need only be there after the next one, or the commit."""
         return self.query(statement, parameters)
-
-    def expect(self, statement: str, parameters: Sequence[object] = (), /) -> None:
-        """This query will probably follow."""
-        return
 
 
 class Row(NamedTuple):
@@ -104,14 +101,7 @@ class RowReader:
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self.row(row_key(kind := self._class(kind), namespace, name))
-        if row is None or row.version is None or len(row.document) > _LARGEST_RECENT:
-            return row and self.decode(kind, [row[:2]])[0]
-        recent, key = self._declared.recent, (kind, row.version, row.document)
-        if (obj := recent.get(key)) is None:
-            if len(recent) >= _MOST_RECENT:
-                recent.clear()
-            obj = recent[key] = self.decode(kind, [row[:2]])[0]
-        return cast(R, obj)
+        return None if row is None else self.decode(kind, [row[:2]])[0]
 
     def row(self, key: RowKey) -> Row | None:
         rows = self._query(self._row_statement, key)
@@ -139,13 +129,12 @@ class RowReader:
         return self._query(f"SELECT {more}document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
 
     def count(self, kind: type[R], namespace: str | None) -> int:
-        return int(self._of_namespace("SUM(objects) FROM admission_counts", kind, namespace)[0][0] or 0)
+        return int(self._read(Lookup("count", kind, namespace)))
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         if not self._is_indexed(kind := self._class(kind)):
             return sum((total_at(obj, path) for obj in self.list(kind, namespace)), Fraction())
-        rows = self._of_namespace("amounts FROM admission_totals", kind, namespace)
-        return sum((Fraction(json.loads(amounts).get(path, 0)) for (amounts,) in rows), Fraction())
+        return Fraction(self._read(Lookup("indexed_total", kind, namespace, (path,))))
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         info = kind_info(kind := self._class(kind))
@@ -153,13 +142,43 @@ class RowReader:
             return self._holders(kind, namespace, digest(path, value))
         return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
 
-    def owned_kinds(self, owner: Resource) -> Collection[type[Resource]]:
-        holding = self._kinds_holding([*self._declared.wanted], owner, digest(OWNERS, owner.metadata.uid or ""))
+    def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
+        """It leaves out a kind that it has no index of, and a value that has many holders."""
+        known = {kind for kind in self._declared.kinds if self._is_indexed(kind)}
+        lookups = [each for each in lookups if each.kind in known]
+        found = zip(lookups, self._query_all([*map(self._lookup_query, lookups)]), strict=True)
+        return {each: self._answer(each, rows) for each, rows in found if each.method != "referrers" or len(rows) < _FIRST_BATCH}
+
+    def _read(self, lookup: Lookup) -> Any:
+        return self._answer(lookup, self._query(*self._lookup_query(lookup)))
+
+    def _lookup_query(self, lookup: Lookup) -> Query:
+        method, kind, namespace, arguments = lookup
+        if method == "get":
+            return self._row_statement, row_key(kind, namespace, *arguments)
+        if method == "referrers":
+            return self._holders_query(kind, namespace, digest(*arguments))
+        return self._namespace_query(_COUNT if method == "count" else _TOTAL, kind, namespace)
+
+    def _answer(self, lookup: Lookup, rows: Sequence[Any]) -> Any:
+        match lookup.method:
+            case "get":
+                return self.decode(lookup.kind, [rows[0][:2]])[0] if rows else None
+            case "referrers":
+                return self.decode(lookup.kind, [row[2:] for row in rows])
+            case "count":
+                return int(rows[0][0] or 0)
+        return sum((Fraction(json.loads(amounts).get(lookup.arguments[0], 0)) for (amounts,) in rows), Fraction())
+
+    def owned_kinds(self, owners: Sequence[Resource]) -> Collection[type[Resource]]:
+        names = [*self._declared.wanted]
+        queries = [self._holding_query(names, each, digest(OWNERS, each.metadata.uid or "")) for each in owners if names]
+        holding = {name for rows in self._query_all(queries) for (name,) in rows}
         return [kind for kind in self._declared.kinds if kind_name(kind) in holding]
 
-    def objection(self, old: Resource | None, new: Resource | None) -> Fault | None:
-        if (obj := new or old) and kind_name(type(obj)) in self._declared.behind:
-            return outdated_kind(type(obj))
+    def write_refusal(self, old: Resource | None, new: Resource | None) -> Fault | None:
+        if kind_name(kind := type(cast(Resource, old if new is None else new))) in self._declared.behind:
+            return outdated_kind(kind)
         if new is not None or old is None:
             return None
         users = [(name, digest(OWNERS, old.metadata.uid or "")) for name in self._declared.foreign]
@@ -168,7 +187,7 @@ class RowReader:
                 handle = old.metadata.uid if reference.get("by_uid") else old.metadata.name
                 users.append((name, digest(reference["path"], handle or "")))
         for term in {term for _, term in users}:
-            for name in self._kinds_holding([name for name, each in users if each == term], old, term):
+            for (name,) in self._query(*self._holding_query([name for name, each in users if each == term], old, term)):
                 how = _NOT_LOADED if name in self._declared.foreign else _NOT_IN_CLASS
                 return Conflict(f"{describe(key_of(old))} is used by a {name}, {how}", code="still-referenced")
         return None
@@ -201,15 +220,16 @@ class RowReader:
         """Another process's kind can be read, though its index may follow other declarations."""
         return kind if kind_name(kind) in self._declared.foreign else self._declared.kinds.own(kind)
 
-    def _of_namespace(self, what: str, kind: type[Resource], namespace: str | None) -> Sequence[Any]:
+    def _namespace_query(self, what: str, kind: type[Resource], namespace: str | None) -> Query:
         within, bounds = ("", ()) if namespace is None else (" AND namespace = ?", (key_bytes(namespace),))
-        return self._query(f"SELECT {what} WHERE kind = ?{within}", (kind_name(self._class(kind)), *bounds))
+        return f"SELECT {what} WHERE kind = ?{within}", (kind_name(self._class(kind)), *bounds)
 
-    def _kinds_holding(self, names: Sequence[str], near: Resource, term: bytes) -> Sequence[str]:
+    def _holding_query(self, names: Sequence[str], near: Resource, term: bytes) -> Query:
+        """For those of the kinds `names` that have an object with this term in or below the scope of `near`."""
         within, bounds = _past(near.metadata.namespace)
         holds = f"SELECT 1 FROM admission_terms WHERE kind = known.column1 AND term = ? AND {within}"
         statement = f"SELECT column1 FROM (VALUES {', '.join(['(?)'] * len(names))}) AS known WHERE EXISTS ({holds})"
-        return [name for (name,) in self._query(statement, (*names, term, *bounds))] if names else []
+        return statement, (*names, term, *bounds)
 
     def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
         """In growing batches: most callers want only the first few."""
@@ -229,7 +249,7 @@ class RowReader:
         term: bytes,
         after: tuple[bytes, bytes] = (b"", b""),
         limit: int = _FIRST_BATCH,
-    ) -> tuple[str, Sequence[object]]:
+    ) -> Query:
         past, bounds = _past(namespace, after)
         same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
         return (
@@ -239,6 +259,9 @@ class RowReader:
 
     def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
         return self._sql.query(statement, parameters)
+
+    def _query_all(self, queries: Sequence[Query]) -> Sequence[Sequence[Any]]:
+        return [self._query(*each) for each in queries]
 
 
 def _undeclared_version(kind: type[Resource], stored_as: object, record: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 
-from admission._storage import ObjectIndex, StrictReads, Transaction, WiringWarning, first_version
+from admission._storage import ObjectIndex, Transaction, WiringWarning, first_version
 from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._declarations import Declarations
 from admission.stores._fields import FieldRecord
@@ -24,7 +24,7 @@ from fault import Internal, Unavailable
 _PRUNE_EVERY = 100  # writes
 
 
-class SqlStore(StrictReads, BuiltinStore):
+class SqlStore(BuiltinStore):
     _dialect: Dialect
 
     @abstractmethod
@@ -91,7 +91,7 @@ class SqlStore(StrictReads, BuiltinStore):
 
     def _prepare_reads(self) -> None:
         rows = _CommittedRows(self._sql, self._declared, self._format, self._require_current)
-        self.with_stubs, self.objection, self.owned_kinds = rows, rows.objection, rows.owned_kinds
+        self.with_stubs, self.write_refusal, self.owned_kinds = rows, rows.write_refusal, rows.owned_kinds
         if self._format > 1 and not hasattr(self, "change_log"):
             self.change_log = self._new_log(self._sql, rows)
 

@@ -38,10 +38,7 @@ class SqliteStore(SqlStore):
             raise ValueError("a SQLite store needs the path of a file; for none, use memory:")
         file = Path(path).absolute()
         if _PARAMETERS.search(file.name):
-            message = "a SQLite URL takes no parameters: what follows the ? would be part of the file's name"
-            if not os.path.exists(file):  # noqa: PTH110 - pathlib raises for a folder that may not be entered
-                raise ValueError(f"{message}. For a timeout, set lock_timeout")
-            warnings.warn(f"{message}. That file exists, so it is used; rename it", RuntimeWarning, stacklevel=3)
+            raise ValueError("a SQLite URL takes no parameters; for a timeout, set lock_timeout")
         try:
             if not read_only:
                 with _CREATING, contextlib.suppress(FileExistsError):

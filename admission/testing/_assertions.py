@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import attrs
+
 from admission._core import (
     Admission,
     Outcome,
     Pipeline,
-    QuietPipeline,
     Request,
     Review,
     Step,
     changed_fields,
     is_failure,
-    request_with,
 )
 from admission._storage import ObjectIndex, StoreReader
 from api_types import Resource
@@ -98,7 +98,7 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
     first, _ = _review(rules := _pipeline(rules), request, None)
     if first.denials or not any(step.outcome is Outcome.MUTATED for step in first.steps):
         raise _failure("expected a write that is mutated and allowed, or else there is nothing to repeat", first)
-    second, _ = _review(rules, request_with(request, object=first.object), None)
+    second, _ = _review(rules, attrs.evolve(request, object=first.object), None)
     if second.denials or second.object != first.object:
         raise _failure("a second run did not give the result of the first", second)
     return first.object
@@ -116,7 +116,7 @@ def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None
 def _pipeline(rules: Rules) -> Pipeline:
     if isinstance(rules, Pipeline):
         return rules
-    return QuietPipeline(rules if isinstance(rules, Iterable) else [rules])
+    return Pipeline(rules if isinstance(rules, Iterable) else [rules])
 
 
 def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:

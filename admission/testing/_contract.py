@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._core import QuietPipeline
+from admission._core import Pipeline
 from admission._storage import Store, SupportsCount, SupportsGet, SupportsPage, SupportsReferrers, sort_key, supports
 from admission.control_plane import ControlPlane
 from admission.rules import Quota, integrity
@@ -116,7 +116,7 @@ class StoreContract:
 
     def test_any_string_and_all_metadata_read_back_the_same(self) -> None:
         with self._holding() as store:
-            written = ControlPlane(store, QuietPipeline([])).apply(
+            written = ControlPlane(store, Pipeline([])).apply(
                 make(Node, f"n{number}", note=text).patch({"metadata": {"annotations": {text[:9]: text}}})
                 for number, text in enumerate((*_ODD_STRINGS, "".join(map(chr, range(0x4E00, 0x9000)))))
             )
@@ -143,7 +143,7 @@ class StoreContract:
             return lambda plane: plane.patch(Node, "one", "a", {"metadata": {"labels": {key: "set"}}})
 
         with self._holding(make(Node, "a")) as store:
-            race(store, QuietPipeline([]), label("first"), label("second"), self.patience)
+            race(store, Pipeline([]), label("first"), label("second"), self.patience)
             labels = [sorted(obj.metadata.labels) for obj in store.list(Node, "one")]
             expect(labels, [["first", "second"]], "the labels that two racing patches added")
 
@@ -161,7 +161,7 @@ class StoreContract:
 
     def _expect_one_winner(self, first: Write, second: Write) -> None:
         with self._holding(make(Node, "a"), make(Node, "b"), make(Region, "north")) as store:
-            verdicts = race(store, QuietPipeline([*integrity(KINDS), Quota(Slot, 1)]), first, second, self.patience)
+            verdicts = race(store, Pipeline([*integrity(KINDS), Quota(Slot, 1)]), first, second, self.patience)
         if verdicts.count("allowed") != 1:
             raise AssertionError(
                 f"of two writes at odds exactly one may win, but they got {verdicts}; "
@@ -215,15 +215,15 @@ def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resou
             asked = f"{kind.kind}, {namespace!r}"
             within = [obj for obj in objects if type(obj) is kind and namespace in (None, obj.metadata.namespace)]
             _expect_objects(reader.list(kind, namespace), within, f"list({asked})")
-            if supports(reader, SupportsCount):
+            if hasattr(reader, "count"):
                 expect(reader.count(kind, namespace), len(within), f"count({asked})")
-            if supports(reader, SupportsPage):
+            if hasattr(reader, "page"):
                 _expect_pages(reader, kind, namespace, sorted(within, key=sort_key))
-            for path, value in sorted(questions) if supports(reader, SupportsReferrers) else ():
+            for path, value in sorted(questions) if hasattr(reader, "referrers") else ():
                 holders = [obj for obj in within if value in terms(obj, path)]
                 found = reader.referrers(kind, namespace, path, value)
                 _expect_objects(found, holders, f"referrers({asked}, {path!r}, {value[:20]!r})")
-    if supports(reader, SupportsGet):
+    if hasattr(reader, "get"):
         by_key = {key_of(obj): obj for obj in objects}
         for key in map(key_of, (*objects, *gone, make(Node, "a", "empty"), make(Region, "missing"))):
             expect(reader.get(*key), by_key.get(key), f"get({key[0].kind}, {key[1]!r}, {key[2]!r})")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._core import QuietPipeline
+from admission._core import Pipeline
 from admission._storage import Store
 from admission.control_plane import ControlPlane
 from admission.testing._contract import expect
@@ -80,7 +80,7 @@ class ChangeLogContract:
     def _watched(self) -> Iterator[tuple[Any, ControlPlane, str | None]]:
         store = self.open(KINDS)
         try:
-            plane = ControlPlane(store, QuietPipeline([]))
+            plane = ControlPlane(store, Pipeline([]))
             expect(plane.can_watch, True, "whether the store has a change_log")
             yield store, plane, plane.list(Node).version
         finally:

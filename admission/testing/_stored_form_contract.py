@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from admission._core import QuietPipeline
-from admission._storage import ReadSession, Store, WiringWarning
+from admission._core import Pipeline
+from admission._storage import Reads, Store, WiringWarning
 from admission.control_plane import ControlPlane
 from admission.testing._contract import expect
 from api_types import Metadata, Resource, Version
@@ -84,7 +84,7 @@ class StoredFormContract:
     def test_an_object_with_no_value_is_found_under_a_new_default(self) -> None:
         self._start_with(_Share(metadata=_NAMED, spec=_Spec()))
         with self._as(_NewerShare) as (store, _):
-            found = ReadSession(store).referrers(_NewerShare, "one", "spec.zone", "north")
+            found = Reads(store).referrers(_NewerShare, "one", "spec.zone", "north")
             expect([obj.metadata.name for obj in found], ["a"], "the objects that hold the new default")
 
     def test_the_writes_of_an_older_class_keep_a_newer_field(self) -> None:
@@ -100,7 +100,7 @@ class StoredFormContract:
     def test_an_object_of_an_earlier_version_is_converted_and_found_by_its_new_paths(self) -> None:
         self._start_with(_Share(metadata=_NAMED, spec=_Spec(public=True, zone="south")))
         with self._as(_RenamedShare) as (store, _):
-            found = ReadSession(store).referrers(_RenamedShare, "one", "spec.region", "south")
+            found = Reads(store).referrers(_RenamedShare, "one", "spec.region", "south")
             expect([obj.spec for obj in found], [_RenamedSpec(visible=True, region="south")], "the converted specs")
 
     def _start_with(self, obj: Resource) -> None:
@@ -112,7 +112,7 @@ class StoredFormContract:
         with warnings.catch_warnings(action="ignore", category=WiringWarning):
             store = (self.open if is_first else self.reopen)([kind])
         try:
-            yield store, ControlPlane(store, QuietPipeline([]))
+            yield store, ControlPlane(store, Pipeline([]))
         finally:
             if hasattr(store, "close"):
                 store.close()

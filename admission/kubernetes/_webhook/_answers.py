@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from admission._core import Pipeline, Review, notify
+from admission._core import Pipeline, Review
 from admission.control_plane import generated_name
 from admission.kubernetes._webhook._checker import Checker
 from admission.kubernetes._webhook._patch import patch_for
@@ -26,7 +26,7 @@ class Answers:
     """Its methods never raise: whatever goes wrong is a denial."""
 
     def __init__(self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> None:
-        self._checker, self._observers = checker, pipeline.observers
+        self._checker, self._pipeline = checker, pipeline
         self._kinds = {kind_info(kind).name: kind for kind in kinds}
 
     def mutate(self, question: Question) -> dict[str, Any]:
@@ -42,8 +42,7 @@ class Answers:
             review, patch = decide(question.write(kind))
         except Exception as error:
             return _denial(error, access)
-        for observer in self._observers:
-            notify(observer, review)
+        self._pipeline.notify([review])
         answer: dict[str, Any] = {"allowed": True}
         if not review.allowed:
             answer = _denial(Fault.combine(map(_plain, review.denials)), access)

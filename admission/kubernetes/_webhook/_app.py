@@ -14,13 +14,14 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from admission._core import Identity, Pipeline, warn_of_mistakes
+from admission._core import Identity, Pipeline
 from admission.kubernetes._webhook._answers import Answers
 from admission.kubernetes._webhook._api import Api
 from admission.kubernetes._webhook._checker import Checker
 from admission.kubernetes._webhook._lease import Lease
 from admission.kubernetes._webhook._live import LiveCluster
 from admission.kubernetes._webhook._options import DEFAULT_NAME, HOLD_SECONDS, LEASE_SECONDS, check_name
+from admission.kubernetes._webhook._parts import for_cluster
 from admission.kubernetes._webhook._question import HEAD, Question
 from admission.kubernetes._webhook._replica import Replica
 from admission.server import Access, Authenticator, Authorizer, Endpoint, Guard, json_response, read_body
@@ -61,7 +62,7 @@ def create_webhook(
     namespace, _, name = lease.rpartition("/")
     for each in filter(None, (namespace, name or " ")):
         check_name(each)
-    warn_of_mistakes(pipeline.stages, kinds, stacklevel=2)
+    pipeline = for_cluster(pipeline, kinds)
     for kind in kinds:
         for reference in (each for each in kind.references if each.on_delete == "cascade"):
             _log.warning("a cluster has no cascade, so %s %s refuses its target's deletion", kind.kind, reference.path)

@@ -6,14 +6,14 @@ from typing import Any
 
 import attrs
 
-from admission._core import Change, Operation, Pipeline, Request, Review, Run, Terms
-from admission._storage import ReadSession
+from admission._core import Change, Operation, Phase, Pipeline, Request, Review, has_remote_rules, refused, with_remote_verdict
+from admission._storage import StoreReader
 from admission.kubernetes._webhook._catching_up import catch_up
 from admission.kubernetes._webhook._deciding import Verdict, decide
 from admission.kubernetes._webhook._ledger import Ledger
 from admission.kubernetes._webhook._live import Live
 from admission.kubernetes._webhook._objects import version
-from admission.kubernetes._webhook._parts import GATES, MUTATING, VALIDATING, Part, is_fully_validated
+from admission.kubernetes._webhook._parts import GATES, MUTATING, VALIDATING, is_fully_validated
 from admission.kubernetes._webhook._reads import Get
 from admission.kubernetes._webhook._turns import Turns
 from admission.kubernetes._webhook._worlds import World
@@ -37,44 +37,43 @@ class Checker:
         live: Live,
         patience: float = PATIENCE,
     ) -> None:
-        self._gates, self._mutators, self._validators = (
-            Part(pipeline, kinds, phases) for phases in (GATES, MUTATING, VALIDATING)
-        )
+        self._pipeline = pipeline
         self._ledger, self._live, self._patience, self._turns = ledger, live, patience, Turns()
-        self._always_held = {kind for kind in kinds if is_fully_validated(self._validators, kind)}
+        self._always_held = {kind for kind in kinds if is_fully_validated(self._pipeline, kind)}
 
     def mutate(self, write: Write) -> Review[Any]:
-        return self._decide(write, functools.partial(self._check, self._mutators, write)).review
+        return self._decide(write, lambda world: Verdict(self._review(write, world, MUTATING))).review
 
     def validate(self, write: Write) -> Review[Any]:
         """If it is allowed, it is held."""
         if write.old is None and self._is_name_taken(write):
+            review = self._decide(write, lambda world: Verdict(self._review(write, world, GATES))).review
             taken = Conflict(f"{describe(write.key)} already exists", code="already-exists")
-            return self._decide(write, functools.partial(self._check, self._gates, write, fault=taken)).review
-        verdict = self._validate(write, self._validators)
+            return review if review.denials else refused(review, [taken])
+        verdict = self._decide(write, functools.partial(self._validate, write, None))
         if not verdict.review.allowed and write.new is None and self._is_leaving(write.key[1]):
-            verdict = self._validate(write, self._gates)  # or references would keep the namespace for ever
+            # Or references would keep the namespace for ever.
+            return self._decide(write, lambda world: _admitting(self._review(write, world, GATES))).review
         if verdict.review.allowed and not verdict.admits:
-            if not verdict.run.check_remotely():
-                return verdict.run.finish()[0]
-            verdict = self._validate(write, self._validators, asked=verdict.run)
+            if not (answer := self._review(write, None, [Phase.REMOTE])).allowed:
+                return with_remote_verdict(verdict.review, answer)
+            verdict = self._decide(write, functools.partial(self._validate, write, answer))
         if not verdict.review.allowed and verdict.reads and self._is_outdated(write):
             stale = Conflict(f"{describe(write.key)} has changed meanwhile; try again", code="stale-version")
             return attrs.evolve(verdict.review, denials=(stale,))
         return verdict.review
 
-    def _validate(self, write: Write, part: Part, asked: Run | None = None) -> Verdict:
-        def check(world: World) -> Verdict:
-            run, review, *_ = self._check(part, write, world, asked=asked)
-            return Verdict(run, review, admits=review.allowed and bool(asked or not run.remote_changes))
-
-        return self._decide(write, check)
+    def _validate(self, write: Write, remote: Review[Any] | None, world: World) -> Verdict:
+        review = self._review(write, world, VALIDATING)
+        if remote is not None:  # no mutator runs here, so the remote rules saw this very object
+            return _admitting(with_remote_verdict(review, remote))
+        return Verdict(review) if has_remote_rules(review) else _admitting(review)
 
     def _decide(self, write: Write, check: Callable[[World], Verdict]) -> Verdict:
         """A write that has no rules leaves no hold, so a refusal may rest on its not being in the cache yet."""
         ledger, (kind, namespace, _) = self._ledger(), write.key
         deadline = ledger.clock() + self._patience
-        scope = self._validators.lock_scope(kind.gvk, write.operation, namespace)
+        scope = self._pipeline.lock_scope(kind.gvk, write.operation, namespace)
         turn = self._turns.of(scope, lambda: deadline - ledger.clock())
         verdict = decide(ledger, write, check, turn, deadline)
         if verdict.review.allowed or not (unsure := [r for r in verdict.reads if r.kind not in self._always_held]):
@@ -83,21 +82,19 @@ class Checker:
             catch_up(ledger, self._live, read, deadline)
         return decide(ledger, write, check, turn, deadline)
 
-    def _check(
-        self, part: Part, write: Write, world: World, *, fault: Fault | None = None, asked: Run | None = None
-    ) -> Verdict:
+    def _review(self, write: Write, store: StoreReader | None, phases: Sequence[Phase]) -> Review[Any]:
         # If its CRD lacks the subresource that its class has, a plain update changes the status.
-        is_update = part is self._validators and write.operation is Operation.UPDATE and not write.is_repair
+        is_update = phases not in (GATES, MUTATING) and write.operation is Operation.UPDATE and not write.is_repair
         sets_status = is_update and kind_info(write.key[0]).has_status
-        terms = Terms(sets_status=sets_status, last_check=lambda request: [fault] if fault else [])
-        run = _run(part, write, write.change, world, terms)
+
+        def review(change: Change, phases: Sequence[Phase]) -> Review[Any]:
+            request = Request(change.operation, write.key[0].gvk, change.new, change.old, write.identity, write.dry_run)
+            return self._pipeline.review_all([request], store, phases=phases, notify=False, sets_status=sets_status)[0]
+
         if not write.is_repair:
-            run.check()
-        elif run.check_gates():
-            (run := _run(part, write, Change(Operation.CREATE, None, write.new), world, terms)).check()
-        if asked:
-            run.adopt_remote_verdicts(asked)  # no mutator runs here, so they saw this very object
-        return Verdict(run, run.finish()[0], admits=False)
+            return review(write.change, phases)
+        gated = review(write.change, [each for each in phases if each is Phase.GATE])
+        return review(Change(Operation.CREATE, None, write.new), phases) if gated.allowed else gated
 
     def _is_name_taken(self, write: Write) -> bool:
         """The server finds that out only after admission, which would leave a hold behind.
@@ -131,6 +128,5 @@ class Checker:
         return write.old is not None and version(cached) > version(write.old)
 
 
-def _run(part: Part, write: Write, change: Change, world: World, terms: Terms) -> Run:
-    request = Request(change.operation, write.key[0].gvk, change.new, change.old, write.identity, write.dry_run)
-    return Run(part, ReadSession(world), [request], terms)
+def _admitting(review: Review[Any]) -> Verdict:
+    return Verdict(review, admits=review.allowed)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from admission._core import Review, Run
+from admission._core import Review
 from admission.kubernetes._webhook._ledger import Ledger
 from admission.kubernetes._webhook._mirror import Hold
 from admission.kubernetes._webhook._reads import MOST_ANSWERS, Read
@@ -15,9 +15,8 @@ from api_types._internal import same
 
 
 class Verdict(NamedTuple):
-    run: Run
     review: Review[Any]
-    admits: bool
+    admits: bool = False
     """Whether the write goes ahead on this verdict, with no other rule left to ask."""
     reads: Sequence[Read] = ()
 

@@ -11,7 +11,7 @@ from admission._core import Operation, Pipeline
 from admission.kubernetes._export import crd_for, plural_of
 from admission.kubernetes._kinds import own_kinds
 from admission.kubernetes._webhook._options import check_name
-from admission.kubernetes._webhook._parts import MUTATING, VALIDATING, Part, mutated, validated
+from admission.kubernetes._webhook._parts import for_cluster, mutated, validated
 from api_types import Resource
 from api_types._internal import kind_info
 
@@ -51,9 +51,9 @@ class Installation:
                 yield crd_for(kind, on_warning=on_warning)
         if self.url is None:
             yield from (*self._permissions(kinds), self._service(), self._deployment())
-        mutators, validators = Part(pipeline, kinds, MUTATING), Part(pipeline, kinds, VALIDATING)
-        yield self._configuration("Mutating", "mutate", {kind: mutated(mutators, kind) for kind in kinds})
-        yield self._configuration("Validating", "validate", {kind: validated(validators, kind) for kind in kinds})
+        pipeline = for_cluster(pipeline, kinds)
+        yield self._configuration("Mutating", "mutate", {kind: mutated(pipeline, kind) for kind in kinds})
+        yield self._configuration("Validating", "validate", {kind: validated(pipeline, kind) for kind in kinds})
 
     def _configuration(self, type_: str, path: str, sent: Mapping[type[Resource], Sequence[Operation]]) -> _Document:
         """One with no rules is printed too, so that applying it removes those of an earlier plugin."""

@@ -2,52 +2,62 @@
 
 from collections.abc import Iterable, Sequence
 
-from admission._core import ChecksConstraints, Operation, Phase, Pipeline, Plan, QuietPipeline, operations_of
+from admission._core import Mode, Operation, Phase, Pipeline, Request, operations_of, refuse_mistakes
+from admission._declared import Validate, wired
 from api_types import GVK, Resource
 from api_types._internal import kind_info
+from fault import Fault
 
 GATES = (Phase.GATE,)
 MUTATING = (Phase.GATE, Phase.MUTATING)
-VALIDATING = (Phase.GATE, Phase.VALIDATING, Phase.REMOTE)
+VALIDATING = (Phase.GATE, Phase.VALIDATING)
 
 
-class Part(QuietPipeline):
-    """Runs some phases of a pipeline, and tells no observer. `request.admissions` still has every rule."""
+class _ValidateOthers(Validate):
+    """Leaves out the kinds whose constraints the API server has checked."""
 
-    __slots__ = ("_checked_by_server", "_narrowed", "_phases")
+    def __init__(self, rule: Validate, kinds: Iterable[type[Resource]]) -> None:
+        self.name, self._rule = rule.name, rule
+        self._checked = {kind.gvk for kind in kinds if kind_info(kind).follows_kubernetes}
 
-    def __init__(self, pipeline: Pipeline, kinds: Iterable[type[Resource]], phases: Sequence[Phase]) -> None:
-        stages = pipeline.stages
-        super().__init__((each.admission for each in stages), rollouts={each.name: each.rollout for each in stages})
-        self._phases, self._narrowed = phases, dict[tuple[GVK, Operation], Plan]()
-        self._checked_by_server = {kind.gvk for kind in kinds if kind_info(kind).follows_kubernetes}
+    def handles(self, gvk: GVK, operation: Operation) -> bool:
+        return gvk not in self._checked and self._rule.handles(gvk, operation)
 
-    def plan(self, gvk: GVK, operation: Operation) -> Plan:
-        if (gvk, operation) not in self._narrowed:
-            self._narrowed[gvk, operation] = Plan(
-                each
-                for each in super().plan(gvk, operation)
-                if each.phase in self._phases
-                and not (gvk in self._checked_by_server and isinstance(each.admission, ChecksConstraints))
-            )
-        return self._narrowed[gvk, operation]
+    def validate(self, request: Request[Resource]) -> Iterable[Fault] | None:
+        return self._rule.validate(request)
 
 
-def validated(part: Part, kind: type[Resource]) -> list[Operation]:
+def for_cluster(pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> Pipeline:
+    """With the rules that `kinds` declare, and without those that the API server runs itself."""
+    stages = wired(pipeline, kinds)[0].stages
+    refuse_mistakes(stages, kinds)  # the cluster sends no other kind, whatever the pipeline was made for
+    rules = (each.admission for each in stages)
+    return Pipeline(
+        [_ValidateOthers(each, kinds) if isinstance(each, Validate) else each for each in rules],
+        rollouts={each.name: each.rollout for each in stages},
+        observers=pipeline.observers,
+    )
+
+
+def validated(pipeline: Pipeline, kind: type[Resource]) -> list[Operation]:
     """The operations that must reach `/validate`."""
-    return [each for each in operations_of(kind) if part.handles(kind.gvk, each)]
+    return [each for each in operations_of(kind) if _phases(pipeline, kind, each) - {Phase.MUTATING}]
 
 
-def mutated(part: Part, kind: type[Resource]) -> list[Operation]:
+def mutated(pipeline: Pipeline, kind: type[Resource]) -> list[Operation]:
     """Those that must reach `/mutate`. The validators of a Pydantic model may change values, as a mutator does."""
     return [
         each
         for each in operations_of(kind)
-        if Phase.MUTATING in part.plan(kind.gvk, each).phases
+        if Phase.MUTATING in _phases(pipeline, kind, each)
         or (kind_info(kind).has_models and each is not Operation.DELETE)
     ]
 
 
-def is_fully_validated(part: Part, kind: type[Resource]) -> bool:
+def is_fully_validated(pipeline: Pipeline, kind: type[Resource]) -> bool:
     """Whether every write to it leaves a hold. Otherwise only the watch tells of some."""
-    return validated(part, kind) == operations_of(kind)
+    return validated(pipeline, kind) == operations_of(kind)
+
+
+def _phases(pipeline: Pipeline, kind: type[Resource], operation: Operation) -> set[Phase]:
+    return {each.phase for each in pipeline.plan(kind.gvk, operation) if each.rollout.mode is not Mode.OFF}

@@ -102,7 +102,7 @@ class World:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         return map(_readable, self._answer(Referrers(kind, namespace, path, value)))
 
-    item_referrers = referrers
+    indexes_items = True
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return Fraction(_readable(self._answer(Total(kind, namespace, path))))

@@ -1,10 +1,10 @@
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from admission._core import Duty
-from admission._storage import IndexedReader, StoreView
+from admission._core import StoreView
+from admission._storage import IndexedReader, Lookup
 from api_types import Reference, Resource
-from api_types._internal import UID, Kinds, item_path, item_term, key_of, kind_info, same_kind, terms
+from api_types._internal import UID, Kinds, item_path, item_term, key_of, same_kind, terms
 from fault import Internal
 
 Reader: TypeAlias = StoreView | IndexedReader
@@ -17,8 +17,10 @@ class Relation(NamedTuple):
     reference: Reference
     target: type[Resource]
 
-    def duty(self, verb: Literal["check", "protect"]) -> Duty:
-        return verb, kind_info(self.source).name, self.reference
+    @property
+    def is_checked(self) -> bool:
+        """Whether a write of the referrer must look at the target."""
+        return self.reference.acyclic or not self.reference.may_dangle
 
     def handle(self, target: Resource) -> str | None:
         """What a referrer writes to reference `target`."""
@@ -32,6 +34,20 @@ class Relation(NamedTuple):
         if self.reference.by_uid:
             return next(iter(reader.referrers(self.target, namespace, UID, value)), None)
         return reader.get(self.target, namespace, value)
+
+    def target_lookups(self, referrer: Resource) -> Iterator[Lookup]:
+        """What `resolve` reads for the values that `referrer` holds."""
+        namespace = referrer.metadata.namespace if self.target.namespaced else None
+        for mention in self.reference.mentions(referrer):
+            if self.reference.by_uid:
+                yield Lookup("referrers", self.target, namespace, (UID, mention.value))
+            else:
+                yield Lookup("get", self.target, namespace, (mention.value,))
+
+    def referrer_lookups(self, target: Resource) -> Iterator[Lookup]:
+        """What `referrers` reads, if `target` is of the kind that is referenced."""
+        if same_kind(self.target, type(target)) and (handle := self.handle(target)):
+            yield Lookup("referrers", self.source, target.metadata.namespace, (self.reference.path, handle))
 
     def candidates(self, reader: Reader, target: Resource, item: str | None = None) -> Iterator[Resource]:
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""

@@ -1,44 +1,54 @@
 from collections.abc import Iterator, Sequence
 
-from admission._core import EnforcesReferences, Request, Validating, batch_of
-from admission._storage import StoreView
-from admission.rules._relation import Relation
+from admission._core import Change, Request, StoreView, Validating
+from admission._declared._relation import Relation
+from admission._storage import Lookup
 from api_types import Resource
 from api_types._internal import Graph, Key, Mention, describe, key_of, render, same_kind, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
 
-class ReferenceValidity(Validating, EnforcesReferences):
+class ReferenceValidity(Validating):
     """The targets of one kind's `relations` exist, and lead to no cycle. A cycle may pass through any of `declared`."""
 
     def __init__(self, name: str, relations: Sequence[Relation], declared: Sequence[Relation]) -> None:
         self.name, self.kinds, self.relations = name, (relations[0].source,), relations
-        self.duties = [each.duty("check") for each in relations]
         self._acyclic = [each for each in declared if each.reference.acyclic]
 
+    def lookups(self, change: Change) -> Iterator[Lookup]:
+        if (obj := change.new) is None:
+            return
+        for relation in self.relations:
+            yield from relation.target_lookups(obj)
+        if any(each.reference.acyclic and each.reference.mentions(obj) for each in self.relations):
+            for relation in self._acyclic:
+                yield from relation.referrer_lookups(obj)
+
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        obj, others = request.object, request.store
+        obj, old, others = request.object, request.old, request.store
+        # An audit checks a stored object as a create. One that is being deleted may be what its target waits for.
+        may_be_waited_for = old is None and obj.metadata.deletion_timestamp is not None
         new_edges = []
         for relation in self.relations:
             reference = relation.reference
-            before = {each.value for each in reference.mentions(request.old)} if request.old else ()
+            before = set() if old is None else {each.value for each in reference.mentions(old)}
             found: dict[str, tuple[Resource | None, set[str]]] = {}
             for mention in reference.mentions(obj):
                 if mention.value not in found:
                     target = relation.resolve(others, obj, mention.value)
-                    found[mention.value] = target, relation.items(target) if target else set()
+                    found[mention.value] = target, set() if target is None else relation.items(target)
                 target, items = found[mention.value]
                 if not reference.may_dangle and (fault := _absence(relation, obj, mention, target, items)):
                     yield fault
-                elif (
-                    target and target is not obj and target.metadata.deletion_timestamp and mention.value not in before
-                ):
+                elif target is obj:
+                    yield from [_cycle(mention, [key_of(obj)] * 2)] if reference.acyclic else ()
+                elif target is None or mention.value in before:
+                    continue
+                elif target.metadata.deletion_timestamp and not (may_be_waited_for or reference.may_dangle):
                     message = f"{describe(key_of(target))} is being deleted, and takes no new references"
                     yield Invalid(message, code="being-deleted", field=render(mention.path))
-                elif reference.acyclic and target is obj:
-                    yield _cycle(mention, [key_of(obj)] * 2)
-                elif reference.acyclic and target and mention.value not in before:
+                elif reference.acyclic:
                     new_edges.append((mention, target))
         # A new cycle needs a new edge out of this object, and some edge into it.
         if new_edges and self._is_referenced(others, obj):
@@ -46,12 +56,12 @@ class ReferenceValidity(Validating, EnforcesReferences):
 
     def _is_referenced(self, others: StoreView, obj: Resource) -> bool:
         for each in self._acyclic:
-            if same_kind(each.target, type(obj)) and next(each.candidates(others, obj), None):
+            if same_kind(each.target, type(obj)) and next(each.candidates(others, obj), None) is not None:
                 return True
         return False
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
-        own, batch = key_of(request.object), batch_of(request)
+        own, batch = key_of(request.object), request.batch
         graph = batch.once((self, request.namespace), lambda: self._graph(request))
         for mention, target in edges:
             if (component := graph.component(own)) == graph.component(key_of(target)):
@@ -65,15 +75,15 @@ class ReferenceValidity(Validating, EnforcesReferences):
         end, reached = request.store.after, {key_of(request.object): request.object}
 
         def successors(key: Key) -> Iterator[Key]:
-            node = reached.pop(key, None) or end.get(*key)  # in a batch, a walk may start at any member
+            node = reached.pop(key) if key in reached else end.get(*key)  # in a batch, a walk may start at any member
             assert node is not None
             for relation in self._acyclic:
                 for mention in relation.reference.mentions(node) if same_kind(relation.source, key[0]) else ():
-                    if target := relation.resolve(end, node, mention.value):
+                    if (target := relation.resolve(end, node, mention.value)) is not None:
                         reached[found := key_of(target)] = target
                         yield found
 
-        return Graph(successors, batch_of(request).once((self, request.namespace), dict, lasting=True))
+        return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True))
 
 
 def _absence(

@@ -1,8 +1,8 @@
 from collections.abc import Iterable, Iterator
 
-from admission._core import EnforcesReferences, Operation, Request, Validating
-from admission._storage import StoreView
-from admission.rules._relation import Relation
+from admission._core import Change, Operation, Request, StoreView, Validating
+from admission._declared._relation import Relation
+from admission._storage import Lookup
 from api_types import GVK, Resource
 from api_types._internal import Unreadable, describe, key_of, same_kind
 from fault import Conflict, Fault
@@ -11,15 +11,15 @@ from fault._wording import quote, some
 _MOST_COUNTED = 50  # so that refusing a delete costs the same however many objects are in its way
 
 
-class DeletionProtection(Validating, EnforcesReferences):
+class DeletionProtection(Validating):
     """What is referenced through `relations` cannot be deleted, nor can an update drop a referenced item of it."""
 
     operations = (Operation.DELETE, Operation.UPDATE)
+    needs_only_metadata = True
 
     def __init__(self, name: str, relations: Iterable[Relation]) -> None:
         self.relations = [each for each in relations if each.reference.protects]
         self.name, self.kinds = name, tuple(dict.fromkeys(each.target for each in self.relations))
-        self.duties = [each.duty("protect") for each in self.relations]
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
         return any(
@@ -27,6 +27,11 @@ class DeletionProtection(Validating, EnforcesReferences):
             for each in self.relations
             if each.target.gvk._replace(version=gvk.version) == gvk
         )
+
+    def lookups(self, change: Change) -> Iterator[Lookup]:
+        if change.new is None and change.old is not None:
+            for relation in self.relations:
+                yield from relation.referrer_lookups(change.old)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, others = request.old, request.store

@@ -1,0 +1,243 @@
+"""The one place that asks what a store can do, and fills in the rest."""
+
+import contextlib
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from admission._storage._index import ObjectIndex
+from admission._storage._log import ChangeLog, Wake
+from admission._storage._overlay import Overlay
+from admission._storage._protocols import Lookup, SortKey, StoreReader, Transaction
+from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
+from api_types import Resource
+from api_types._internal import (
+    NO_PROVENANCE,
+    Key,
+    R,
+    Unreadable,
+    bare_stub,
+    key_of,
+    kind_info,
+    provenance,
+    readable,
+    term,
+    with_metadata,
+)
+from fault import Fault, Gone, Internal, Unavailable
+
+
+class Reads:
+    """One write's reads of any store. A read that the store lacks is answered from one `list` for each kind.
+
+    A row that does not decode raises Unreadable or, if the reads are `lenient`, comes as a stub.
+    """
+
+    def __init__(self, store: StoreReader | None, waiter: Waiter = NO_LOOP, *, lenient: bool = False) -> None:
+        self._store = getattr(store, "with_stubs", store) if lenient else store
+        self.waiter, self._lenient = waiter, lenient
+        self.failure: Fault | None = None
+        """Kept here, so that it refuses the write even if a rule catches it or only warns."""
+        self.lasting: dict[str, dict[object, Any]] = {}
+        """What each rule has worked out about the end state. A later batch that ends in the same one may reuse it."""
+        self._answers: dict[Lookup, Any] = {}
+        self._listed: dict[object, ObjectIndex] = {}
+        self._why_no_store = "a rule needs the stored objects; build the request with store="
+
+    @staticmethod
+    def of(store: StoreReader | None) -> "Reads":
+        return store if isinstance(store, Reads) else Reads(store)
+
+    def close(self) -> None:
+        self._store, self._answers, self._listed = None, {}, {}
+        self._why_no_store = "the transaction has ended, so its store cannot be read; use the control plane"
+
+    def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
+        if not self._has("get"):
+            return self._index(kind, namespace).get(kind, namespace, name)
+        found = self._answer(Lookup("get", kind, namespace, (name,)))
+        return None if found is None else next(self._each(kind, (found,)))
+
+    def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
+        return self._index(kind, namespace).list(kind, namespace)
+
+    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+        if not self._has("page"):
+            return self._index(kind, namespace).page(kind, namespace, after, limit)
+        return [*self._each(kind, self._ask("page", kind, namespace, after, limit))]
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        if not self._has("count"):
+            return self._index(kind, namespace).count(kind, namespace)
+        if isinstance(count := self._answer(Lookup("count", kind, namespace)), int):
+            return count
+        raise self._failed(TypeError(f"asked for a count, the store gave a {type(count).__name__}"))
+
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
+        if self._can_answer(lookup := Lookup("referrers", kind, namespace, (path, value))):
+            known = self._answers.get(lookup)  # not kept otherwise: a store may give them lazily
+            return self._each(kind, self._ask("referrers", kind, namespace, path, value) if known is None else known)
+        if "\0" not in path:
+            return self._index(kind, namespace).referrers(kind, namespace, path, value)
+        # The referrers of an item are among those of the object that holds it.
+        of_holder = (kind, namespace, path.partition("\0")[0], value.partition("\0")[0])
+        if of_holder not in self._listed:
+            self._listed[of_holder] = ObjectIndex(self.referrers(*of_holder))
+        return self._listed[of_holder].referrers(kind, namespace, path, value)
+
+    def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
+        if self._can_answer(lookup := Lookup("indexed_total", kind, namespace, (path,))):
+            return Fraction(self._answer(lookup))
+        return self._index(kind, namespace).total(kind, namespace, path)
+
+    def read_ahead(self, lookups: Iterable[Lookup]) -> None:
+        """Make these reads together, if the store can. If it cannot, `lookups` is not even iterated."""
+        if not self._has("look_up"):
+            return
+        spelt = (each._replace(arguments=tuple(map(term, each.arguments))) for each in lookups)
+        if wanted := [each for each in dict.fromkeys(spelt) if each not in self._answers and self._can_answer(each)]:
+            for lookup, answer in self._ask("look_up", wanted).items():
+                self._answers[lookup] = [*answer] if lookup.method == "referrers" else answer
+
+    def write_refusal(self, old: Resource | None, new: Resource | None) -> Fault | None:
+        """Why this process must not make a change, because another one knows more of the stored kinds."""
+        return self._ask("write_refusal", old, new) if self._has("write_refusal") else None
+
+    def owned_kinds(self, owners: Sequence[Resource], kinds: Collection[type[Resource]]) -> Collection[type[Resource]]:
+        """Those of `kinds` that may have dependents of `owners`."""
+        return self._ask("owned_kinds", owners) if self._has("owned_kinds") else kinds
+
+    def repaired(self, changes: Iterable[tuple[Resource | None, Resource | None]]) -> "Reads":
+        """Strict reads over these lenient ones, given the old and the new object of each change.
+
+        A row that does not decode was never there if it is replaced, and has no spec if it is deleted.
+        """
+        overlay = _Repaired(self)
+        for old, new in changes:
+            if old is not None and is_stub(old):
+                bare = with_metadata(bare_stub(old), provenance=NO_PROVENANCE)
+                overlay.change(key_of(old), old, bare if new is None else None)
+        return Reads(overlay, self.waiter)
+
+    def _has(self, method: str) -> bool:
+        return hasattr(self._store, method)
+
+    def _can_answer(self, lookup: Lookup) -> bool:
+        if not self._has(lookup.method):
+            return False
+        if lookup.method == "referrers":
+            path = lookup.arguments[0]
+            return self._has("indexes_items") if "\0" in path else path in kind_info(lookup.kind).indexed_paths
+        return lookup.method != "indexed_total" or lookup.arguments[0] in kind_info(lookup.kind).summed_paths
+
+    def _answer(self, lookup: Lookup) -> Any:
+        if lookup not in self._answers:
+            self._answers[lookup] = self._ask(lookup.method, lookup.kind, lookup.namespace, *lookup.arguments)
+        return self._answers[lookup]
+
+    def _index(self, kind: type[R], namespace: str | None) -> ObjectIndex:
+        if (kind, namespace) not in self._listed:
+            self._listed[kind, namespace] = ObjectIndex(self._each(kind, self._ask("list", kind, namespace)))
+        return self._listed[kind, namespace]
+
+    def _ask(self, method: str, *arguments: object) -> Any:
+        if self.waiter.cancelled:
+            raise Cancelled
+        try:
+            if self._store is None:
+                raise Internal(self._why_no_store, code="no-store")
+            return self.waiter.wait(getattr(self._store, method)(*arguments))
+        except Exception as error:
+            if isinstance(error, Unreadable) or (isinstance(error, Internal) and error.code == "unknown-kind"):
+                raise  # the store is sound, and the rule may know what to do
+            failure = self._failed(error)
+        raise failure
+
+    def _each(self, kind: type[R], objects: Iterable[R]) -> Iterator[R]:
+        """A store may read lazily, and so fail part of the way."""
+        try:
+            for obj in objects:
+                if not isinstance(obj, kind):
+                    raise TypeError(f"asked for {kind.kind} objects, the store gave a {type(obj).__name__}")
+                yield obj if self._lenient else readable(obj)
+                if self.waiter.cancelled:
+                    raise Cancelled
+        except Unreadable:
+            raise
+        except Exception as error:
+            failure = self._failed(error)
+        else:
+            return
+        raise failure
+
+    def _failed(self, error: Exception) -> Fault:
+        self.failure = store_failure(error)
+        return self.failure
+
+
+class _Repaired(Overlay):
+    def __init__(self, lenient: Reads) -> None:
+        super().__init__(lenient)
+        self.write_refusal = lenient.write_refusal
+
+
+def is_stub(obj: Resource | None) -> bool:
+    """Whether it stands for a row that does not decode, or for one that is missing."""
+    return obj is not None and provenance(obj).unreadable is not None
+
+
+def as_name(value: Any) -> Any:
+    """A name or a namespace as stores hold it, from an integer, a UUID or an enum too."""
+    return value if value is None or type(value) is str else term(value)
+
+
+def kinds_of(store: object) -> Collection[type[Resource]] | None:
+    return getattr(store, "kinds", None)
+
+
+def change_log_of(store: object) -> ChangeLog | None:
+    return getattr(store, "change_log", None)
+
+
+def waking(log: ChangeLog, wake: Wake) -> contextlib.AbstractContextManager[object]:
+    """Until it is left, a log that can do so calls `wake` after each commit."""
+    return log.waking(wake) if hasattr(log, "waking") else contextlib.nullcontext()
+
+
+def write(transaction: Transaction, writes: Iterable[tuple[Resource, bool]]) -> Mapping[Key, str]:
+    """Put each object that is paired with True, and delete the others. After the commit, the result has the versions."""
+    clocked: dict[Key, str] = {}
+    versions = transaction.assign_versions() if hasattr(transaction, "assign_versions") else clocked
+    for obj, stays in writes:
+        if stays and versions is clocked:
+            clocked[key_of(obj)] = _version_after(obj.metadata.resource_version)
+            obj = with_metadata(obj, resource_version=clocked[key_of(obj)])
+        (transaction.put if stays else transaction.delete)(obj)
+    return versions
+
+
+def _version_after(previous: str | None) -> str:
+    """From the clock, so that an object that is made again repeats no earlier version."""
+    floor = int(previous) + 1 if previous and previous.isdecimal() else 0
+    return str(max(floor, time.time_ns() // 1000))
+
+
+def store_failure(error: Exception) -> Fault:
+    """What to raise for an error out of a store. Even a `NotFound` of its own is no verdict on the write."""
+    if isinstance(error, Internal | Unavailable):
+        return error
+    failure = Internal("the store failed", code="store-failed")
+    failure.__cause__ = error
+    return failure
+
+
+@contextlib.contextmanager
+def failing_as_store() -> Iterator[None]:
+    try:
+        yield
+    except Gone:
+        raise
+    except Exception as error:
+        failure = store_failure(error)
+        raise failure from failure.__cause__
