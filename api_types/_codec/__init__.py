@@ -8,30 +8,3 @@ from api_types._codec._input_schema import UNIQUE_BY, InputSchemaWriter
 from api_types._codec._repair import repair
 from api_types._codec._scalars import Mismatch, PartlyDecoded, Problem, json_type_of, must_be, string
 from api_types._codec._schema import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
-
-__all__ = [
-    "UNIQUE_BY",
-    "InputSchemaWriter",
-    "Mismatch",
-    "PartlyDecoded",
-    "Problem",
-    "Schema",
-    "SchemaWriter",
-    "check_for",
-    "constrain_schema",
-    "crashed",
-    "decode_as",
-    "decoder_for",
-    "encode",
-    "is_valid",
-    "json_type_of",
-    "must_be",
-    "or_null",
-    "patched_value",
-    "path_finder",
-    "quick_decoder_for",
-    "repair",
-    "string",
-    "term",
-    "when_equal",
-]

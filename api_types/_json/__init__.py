@@ -4,25 +4,3 @@ from api_types._json._frozen import EMPTY, FrozenDict, FrozenList, refuse_change
 from api_types._json._limits import MAX_BYTES, MAX_DEPTH, check_limits, is_larger, json_size, too_deep, too_large
 from api_types._json._patch import merge_patch
 from api_types._json._paths import EACH, FirstWith, Path, blamed, parse, render
-
-__all__ = [
-    "EACH",
-    "EMPTY",
-    "MAX_BYTES",
-    "MAX_DEPTH",
-    "FirstWith",
-    "FrozenDict",
-    "FrozenList",
-    "Path",
-    "blamed",
-    "check_limits",
-    "is_larger",
-    "json_size",
-    "merge_patch",
-    "parse",
-    "refuse_change",
-    "render",
-    "same_json",
-    "too_deep",
-    "too_large",
-]

@@ -4,5 +4,3 @@ from api_types._codec._pydantic._decode import decode_model
 from api_types._codec._pydantic._encode import encode_model
 from api_types._codec._pydantic._input_schema import InputGenerator
 from api_types._codec._pydantic._schema import model_schema
-
-__all__ = ["InputGenerator", "decode_model", "encode_model", "model_schema"]

@@ -3,5 +3,3 @@
 from api_types.v1alpha1._json_schema._budget import TooCostly
 from api_types.v1alpha1._json_schema._evaluation import Unusable
 from api_types.v1alpha1._json_schema._schema import Schema
-
-__all__ = ["Schema", "TooCostly", "Unusable"]

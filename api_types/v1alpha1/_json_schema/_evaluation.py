@@ -5,7 +5,7 @@ each way that leads there, which takes exponential time. This loop calls its key
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import attrs
@@ -16,8 +16,30 @@ from referencing.jsonschema import lookup_recursive_ref
 from api_types._internal import Path
 from api_types.v1alpha1._json_schema._budget import Budget
 from api_types.v1alpha1._json_schema._dialects import Dialect
-from api_types.v1alpha1._json_schema._keywords import KEYWORDS, MAX_MISMATCHES, Mismatch, canonical
 from api_types.v1alpha1._json_schema._patterns import Patterns
+
+MAX_MISMATCHES = 100
+
+
+@attrs.define
+class Mismatch:
+    path: Path
+    keyword: str | None
+    """None if the schema is `false`."""
+    schema: dict[str, Any]
+    instance: Any
+    is_about_a_name: bool = False
+    parent: object = None
+    """Unused, but set by jsonschema's `type` of draft 3."""
+
+
+def canonical(value: Any) -> str:
+    """A text that is the same for equal values. Unlike a number's, its hash cannot be made to collide."""
+    if isinstance(value, dict):
+        return "{" + ",".join([f"{name!r}:{canonical(value[name])}" for name in sorted(value)]) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(canonical, value)) + "]"
+    return repr(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 class Unusable(Exception):
@@ -65,6 +87,8 @@ _FITS = Result(())
 class Evaluation:
     """What the steps of one check share. Its tables go by identity, so schema and value must outlive it."""
 
+    keywords: Mapping[str, Callable[..., Any]]
+    """Those that take the place of jsonschema's own."""
     budget: Budget
     patterns: Patterns
     checks_patterns: bool = False
@@ -117,7 +141,7 @@ class Step:
         found: dict[tuple[Path, str | None, int], Mismatch] = {}
         for keyword in dialect.keywords(schema):
             self.evaluation.budget.charge()
-            check = KEYWORDS.get(keyword) or dialect.library.VALIDATORS[keyword]
+            check = self.evaluation.keywords.get(keyword) or dialect.library.VALIDATORS[keyword]
             for each in check(self, schema[keyword], instance, schema) or ():
                 if isinstance(each, ValidationError):  # its text quotes the value
                     each = Mismatch(tuple(each.path), keyword, schema, instance)

@@ -10,7 +10,7 @@ from api_types._internal import Graph, Path
 from api_types.v1alpha1._json_schema._budget import Budget
 from api_types.v1alpha1._json_schema._dialects import Dialect
 from api_types.v1alpha1._json_schema._evaluation import Evaluation, Place, Unusable
-from api_types.v1alpha1._json_schema._keywords import REFERENCES
+from api_types.v1alpha1._json_schema._keywords import KEYWORDS, REFERENCES
 from api_types.v1alpha1._json_schema._patterns import Patterns
 
 
@@ -22,7 +22,7 @@ class Problem(NamedTuple):
 def malformed(schema: Any, dialect: Dialect, budget: Budget, patterns: Patterns) -> Problem | None:
     """The first way in which `schema` fails the meta-schema of its dialect."""
     meta = REGISTRY.resolver().lookup(dialect.library.META_SCHEMA["$schema"])
-    evaluation = Evaluation(budget, patterns, checks_patterns=True, tries_every_option=False)
+    evaluation = Evaluation(KEYWORDS, budget, patterns, checks_patterns=True, tries_every_option=False)
     for first in evaluation.apply(meta.contents, Place(dialect, meta.resolver), schema).mismatches:
         reason = f"it fails the dialect's {first.keyword} rule"
         reason = "it holds a broken regular expression" if first.keyword == "format" else reason

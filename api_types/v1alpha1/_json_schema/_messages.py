@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from api_types._internal import Path, render
-from api_types.v1alpha1._json_schema._keywords import MAX_MISMATCHES, Mismatch
+from api_types.v1alpha1._json_schema._evaluation import MAX_MISMATCHES, Mismatch
 from fault import Fault, Invalid
 from fault._wording import quote, some
 

@@ -12,9 +12,9 @@ from api_types import Json
 from api_types._internal import Path, json_size, render
 from api_types.v1alpha1._json_schema._budget import Budget, TooCostly
 from api_types.v1alpha1._json_schema._dialects import DEFAULT, declared_by
-from api_types.v1alpha1._json_schema._evaluation import Evaluation, Place
+from api_types.v1alpha1._json_schema._evaluation import MAX_MISMATCHES, Evaluation, Place
 from api_types.v1alpha1._json_schema._inspection import Inspection, malformed
-from api_types.v1alpha1._json_schema._keywords import MAX_MISMATCHES
+from api_types.v1alpha1._json_schema._keywords import KEYWORDS
 from api_types.v1alpha1._json_schema._messages import as_faults
 from api_types.v1alpha1._json_schema._patterns import Patterns
 from fault import Fault, Invalid
@@ -55,7 +55,7 @@ class Schema:
     def mismatches(self, value: Json, root: Path) -> list[Fault]:
         """What `value`, which is at `root`, gets wrong. Raises TooCostly or Unusable."""
         with Budget(json_size(value) + len(self._text)) as budget:
-            evaluation = Evaluation(budget, self._patterns, tries_every_option='"unevaluated' in self._text)
+            evaluation = Evaluation(KEYWORDS, budget, self._patterns, tries_every_option='"unevaluated' in self._text)
             return as_faults(evaluation.apply(self._root, self._place, value).mismatches, root)
 
     def inspect(self, root: Path) -> tuple[list[Invalid], list[str]]:
