@@ -17,7 +17,6 @@ from api_types._codec import (
     or_null,
     repair,
     string,
-    term,
 )
 from api_types._json import (
     EACH,
@@ -89,6 +88,7 @@ from api_types._model import (
     spell_uuid,
     stub_of,
     target_name,
+    term,
     terms,
     version_rank,
     with_metadata,

@@ -6,12 +6,24 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, cast
 
-from api_types._codec._encode import encode
-from api_types._codec._generated import record_checker
-from api_types._codec._scalars import json_type_of
-from api_types._json import Path, render
-from api_types._shape import Constrained, Either, Items, Map, Model, Nullable, Record, Row, Shape, Variants, once
-from fault import Fault, Internal
+from api_types._codec._problems import crashed, faults_under, json_type_of
+from api_types._shape import (
+    Constrained,
+    Either,
+    Items,
+    Map,
+    Model,
+    Nullable,
+    Record,
+    Row,
+    Sealed,
+    Shape,
+    Variants,
+    fields_of,
+    once,
+    plain,
+)
+from fault import Fault
 from fault._wording import MOST_FAULTS
 
 Check: TypeAlias = Callable[[Any], Sequence[Fault]]
@@ -64,27 +76,6 @@ def _contained(check: Callable[[Any], Iterable[Fault] | None]) -> Check:
     return guarded
 
 
-def crashed(function: object, error: Exception) -> Fault:
-    """The error's text stays out of the message: it may hold any value."""
-    name = getattr(function, "__qualname__", "check")
-    fault = Internal(f"{name}() crashed, so this could not be checked", code="admission-crashed")
-    fault.__cause__ = error
-    return fault
-
-
-def _under(key: str | int, faults: Iterable[Fault]) -> list[Fault]:
-    return faults_under((key,), faults)
-
-
-def faults_under(path: Path, faults: Iterable[Fault]) -> list[Fault]:
-    if not (prefix := render(path)):
-        return [*faults]
-    return [
-        fault.replace(field=prefix + ("" if not fault.field or fault.field[0] == "[" else ".") + (fault.field or ""))
-        for fault in faults
-    ]
-
-
 def _all_of(checks: list[Check | None]) -> Check | None:
     needed = [check for check in checks if check]
     if len(needed) <= 1:
@@ -98,7 +89,7 @@ def _items(check: Check, items: Sequence[Any]) -> list[Fault]:
     faults = []
     for index, item in enumerate(items):
         if item is not None and (found := check(item)):
-            faults += _under(index, found)
+            faults += faults_under((index,), found)
             if len(faults) > MOST_FAULTS:
                 break
     return faults
@@ -108,7 +99,7 @@ def _members(members: Iterable[tuple[str | int, Any, Check | None]]) -> list[Fau
     faults = []
     for key, value, check in members:
         if check and value is not None and (found := check(value)):
-            faults += _under(key, found)
+            faults += faults_under((key,), found)
             if len(faults) > MOST_FAULTS:
                 break
     return faults
@@ -121,8 +112,8 @@ def _map(check_key: Check | None, check_value: Check | None) -> Check | None:
 
     return _all_of(
         [
-            (lambda value: _members((encode(key), key, keys) for key in value)) if check_key else None,
-            (lambda value: _members((encode(key), each, check_value) for key, each in value.items()))
+            (lambda value: _members((plain(key), key, keys) for key in value)) if check_key else None,
+            (lambda value: _members((plain(key), each, check_value) for key, each in value.items()))
             if check_value
             else None,
         ]
@@ -130,7 +121,8 @@ def _map(check_key: Check | None, check_value: Check | None) -> Check | None:
 
 
 def _either(shape: Either, value: Any) -> Sequence[Fault]:
-    option = shape.option_for(json_type_of(encode(value)))
+    held = value.__document__ if isinstance(value, Sealed) else plain(value)
+    option = shape.option_for(json_type_of(held) if fields_of(type(held)) is None else "object")
     check = check_for(option) if option else None
     return check(value) if check else ()
 
@@ -156,9 +148,10 @@ class _RecordCheck:
         return [_contained(check) for check in checks if callable(check)]
 
     def check(self, record: Any) -> list[Fault]:
-        faults: list[Fault] = self._generated(record)
+        faults = []
+        for key, name, check, nothing in self._fields:
+            if (value := getattr(record, name)) is not nothing and value is not None and (found := check(value)):
+                faults += faults_under((key,), found)
+        for check in self._whole:
+            faults += check(record)
         return faults
-
-    @functools.cached_property
-    def _generated(self) -> Any:
-        return record_checker(self._fields, self._whole, _under)

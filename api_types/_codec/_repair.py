@@ -6,8 +6,8 @@ from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from api_types._codec._decode import decodes
-from api_types._codec._scalars import json_type_of
+from api_types._codec._convert import decodes
+from api_types._codec._problems import json_type_of
 from api_types._json import Path
 from api_types._shape import (
     AnyOf,

@@ -11,6 +11,9 @@ from typing import Any, NoReturn, TypeVar
 
 V = TypeVar("V")
 
+ATOMS = frozenset((str, int, bool, float, type(None)))
+"""The classes of the JSON values that hold no others."""
+
 
 def same_json(left: Any, right: Any, same_other: Callable[[Any, Any], Any] = operator.eq) -> bool:
     """Whether two values are the same in a document. `same_other` compares those that are not plain JSON."""

@@ -2,25 +2,26 @@
 
 from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._copying import copy_from, is_malformed_copy, with_metadata, with_status
-from api_types._model._forms import document_to_store, keep_unknown, keep_unshown, respelled
+from api_types._model._forms import add_unknown, document_to_store, keep_unknown, keep_unshown, respelled
 from api_types._model._graph import Graph, spell_cycle
-from api_types._model._keeping import add_unknown
 from api_types._model._kind_info import OWNERS, UID, KindInfo, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
 from api_types._model._kinds import Kinds, all_terms, field_paths, index_terms, target_name, terms, total_at
 from api_types._model._metadata import (
     DEFAULT_NAMESPACE,
     LAST_APPLIED,
+    NO_PROVENANCE,
     SERVER_SET,
     Metadata,
     OwnerReference,
+    Provenance,
     bad_labels,
     new_uuid,
+    provenance,
     spell_uuid,
 )
 from api_types._model._mistakes import declared_attributes, holds_only
-from api_types._model._provenance import NO_PROVENANCE, Provenance, provenance
-from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside
+from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside, term
 from api_types._model._resource import (
     GVK,
     Key,

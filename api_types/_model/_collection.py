@@ -1,12 +1,9 @@
 """How a kind opts in to the collection layout of resource files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import attrs
-
-if TYPE_CHECKING:
-    from api_types._model._resource import Resource
 
 
 class SugarContext(Protocol):
@@ -16,7 +13,7 @@ class SugarContext(Protocol):
     def entry(self) -> Mapping[str, Any]:
         """The entry as the file spells it, not yet checked."""
 
-    def uid_of(self, kind: "type[Resource]", name: str) -> str:
+    def uid_of(self, kind: type[Any], name: str) -> str:
         """Return the uid that files give to the `kind` with this name. Use a Reference to check that it exists."""
 
     def variable(self, name: str) -> str | None:

@@ -1,15 +1,10 @@
 """Changed copies of an object."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from api_types._model._kind_info import kind_info
-from api_types._model._metadata import Metadata
+from api_types._model._metadata import T, changed
 from fault import Fault, Invalid
-
-if TYPE_CHECKING:
-    from api_types._model._resource import Resource
-
-R = TypeVar("R", bound="Resource")
 
 _MALFORMED_COPY = "_malformed_copy"
 _OF_SHAPE = {
@@ -23,7 +18,7 @@ _OF_SHAPE = {
 }
 
 
-def copy_from(kind: type[R], document: dict[str, Any]) -> R:
+def copy_from(kind: type[T], document: dict[str, Any]) -> T:
     try:
         return kind.from_dict(document)
     except Invalid as fault:
@@ -37,17 +32,12 @@ def is_malformed_copy(fault: Fault) -> bool:
     return _MALFORMED_COPY in vars(fault)
 
 
-def metadata_of(values: dict[str, Any]) -> Metadata:
-    object.__setattr__(metadata := object.__new__(Metadata), "__dict__", values)
-    return metadata
-
-
-def with_metadata(obj: R, **changes: object) -> R:
+def with_metadata(obj: T, **changes: object) -> T:
     """A copy with some attributes of its metadata changed. They are not checked, so they must have the right types."""
-    copy: R = kind_info(type(obj)).rebuild(obj, metadata_of(obj.metadata.__dict__ | changes), obj.status)
+    copy: T = kind_info(type(obj)).rebuild(obj, changed(obj.metadata, changes), obj.status)
     return copy
 
 
-def with_status(obj: R, status: Any) -> R:
+def with_status(obj: T, status: Any) -> T:
     """A copy with the status of another object of the same kind."""
     return obj if status is obj.status else kind_info(type(obj)).rebuild(obj, obj.metadata, status)

@@ -3,15 +3,12 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from api_types._codec import Mismatch, Problem, decoder_for, path_finder, quick_decoder_for
+from api_types._codec import Mismatch, Problem, decoder_for, encode
 from api_types._json import Path, parse
-from api_types._model._collection import Collection
-from api_types._model._keeping import without_paths
-from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, label_warnings
-from api_types._model._mistakes import mistakes_in
-from api_types._model._provenance import Provenance
+from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
+from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
 from api_types._model._version import Converter, Version
 from api_types._shape import (
@@ -25,8 +22,9 @@ from api_types._shape import (
     Scalar,
     all_fields,
     all_shapes,
+    at,
     class_list,
-    is_declared,
+    find,
     once,
     record_of,
     shapes_at,
@@ -34,9 +32,6 @@ from api_types._shape import (
 )
 from fault import Fault
 from fault._wording import closest
-
-if TYPE_CHECKING:
-    from api_types._model._resource import Resource
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
 _IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
@@ -52,13 +47,13 @@ class KindInfo:
     follows_kubernetes = False
     """Whether its files are read as kubectl reads them."""
 
-    def __init__(self, kind: "type[Resource]") -> None:
+    def __init__(self, kind: Any) -> None:
         self.kind = kind
         self._verify()
         self.name = f"{kind.gvk.group}/{kind.kind}"
         """What kinds are compared by. It leaves the version out."""
         self._paths: dict[str, Path] = {}
-        self._finders: dict[str, Callable[[Any], list[tuple[Path, Any]]]] = {}
+        self.columns: Mapping[str, str] = kind.columns
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
         for path in class_list(kind, "indexes", str):
@@ -71,14 +66,14 @@ class KindInfo:
         """The paths that a store's `referrers` is asked about."""
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
         """Those that only the built-in stores index."""
-        declared = class_list(kind, "versions", Version) if holds_some(kind.versions, Version) else ()
+        declared = class_list(kind, "versions", Version)
         self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self.has) for each in declared}
         if len(self.versions) < len(declared):
             raise ValueError(f"{kind.kind} declares a version twice")
         self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))
 
     def _verify(self) -> None:
-        _check_class(self.kind)
+        verify_class(self.kind)
         if extra := ", ".join(sorted(self.record.fields.keys() - set(_PARTS))):
             raise TypeError(f"{self.kind.kind} may have only metadata, spec and status; move {extra} to spec")
         verify(self.record, self.kind.kind)
@@ -91,7 +86,7 @@ class KindInfo:
     @functools.cached_property
     def has_status(self) -> bool:
         return not isinstance(self.record.fields["status"].shape, FreeJson) or any(
-            "status" in inspect.get_annotations(base) for base in _own_bases(self.kind)
+            "status" in inspect.get_annotations(base) for base in own_bases(self.kind)
         )
 
     def has(self, path: Path) -> bool:
@@ -112,11 +107,9 @@ class KindInfo:
             self._paths[text] = path
         return self._paths[text]
 
-    def find(self, obj: "Resource", text: str) -> list[tuple[Path, Any]]:
+    def find(self, obj: ResourceLike, text: str) -> list[tuple[Path, Any]]:
         """Every value at a path, with its own path."""
-        if (finder := self._finders.get(text)) is None:
-            finder = self._finders[text] = path_finder(self.record, self.path(text))
-        return finder(obj)
+        return find(obj, self.path(text))
 
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""
@@ -127,13 +120,6 @@ class KindInfo:
     def summed_paths(self) -> tuple[str, ...]:
         """The indexed paths of which a store may keep a running total."""
         return tuple(sorted(filter(self.holds_amounts, self.kind.indexes)))
-
-    @functools.cached_property
-    def columns(self) -> Mapping[str, str]:
-        """A released kind may have an attribute of the same name for a purpose of its own."""
-        declared = self.kind.columns
-        is_ours = isinstance(declared, Mapping) and all(isinstance(each, str) for each in declared.values())
-        return {name: path for name, path in declared.items() if path.startswith(_PARTS)} if is_ours else {}
 
     @functools.cached_property
     def has_hidden_fields(self) -> bool:
@@ -149,33 +135,21 @@ class KindInfo:
     def has_constraints(self) -> bool:
         """Whether it declares any, beyond those that every kind has."""
         inside = [shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape)]
-        own_check = any("check" in vars(base) or "name_rule" in vars(base) for base in _own_bases(self.kind))
+        own_check = any("check" in vars(base) or "name_rule" in vars(base) for base in own_bases(self.kind))
         checked = any(callable(getattr(shape.cls, "check", None)) for shape in inside if isinstance(shape, Record))
         checked = checked or any(isinstance(shape, Model) for shape in inside)
         return own_check or checked or any(getattr(shape, "constraints", ()) for shape in (self.record, *inside))
 
     @functools.cached_property
-    def has_narrow_to_dict(self) -> bool:
-        """Whether it overrides `to_dict` without the keywords `stored` and `api_version`, as a released kind may."""
-        try:
-            inspect.signature(self.kind.to_dict).bind(None, stored=True, api_version=None)
-        except TypeError:
-            return True
-        return False
-
-    @functools.cached_property
     def decodes_in_parts(self) -> bool:
         """Whether one field can be decoded alone. A CRD's kind, or one with its own `from_dict`, needs the document."""
-        is_custom = any(name in vars(base) for base in _own_bases(self.kind) for name in ("from_dict", "to_dict"))
+        is_custom = any(name in vars(base) for base in own_bases(self.kind) for name in ("from_dict", "to_dict"))
         return type(self) is KindInfo and not is_custom and self.record.fields["metadata"].shape is record_of(Metadata)
 
     @functools.cached_property
     def mistakes(self) -> Sequence[str]:
-        """What it declares to no effect. These do not stop a kind from working."""
+        """What it declares to no effect. Whatever runs rules on the kind refuses these at start-up."""
         mistakes = [*mistakes_in(self.kind, self.record)]
-        if self.has_narrow_to_dict:
-            lack = "so a store cannot keep its false and empty values; take **options and pass them on"
-            mistakes.append(f"{self.kind.kind} overrides to_dict without stored and api_version, {lack}")
         for name, path in self.columns.items():
             try:
                 self.path(path)
@@ -204,8 +178,7 @@ class KindInfo:
             raise Mismatch(*strays, *version.spelled_problems(found.problems, self.envelope)) from None
         if strays:
             raise Mismatch(*strays)
-        vars(obj.metadata)["provenance"] = Provenance(version=version.name)
-        return obj
+        return self._remembering(obj, Provenance(version=version.name))
 
     def decode_stored(self, document: Any) -> Any:
         """As `decode`, but the fields that the class lacks are set aside."""
@@ -220,22 +193,18 @@ class KindInfo:
                 obj = self._decode(document, False)
             except Mismatch as found:
                 strangers = [each.path for each in found.problems if each.code == "unknown-field"]
-                document, removed = without_paths(document, strangers)
+                document, removed = _without_paths(document, strangers)
                 if not removed:
                     raise
                 unknown |= removed
             else:
-                if unknown:
-                    vars(obj.metadata)["provenance"] = Provenance(unknown=unknown)
-                return obj
+                return self._remembering(obj, Provenance(unknown=unknown)) if unknown else obj
+
+    def _remembering(self, obj: Any, provenance: Provenance) -> Any:
+        return self.rebuild(obj, changed(obj.metadata, {"provenance": provenance}), obj.status)
 
     def _decode(self, document: Any, strict: bool) -> Any:
         completed, problems = self.complete(document)
-        if not problems:
-            try:
-                return quick_decoder_for(self.envelope, strict)(completed)
-            except Exception:
-                pass
         try:
             obj = decoder_for(self.envelope, strict)(completed)
         except Mismatch as found:
@@ -306,7 +275,7 @@ class KindInfo:
 
 
 @once
-def kind_info(kind: "type[Resource]") -> KindInfo:
+def kind_info(kind: type[ResourceLike]) -> KindInfo:
     describe: type[KindInfo] = getattr(kind, "__kind_info__", KindInfo)
     return describe(kind)
 
@@ -320,27 +289,6 @@ def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:
     return obj
 
 
-def holds_some(value: object, item: type) -> bool:
-    """A released kind may have an attribute of the same name for a purpose of its own."""
-    return any(isinstance(each, item) for each in (value if isinstance(value, tuple | list | set) else [value]))
-
-
-def _own_bases(kind: type) -> list[type]:
-    """The kind and its bases, without `Resource` and what lies above it."""
-    return [base for base in kind.__mro__ if not base.__module__.startswith(f"{__package__}.")]
-
-
-def _check_class(kind: "type[Resource]") -> None:
-    if not hasattr(kind, "gvk"):
-        raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
-    if not is_declared(kind):
-        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True, slots=False)")
-    if inspect.isgeneratorfunction(kind.validate) or any("__attrs_post_init__" in vars(b) for b in _own_bases(kind)):
-        raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")
-    if not isinstance(kind.collection, Collection | None):
-        raise TypeError(f"the collection of {kind.kind} must be a Collection")
-
-
 def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:
     """A misspelt `name` or `spec` is one mistake, so what then seems to be missing is not reported too."""
     misspelt = {(*problem.path[:-1], problem.meant) for problem in decoded}
@@ -349,3 +297,12 @@ def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Pro
         misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
     yield from (problem for problem in own if problem.path not in misspelt)
     yield from (problem for problem in decoded if problem.code != "required" or problem.path[:1] not in misspelt)
+
+
+def _without_paths(document: Any, paths: list[Path]) -> tuple[Any, dict[Path, Any]]:
+    """A copy without the fields at these paths, and their values."""
+    document, removed = encode(document), {}
+    for path in paths:
+        if isinstance(holder := at(document, path[:-1]), dict) and path[-1] in holder:
+            removed[path] = holder.pop(path[-1])
+    return document, removed

@@ -1,15 +1,19 @@
 """The JSON Schema of a kind's documents."""
 
+import copy
 from collections.abc import Iterator
 
 from api_types._codec import Schema, SchemaWriter, constrain_schema, is_valid, or_null, when_equal
+from api_types._json import EACH, Path, parse
 from api_types._model._kind_info import kind_info
 from api_types._model._resource import Resource
-from api_types._model._version_schema import version_schema
+from api_types._model._version import Version
 from api_types._shape import DNS_LABEL, Pattern
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _DNS_LABEL_START = Pattern(r"[a-z0-9][a-z0-9-]{0,61}")
+_ANY_OBJECT = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+_SPANNING_FIELDS = {"$ref", "allOf", "anyOf", "oneOf", "not", "if", "dependentRequired"}
 
 
 def json_schema(*kinds: type[Resource]) -> Schema:
@@ -58,4 +62,56 @@ def kind_schema(writer: SchemaWriter, kind: type[Resource], api_version: str) ->
         schema["required"] = [key for key in schema["required"] if key != "spec"]
         if writer.optional_nulls:
             schema["properties"]["spec"] = or_null(schema["properties"]["spec"])
-    return schema if api_version == kind.api_version else version_schema(schema, kind, api_version)
+    return schema if api_version == kind.api_version else _version_schema(schema, kind, api_version)
+
+
+def _version_schema(current: Schema, kind: type[Resource], api_version: str) -> Schema:
+    """Where functions convert another version, or a rename lies inside a union, its spec and status are left open."""
+    version = next(each for each in kind.versions if each.api_version == api_version)
+    schema = None if version.up or version.down else _renamed(copy.deepcopy(current), version)
+    if schema is None:
+        parts = {part: _ANY_OBJECT for part in ("spec", "status") if part in current["properties"]}
+        required = [key for key in current["required"] if key not in parts]
+        schema = current | {"properties": current["properties"] | parts, "required": required}
+    schema["properties"]["apiVersion"] = {"type": "string", "enum": [api_version]}
+    return schema
+
+
+def _renamed(schema: Schema, version: Version) -> Schema | None:
+    """Take out the deepest fields first, and put back the shallowest first."""
+    moves = [(parse(current), parse(old)) for old, current in version.renamed.items()]
+    try:
+        taken = [(old, _take(schema, new)) for new, old in sorted(moves, key=lambda move: -len(move[0]))]
+        for old, (field, is_required) in sorted(taken, key=lambda each: len(each[0])):
+            _put(schema, old, field, is_required)
+    except LookupError:
+        return None
+    return schema
+
+
+def _take(holder: Schema, path: Path) -> tuple[Schema, bool]:
+    """The field's schema, and whether it is required. An object that it leaves with no fields goes too."""
+    key, inside = path[0], _inside(holder, path[0])
+    taken = _take(inside, path[1:]) if path[1:] else (inside, key in holder.get("required", ()))
+    if key != EACH and (not path[1:] or inside.get("properties") == {}):
+        del holder["properties"][key]
+        holder["required"] = [each for each in holder.get("required", ()) if each != key]
+    return taken
+
+
+def _put(holder: Schema, path: Path, field: Schema, is_required: bool) -> None:
+    for key in path[:-1]:
+        if key != EACH:
+            holder["properties"].setdefault(key, {"type": "object", "properties": {}, "additionalProperties": False})
+        holder = _inside(holder, key)
+    holder["properties"][path[-1]] = field
+    holder["required"] = [*holder.get("required", ()), *([path[-1]] if is_required else [])]
+
+
+def _inside(holder: Schema, key: str | int) -> Schema:
+    """Raises LookupError where the schema is no plain object, list or map."""
+    holder.pop("default", None)  # it is in the current spelling
+    inside = holder.get("items", holder.get("additionalProperties")) if key == EACH else holder["properties"][key]
+    if not isinstance(inside, dict) or not _SPANNING_FIELDS.isdisjoint(holder):
+        raise LookupError(key)
+    return inside

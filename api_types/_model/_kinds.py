@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from api_types._codec import term
 from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
-from api_types._model._reference import Reference, item_path, item_term
+from api_types._model._reference import Reference, item_path, item_term, term
 from api_types._model._resource import Resource
 from api_types._shape import Shape, alternatives, amount_of, once, parts
 from fault import Invalid
@@ -96,8 +95,7 @@ def index_terms(obj: Resource) -> list[tuple[str, str]]:
 
 def all_terms(obj: Resource) -> list[tuple[str, str]]:
     """`index_terms`, and those of the items that it references."""
-    info = kind_info(type(obj))
-    found = [(path, term(value)) for path in info.indexed_paths for _, value in info.find(obj, path)]
+    found = index_terms(obj)
     held = {path for path, _ in found}
     items = (item_path(each) for each in obj.references if each.item and each.path in held)
     return found + [(path, value) for path in items for value in terms(obj, path)]

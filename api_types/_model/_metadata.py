@@ -1,18 +1,18 @@
+"""The metadata that every object has."""
+
+import copy
 import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 import attrs
 
-from api_types._json import EMPTY, render
+from api_types._json import EMPTY, Path, render
 from api_types._shape import Constraint, DnsLabel, Length
 from fault import Fault, Invalid
-
-if TYPE_CHECKING:
-    from api_types._model._resource import Resource
 
 DEFAULT_NAMESPACE = "default"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -40,7 +40,7 @@ class OwnerReference:
     """It has no effect: an owner always waits for its dependents."""
 
     @classmethod
-    def to(cls, owner: "Resource", *, controller: bool | None = None) -> "OwnerReference":
+    def to(cls, owner: "ResourceLike", *, controller: bool | None = None) -> "OwnerReference":
         """Return a reference to a stored object."""
         name, uid = owner.metadata.name, owner.metadata.uid or ""
         return cls(api_version=owner.api_version, kind=owner.kind, name=name, uid=uid, controller=controller)
@@ -76,6 +76,54 @@ class Metadata:
     generation: int | None = None
     creation_timestamp: datetime | None = None
     deletion_timestamp: datetime | None = None
+
+
+def changed(metadata: Metadata, changes: Mapping[str, Any]) -> Metadata:
+    """`attrs.evolve` at a fraction of its cost, as each write makes several copies. It also keeps the provenance."""
+    other = object.__new__(Metadata) if type(metadata) is Metadata else copy.copy(metadata)  # a subclass has slots too
+    vars(other).update(vars(metadata))
+    for name, value in changes.items():
+        object.__setattr__(other, name, value)
+    return other
+
+
+class ResourceLike(Protocol):
+    """A `Resource`, for the declarations and functions that `Resource` itself is made of."""
+
+    api_version: ClassVar[str]
+    kind: ClassVar[str]
+
+    @property
+    def metadata(self) -> Metadata: ...
+    @property
+    def spec(self) -> Any: ...
+    @property
+    def status(self) -> Any: ...
+    @classmethod
+    def from_dict(cls, document: Any, *, stored: bool = ...) -> Self: ...
+    def to_dict(self, *, secrets: bool = ..., stored: bool = ..., api_version: str | None = ...) -> dict[str, Any]: ...
+
+
+T = TypeVar("T", bound=ResourceLike)
+
+
+class Provenance(NamedTuple):
+    """What an object remembers of the document that it was decoded from. None of it counts towards its value."""
+
+    version: str | None = None
+    """The older `apiVersion` that a caller wrote it in."""
+    unknown: Mapping[Path, Any] = EMPTY  # type: ignore[assignment]
+    """The fields of its stored form that its class lacks."""
+    unreadable: str | None = None
+    """Why its stored form does not decode. Its spec and status are then plain JSON, or None."""
+
+
+NO_PROVENANCE = Provenance()
+
+
+def provenance(obj: ResourceLike) -> Provenance:
+    """It is kept beside the fields of the metadata, so `with_metadata(obj, provenance=...)` sets it."""
+    return getattr(obj.metadata, "provenance", NO_PROVENANCE)
 
 
 def bad_labels(labels: Mapping[str, str]) -> Iterator[tuple[str, str]]:

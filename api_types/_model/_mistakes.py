@@ -1,14 +1,24 @@
-"""Declarations that look as if they did something, and do nothing."""
+"""Mistakes in the class of a kind, such as declarations that look as if they did something, and do nothing."""
 
 import inspect
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 from api_types._model._collection import Collection
 from api_types._model._reference import Reference
 from api_types._model._version import Version
-from api_types._shape import Constraint, Model, Record, all_shapes, constraints_of, flatten_markers, secret, type_hints
+from api_types._shape import (
+    Constraint,
+    Model,
+    Record,
+    all_shapes,
+    constraints_of,
+    flatten_markers,
+    is_declared,
+    secret,
+    type_hints,
+)
 from fault._wording import closest
 
 _DECLARATIONS = {Reference: "references", Collection: "collection", Constraint: "constraints", Version: "versions"}
@@ -22,8 +32,7 @@ def mistakes_in(kind: Any, root: Record) -> Iterator[str]:
     """Each names the offender and the fix."""
     for record in (shape for shape in all_shapes(root) if isinstance(shape, Record)):
         cls, is_kind = record.cls, record is root
-        versions = kind.versions if holds_only(kind.versions, Version) else ()
-        in_force = [*kind.references, *versions, kind.collection, kind.name_rule, *record.constraints]
+        in_force = [*kind.references, *kind.versions, kind.collection, kind.name_rule, *record.constraints]
         for attribute, value in declared_attributes(cls):
             if name := _proper_name(attribute, value, in_force):
                 place = "" if is_kind or name == "constraints" else f" on {kind.kind} itself"
@@ -102,3 +111,22 @@ def _looks_like_a_constraint(marker: object) -> bool:
         return True
     from_library = type(marker).__module__.partition(".")[0] in _CONSTRAINT_LIBRARIES
     return from_library or isinstance(marker, range) or any(hasattr(marker, each) for each in _CONSTRAINT_ATTRIBUTES)
+
+
+def own_bases(kind: type) -> list[type]:
+    """The kind and its bases, without `Resource` and what lies above it."""
+    return [base for base in kind.__mro__ if not base.__module__.startswith(f"{__package__}.")]
+
+
+def verify_class(kind: Any) -> None:
+    """Raises TypeError for a class that cannot be a kind."""
+    if not hasattr(kind, "gvk"):
+        raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
+    if not is_declared(kind):
+        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True, slots=False)")
+    if inspect.isgeneratorfunction(kind.validate) or any("__attrs_post_init__" in vars(b) for b in own_bases(kind)):
+        raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")
+    if not isinstance(kind.collection, Collection | None):
+        raise TypeError(f"the collection of {kind.kind} must be a Collection")
+    if not isinstance(kind.columns, Mapping) or not all(isinstance(each, str) for each in kind.columns.values()):
+        raise TypeError(f"the columns of {kind.kind} must map each heading to a path; rename an attribute of your own")

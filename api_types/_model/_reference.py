@@ -1,14 +1,15 @@
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+import contextlib
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
 
 import attrs
 
-from api_types._codec import encode, path_finder, term
+from api_types._codec import encode
 from api_types._json import EACH, EMPTY, FrozenDict, Path, parse
-from api_types._shape import Shape, at, child, find, once, record_of, same, shapes_at
-
-if TYPE_CHECKING:
-    from api_types._model._resource import Resource
+from api_types._model._metadata import ResourceLike
+from api_types._shape import Shape, at, child, find, same, shapes_at
 
 
 class Mention(NamedTuple):
@@ -31,7 +32,7 @@ class Reference:
     """
 
     path: str
-    to: "type[Resource] | str" = attrs.field(kw_only=True)
+    to: type[Any] | str = attrs.field(kw_only=True)
     acyclic: bool = attrs.field(default=False, kw_only=True)
     """Whether cycles are refused. This covers cycles through the acyclic references of other kinds too."""
     may_dangle: bool = attrs.field(default=False, kw_only=True)
@@ -58,10 +59,10 @@ class Reference:
     def _parse(self) -> Path:
         return parse(self.path)
 
-    def mentions(self, obj: "Resource") -> list[Mention]:
+    def mentions(self, obj: ResourceLike) -> list[Mention]:
         """Find the places where `obj` references a target through this reference."""
         mentions = []
-        for path, value in _finder(type(obj), self._pattern)(obj):
+        for path, value in find(obj, self._pattern):
             if not isinstance(value, str) or (self.unless_contains and self.unless_contains in value):
                 continue
             holder = at(obj, path[: _holder_depth(self._pattern)]) if self.when or self.item else None
@@ -70,12 +71,6 @@ class Reference:
             item = child(holder, self.item[0]) if self.item else None
             mentions.append(Mention(path, term(value), None if item is None else term(item)))
         return mentions
-
-
-@once
-def _finder(cls: type, pattern: Path) -> Callable[[Any], list[tuple[Path, Any]]]:
-    """A store also asks of a plain document, for a reference that only another process's class has."""
-    return (lambda document: find(document, pattern)) if cls is dict else path_finder(record_of(cls), pattern)
 
 
 def item_path(reference: Reference) -> str:
@@ -106,3 +101,20 @@ def paths_beside(reference: Reference) -> list[Path]:
 
 def _holder_depth(pattern: Path) -> int:
     return max((depth for depth, key in enumerate(pattern) if isinstance(key, str)), default=0)
+
+
+def term(value: Any) -> str:
+    """A value as the text under which it is indexed: a string is itself, anything else its canonical JSON."""
+    if type(value) is str:
+        return value
+    if isinstance(value, datetime):
+        with contextlib.suppress(OverflowError):  # within a day of year 1 or 9999
+            value = value.astimezone(UTC)  # one instant, whatever its zone
+    if isinstance(document := encode(value), str):
+        return document
+    return json.dumps(json.loads(json.dumps(document), parse_float=_whole), sort_keys=True, separators=(",", ":"))
+
+
+def _whole(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number

@@ -8,12 +8,10 @@ from api_types._codec import Mismatch, check_for, encode
 from api_types._json import EMPTY, check_limits, too_deep
 from api_types._model._collection import Collection
 from api_types._model._copying import copy_from
-from api_types._model._forms import as_version, stored_form
-from api_types._model._keeping import add_unknown
+from api_types._model._forms import add_unknown, as_version, stored_form
 from api_types._model._kind_info import kind_info
-from api_types._model._metadata import LAST_APPLIED, Metadata
+from api_types._model._metadata import LAST_APPLIED, Metadata, provenance
 from api_types._model._patching import patched
-from api_types._model._provenance import provenance
 from api_types._model._reference import Reference
 from api_types._model._version import Version
 from api_types._shape import DNS_LABEL, Constraint, drop_secrets, same

@@ -6,8 +6,7 @@ from typing import Any, cast
 from api_types._codec import Mismatch, decoder_for
 from api_types._model._copying import with_metadata
 from api_types._model._kind_info import assemble, kind_info
-from api_types._model._metadata import Metadata
-from api_types._model._provenance import Provenance, provenance
+from api_types._model._metadata import Metadata, Provenance, provenance
 from api_types._model._resource import R, Resource, describe, key_of
 from api_types._shape import record_of
 from fault import Fault, Internal

@@ -3,7 +3,7 @@
 from api_types._shape._annotations import Json, fields_of, record_of, shape_of
 from api_types._shape._classes import class_list, is_declared, secret, type_hints
 from api_types._shape._constraints import DNS_LABEL, Constraint, DnsLabel, Length, Pattern, Range, Refusal
-from api_types._shape._field_constraints import AtLeastOne, AtMostOne, Distinct, ExactlyOne
+from api_types._shape._field_constraints import AtLeastOne, AtMostOne, Distinct, ExactlyOne, verify
 from api_types._shape._formats import FORMATS, Format
 from api_types._shape._markers import constraints_of, flatten_markers
 from api_types._shape._once import once
@@ -46,4 +46,3 @@ from api_types._shape._shapes import (
     shapes_at,
 )
 from api_types._shape._values import at, child, differences, drop_secrets, find, plain, same, unchanged
-from api_types._shape._verify import verify

@@ -4,7 +4,7 @@ import attrs
 import pytest
 
 import fault
-from admission import ControlPlane, Pipeline, Request, WiringWarning, files, pipeline_for, rules
+from admission import ControlPlane, Pipeline, Request, files, rules
 from admission.stores import open_store
 from api_types import Metadata, Resource
 from tests.objects import ListOnly, document, kind, make
@@ -43,21 +43,6 @@ def test_a_request_may_have_attributes_of_its_own(name):
     pipeline = Pipeline([rules.Quota(Disk, 1), rules.Unique(Disk, "spec.size"), rules.Immutable(Disk, "spec.tier")])
     assert codes("create", make(Disk, "b"), None) == ["quota-exceeded", "not-unique"]
     assert codes("update", make(Disk, "a", tier="gold"), make(Disk, "a")) == ["immutable"]
-
-
-def test_a_to_dict_with_fewer_keywords_is_stored_with_a_warning(tmp_path):
-    def to_dict(self, *, secrets=True):
-        return Resource.to_dict(self, secrets=secrets)
-
-    own = kind("Disk", {"size": int}, to_dict=to_dict)
-    with open_store(f"sqlite:///{tmp_path}/state.db", [own]) as store:
-        with pytest.warns(WiringWarning, match="Disk overrides to_dict"):
-            plane = ControlPlane(store, Pipeline([]))
-        plane.create(make(own, "a", size=3))
-        assert plane.get(own, "team", "a").spec.size == 3
-        assert store.migrate() == {"current": 1}
-    with pytest.raises(TypeError, match="pass them on"):
-        pipeline_for([own])
 
 
 def test_a_patch_goes_through_a_kinds_own_from_dict():

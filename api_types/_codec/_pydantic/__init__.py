@@ -1,6 +1,8 @@
-"""Pydantic models as field types. It is imported when the first model is met."""
+"""Pydantic models as field types. It is imported when the first model is met.
+
+A model may hold attrs classes and dataclasses, so each entry takes the functions that convert those.
+"""
 
 from api_types._codec._pydantic._decode import decode_model
 from api_types._codec._pydantic._encode import encode_model
-from api_types._codec._pydantic._input_schema import InputGenerator
-from api_types._codec._pydantic._schema import model_schema
+from api_types._codec._pydantic._schema import InputGenerator, model_schema

@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic_core import ValidationError
 
-from api_types._codec._check import crashed
-from api_types._codec._decode import free_json
+from api_types._codec._hooks import free_json
+from api_types._codec._problems import Mismatch, Problem, crashed
+from api_types._codec._pydantic._encode import EncodePlain
 from api_types._codec._pydantic._errors import faults_of
 from api_types._codec._pydantic._sealing import seal
-from api_types._codec._pydantic._validators import Leniency, has_own_serializer, validator_for
-from api_types._codec._scalars import Mismatch, Problem
+from api_types._codec._pydantic._validators import DecodePlain, Leniency, Reading, has_own_serializer, validator_for
 from api_types._json import parse
 from api_types._shape import Model
 from fault import Fault, Internal
@@ -22,14 +22,14 @@ from fault import Fault, Internal
 _dumps = json.JSONEncoder(allow_nan=False, ensure_ascii=False, check_circular=False).encode
 
 
-def decode_model(model: Model, strict: bool, value: Any) -> Any:
+def decode_model(model: Model, strict: bool, decode_plain: DecodePlain, encode_plain: EncodePlain, value: Any) -> Any:
     try:
         text = _dumps(value).encode()
     except (TypeError, ValueError):
         text = _dumps(free_json(value)).encode()  # it raises, and says where
     faults: dict[object, Fault] = {}
     for leniency in Leniency:
-        validator = validator_for(model.cls, strict, leniency)
+        validator = validator_for(model.cls, Reading(strict, leniency, decode_plain))
         try:
             instance = validator.validate_json(text)
         except ValidationError as error:
@@ -41,9 +41,9 @@ def decode_model(model: Model, strict: bool, value: Any) -> Any:
         except Exception as error:
             faults.setdefault(None, error if isinstance(error, Fault) else crashed(model.cls, error))
         else:
-            sealed = seal(instance, tuple(faults.values()))
+            sealed = seal(instance, tuple(faults.values()), encode_plain)
             if strict and not faults and has_own_serializer(model.cls):
-                _require_round_trip(model, instance, sealed.__document__)
+                _require_round_trip(model, decode_plain, instance, sealed.__document__)
             return sealed
     if not (faults_of_type := _verdicts(faults).values()):
         raise next(iter(faults.values()))
@@ -54,10 +54,11 @@ def _verdicts(faults: dict[object, Fault]) -> dict[object, Fault]:
     return {key: fault for key, fault in faults.items() if not isinstance(fault, Internal)}
 
 
-def _require_round_trip(model: Model, instance: Any, document: Any) -> None:
+def _require_round_trip(model: Model, decode_plain: DecodePlain, instance: Any, document: Any) -> None:
     """A serializer that masks or rounds a value would lose it on the way to the store."""
+    validator = validator_for(model.cls, Reading(False, Leniency.TYPES_ONLY, decode_plain))
     try:
-        again = vars(validator_for(model.cls, False, Leniency.TYPES_ONLY).validate_json(_dumps(document)))
+        again = vars(validator.validate_json(_dumps(document)))
         lost = [f"{model.cls.__name__}.{name}" for name in again if again[name] != getattr(instance, name)]
     except (TypeError, ValueError):
         lost = [model.cls.__name__]

@@ -1,19 +1,22 @@
 """Models to documents that decode as the same model."""
 
+import functools
 import json
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
-from api_types._codec._encode import encode
-from api_types._codec._pydantic._defaults import unset_test
-from api_types._codec._pydantic._rewrite import rewritten
+from api_types._codec._pydantic._rewrite import rewritten, unset_test
 from api_types._shape import CoreSchema, document_key, is_secret, once, plain_class, record_of
 
+EncodePlain: TypeAlias = Callable[[Any], Any]
+"""Gives the stored form of an instance of an attrs class or a dataclass."""
 
-def encode_model(model: Any) -> Any:
+
+def encode_model(encode_plain: EncodePlain, model: Any) -> Any:
     try:
-        return _serializer(model.__class__).to_python(
+        return _serializer(model.__class__, encode_plain).to_python(
             model, mode="json", by_alias=True, round_trip=True, warnings=False
         )
     except (PydanticSerializationError, ValueError):
@@ -21,14 +24,14 @@ def encode_model(model: Any) -> Any:
 
 
 @once
-def _serializer(cls: type) -> SchemaSerializer:
+def _serializer(cls: type, encode_plain: EncodePlain) -> SchemaSerializer:
     record_of(cls)
-    return SchemaSerializer(rewritten(cls, _for_storing), _use_prebuilt=False)
+    return SchemaSerializer(rewritten(cls, functools.partial(_for_storing, encode_plain)), _use_prebuilt=False)
 
 
-def _for_storing(schema: CoreSchema, config: dict[str, Any]) -> CoreSchema:
+def _for_storing(encode_plain: EncodePlain, schema: CoreSchema, config: dict[str, Any]) -> CoreSchema:
     if plain_class(schema):
-        whole = core_schema.plain_serializer_function_ser_schema(lambda value: encode(value, stored=True))
+        whole = core_schema.plain_serializer_function_ser_schema(encode_plain)
         return {"type": "any", "serialization": whole}
     if is_secret(schema):
         return schema | {"serialization": core_schema.plain_serializer_function_ser_schema(_reveal)}

@@ -6,14 +6,16 @@ from typing import Any
 
 from pydantic_core import ValidationError
 
-from api_types._codec._check import faults_under
-from api_types._codec._pydantic._quoting import without
-from api_types._codec._pydantic._validators import OPTION, TAGGED
+from api_types._codec._problems import faults_under
 from api_types._json import Path, render
 from api_types._shape import Model, Record, Refusal, shapes_at
 from fault import Fault, Invalid
 from fault._wording import MOST_FAULTS, hint, printable
 
+OPTION, TAGGED = "\0option", "\0tagged"
+"""In an error's location, these mark the member of a union and follow its tag, so that both can be removed."""
+
+_IN_QUOTES = re.compile(r"""(?<!\w)(['"])(.{4,}?)\1(?!\w)""")
 _LONGEST_MESSAGE = 1000
 _MOST_HINTS = 50
 _CODES = {
@@ -78,3 +80,34 @@ def _hint(model: Model, path: Path) -> str:
     return hint(
         str(path[-1]), dict.fromkeys(key for each in holders if isinstance(each, Record) for key in each.fields)
     )
+
+
+def without(value: Any, message: str) -> str:
+    """A validator's words, less what they quote of `value`. A part in quotes goes too, as in `int()`'s errors."""
+    texts, folded = {text for text in _texts(value) if text}, message.casefold()
+    parts = {part for _, part in _IN_QUOTES.findall(message) if any(part in text for text in texts)}
+    quoted = sorted(parts | {text for text in texts if text.casefold() in folded}, key=len, reverse=True)
+    patterns = (re.escape(text) if len(text) > 5 else rf"(?<!\w){re.escape(text)}(?!\w)" for text in quoted)
+    return re.sub("|".join(patterns), "…", message, flags=re.IGNORECASE) if quoted else message
+
+
+def secrets_in(value: Any) -> list[Any]:
+    return [each for each in _leaves(value) if hasattr(each, "get_secret_value")]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    for leaf in _leaves(value):
+        if hasattr(leaf, "get_secret_value"):
+            yield from _texts(leaf.get_secret_value())
+        elif leaf is not None and not isinstance(leaf, bool):
+            yield from (str(leaf), str(leaf).strip(), repr(str(leaf))[1:-1])
+
+
+def _leaves(value: Any) -> Iterator[Any]:
+    if hasattr(value, "__pydantic_fields_set__"):
+        value = vars(value)
+    if isinstance(value, dict | list | tuple | set | frozenset):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(member)
+    else:
+        yield value

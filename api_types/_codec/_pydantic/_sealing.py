@@ -8,12 +8,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from api_types._codec._pydantic._encode import encode_model
-from api_types._json import FrozenDict, FrozenList, refuse_change
+from api_types._codec._pydantic._encode import EncodePlain, encode_model
+from api_types._json import ATOMS, FrozenDict, FrozenList, refuse_change
 from api_types._shape import Sealed, once
 from fault import Fault
 
-_ATOMS = frozenset((str, int, bool, float, type(None)))
 _put = object.__setattr__
 
 
@@ -35,8 +34,8 @@ _FROZEN: dict[type, Any] = {dict: FrozenDict, list: FrozenList, set: _FrozenSet,
 _MUTABLE: dict[type, Any] = {mutable: mutable for mutable in _FROZEN}
 
 
-def seal(model: BaseModel, faults: Sequence[Fault]) -> Any:
-    sealed = _copy(model, _sealed_class, _FROZEN)
+def seal(model: BaseModel, faults: Sequence[Fault], encode_plain: EncodePlain) -> Any:
+    sealed = _copy(model, lambda cls: _sealed_class(cls, encode_plain), _FROZEN)
     _put(sealed, "__faults__", faults)
     return sealed
 
@@ -48,7 +47,7 @@ def thaw(model: Any, memo: object = None) -> Any:
 
 def _copy(value: Any, class_for: Callable[[type], type], containers: dict[type, Any]) -> Any:
     def each(member: Any) -> Any:
-        return member if type(member) in _ATOMS else _copy(member, class_for, containers)
+        return member if type(member) in ATOMS else _copy(member, class_for, containers)
 
     if isinstance(value, dict):
         return containers[dict]({key: each(member) for key, member in value.items()})
@@ -68,25 +67,25 @@ def _copy(value: Any, class_for: Callable[[type], type], containers: dict[type, 
     return copy
 
 
-def _document(model: Any) -> Any:
+def _document(encode_plain: EncodePlain, model: Any) -> Any:
     if not hasattr(model, "__encoded__"):
-        _put(model, "__encoded__", encode_model(model))
+        _put(model, "__encoded__", encode_model(encode_plain, model))
     return model.__encoded__
 
 
 @once
-def _sealed_class(cls: type) -> type:
+def _sealed_class(cls: type, encode_plain: EncodePlain) -> type:
     """A subclass that passes for `cls`. It is made behind the back of Pydantic, which would build a schema for it."""
     members = {
         "__slots__": ("__encoded__", "__faults__"),
         "__module__": cls.__module__,
         "__class__": property(lambda self: cls),
-        "__document__": property(_document),
+        "__document__": property(functools.partial(_document, encode_plain)),
         "__setattr__": refuse_change,
         "__delattr__": refuse_change,
         "__copy__": thaw,
         "__deepcopy__": thaw,
-        "__reduce_ex__": lambda self, protocol: (seal, (thaw(self), getattr(self, "__faults__", ()))),
+        "__reduce_ex__": lambda self, protocol: (seal, (thaw(self), getattr(self, "__faults__", ()), encode_plain)),
     }
     for name in dir(cls):  # or one rule could change the cached value for the next
         if isinstance(cached := inspect.getattr_static(cls, name, None), functools.cached_property):

@@ -1,22 +1,12 @@
-"""Strict decoding of single values. Nothing is converted, and no message quotes what it was given."""
+"""What decoding and checking find wrong with a value. No message quotes what it was given."""
 
-import contextlib
-import functools
-import re
-import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from api_types._json import Path, render
-from api_types._shape import FORMATS, Format
-from fault import Fault, Invalid
+from fault import Fault, Internal, Invalid
 from fault._wording import MOST_FAULTS, TOO_MANY
 
-Decoder: TypeAlias = Callable[[Any], Any]
-"""From a value in a document to a frozen one. It raises Mismatch."""
-
-INTEGERS = range(-(1 << 63), 1 << 64)
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _JSON_TYPES: list[tuple[Any, str]] = [
     (str, "string"),
     (bool, "boolean"),
@@ -92,53 +82,18 @@ def must_be(value: object, *expected: str) -> str:
     return f"must be {' or '.join(_NOUNS[name] for name in expected)}, not {noun}{advice}"
 
 
-def string(value: Any) -> str:
-    if type(value) is str and value.isascii():
-        return value
-    if not isinstance(value, str):
-        raise wrong_type(value, "string")
-    if type(value) is not str:
-        return string(str.__str__(value))  # a subclass could carry state, and YAML could not write it
-    if _SURROGATE.search(value):
-        raise mismatch("wrong-format", "must be Unicode text, but holds half of a surrogate pair")
-    return value
+def crashed(function: object, error: Exception) -> Fault:
+    """The error's text stays out of the message: it may hold any value."""
+    name = getattr(function, "__qualname__", "check")
+    fault = Internal(f"{name}() crashed, so this could not be checked", code="admission-crashed")
+    fault.__cause__ = error
+    return fault
 
 
-def boolean(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise wrong_type(value, "boolean")
-    return value
-
-
-def integer(value: Any) -> int:
-    # JSON has one type of number, and JSON Schema counts 2.0 as an integer.
-    if isinstance(value, bool) or not (isinstance(value, int) or (isinstance(value, float) and value.is_integer())):
-        raise wrong_type(value, "integer")
-    if int(value) not in INTEGERS:
-        raise mismatch("out-of-range", "must fit in 64 bits")
-    return int(value)
-
-
-def finite(value: Any) -> Any:
-    if not abs(value) <= sys.float_info.max:
-        raise mismatch("out-of-range", "must be a finite number")
-    return value
-
-
-def number(value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        raise wrong_type(value, "number")
-    return float(finite(value))
-
-
-def _formatted(text: Format, value: Any) -> Any:
-    if text.is_amount and json_type_of(value) in ("integer", "number"):
-        value = repr(finite(value))
-    if text.syntax.fullmatch(string(value)):
-        with contextlib.suppress(ValueError, OverflowError):
-            return text.read(value)
-    raise mismatch("wrong-format", text.expected)
-
-
-DECODERS: dict[type, Decoder] = {str: string, bool: boolean, int: integer, float: number}
-DECODERS |= {cls: functools.partial(_formatted, text) for cls, text in FORMATS.items()}
+def faults_under(path: Path, faults: Iterable[Fault]) -> list[Fault]:
+    if not (prefix := render(path)):
+        return [*faults]
+    return [
+        fault.replace(field=prefix + ("" if not fault.field or fault.field[0] == "[" else ".") + (fault.field or ""))
+        for fault in faults
+    ]
