@@ -67,8 +67,8 @@ def _fields(value: object) -> Mapping[Any, Field]:
 
 def child(value: Any, key: str | int) -> Any:
     """One step down, or None where there is nothing."""
-    if field := _fields(value).get(key):
-        return getattr(value, field.name)
+    if (fields := fields_of(type(value))) and key in fields:
+        return getattr(value, fields[key].name)
     if isinstance(value, Sealed):
         value = value.__document__
     if isinstance(value, dict):
@@ -91,17 +91,18 @@ def at(value: Any, path: Path) -> Any:
     return value
 
 
-def find(root: Any, pattern: Path) -> list[tuple[Path, Any]]:
-    """Every value that `pattern` reaches, with its own path. Nulls are skipped."""
-    found: list[tuple[Path, Any]] = [((), root)]
-    for step in pattern:
-        parents, found = found, []
-        for path, parent in parents:
-            if step == EACH:
-                found += [((*path, key), value) for key, value in _members(parent) if value is not None]
-            elif (value := child(parent, step)) is not None:
-                found.append(((*path, step), value))
-    return found
+def find(value: Any, pattern: Path, above: Path = ()) -> list[tuple[Path, Any]]:
+    """Every value that `pattern` reaches, with its own path, which starts with `above`. Nulls are skipped."""
+    for depth, step in enumerate(pattern):
+        if step == EACH:
+            found = []
+            for key, member in _members(value):
+                if member is not None:
+                    found += find(member, pattern[depth + 1 :], (*above, *pattern[:depth], key))
+            return found
+        if (value := child(value, step)) is None:
+            return []
+    return [(above + pattern, value)]
 
 
 def _members(value: Any) -> Any:
