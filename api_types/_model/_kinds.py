@@ -5,10 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from api_types._codec import term
 from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
-from api_types._model._reference import Reference, item_path, item_term
+from api_types._model._reference import Reference, item_path, item_term, term
 from api_types._model._resource import Resource
 from api_types._shape import Shape, alternatives, amount_of, once, parts
 from fault import Invalid
@@ -91,13 +90,13 @@ def target_name(source: type[Resource], reference: Reference) -> str:
 
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Return every path and value by which a store's `referrers` must find `obj`. Index them when it is put."""
-    return [(path, value) for path in kind_info(type(obj)).indexed_paths for value in terms(obj, path)]
+    info = kind_info(type(obj))
+    return [*dict.fromkeys([(path, term(value)) for path in info.indexed_paths for _, value in info.find(obj, path)])]
 
 
 def all_terms(obj: Resource) -> list[tuple[str, str]]:
     """`index_terms`, and those of the items that it references."""
-    info = kind_info(type(obj))
-    found = [(path, term(value)) for path in info.indexed_paths for _, value in info.find(obj, path)]
+    found = index_terms(obj)
     held = {path for path, _ in found}
     items = (item_path(each) for each in obj.references if each.item and each.path in held)
     return found + [(path, value) for path in items for value in terms(obj, path)]
