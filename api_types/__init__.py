@@ -3,6 +3,8 @@
 from api_types._model import (
     GVK,
     Collection,
+    FieldPath,
+    FieldValue,
     Metadata,
     OwnerReference,
     Reference,
@@ -10,6 +12,8 @@ from api_types._model import (
     Sugar,
     SugarContext,
     Version,
+    checked_defaults,
+    describe,
     index_terms,
     json_schema,
     total_at,
@@ -27,6 +31,7 @@ from api_types._shape import (
     Quantity,
     Range,
     secret,
+    spell_amount,
 )
 
 __all__ = [
@@ -38,6 +43,8 @@ __all__ = [
     "Distinct",
     "DnsLabel",
     "ExactlyOne",
+    "FieldPath",
+    "FieldValue",
     "Json",
     "Length",
     "Metadata",
@@ -50,8 +57,11 @@ __all__ = [
     "Sugar",
     "SugarContext",
     "Version",
+    "checked_defaults",
+    "describe",
     "index_terms",
     "json_schema",
     "secret",
+    "spell_amount",
     "total_at",
 ]

@@ -13,6 +13,7 @@ from fault._faults import (
     Unauthorized,
     Unavailable,
 )
+from fault._wording import quote
 
 __all__ = [
     "BadRequest",
@@ -26,4 +27,5 @@ __all__ = [
     "PayloadTooLarge",
     "Unauthorized",
     "Unavailable",
+    "quote",
 ]

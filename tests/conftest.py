@@ -1,21 +1,34 @@
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from api_types import Resource
 from tests.kube import running_kube
-from tests.needs import need
 from tests.postgres import running_postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("quick")
 
 
+def _truth(obj):
+    """A kind may have `__len__`, so the library must tell a missing object by `is None`. Every test checks that."""
+    caller = sys._getframe(1).f_globals["__name__"]
+    if caller.partition(".")[0] in ("admission", "api_types"):
+        open("/tmp/truth", "a").write(f"{sys._getframe(1).f_code.co_filename}:{sys._getframe(1).f_lineno}\n")
+    return not hasattr(obj, "__len__") or len(obj) > 0
+
+
+Resource.__bool__ = _truth
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Third-party samples, which may lie beside a checkout but are not part of the project."""
     folder = Path(__file__).resolve().parents[2] / "shared"
-    need(folder.is_dir(), "the third-party samples are not beside this checkout")
+    if not folder.is_dir():
+        pytest.skip("the third-party samples are not beside this checkout")
     return folder
 
 

@@ -34,7 +34,8 @@ class DecisionLog:
                 | _few("changes", step.changes, _short)
                 | _few("faults", step.faults, lambda fault: {"code": fault.code, "field": _short(fault.field)})
                 for step in review.applicable_steps
-                if step.reason not in (ALREADY_REFUSED, LEFT_OUT) and (step.reason or step.outcome is not Outcome.ALLOWED)
+                if step.reason not in (ALREADY_REFUSED, LEFT_OUT)
+                and (step.reason or step.outcome is not Outcome.ALLOWED)
             ],
         }
         self._logger.info("%s", json.dumps(decision), extra={"decision": decision})

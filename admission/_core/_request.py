@@ -13,6 +13,7 @@ from api_types._internal import EMPTY, FrozenDict, Key, Provenance, R, assemble,
 from fault import Fault, Invalid
 
 T = TypeVar("T")
+R_co = TypeVar("R_co", bound=Resource, covariant=True)
 
 _MISSING = Provenance(unreadable="it does not exist")
 
@@ -112,15 +113,15 @@ def _operation(value: Operation | str) -> Operation:
 
 
 @attrs.frozen(eq=False)
-class Request(Generic[R]):
+class Request(Generic[R_co]):
     """One write, as an admission sees it."""
 
     operation: Operation = attrs.field(converter=_operation)
     gvk: GVK
     """The kind that the write is meant for. An object of another kind is refused."""
-    object: R = cast(Any, None)
+    object: R_co = cast(Any, None)
     """The object that would be stored. It is None on delete, though its type does not say so."""
-    old: R | None = None
+    old: R_co | None = None
     """The object that is stored now. It is None on create, and always set otherwise."""
     identity: Identity = attrs.field(default=None, converter=_or_anonymous)
     dry_run: bool = False
@@ -151,7 +152,7 @@ class Request(Generic[R]):
     @property
     def key(self) -> Key:
         """The object's kind, namespace and name, on any operation."""
-        return key_of(cast(R, self.old) if self.object is None else self.object)
+        return key_of(cast(R_co, self.old) if self.object is None else self.object)
 
     @property
     def namespace(self) -> str | None:

@@ -7,7 +7,7 @@ import attrs
 
 from admission._core._request import Change, Identity, name_list
 from api_types._internal import LabelSelector
-from fault import BadRequest
+from fault import BadRequest, quote
 
 _LONGEST = 86_400
 
@@ -48,6 +48,8 @@ class Rollout:
             raise ValueError(f"a timeout must be more than 0 and at most {_LONGEST} seconds, or None")
         if not isinstance(self.fail_open, bool):
             raise TypeError("fail_open must be True or False")
+        if not self._selector.can_match:
+            raise ValueError(f"no labels can match {quote(self.labels)}; for one of several values, write env in (a,b)")
         if self.namespaces and set(self.namespaces) <= set(self.exempt_namespaces):
             raise ValueError("a rollout exempts every namespace that it selects; to switch a rule off, use Mode.OFF")
 

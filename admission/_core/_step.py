@@ -75,7 +75,8 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
     changes = () if result is request.object else changed_fields(request.object, result)
     _log_crashes(faults, request)
 
-    denials, warnings = (), () if mode is Mode.AUDIT else warned
+    denials: tuple[Fault, ...] = ()
+    warnings = () if mode is Mode.AUDIT else warned
     if mode is Mode.ENFORCE:
         tolerated = tuple(filter(is_failure, faults)) if rollout.fail_open and not failure else ()
         denials = tuple(fault for fault in faults if fault not in tolerated)

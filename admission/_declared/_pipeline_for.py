@@ -112,7 +112,9 @@ def _reference_rules(kinds: Iterable[type[Resource]], prefix: str, given: Sequen
     """Those that `given` does not include."""
     declared, taken = relations(kinds), {each.name for each in given}
     unchecked = _other_than([each for each in declared if each.is_checked], _enforced(given, ReferenceValidity))
-    unprotected = _other_than([each for each in declared if each.reference.protects], _enforced(given, DeletionProtection))
+    unprotected = _other_than(
+        [each for each in declared if each.reference.protects], _enforced(given, DeletionProtection)
+    )
     sources = dict.fromkeys(each.source for each in declared if each in unchecked or each in unprotected)
     namesakes = Counter(kind.kind.lower() for kind in sources)
     for kind in sources:

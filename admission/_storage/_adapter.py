@@ -206,7 +206,7 @@ def waking(log: ChangeLog, wake: Wake) -> contextlib.AbstractContextManager[obje
 
 
 def write(transaction: Transaction, writes: Iterable[tuple[Resource, bool]]) -> Mapping[Key, str]:
-    """Put each object that is paired with True, and delete the others. After the commit, the result has the versions."""
+    """Put each object that is paired with True, and delete the others. The commit fills in the versions."""
     clocked: dict[Key, str] = {}
     versions = transaction.assign_versions() if hasattr(transaction, "assign_versions") else clocked
     for obj, stays in writes:

@@ -62,7 +62,9 @@ def read_page(
     elif limit is None and place is None:
         everything = sorted(reads.list(kind, namespace), key=sort_key)  # one read, so that it shows one moment
     else:
-        everything = scan(reads, kind, namespace, place, min(limit + 1, _BATCH) if limit and selector.is_empty else _BATCH)
+        everything = scan(
+            reads, kind, namespace, place, min(limit + 1, _BATCH) if limit and selector.is_empty else _BATCH
+        )
     matching = (obj for obj in everything if selector.matches(obj.metadata))
     found = Page(itertools.islice(matching, limit and min(limit, 1 << 62)))
     if next(matching, None) is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Collection, Iterable
 from contextlib import AbstractContextManager
 from fractions import Fraction
-from typing import Literal, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 from api_types import Resource
 from api_types._internal import R
@@ -73,7 +73,8 @@ class Lookup(NamedTuple):
     method: Literal["get", "count", "referrers", "indexed_total"]
     kind: type[Resource]
     namespace: str | None
-    arguments: tuple[str, ...] = ()
+    arguments: tuple[Any, ...] = ()
+    """A rule may give any value. A store gets it as text."""
 
 
 class IndexedReader(Protocol):

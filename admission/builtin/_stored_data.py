@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from admission._core import Operation, Request
+from admission._declared import DeletionProtection
 from admission.builtin._links import bindings_to
 from admission.builtin._probers import BlobProber, KVProber
-from admission._declared import DeletionProtection
 from admission.rules import Immutable, Quota
 from api_types import Resource
 from api_types.v1alpha1 import Bucket, KVStore, Site

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from admission._core import Identity, Review, request_key
+from admission._core import Identity, Review
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import click
 
 from admission._core import Mode, Phase, Pipeline, Review, Rollout, stages_of, why_idle
+from admission._declared import with_declared_rules
 from admission._yaml import STDIN
 from admission.cli._cluster import cluster_plugin
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import Plugin, load_plugins
 from admission.config import STATE_FOLDER, Config
-from admission._declared import with_declared_rules
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
 from api_types._internal import Kinds, kind_info

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import click
 
+from admission._declared import relations
 from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
 from admission.cli._from_settings import open_configured_store, variables, wire
@@ -11,7 +12,6 @@ from admission.cli._options import STORE, Sources, format_option, not_blank, sel
 from admission.cli._reporting import show_report
 from admission.config import Config
 from admission.files import FileCheck, Selection, inert, objects_of
-from admission._declared import relations
 from api_types import Resource
 from api_types._internal import Key, describe, key_of, provenance, same_kind
 from fault._wording import printable, some

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import click
 
-from admission._core import Review, request_key
+from admission._core import Review
 from admission.files import Finding, Report, inert
 from api_types._internal import Key, describe, key_of
 from fault._wording import printable

@@ -64,7 +64,9 @@ class Dependencies:
         end = Timeline(reads, {each.key: (each.old, marked.get(each.key, each.new)) for each in changes}).after
         lookups = (self._owner_lookup(obj, each) for obj in owned for each in obj.metadata.owner_references)
         reads.read_ahead(filter(None, lookups))
-        return [each if each.denials else refused(each, self._owner_faults(end, each.request.change)) for each in reviews]
+        return [
+            each if each.denials else refused(each, self._owner_faults(end, each.request.change)) for each in reviews
+        ]
 
     def require_known(self, kind: type[Resource]) -> None:
         """Raises Internal for a kind whose references nothing enforces, because it was not known at start-up."""

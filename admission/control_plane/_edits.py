@@ -79,7 +79,9 @@ class Edits:
                 if edit.matches:
                     stored = sorted(filter(edit.matches, reads.list(*edit.key[:2])), key=sort_key)
                     changes |= {key_of(old): Change(Operation.DELETE, old, None) for old in stored}
-                elif changes.setdefault((change := self._change(reads, edit, place, changes)).key, change) is not change:
+                elif (
+                    changes.setdefault((change := self._change(reads, edit, place, changes)).key, change) is not change
+                ):
                     raise BadRequest("is in the batch twice", code="defined-twice")
             except Fault as fault:
                 if is_failure(fault) or not self.is_batch:

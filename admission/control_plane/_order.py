@@ -45,7 +45,11 @@ def in_store_order(changes: Sequence[Change], pipeline: Pipeline) -> Sequence[Ch
 
 def _handles(obj: Resource | None) -> list[Hashable]:
     """The ways in which others can reference it."""
-    return [] if obj is None else [(kind_info(type(obj)).name, obj.metadata.namespace, obj.metadata.name), obj.metadata.uid]
+    return (
+        []
+        if obj is None
+        else [(kind_info(type(obj)).name, obj.metadata.namespace, obj.metadata.name), obj.metadata.uid]
+    )
 
 
 def _targets(obj: Resource | None) -> Iterator[Hashable]:

@@ -207,7 +207,9 @@ class ControlPlane:
         """The object of each change that was asked for: as it is now or, if it is gone, as it was."""
         reviews = (write := Write(self._wiring, edits, options)).perform()
         _conclude(reviews, options, unnamed=0 if edits.is_batch else 1)
-        return [each.request.old if each.object is None else each.object for each in reviews[: write.asked]]
+        return [
+            cast(Resource, each.request.old) if each.object is None else each.object for each in reviews[: write.asked]
+        ]
 
     def _position(
         self,

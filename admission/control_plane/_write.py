@@ -86,7 +86,7 @@ class Write:
         self._kept: Mapping[Key, Resource] = {}
 
     def perform(self) -> list[Review[Any]]:
-        versions = None
+        versions, error = None, None
         try:
             try:
                 versions = self._take_turns() if self._scopes else None
@@ -94,16 +94,14 @@ class Write:
                 self._scopes = {None}
                 versions = self._take_turns()
         except CallerError as carrier:
-            error = cast(Exception, carrier.__cause__)
+            error = carrier.__cause__
         except Fault:
             raise
         except Exception as failure:
             raise store_failure(failure) from failure
-        else:
-            error = None
         finally:  # the observers also hear of a write whose commit failed
             reviews = self._pipeline.notify(self._concluded(each, versions) for each in self._reviews)
-        if error:
+        if error is not None:
             raise error
         return reviews
 
@@ -178,7 +176,10 @@ class Write:
 
     def _passes_gates(self, store: StoreReader) -> bool:
         with contextlib.closing(Reads(store)) as reads:
-            attempts, phases = self._requests(self._edits.attempts(reads)), {Phase.GATE}.intersection(self._wiring.phases)
+            attempts, phases = (
+                self._requests(self._edits.attempts(reads)),
+                {Phase.GATE}.intersection(self._wiring.phases),
+            )
             reviews = self._pipeline.review_all(attempts, reads, phases=phases, notify=False)
         self._reviews = reviews if _gates_refuse(reviews) else ()
         return not self._reviews
@@ -239,7 +240,9 @@ def _for_rules(change: Change) -> Change:
     """To rules, a row that does not decode was never there if it is replaced, and has no spec if it is deleted."""
     if change.old is None or not is_stub(change.old):
         return change
-    return change._replace(old=bare_stub(change.old)) if change.new is None else Change(Operation.CREATE, None, change.new)
+    return (
+        change._replace(old=bare_stub(change.old)) if change.new is None else Change(Operation.CREATE, None, change.new)
+    )
 
 
 def _gates_refuse(reviews: Iterable[Review[Any]]) -> bool:

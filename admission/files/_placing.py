@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from admission._core import Review, request_key
+from admission._core import Review
 from admission.files._collections import with_sugar_in_mind
 from admission.files._entry import Entry
 from admission.files._reading import Reading

@@ -5,13 +5,13 @@ from typing import Any
 import attrs
 
 from admission._core import Admission, Identity, Operation, Pipeline, Request, Review, placeholder
+from admission._declared import with_declared_rules
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
 from admission.kubernetes._kinds import info_of, kind_for, own_kinds as own_kinds
 from admission.kubernetes._requests import request_for
 from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
-from admission._declared import with_declared_rules
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, at, blamed, must_be
 from fault import BadRequest, Fault, Invalid

@@ -9,8 +9,7 @@ from admission.rules._cedar_guard import excess as excess
 from admission.rules._cedar_statements import Statement as Statement, statements as statements
 from admission.rules._cel_rule import Cel
 from admission.rules._decorators import gate, mutator, validator
-from admission.rules._defaults import Defaults
-from admission.rules._fields import Immutable, MaxSize
+from admission.rules._fields import Defaults, Immutable, MaxSize
 from admission.rules._quota import Quota
 from admission.rules._sum import Sum
 from admission.rules._unique import Unique

@@ -71,7 +71,9 @@ class Cedar(Gate):
         resource = _uid(request.gvk.kind, "/".join(filter(None, (request.namespace, request.name))))
         objects = {"object": request.object, "old": request.old} if self._reads_context else {}
         context = {
-            key: _value(obj.to_dict(secrets=False)) for key, obj in objects.items() if obj is not None and not is_stub(obj)
+            key: _value(obj.to_dict(secrets=False))
+            for key, obj in objects.items()
+            if obj is not None and not is_stub(obj)
         }
         question = {"principal": principal, "action": action, "resource": resource, "context": context}
         entities: Any = json.dumps(self._all_entities(request, principal, resource))

@@ -43,7 +43,11 @@ class Cel(Validating):
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         from admission._cel import CannotEvaluate, EvaluationError
 
-        old = dict(find(request.old.to_dict(stored=True), self._path)) if request.old and self._is_transition else {}
+        old = (
+            dict(find(request.old.to_dict(stored=True), self._path))
+            if request.old is not None and self._is_transition
+            else {}
+        )
         for path, value in find(request.object.to_dict(stored=True), self._path):
             if self._is_transition and path not in old:
                 continue

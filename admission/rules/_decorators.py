@@ -3,23 +3,33 @@
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from admission._core import Gate, Mutating, Operation, Request, Validating, Verdict
 from admission.rules._naming import kebab
 from api_types import Resource
 from fault import Fault
 
+A = TypeVar("A", bound=Resource)
+B = TypeVar("B", bound=Resource)
+
 _WRITES = (Operation.CREATE, Operation.UPDATE)
 
 
 class _Function:
-    def __init__(self, function: Callable[[Request[Any]], Any], name: str | None, **declared: Any) -> None:
+    def __init__(
+        self,
+        function: Callable[[Request[Any]], Any],
+        name: str | None,
+        kinds: Collection[type[Resource]],
+        operations: Collection[Operation],
+        across_namespaces: bool,
+        remote: bool = False,
+    ) -> None:
         self._function, self.name = function, name or kebab(function.__name__)
-        vars(self).update(declared)
-        if not declared.get("remote") and (
-            inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
-        ):
+        self.kinds, self.operations = kinds, operations
+        self.across_namespaces, self.remote = bool(across_namespaces), bool(remote)
+        if not remote and (inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)):
             raise TypeError(f"{self.name} must be a plain function; inside it, wait with request.wait(awaitable)")
 
     def _call(self, request: Request[Any]) -> Any:
@@ -41,44 +51,54 @@ class _Validator(_Function, Validating):
 
 
 def gate(
-    *kinds: type[Resource],
+    kind: type[A],
+    second: type[B] | None = None,
+    /,
+    *others: type[Resource],
     operations: Collection[Operation] = Gate.operations,
     name: str | None = None,
     across_namespaces: bool = False,
-) -> Callable[[Callable[[Request[Any]], Iterable[Fault] | None]], Gate]:
+) -> Callable[[Callable[[Request[A | B]], Iterable[Fault] | None]], Gate]:
     """Make a gate from a function that yields a fault if the caller may not make the write. See `Gate`."""
-    _require_kinds("gate", kinds)
-    return functools.partial(
-        _Gate, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)
-    )
+    kinds = _kinds("gate", kind, second, *others)
+    return functools.partial(_Gate, name=name, kinds=kinds, operations=operations, across_namespaces=across_namespaces)
 
 
 def validator(
-    *kinds: type[Resource],
+    kind: type[A],
+    second: type[B] | None = None,
+    /,
+    *others: type[Resource],
     operations: Collection[Operation] = _WRITES,
     name: str | None = None,
     across_namespaces: bool = False,
     remote: bool = False,
-) -> Callable[[Callable[[Request[Any]], Verdict]], Validating]:
+) -> Callable[[Callable[[Request[A | B]], Verdict]], Validating]:
     """Make a validator from a function that yields faults. A function `short_queues` gets the name `short-queues`."""
-    _require_kinds("validator", kinds)
-    options: dict[str, Any] = {"across_namespaces": bool(across_namespaces), "remote": bool(remote)}
-    return functools.partial(_Validator, name=name, kinds=kinds, operations=operations, **options)
-
-
-def mutator(
-    *kinds: type[Resource],
-    operations: Collection[Operation] = _WRITES,
-    name: str | None = None,
-    across_namespaces: bool = False,
-) -> Callable[[Callable[[Request[Any]], Resource]], Mutating]:
-    """Make a mutator from a function that returns the object, or a patched copy of it."""
-    _require_kinds("mutator", kinds)
+    kinds = _kinds("validator", kind, second, *others)
     return functools.partial(
-        _Mutator, name=name, kinds=kinds, operations=operations, across_namespaces=bool(across_namespaces)
+        _Validator, name=name, kinds=kinds, operations=operations, across_namespaces=across_namespaces, remote=remote
     )
 
 
-def _require_kinds(decorator: str, kinds: tuple[object, ...]) -> None:
-    if not kinds or inspect.isfunction(kinds[0]):
+def mutator(
+    kind: type[A],
+    second: type[B] | None = None,
+    /,
+    *others: type[Resource],
+    operations: Collection[Operation] = _WRITES,
+    name: str | None = None,
+    across_namespaces: bool = False,
+) -> Callable[[Callable[[Request[A | B]], Resource]], Mutating]:
+    """Make a mutator from a function that returns the object, or a patched copy of it."""
+    kinds = _kinds("mutator", kind, second, *others)
+    return functools.partial(
+        _Mutator, name=name, kinds=kinds, operations=operations, across_namespaces=across_namespaces
+    )
+
+
+def _kinds(decorator: str, *kinds: type[Resource] | None) -> tuple[type[Resource], ...]:
+    """The first two are parameters of their own, so that a type checker compares them with the rule's annotation."""
+    if inspect.isfunction(kinds[0]):
         raise TypeError(f"say which kinds the rule is for, as in @{decorator}(Queue); Resource stands for all")
+    return tuple(each for each in kinds if each is not None)

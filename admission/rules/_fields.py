@@ -1,13 +1,40 @@
-"""Rules on one field of one object."""
+"""Rules on the fields of one object."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
 
-from admission._core import Operation, Request, Validating, admissions_of
-from admission.rules._defaults import Defaults
+from admission._core import Mutating, Operation, Request, Validating
 from admission.rules._naming import rule_name
-from api_types import Resource
-from api_types._internal import encode, find, json_size, kind_info, render, same
+from api_types import FieldPath, Resource, checked_defaults
 from fault import Fault, Invalid
+
+
+class Defaults(Mutating):
+    """Fills in each value of a merge patch where the object has none. An empty list or map counts as none."""
+
+    def __init__(self, kind: type[Resource], patch: Mapping[str, Any], *, name: str | None = None) -> None:
+        self._patch = checked_defaults(kind, patch)
+        self.name, self.kinds = name or rule_name(kind, "defaults"), (kind,)
+
+    def mutate(self, request: Request[Resource]) -> Resource:
+        return self.fill(request.object)
+
+    def fill(self, obj: Resource) -> Resource:
+        missing = _missing(self._patch, obj.to_dict())
+        return obj.patch(missing) if missing else obj
+
+
+def _missing(defaults: dict[str, Any], document: dict[str, Any]) -> dict[str, Any]:
+    missing = {}
+    for key, default in defaults.items():
+        if document.get(key) is None:
+            missing[key] = default
+        elif (
+            isinstance(default, dict) and isinstance(document[key], dict) and (gaps := _missing(default, document[key]))
+        ):
+            missing[key] = gaps
+    return missing
 
 
 class Immutable(Validating):
@@ -19,23 +46,26 @@ class Immutable(Validating):
     operations = (Operation.UPDATE,)
 
     def __init__(self, kind: type[Resource], path: str, *, reason: str = "", name: str | None = None) -> None:
-        self._path, self._reason = kind_info(kind).path(path), reason and f" ({reason})"
+        self._path, self._reason = FieldPath(kind, path), reason and f" ({reason})"
         self.name, self.kinds = name or rule_name(kind, "immutable", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        old, new = dict(find(request.old, self._path)), dict(find(request.object, self._path))
-        changed = [path for path in old | new if not same(old.get(path), new.get(path))]
-        defaulted = dict(find(_with_defaults(request), self._path)) if changed else {}
-        for path in changed:
-            if not same(defaulted.get(path), new.get(path)):
+        old, new = self._values(request.old), self._values(request.object)
+        changed = [field for field in old | new if old.get(field) != new.get(field)]
+        defaulted = self._values(_with_defaults(request)) if changed else {}
+        for field in changed:
+            if defaulted.get(field) != new.get(field):
                 message = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
-                yield Invalid(message, code="immutable", field=render(path))
+                yield Invalid(message, code="immutable", field=field)
+
+    def _values(self, obj: Resource | None) -> dict[str, Hashable]:
+        return {each.field: each.identity for each in self._path.values(obj)}
 
 
 def _with_defaults(request: Request[Resource]) -> Resource | None:
     old = request.old
     for each in request.admissions:
-        old = each.fill(old) if old and isinstance(each, Defaults) else old
+        old = each.fill(old) if old is not None and isinstance(each, Defaults) else old
     return old
 
 
@@ -43,11 +73,12 @@ class MaxSize(Validating):
     """Limits the value at `path` to `limit` bytes of compact UTF-8 JSON. A limit of 0 or less turns it off."""
 
     def __init__(self, kind: type[Resource], path: str, limit: int, *, name: str | None = None) -> None:
-        self._path, self._limit = kind_info(kind).path(path), limit
+        self._path, self._limit = FieldPath(kind, path), limit
         self.name, self.kinds = name or rule_name(kind, "size", path), (kind,)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        for path, value in find(request.object, self._path) if self._limit > 0 else ():
-            if (size := json_size(encode(value))) > self._limit:
+        for each in self._path.values(request.object) if self._limit > 0 else ():
+            text = json.dumps(each.json, ensure_ascii=False, separators=(",", ":"))
+            if (size := len(text.encode(errors="surrogatepass"))) > self._limit:
                 message = f"is {size} bytes as JSON, and may be at most {self._limit}; pass large data by reference"
-                yield Invalid(message, code="too-large", field=render(path))
+                yield Invalid(message, code="too-large", field=each.field)

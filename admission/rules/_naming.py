@@ -1,7 +1,6 @@
 import re
 
-from api_types import Resource
-from api_types._internal import kind_info
+from api_types import FieldPath, Resource
 
 
 def kebab(text: str) -> str:
@@ -10,5 +9,5 @@ def kebab(text: str) -> str:
 
 def rule_name(kind: type[Resource], suffix: str, path: str = "") -> str:
     """`queue-quota`, or with a path, `queue-max-length-immutable`."""
-    kind_info(kind)
+    FieldPath(kind, path)  # so that what is no kind is refused by name
     return "-".join(filter(None, (kind.kind.lower(), kebab(path.removeprefix("spec.")), suffix)))

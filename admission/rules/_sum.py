@@ -4,12 +4,11 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from admission._core import Batch, Change, Operation, Request, Validating, request_key
+from admission._core import Batch, Change, Operation, Request, Validating
+from admission._storage import Lookup
 from admission.rules._naming import rule_name
-from api_types import Quantity, Resource, total_at
-from api_types._internal import Key, amount_of, find, kind_info, render, spell_amount
-from fault import Fault, Forbidden, Internal, Invalid
-from fault._wording import quote
+from api_types import FieldPath, FieldValue, Quantity, Resource, spell_amount, total_at
+from fault import Fault, Forbidden, Internal, Invalid, quote
 
 Amount: TypeAlias = int | float | Decimal | Quantity | str
 
@@ -30,47 +29,49 @@ class Sum(Validating):
         *,
         name: str | None = None,
     ) -> None:
-        if not kind_info(kind).holds_amounts(path):
+        self._path = FieldPath(kind, path)
+        if not self._path.holds_amounts:
             raise ValueError(f"{kind.kind} {path} holds no number or quantity, so it has no sum")
-        if not callable(limit) and amount_of(limit) is None:
+        if not callable(limit) and FieldValue(path, limit).amount is None:
             raise ValueError(f"the limit of {kind.kind} {path} must be a number, a quantity or a function")
         self.name, self.kinds = name or rule_name(kind, "sum", path), (kind,)
         self._gvk = kind.gvk
         self.operations = tuple(Operation)  # deleting a negative amount raises the total too
-        self._text, self._path, self._limit = path, kind_info(kind).path(path), limit
+        self._text, self._limit = path, limit
+
+    def lookups(self, change: Change) -> Iterator[Lookup]:
+        if self._added(change) > 0:
+            yield Lookup("indexed_total", *change.key[:2], (self._text,))
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        values = find(request.object, self._path)
-        for path, value in values:
-            if amount_of(value) is None:
-                yield Invalid("must be a number or a quantity", code="wrong-type", field=render(path))
+        values = self._path.values(request.object)
+        for each in values:
+            if each.amount is None:
+                yield Invalid("must be a number or a quantity", code="wrong-type", field=each.field)
         key, namespace = request.key, request.namespace
         net, from_here_on = request.batch.once(self, lambda: self._growth(request.batch))
         if key not in from_here_on or net[namespace] <= 0:
             return
         if (limit := self._limit(request) if callable(self._limit) else self._limit) is None:
             return
-        if (allowed := amount_of(limit)) is None:
+        if (allowed := FieldValue(self._text, limit).amount) is None:
             raise Internal(
                 f"its limit is a {type(limit).__name__}, not a number or a quantity", code="admission-crashed"
             )
         total = request.batch.once((self, namespace), lambda: request.store.after.total(key[0], namespace, self._text))
         asked, rest = from_here_on[key]
         if total - rest + asked > allowed:
-            like = (limit, *(value for _, value in values[:1]))
+            like = (limit, *(each.value for each in values[:1]))
             used, more = spell_amount(total - rest, like), spell_amount(asked, like)
             holder = f"namespace {quote(namespace)} uses" if namespace else f"the {key[0].plural} use"
             message = f"{holder} {used} of at most {limit}, and this asks for {more} more"
             yield Forbidden(message, code="quota-exceeded", field=self._text.partition("[]")[0])
 
-    def _growth(self, batch: Batch) -> tuple[dict[str | None, Fraction], dict[Key, tuple[Fraction, Fraction]]]:
+    def _growth(self, batch: Batch) -> tuple[dict[str | None, Fraction], dict[object, tuple[Fraction, Fraction]]]:
         """The net growth of each namespace. And for each change that raises it, by how much it does, alone and with
         those after it, so that only the excess is refused."""
-        net, raised, from_here_on = (
-            defaultdict[str | None, Fraction](Fraction),
-            defaultdict[str | None, Fraction](Fraction),
-            {},
-        )
+        net, raised = defaultdict[str | None, Fraction](Fraction), defaultdict[str | None, Fraction](Fraction)
+        from_here_on: dict[object, tuple[Fraction, Fraction]] = {}
         for change in (each for each in reversed(batch.changes) if each.key[0].gvk == self._gvk):
             net[namespace := change.key[1]] += (growth := self._added(change))
             if growth > 0:
@@ -79,5 +80,5 @@ class Sum(Validating):
         return net, from_here_on
 
     def _added(self, change: Change) -> Fraction:
-        old, new = (total_at(obj, self._text) if obj else Fraction() for obj in (change.old, change.new))
+        old, new = (Fraction() if obj is None else total_at(obj, self._text) for obj in (change.old, change.new))
         return new - old

@@ -147,7 +147,11 @@ class RowReader:
         known = {kind for kind in self._declared.kinds if self._is_indexed(kind)}
         lookups = [each for each in lookups if each.kind in known]
         found = zip(lookups, self._query_all([*map(self._lookup_query, lookups)]), strict=True)
-        return {each: self._answer(each, rows) for each, rows in found if each.method != "referrers" or len(rows) < _FIRST_BATCH}
+        return {
+            each: self._answer(each, rows)
+            for each, rows in found
+            if each.method != "referrers" or len(rows) < _FIRST_BATCH
+        }
 
     def _read(self, lookup: Lookup) -> Any:
         return self._answer(lookup, self._query(*self._lookup_query(lookup)))
@@ -172,7 +176,9 @@ class RowReader:
 
     def owned_kinds(self, owners: Sequence[Resource]) -> Collection[type[Resource]]:
         names = [*self._declared.wanted]
-        queries = [self._holding_query(names, each, digest(OWNERS, each.metadata.uid or "")) for each in owners if names]
+        queries = [
+            self._holding_query(names, each, digest(OWNERS, each.metadata.uid or "")) for each in owners if names
+        ]
         holding = {name for rows in self._query_all(queries) for (name,) in rows}
         return [kind for kind in self._declared.kinds if kind_name(kind) in holding]
 

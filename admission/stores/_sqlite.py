@@ -5,7 +5,6 @@ import sqlite3
 import stat
 import threading
 import time
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from admission._core import Pipeline
-from admission._storage import Store, SupportsCount, SupportsGet, SupportsPage, SupportsReferrers, sort_key, supports
+from admission._storage import Store, sort_key
 from admission.control_plane import ControlPlane
 from admission.rules import Quota, integrity
 from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make

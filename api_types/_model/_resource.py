@@ -150,7 +150,7 @@ def key_of(obj: Resource) -> Key:
 
 
 def describe(key: Key) -> str:
-    """An object as messages name it: `Function team/front`."""
+    """Return the object with this kind, namespace and name as messages name it: `Queue team/orders`."""
     kind, namespace, name = key
     return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
 

@@ -30,6 +30,9 @@ class _Integers:
     def __contains__(self, value: object) -> bool:
         return bool(_INTEGER.fullmatch(text := str(value))) and int(text) in self._range
 
+    def lowest(self, spare: int) -> list[str]:
+        return [*map(str, self._range[: spare + 1])]
+
 
 class LabelSelector:
     """All of some requirements: `{"env": "prod"}`, or `"env=prod,tier in (a,b),!legacy"`. Raises BadRequest."""
@@ -56,11 +59,24 @@ class LabelSelector:
             self._requirements.append((match["absent"] or match["key"], values, negated))
             position = match.end()
 
+    @property
+    def can_match(self) -> bool:
+        """False if it contradicts itself, as `env=prod,env=dev` does, or asks for a value that is no string."""
+        for key in {key for key, _, _ in self._requirements}:
+            own = [(values, negated) for each, values, negated in self._requirements if each == key]
+            listed = [each for values, _ in own if isinstance(values, set) for each in values]
+            bounds = [each for values, _ in own if isinstance(values, _Integers) for each in values.lowest(len(listed))]
+            tried = [{}, *({key: each} for each in (" ", *listed, *bounds) if isinstance(each, str))]
+            if not any(all(_holds(each, key, *requirement) for requirement in own) for each in tried):
+                return False
+        return True
+
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(
-            (key in labels and (values is None or labels[key] in values)) != negated
-            for key, values, negated in self._requirements
-        )
+        return all(_holds(labels, *each) for each in self._requirements)
+
+
+def _holds(labels: Mapping[str, str], key: str, values: Container[str] | None, negated: bool) -> bool:
+    return (key in labels and (values is None or labels[key] in values)) != negated
 
 
 class Selector:

@@ -12,7 +12,7 @@ _LONGEST_GUESS = 100
 
 
 def quote(value: object) -> str:
-    """A user's value as it stands in a message."""
+    """Return a value as it should stand in a message: as JSON on one line, with no control character."""
     return printable(json.dumps(value, ensure_ascii=False, default=str))
 
 

@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from admission import ControlPlane, Identity, Mode, Pipeline, Rollout, builtin, rules
-from admission.control_plane import _lifecycle
+from admission.control_plane import _edits
 from admission.stores import open_store
 from fault import BadRequest, Conflict, Forbidden, Internal, Invalid, NotFound, Unavailable
 from tests.objects import make
@@ -127,7 +127,7 @@ def test_a_refusal_has_the_class_of_its_first_denial_and_carries_all(store):
 def test_a_generated_name_is_free_and_fits(plane, monkeypatch):
     assert len(plane.create(queue("", metadata={"generateName": "x" * 62})).metadata.name) == 63
     suffixes = iter("aababc")
-    monkeypatch.setattr(_lifecycle, "generated_name", lambda prefix: prefix + next(suffixes))
+    monkeypatch.setattr(_edits, "generated_name", lambda prefix: prefix + next(suffixes))
     nameless = queue("", metadata={"generateName": "job-"})
     assert names([plane.create(nameless), *plane.apply([nameless, nameless])]) == ["job-a", "job-b", "job-c"]
 

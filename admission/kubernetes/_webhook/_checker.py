@@ -6,7 +6,17 @@ from typing import Any
 
 import attrs
 
-from admission._core import Change, Operation, Phase, Pipeline, Request, Review, has_remote_rules, refused, with_remote_verdict
+from admission._core import (
+    Change,
+    Operation,
+    Phase,
+    Pipeline,
+    Request,
+    Review,
+    has_remote_rules,
+    refused,
+    with_remote_verdict,
+)
 from admission._storage import StoreReader
 from admission.kubernetes._webhook._catching_up import catch_up
 from admission.kubernetes._webhook._deciding import Verdict, decide
@@ -20,7 +30,7 @@ from admission.kubernetes._webhook._worlds import World
 from admission.kubernetes._webhook._write import Write
 from api_types import Resource
 from api_types._internal import describe, kind_info
-from fault import Conflict, Fault
+from fault import Conflict
 
 PATIENCE = 3.0
 """The seconds for which a write waits for others."""
@@ -88,7 +98,9 @@ class Checker:
         sets_status = is_update and kind_info(write.key[0]).has_status
 
         def review(change: Change, phases: Sequence[Phase]) -> Review[Any]:
-            request = Request(change.operation, write.key[0].gvk, change.new, change.old, write.identity, write.dry_run)
+            request: Request[Any] = Request(
+                change.operation, write.key[0].gvk, change.new, change.old, write.identity, write.dry_run
+            )
             return self._pipeline.review_all([request], store, phases=phases, notify=False, sets_status=sets_status)[0]
 
         if not write.is_repair:
