@@ -2,6 +2,7 @@
 
 import attrs
 
+from admission import Mode, Rollout, pipeline_for
 from api_types import Resource
 from api_types.v1alpha1 import Function
 
@@ -40,3 +41,8 @@ class ListOnly:
 
     def list(self, kind, namespace):
         return [o for o in self.objects if isinstance(o, kind) and namespace in (None, o.metadata.namespace)]
+
+
+def without_rules(kinds):
+    """A pipeline that lets anything be stored."""
+    return pipeline_for(kinds, rollouts={each.name: Rollout(Mode.OFF) for each in pipeline_for(kinds).stages})

@@ -74,8 +74,8 @@ def wired(pipeline: Pipeline, served: Iterable[type[Resource]] | None) -> tuple[
 
 def _kinds_named_by(admissions: Sequence[Admission]) -> list[type[Resource]]:
     kinds = [kind for each in admissions for kind in named_kinds(each)]
-    kinds += [each.source for each in _enforced(admissions, DeletionProtection)]
-    kinds += [each.target for each in _enforced(admissions, ReferenceValidity)]
+    for relation in (*_enforced(admissions, ReferenceValidity), *_enforced(admissions, DeletionProtection)):
+        kinds += (relation.source, relation.target)
     for kind in kinds:  # it grows meanwhile
         kinds += [each.to for each in kind.references if isinstance(each.to, type) and each.to not in kinds]
     return [*dict.fromkeys(kinds)]

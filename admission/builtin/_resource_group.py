@@ -13,5 +13,5 @@ class DefaultResourceGroup(Mutating):
         obj, old = request.object, request.old
         if obj.metadata.resource_group is not None:
             return obj
-        group = (old and old.metadata.resource_group) or "default"
+        group = (old is not None and old.metadata.resource_group) or "default"
         return obj.patch({"metadata": {"resourceGroup": group}})

@@ -14,7 +14,7 @@ from fault._wording import quote
 
 def _asks_anew(request: Request[Any]) -> bool:
     """An update that leaves input and workflow alone passes, so that a run can always be paused or cancelled."""
-    old, new = request.old and request.old.spec, request.object.spec
+    old, new = getattr(request.old, "spec", None), request.object.spec
     return not old or old.workflow != new.workflow or not same(old.input, new.input)
 
 
@@ -40,7 +40,9 @@ class WorkflowRunContract(Validating):
         if spec.replay or not _asks_anew(request):
             return []
         parent = request.store.get(Workflow, request.namespace, spec.workflow)
-        schema = parent.status.contract.input if parent and parent.status and parent.status.contract else None
+        schema = (
+            parent.status.contract.input if parent is not None and parent.status and parent.status.contract else None
+        )
         if schema is None:
             return []
         from api_types.v1alpha1._json_schema import Schema, TooCostly, Unusable

@@ -90,7 +90,9 @@ class BucketDeletionProtection(_DataProtection):
         super().__init__(Bucket, prober)
 
     def _at_risk(self, request: Request[Bucket], old: Bucket) -> Iterator[tuple[str, Fault]]:
-        kept = {prefix.name for prefix in request.object.spec.prefixes} if request.object else set()
+        kept = (
+            set() if request.operation is Operation.DELETE else {prefix.name for prefix in request.object.spec.prefixes}
+        )
         for prefix in old.spec.prefixes:
             if prefix.name not in kept:
                 message = f"prefix {quote(prefix.name)} still holds objects; empty it first"

@@ -52,4 +52,4 @@ def _new_contract_faults(request: Request[Any]) -> Iterator[Fault]:
 
 
 def _held(workflow: Workflow | None, path: tuple[str, ...]) -> Any:
-    return functools.reduce(lambda value, name: value and getattr(value, name), path, workflow)
+    return functools.reduce(lambda value, name: None if value is None else getattr(value, name), path, workflow)

@@ -108,5 +108,5 @@ def _show(report: Report, dry_run: bool, output: str) -> None:
 def _action(review: Review[Any]) -> str:
     old, new = review.request.old, review.object
     if old is None or new is None:
-        return "deleted" if old else "created"
+        return "created" if old is None else "deleted"
     return "unchanged" if new is old else "changed"

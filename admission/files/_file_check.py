@@ -93,4 +93,4 @@ def _quotes_only_its_object(finding: Finding) -> bool:
 
 
 def objects_of(entries: Iterable[Entry]) -> list[Resource]:
-    return [entry.obj for entry in entries if entry.obj]
+    return [entry.obj for entry in entries if entry.obj is not None]

@@ -52,7 +52,7 @@ def load(
 
 def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
     """Kubernetes does not ask that an owner exists, and files cannot know the uid of one."""
-    if finding.code != "reference-not-found" or finding.admission or not (entry and entry.obj):
+    if finding.code != "reference-not-found" or finding.admission or entry is None or entry.obj is None:
         return False
     return kind_info(type(entry.obj)).follows_kubernetes
 
@@ -74,7 +74,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline, phases: Seq
     handles = {handle for obj in gone for handle in (obj.metadata.name, obj.metadata.uid)}
     unchanged = (key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry))
     kept = {key for key in unchanged if handles.isdisjoint(_goes_with(stored[key]))}
-    changed = [entry for entry in run.reading.entries if entry.obj and key_of(entry.obj) not in kept]
+    changed = [entry for entry in run.reading.entries if entry.obj is not None and key_of(entry.obj) not in kept]
     reviews = run.check(PlaneForFiles(store, pipeline, phases), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)

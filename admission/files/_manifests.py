@@ -1,20 +1,19 @@
 """The manifest layout: documents with `apiVersion`, `kind`, `metadata` and `spec`."""
 
-import hashlib
+import uuid
 from typing import Any
 
 from api_types import Resource
-from api_types._internal import SERVER_SET, Kinds, kind_info, must_be, spell_uuid
+from api_types._internal import SERVER_SET, Kinds, kind_info, must_be
 from fault import Invalid
 
-_ID_NAMESPACE = bytes.fromhex("63e50ab2677a54d38d1ec0cb29ceae94")
+_ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
 _EXPORTED = {*SERVER_SET, "deletionGracePeriodSeconds", "deletionTimestamp", "managedFields", "selfLink"}
 
 
 def derived_uid(kind: type[Resource], namespace: str | None, name: str) -> str:
-    """`uuid.uuid5` of the object's path, in a third of the time."""
     path = f"{kind.plural}/{namespace}/{name}" if kind.namespaced else f"{kind.plural}/{name}"
-    return spell_uuid(hashlib.sha1(_ID_NAMESPACE + path.encode(errors="replace"), usedforsecurity=False).digest(), 5)
+    return str(uuid.uuid5(_ID_NAMESPACE, path.encode(errors="replace").decode()))
 
 
 def list_items(document: Any, kinds: Kinds) -> list[Any] | None:

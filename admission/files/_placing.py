@@ -49,7 +49,7 @@ class Placer:
         """In the terms of the sugar that the file used, or could have."""
         if fault.code == "reference-not-found" and (named := self._reading.named.get(_value_at(entry, fault) or "")):
             return fault.replace(message=self._not_found(*named))
-        if entry.spelling and entry.obj:
+        if entry.spelling and entry.obj is not None:
             message = with_sugar_in_mind(type(entry.obj), entry.path_of(fault), fault.code, fault.message)
             return fault.replace(message=message)
         return fault
@@ -88,8 +88,8 @@ def _as_in(entry: Entry, fault: Fault) -> Fault:
 
 def _current_path(entry: Entry, fault: Fault) -> Path:
     """The reverse, for a fault of the entry's own object."""
-    path, name = blamed(fault.field), entry.obj and provenance(entry.obj).version
-    return kind_info(type(entry.obj)).versions[name].current(path) if entry.obj and name else path
+    path, name = blamed(fault.field), entry.obj is not None and provenance(entry.obj).version
+    return kind_info(type(entry.obj)).versions[name].current(path) if entry.obj is not None and name else path
 
 
 def _was_broken(before: Entry, path: Path) -> bool:

@@ -143,7 +143,7 @@ class Reading:
             self.skipped += 1
             return
         self._read_entry(entry, value, flaws, foreign=foreign)
-        for path, code, message, line, column in ambiguities if entry.obj else ():
+        for path, code, message, line, column in ambiguities if entry.obj is not None else ():
             if not entry.is_broken(path := path[len(entry.prefix) :]):
                 self.warnings.append(entry.warning(path, code, message, position_in(entry.locator.chunk, line, column)))
 

@@ -138,13 +138,13 @@ class FileSource(_Reads):
         with self._swapping:  # no watcher hears of a change before it can be read
             for old, new in changes:
                 logged = self._log.append(old, new)
-                if new:
+                if new is not None:
                     self._served[key_of(logged)] = logged
                 else:
                     del self._served[key_of(logged)]
             self._objects, self._warnings = ObjectIndex(self._served[key] for key in loaded), report.findings
             self._snapshot = Snapshot(self._objects, self._paths, revision, digest, self._log.version())
-        self._log.announce({kind_info(type(each)).name for change in changes for each in change if each})
+        self._log.announce({kind_info(type(each)).name for change in changes for each in change if each is not None})
 
     def _unless_emptied(self, report: Report) -> Report:
         """Refuse to drop objects while a file has become empty, as it is in the middle of a rewrite."""

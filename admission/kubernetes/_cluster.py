@@ -75,7 +75,7 @@ class Cluster:
             review = self._pipeline.review(request)
             name = self._pipeline.stages[0].name
             denials = _once_each([each.replace(admission=name) for each in faults], review.denials)
-            returned = review.object and info_of(kind).as_returned(review.object, document["apiVersion"])
+            returned = None if document is None else info_of(kind).as_returned(review.object, document["apiVersion"])
             return attrs.evolve(review, object=returned, denials=denials)
         except Fault as fault:
             request = Request.create(placeholder((_Unknown, None, "")), identity=identity)

@@ -63,7 +63,7 @@ def request_for(
 def _stored(kind: type[Resource], document: Any, new: Resource | None) -> Resource:
     """As the server reads it for this request: in the request's version, with defaults, and without unknown fields."""
     info, obj = info_of(kind), kind.from_dict(document, stored=True)
-    obj = info.as_returned(obj, new.api_version if new and info.definition.converts else obj.api_version)
+    obj = info.as_returned(obj, new.api_version if new is not None and info.definition.converts else obj.api_version)
     stored: Resource = with_metadata(obj, generation=obj.metadata.generation or 1, provenance=NO_PROVENANCE)
     return stored
 

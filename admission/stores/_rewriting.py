@@ -67,7 +67,7 @@ def inspect(obj: Resource, text: str, drop_unknown: bool) -> Migrated:
 def rewrite(rows: RowWriter, keys: Sequence[Key], drop_unknown: bool) -> None:
     """Read each object again, now under the lock. Dropping a field is a change that watchers hear of."""
     rows.assign_versions()
-    for obj in filter(None, (rows.get(*key) for key in keys)):
+    for obj in (each for each in (rows.get(*key) for key in keys) if each is not None):
         if drop_unknown and provenance(obj).unknown:
             rows.put(with_metadata(obj, provenance=NO_PROVENANCE))
         else:

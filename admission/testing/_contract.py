@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._core import Pipeline
+from admission._declared import pipeline_for
 from admission._storage import Store, sort_key
 from admission.control_plane import ControlPlane
-from admission.rules import Quota, integrity
-from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make
+from admission.rules import Quota
+from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make, without_rules
 from admission.testing._race import Write, race
 from api_types import Resource
 from api_types._internal import key_of, kind_info, terms
@@ -116,7 +116,7 @@ class StoreContract:
 
     def test_any_string_and_all_metadata_read_back_the_same(self) -> None:
         with self._holding() as store:
-            written = ControlPlane(store, Pipeline([])).apply(
+            written = ControlPlane(store, without_rules()).apply(
                 make(Node, f"n{number}", note=text).patch({"metadata": {"annotations": {text[:9]: text}}})
                 for number, text in enumerate((*_ODD_STRINGS, "".join(map(chr, range(0x4E00, 0x9000)))))
             )
@@ -143,7 +143,7 @@ class StoreContract:
             return lambda plane: plane.patch(Node, "one", "a", {"metadata": {"labels": {key: "set"}}})
 
         with self._holding(make(Node, "a")) as store:
-            race(store, Pipeline([]), label("first"), label("second"), self.patience)
+            race(store, without_rules(), label("first"), label("second"), self.patience)
             labels = [sorted(obj.metadata.labels) for obj in store.list(Node, "one")]
             expect(labels, [["first", "second"]], "the labels that two racing patches added")
 
@@ -161,7 +161,7 @@ class StoreContract:
 
     def _expect_one_winner(self, first: Write, second: Write) -> None:
         with self._holding(make(Node, "a"), make(Node, "b"), make(Region, "north")) as store:
-            verdicts = race(store, Pipeline([*integrity(KINDS), Quota(Slot, 1)]), first, second, self.patience)
+            verdicts = race(store, pipeline_for(KINDS, [Quota(Slot, 1)]), first, second, self.patience)
         if verdicts.count("allowed") != 1:
             raise AssertionError(
                 f"of two writes at odds exactly one may win, but they got {verdicts}; "

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import attrs
 
+from admission._core import Mode, Pipeline, Rollout
+from admission._declared import pipeline_for
 from api_types import Reference, Resource
 from api_types._internal import R
 
@@ -49,3 +51,8 @@ KINDS: tuple[type[Resource], ...] = (Region, Slot, Node)
 def make(kind: type[R], name: str, namespace: str = "one", **spec: object) -> R:
     metadata = {"name": name} | ({"namespace": namespace} if kind.namespaced else {})
     return kind.from_dict({"apiVersion": _API_VERSION, "kind": kind.kind, "metadata": metadata, "spec": spec})
+
+
+def without_rules(kinds: Sequence[type[Resource]] = KINDS) -> Pipeline:
+    """A store must hold whatever it is given, even what the kinds' own rules would refuse."""
+    return pipeline_for(kinds, rollouts={each.name: Rollout(Mode.OFF) for each in pipeline_for(kinds).stages})

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._core import Pipeline
 from admission._storage import Store
 from admission.control_plane import ControlPlane
 from admission.testing._contract import expect
-from admission.testing._contract_kinds import KINDS, Node, Slot, make
+from admission.testing._contract_kinds import KINDS, Node, Slot, make, without_rules
 from api_types import Resource
 from fault import Gone
 
@@ -80,7 +79,7 @@ class ChangeLogContract:
     def _watched(self) -> Iterator[tuple[Any, ControlPlane, str | None]]:
         store = self.open(KINDS)
         try:
-            plane = ControlPlane(store, Pipeline([]))
+            plane = ControlPlane(store, without_rules())
             expect(plane.can_watch, True, "whether the store has a change_log")
             yield store, plane, plane.list(Node).version
         finally:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from admission._core import Pipeline
+from admission._declared import pipeline_for
 from admission._storage import Reads, Store, WiringWarning
 from admission.control_plane import ControlPlane
 from admission.testing._contract import expect
@@ -112,7 +112,7 @@ class StoredFormContract:
         with warnings.catch_warnings(action="ignore", category=WiringWarning):
             store = (self.open if is_first else self.reopen)([kind])
         try:
-            yield store, ControlPlane(store, Pipeline([]))
+            yield store, ControlPlane(store, pipeline_for([kind]))
         finally:
             if hasattr(store, "close"):
                 store.close()

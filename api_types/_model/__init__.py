@@ -17,9 +17,7 @@ from api_types._model._metadata import (
     OwnerReference,
     Provenance,
     bad_labels,
-    new_uuid,
     provenance,
-    spell_uuid,
 )
 from api_types._model._mistakes import declared_attributes, holds_only
 from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside, term

@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
@@ -139,13 +138,3 @@ def label_warnings(metadata: Metadata) -> Iterator[tuple[str, str]]:
     """Each with its field."""
     for key, need in itertools.islice(bad_labels(metadata.labels), _MOST_WARNINGS):
         yield f"Kubernetes would refuse this label: {need}", render(("metadata", "labels", key))
-
-
-def new_uuid() -> str:
-    """`str(uuid.uuid4())` in a third of the time, and without that module's slow import."""
-    return spell_uuid(os.urandom(16), 4)
-
-
-def spell_uuid(octets: bytes, version: int) -> str:
-    text = octets.hex()
-    return f"{text[:8]}-{text[8:12]}-{version}{text[13:16]}-{'89ab'[octets[8] >> 4 & 3]}{text[17:20]}-{text[20:32]}"

@@ -12,7 +12,7 @@ from admission import ControlPlane, Pipeline, Request, builtin
 from admission.stores import open_store
 from api_types.v1alpha1 import KINDS, Workflow
 from api_types.v1alpha1._json_schema import _budget
-from tests.objects import make
+from tests.objects import make, without_rules
 from tests.test_builtin.test_runs import DRAFT_7, STEPS, denials
 from tests.test_core.kinds import codes
 
@@ -181,7 +181,7 @@ def test_a_format_gets_a_warning_and_is_not_checked():
 def test_a_workflow_that_is_stored_with_a_dangling_reference_can_be_read_mended_and_deleted(tmp_path):
     store = open_store(f"sqlite:///{tmp_path}/state.db", KINDS)
     dangling, sound = {"contract": {"input": {"$ref": "order.json"}}}, {"contract": {"input": True}}
-    lax, plane = ControlPlane(store, Pipeline([])), ControlPlane(store, Pipeline(builtin.admissions()))
+    lax, plane = ControlPlane(store, without_rules(store.kinds)), ControlPlane(store, Pipeline(builtin.admissions()))
     for name in ("mended", "deleted"):
         lax.create(make(Workflow, name, steps=STEPS, **dangling))
         lax.patch_status(Workflow, "team", name, {"status": dangling})

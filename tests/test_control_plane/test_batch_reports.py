@@ -6,7 +6,7 @@ import pytest
 
 from admission import ControlPlane, Mode, Pipeline, Request, Rollout, rules
 from fault import Conflict, Internal
-from tests.objects import make
+from tests.objects import make, without_rules
 from tests.test_control_plane.stores import SmallStore
 from tests.test_core.kinds import KINDS, Broker, Queue, checking, codes, queue, short_queues
 
@@ -52,7 +52,7 @@ def test_a_read_that_fails_in_a_batch_refuses_every_member_that_is_not_yet_valid
 
 
 def test_a_put_that_fails_in_a_batch_stores_no_member():
-    plane = ControlPlane(FullAtB(), Pipeline([]))
+    plane = ControlPlane(FullAtB(), without_rules(KINDS))
     with pytest.raises(Internal) as caught:
         plane.apply(map(queue, "abc"))
     assert caught.value.code == "store-failed"
@@ -95,7 +95,7 @@ def test_a_pipeline_that_a_rule_runs_sees_the_other_changes_of_the_batch(store, 
     ],
 )
 def test_each_holder_that_a_batch_refuses_is_told_of_the_first_other_holder(store, before, batch, blamed):
-    ControlPlane(store, Pipeline([])).apply(queue(name, aliases=["same"]) for name in before)
+    ControlPlane(store, without_rules(KINDS)).apply(queue(name, aliases=["same"]) for name in before)
     plane = ControlPlane(store, Pipeline([rules.Unique(Queue, "spec.aliases[]")]))
     with pytest.raises(Conflict) as caught:
         plane.apply(queue(name, aliases=["same"]) for name in batch)

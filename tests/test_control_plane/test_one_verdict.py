@@ -8,7 +8,7 @@ import pytest
 from admission import ControlPlane, Mode, Pipeline, Request, Rollout, rules
 from admission.stores import open_store
 from fault import Fault, Invalid
-from tests.objects import make
+from tests.objects import make, without_rules
 from tests.test_core.kinds import KINDS, Broker, Queue, changing, checking, queue, short_queues
 
 NAMES = {Queue: "abcde", Broker: "xy"}
@@ -145,7 +145,7 @@ def test_a_pipeline_and_a_control_plane_give_one_verdict(store, seed):
 
 
 def test_a_validator_sees_the_same_update_from_a_pipeline_and_from_a_control_plane(store):
-    old, seen = ControlPlane(store, Pipeline([])).create(queue()), []
+    old, seen = ControlPlane(store, without_rules(KINDS)).create(queue()), []
     pipeline = Pipeline([checking(lambda request: seen.append(request.object))])
     new = old.patch({"spec": {"maxLength": 1}})
     pipeline.admit(Request.update(new, old, store=store))

@@ -6,7 +6,7 @@ from admission import ControlPlane, Identity, Mode, Pipeline, Rollout, builtin, 
 from admission.control_plane import _edits
 from admission.stores import open_store
 from fault import BadRequest, Conflict, Forbidden, Internal, Invalid, NotFound, Unavailable
-from tests.objects import make
+from tests.objects import make, without_rules
 from tests.test_control_plane.stores import SmallStore, Watched
 from tests.test_core.kinds import KINDS, Broker, Queue, Region, changing, checking, codes, queue, short_queues
 
@@ -171,7 +171,7 @@ def test_paging_survives_the_deletion_of_the_last_object_seen(plane):
 
 
 def test_a_write_asks_for_the_locks_of_its_objects():
-    plane = ControlPlane(store := SmallStore(), Pipeline([]))
+    plane = ControlPlane(store := SmallStore(), without_rules(KINDS))
     plane.create(queue())
     plane.create(make(Region, "eu"))
     plane.apply([queue(namespace="far")], [queue()])
@@ -182,7 +182,7 @@ def test_a_write_asks_for_the_locks_of_its_objects():
 def test_waiting_too_long_for_the_lock_is_unavailable():
     store = open_store("memory:", KINDS, lock_timeout=0.01)
     with store.transaction({"team"}), pytest.raises(Unavailable):
-        ControlPlane(store, Pipeline([])).create(queue())
+        ControlPlane(store, without_rules(KINDS)).create(queue())
 
 
 @pytest.mark.parametrize("method", ["transaction", "list", "put"])
@@ -192,7 +192,7 @@ def test_a_failing_store_is_internal_and_writes_nothing(method):
 
     store = type("Failing", (SmallStore,), {method: fail})()
     with pytest.raises(Internal) as caught:
-        ControlPlane(store, Pipeline([])).apply([queue("a"), queue("b")])
+        ControlPlane(store, without_rules(KINDS)).apply([queue("a"), queue("b")])
     assert (str(caught.value), type(caught.value.__cause__), store.objects) == ("the store failed", OSError, {})
 
 

@@ -12,7 +12,7 @@ from api_types import Reference
 from api_types.v1alpha1 import Function, KVStore
 from fault import Fault
 from tests import random_writes
-from tests.objects import function, make
+from tests.objects import function, make, without_rules
 from tests.test_control_plane.stores import SmallStore, Watched
 from tests.test_core.kinds import KINDS, Broker, Queue, Region, changing, checking, queue, short_queues
 
@@ -94,7 +94,7 @@ def test_a_validator_sees_the_mutated_end_state_less_its_own_change(store):
         assert short == {name for name in lengths if lengths[name] == 1}
         seen[(request.object or request.old).metadata.name] = lengths
 
-    ControlPlane(store, Pipeline([])).apply([queue("b"), queue("c")])
+    ControlPlane(store, without_rules(KINDS)).apply([queue("b"), queue("c")])
     plane = ControlPlane(store, Pipeline([checking(look), changing({"spec": {"maxLength": 1}})]))
     plane.apply([queue("a"), queue("b")], [queue("c")])
     assert seen == {"a": {"b": 1}, "b": {"a": 1, "b": 1000}, "c": {"a": 1, "b": 1, "c": 1000}}
@@ -154,7 +154,7 @@ def test_a_hub_with_many_links_loads_with_linear_work(memory, work):
 
 
 def test_a_create_that_nothing_links_to_reads_the_same_however_long_the_chain(memory, long_chain):
-    ControlPlane(memory, Pipeline([])).apply(long_chain[-300:])
+    ControlPlane(memory, without_rules(KINDS)).apply(long_chain[-300:])
     ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions())).create(function("new", f"f{LONG - 300}"))
     assert watched.calls == {"get": 2, "referrers": 1, "assign_versions": 1, "put": 1}
 

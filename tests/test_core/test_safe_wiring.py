@@ -20,7 +20,6 @@ from admission import (
     Request,
     Rollout,
     Validating,
-    WiringWarning,
     builtin,
     pipeline_for,
     rules,
@@ -124,6 +123,7 @@ Derived = attrs.frozen(kw_only=True)(type("Derived", (Base,), {}))
             {"mine": Rollout(namespaces=["a"])},
             "mine can never run: its rollout selects namespaces",
         ),
+        (KINDS, [rule(Disk)], {"mine": Rollout(namespaces=["team-*"])}, "list each namespace by its whole name"),
         ([Disk], [], {}, "add Plan to the kinds"),
         ([Plan], [WrongOperations()], {}, "mine lists operations under on"),
         ([Plan], [WrongKinds()], {}, "write kinds ="),
@@ -134,17 +134,57 @@ Derived = attrs.frozen(kw_only=True)(type("Derived", (Base,), {}))
         ([kind("A", {"n": list[Annotated[str, re.compile("a")]] | None})], [], {}, "the Pattern on ASpec.n"),
     ],
 )
-def test_a_mistake_stops_pipeline_for_and_only_warns_a_released_program(kinds, admissions, rollouts, message):
+def test_a_mistake_stops_start_up(kinds, admissions, rollouts, message):
     with pytest.raises((TypeError, ValueError), match=message):
         pipeline_for(kinds, admissions, rollouts=rollouts)
-    with pytest.warns(WiringWarning) as heard:
+    with pytest.raises((TypeError, ValueError), match=message):
         ControlPlane(open_store("memory:", kinds), Pipeline(admissions, rollouts=rollouts))
-    assert [each.filename for each in heard if message in str(each.message)][-1] == __file__
 
 
-def test_a_pipeline_warns_of_what_the_kinds_of_its_rules_declare_in_vain():
-    with pytest.warns(WiringWarning, match=r"the constraints of Disk, the reference Disk spec\.plan"):
-        Pipeline([rule(Disk)])
+@pytest.mark.parametrize("store", [lambda: open_store("memory:", KINDS), SmallStore])
+@pytest.mark.parametrize(("spec", "code"), [({"size": 9}, "out-of-range"), ({"plan": "tin"}, "reference-not-found")])
+def test_a_control_plane_adds_the_declared_rules_that_its_pipeline_lacks(store, spec, code):
+    real = ControlPlane(store(), Pipeline([rules.Quota(Disk, 5)]))
+    real.create(make(Plan, "gold"))
+    with pytest.raises(fault.Invalid) as refusal:
+        real.create(make(Disk, "a", **{"plan": "gold"} | spec))
+    assert refusal.value.code == code
+
+
+def test_a_declared_rule_that_is_switched_off_stays_off():
+    assert plane(rollouts={"disk-references": Rollout(Mode.OFF)}).create(make(Disk, "a", plan="gone")).metadata.uid
+
+
+def test_a_kind_with_references_that_nothing_told_of_cannot_be_written():
+    real = ControlPlane(store := SmallStore(), Pipeline([]))
+    with pytest.raises(fault.Internal, match="give them to pipeline_for"):
+        real.create(make(Disk, "a", plan="gone"))
+    assert not store.objects
+
+
+def test_a_bare_pipeline_runs_just_what_it_is_given():
+    with warnings.catch_warnings(action="error"):
+        bare = Pipeline([rule(Disk)])
+    assert (names(bare), bare.kinds) == (["mine"], ())
+    assert bare.review(Request.create(make(Disk, "a", plan="gone", size=9))).allowed
+
+
+@pytest.mark.parametrize(
+    "labels", ["env=prod,env=dev", "env,!env", "env in (a,b),env notin (a,b)", "n>3,n<4", "n>3,n<5,n!=4", {"n": 1}]
+)
+def test_a_selector_that_cannot_match_is_refused(labels):
+    with pytest.raises(ValueError, match="no labels can match"):
+        Rollout(labels=labels)
+
+
+@pytest.mark.parametrize("labels", ["", "env!=a,env!=b", "env in (a,b),env!=a", "n>3,n<6,n!=4", "a,!b", "a,a!="])
+def test_a_selector_that_can_match_is_taken(labels):
+    assert Rollout(labels=labels).labels == labels
+
+
+def test_a_rollout_that_leaves_no_namespace_is_refused():
+    with pytest.raises(ValueError, match="exempts every namespace"):
+        Rollout(namespaces=["a"], exempt_namespaces=["a", "b"])
 
 
 def test_a_note_in_annotated_is_no_mistake():
@@ -175,7 +215,7 @@ def test_a_kind_that_the_store_lacks_is_no_empty_answer_to_a_rule(database_url):
 
 def test_a_store_that_never_had_a_referring_kind_still_deletes(database_url):
     with open_store(database_url, [Plan]) as store:
-        real = ControlPlane(store, Pipeline(rules.integrity(KINDS)))
+        real = ControlPlane(store, pipeline_for(KINDS))
         real.create(make(Plan, "gold"))
         real.delete(Plan, None, "gold")
         assert real.list(Plan) == []

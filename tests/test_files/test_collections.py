@@ -8,6 +8,7 @@ from admission.files import load
 from admission.stores import open_store
 from api_types import Collection, Reference, Resource, Sugar
 from fault import Fault
+from tests.objects import without_rules
 from tests.test_files.manifests import (
     KINDS,
     PIPELINE,
@@ -128,7 +129,7 @@ def test_the_version_is_a_quoted_one(version):
 def test_files_and_the_control_plane_give_the_same_specs_and_verdicts(text):
     report = check(text, variables=KEYS)
     plane, created, denials = ControlPlane(open_store("memory:", KINDS), PIPELINE), [], []
-    unjudged = accepted(load("a.yaml", KINDS, Pipeline([]), variables=KEYS))
+    unjudged = accepted(load("a.yaml", KINDS, without_rules(KINDS), variables=KEYS))
     objects = [obj.patch({"metadata": {"resourceVersion": None}}) for obj in unjudged]
     try:
         if report.ok:

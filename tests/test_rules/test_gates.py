@@ -63,9 +63,9 @@ def test_only_a_caller_who_passes_the_gate_learns_what_is_stored(obstacle, gate)
     assert {each.admission for each in refusal.value.leaves()} == {gate.name}
 
 
-def test_a_gate_that_needs_the_object_leaves_a_missing_one_not_found():
+def test_a_gate_that_crashes_on_a_missing_object_denies():
     small = rules.gate(Cluster, name="small")(lambda request: [fault.Forbidden("large")] * (request.old.spec.nodes > 3))
-    with pytest.raises(fault.NotFound):
+    with pytest.raises(fault.Forbidden, match="small does not allow this"):
         plane(small).delete(Cluster, "team", "b")
 
 

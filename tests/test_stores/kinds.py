@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import psycopg
 
-from admission import ControlPlane, Pipeline, rules
+from admission import ControlPlane, Mode, Rollout, pipeline_for, rules
 from api_types import Reference, Resource
 from tests.objects import make
 
@@ -48,7 +48,8 @@ SEATS = 3
 
 
 def pipeline(kinds=KINDS, seats=SEATS):
-    return Pipeline([*rules.integrity(kinds), rules.Quota(Seat, seats), rules.Unique(Task, "spec.note")])
+    admissions = [rules.Quota(Seat, seats), rules.Unique(Task, "spec.note")]
+    return pipeline_for(kinds, admissions, rollouts={"validate": Rollout(Mode.OFF)})  # a store must hold any name
 
 
 def plane_on(store, **options):

@@ -1,6 +1,5 @@
 """The cost of a write, and the memory of an audit, do not grow with the store."""
 
-import functools
 import gc
 import re
 import tracemalloc
@@ -9,12 +8,12 @@ from collections import Counter
 import pytest
 
 import fault
-from admission import ControlPlane, Pipeline
-from admission._storage import _index, _paging
+from admission import ControlPlane
+from admission._storage import Reads, _index, _paging
 from admission.control_plane import _audit
 from admission.stores import _postgres, _sql, _sqlite, open_store
-from tests.objects import make
-from tests.test_stores.kinds import KINDS, Seat, Task, pipeline, plane_on, task
+from tests.objects import make, without_rules
+from tests.test_stores.kinds import KINDS, Seat, Task, plane_on, task
 
 
 def fill(store, start, stop):
@@ -74,7 +73,7 @@ def test_paging_through_a_memory_store_does_not_read_it_all_for_each_page(monkey
     fill(store := open_store("memory:", KINDS), 0, 1000)
     looks = []
     monkeypatch.setattr(_index, "sort_key", lambda obj, key=_index.sort_key: looks.append(1) or key(obj))
-    assert len([*_paging.scan(store, Seat, "team", batch=20)]) == 1000
+    assert len([*_paging.scan(Reads(store), Seat, "team", None, 20)]) == 1000
     assert len(looks) < 4000
 
 
@@ -84,8 +83,8 @@ def test_an_audit_finds_every_fault_whatever_the_page(store, page, monkeypatch):
     seats = [make(Seat, f"s{number}", namespace=space) for space in ("other", "team") for number in range(5)]
     tasks = [task("a", "z"), task("b", "gone"), task("c", "b"), task("m", "y"), task("y", "m"), task("z", note="1")]
     twins = [task("d", note="2"), task("x", note="2")]
-    ControlPlane(store, Pipeline([])).apply([*seats, *tasks, *twins])
-    reviews = [*_audit.audit_store(store, pipeline(), KINDS)]
+    ControlPlane(store, without_rules(store.kinds)).apply([*seats, *tasks, *twins])
+    reviews = [*plane_on(store).audit(KINDS)]
     refused = [review.object.metadata.name for review in reviews if not review.allowed]
     assert len(reviews) == 18
     assert [name for name in refused if name not in ("d", "y")] == ["b", "m", "x", "s3", "s4", "s3", "s4"]
@@ -94,7 +93,6 @@ def test_an_audit_finds_every_fault_whatever_the_page(store, page, monkeypatch):
 @pytest.mark.parametrize("shape", ["one namespace", "a namespace each"])
 def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
     monkeypatch.setattr(_audit, "_PAGE", 20)
-    monkeypatch.setattr(_audit, "scan", functools.partial(_paging.scan, batch=20))
 
     def peak(size):
         with open_store(f"sqlite:///{tmp_path}/{size}.db", KINDS) as store:
@@ -106,7 +104,7 @@ def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
             gc.collect()
             tracemalloc.start()
             try:
-                assert sum(review.allowed for review in _audit.audit_store(store, pipeline(), KINDS)) == size
+                assert sum(review.allowed for review in plane_on(store).audit(KINDS)) == size
                 return tracemalloc.get_traced_memory()[1]
             finally:
                 tracemalloc.stop()
@@ -118,9 +116,9 @@ def test_an_audit_walks_a_long_chain_once(monkeypatch):
     monkeypatch.setattr(_audit, "_PAGE", 10)
     store, gets = open_store("memory:", KINDS), []
     chain = [task(f"t{number:04}", f"t{number - 1:04}") for number in range(1, 1000)]
-    ControlPlane(store, Pipeline([])).apply([task("t0000"), *chain])
+    ControlPlane(store, without_rules(store.kinds)).apply([task("t0000"), *chain])
     monkeypatch.setattr(store, "get", lambda *key, get=store.get: gets.append(key) or get(*key))
-    assert sum(review.allowed for review in _audit.audit_store(store, pipeline(), KINDS)) == 1000
+    assert sum(review.allowed for review in plane_on(store).audit(KINDS)) == 1000
     assert 0 < len(gets) < 5000
 
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import fault
-from admission import ControlPlane, Pipeline
+from admission import ControlPlane
 from admission.stores import open_store
 from api_types.v1alpha1 import ConfigMap
 from tests import random_writes
-from tests.objects import make
+from tests.objects import make, without_rules
 from tests.test_stores.custom import ListOnlyStore
 from tests.test_stores.kinds import KINDS, Task, names, plane_on, task
 
@@ -54,7 +54,7 @@ def test_free_json_keeps_its_types(store):
 
 def test_many_referrers_come_once_each(store):
     written = [task(f"t{number}", "hub", namespace=f"n{number % 3}") for number in range(150)]
-    ControlPlane(store, Pipeline([])).apply(written)
+    ControlPlane(store, without_rules(store.kinds)).apply(written)
     assert names(store.referrers(Task, None, "spec.links[]", "hub")) == names(written)
     assert names(store.referrers(Task, "n1", "spec.links[]", "hub")) == names(written[1::3])
 
@@ -84,7 +84,7 @@ def test_waiting_too_long_is_unavailable_and_the_next_write_works(store):
 
 
 def test_a_kind_that_the_store_was_not_opened_with_is_refused(store):
-    plane = ControlPlane(store, Pipeline([]))
+    plane = ControlPlane(store, without_rules(store.kinds))
     for use in (lambda: plane.create(make(ConfigMap, "a")), lambda: plane.list(ConfigMap)):
         with pytest.raises(fault.Internal, match="not opened with the kind ConfigMap"):
             use()

@@ -9,10 +9,10 @@ import attrs
 import pytest
 
 import fault
-from admission import ControlPlane, Pipeline, rules
+from admission import ControlPlane, pipeline_for
 from admission.stores import _format, _rewriting, open_store
 from api_types import Resource
-from tests.objects import kind, make
+from tests.objects import kind, make, without_rules
 from tests.test_stores.kinds import KINDS, Seat, Spec, Task, Zone, connection_to, names, plane_on, run_script, task
 
 SAVED = [
@@ -203,7 +203,7 @@ def test_many_may_be_the_first_to_open(database_url):
 
 def write_plain_tasks(store):
     plain = [make(PlainTask, f"t{number}", links=["hub"], namespace=f"n{number % 2}") for number in range(7)]
-    ControlPlane(store, Pipeline([])).apply([*plain, make(PlainTask, "hub", namespace="n0")])
+    ControlPlane(store, without_rules(store.kinds)).apply([*plain, make(PlainTask, "hub", namespace="n0")])
 
 
 def test_new_declarations_are_indexed_and_the_outdated_process_stops_writing(database_url, monkeypatch):
@@ -216,7 +216,7 @@ def test_new_declarations_are_indexed_and_the_outdated_process_stops_writing(dat
             with pytest.raises(fault.Conflict, match="still used"):
                 plane_on(store).delete(Task, "n0", "hub")
             with pytest.raises(fault.Unavailable, match="other declarations"):
-                ControlPlane(outdated, Pipeline([])).delete(PlainTask, "n0", "hub")
+                ControlPlane(outdated, without_rules(outdated.kinds)).delete(PlainTask, "n0", "hub")
             assert len(outdated.list(PlainTask, None)) == 8
 
 
@@ -224,14 +224,14 @@ def test_rolling_declarations_back_and_forward_leaves_no_stale_index(database_ur
     with open_store(database_url, KINDS) as store:
         plane_on(store).apply([task("a"), task("b"), task("user", "a")])
     with open_store(database_url, [PlainTask]) as store:
-        ControlPlane(store, Pipeline([])).update(make(PlainTask, "user", links=["b"]))
+        ControlPlane(store, without_rules(store.kinds)).update(make(PlainTask, "user", links=["b"]))
     with open_store(database_url, KINDS) as store:
         assert [names(store.referrers(Task, "team", "spec.links[]", name)) for name in "ab"] == [[], ["user"]]
 
 
 def test_a_new_kind_outdates_others_only_if_it_has_references(database_url):
     with open_store(database_url, [Zone]) as store:
-        plane = ControlPlane(store, Pipeline([]))
+        plane = ControlPlane(store, without_rules(store.kinds))
         open_store(database_url, [Zone, Seat]).close()
         plane.create(make(Zone, "north"))
         open_store(database_url, KINDS).close()
@@ -241,9 +241,9 @@ def test_a_new_kind_outdates_others_only_if_it_has_references(database_url):
 
 def test_a_rule_never_trusts_the_index_of_a_kind_that_the_store_was_not_opened_with(database_url):
     with open_store(database_url, [Zone, PlainTask]) as store:
-        ControlPlane(store, Pipeline([])).apply([make(Zone, "north"), make(PlainTask, "a", zone="north")])
+        ControlPlane(store, without_rules(store.kinds)).apply([make(Zone, "north"), make(PlainTask, "a", zone="north")])
     with open_store(database_url, [Zone]) as store, pytest.raises(fault.Conflict, match="still used"):
-        ControlPlane(store, Pipeline(rules.integrity(KINDS))).delete(Zone, None, "north")
+        ControlPlane(store, pipeline_for(KINDS)).delete(Zone, None, "north")
 
 
 def test_a_read_only_open_answers_for_new_declarations_and_changes_nothing(database_url):
@@ -253,14 +253,14 @@ def test_a_read_only_open_answers_for_new_declarations_and_changes_nothing(datab
             assert names(store.referrers(Task, "n1", "spec.links[]", "hub")) == ["t1", "t3", "t5"]
             with pytest.raises(fault.Internal, match="read-only"):
                 plane_on(store).create(task("a"))
-        ControlPlane(running, Pipeline([])).delete(PlainTask, "n0", "hub")
+        ControlPlane(running, without_rules(running.kinds)).delete(PlainTask, "n0", "hub")
 
 
 def test_a_process_that_lacks_a_kind_cannot_delete_what_its_objects_name(database_url):
     with open_store(database_url, KINDS) as store:
         plane_on(store).apply([make(Zone, "north"), make(Zone, "south"), task("a", zone="north")])
     with open_store(database_url, [Zone]) as store:
-        plane = ControlPlane(store, Pipeline([]))
+        plane = ControlPlane(store, without_rules(store.kinds))
         plane.delete(Zone, None, "south")
         with pytest.raises(fault.Conflict, match=r"example\.com/Task, a kind that is not loaded"):
             plane.delete(Zone, None, "north")
@@ -274,7 +274,7 @@ def test_a_kind_keeps_its_objects_when_its_version_moves_on(database_url):
         spec: Spec
 
     with open_store(database_url, [Seat]) as store:
-        ControlPlane(store, Pipeline([])).create(make(Seat, "a", note="kept"))
+        ControlPlane(store, without_rules(store.kinds)).create(make(Seat, "a", note="kept"))
     with open_store(database_url, [NextSeat]) as store:
         assert store.get(NextSeat, "team", "a").spec.note == "kept"
 

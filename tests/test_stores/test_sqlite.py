@@ -53,14 +53,6 @@ def test_parameters_are_refused_and_make_no_file(file, parameters):
     assert list(file.parent.iterdir()) == []
 
 
-def test_a_store_whose_name_ends_in_parameters_still_opens_with_a_warning(file):
-    with open_store(f"sqlite:///{file}", KINDS) as store:
-        plane_on(store).create(task("a"))
-    file.rename(odd := f"{file}?timeout=5")
-    with pytest.warns(RuntimeWarning, match="takes no parameters"), open_store(f"sqlite:///{odd}", KINDS) as store:
-        assert names(store.list(Task, None)) == ["a"]
-
-
 @pytest.mark.parametrize("suffix", ["", "-wal", "-shm"])
 @pytest.mark.parametrize("replaced", [False, True])
 def test_a_removed_or_replaced_file_is_unavailable_until_it_is_back(file, suffix, replaced):

@@ -5,7 +5,7 @@ import pytest
 from admission import ControlPlane, Pipeline, rules
 from api_types import Reference, Version
 from fault import Unavailable
-from tests.objects import kind, make
+from tests.objects import kind, make, without_rules
 from tests.releases import PROD, V1, V2, label, refused
 from tests.test_stores.kinds import names, run_script
 
@@ -100,7 +100,9 @@ def test_a_forced_delete_is_checked_against_references_and_no_other_rule(start, 
         assert request.old.spec.gib
 
     user = kind("User", {"cluster": (str | None, None)}, references=(Reference("spec.cluster", to="Cluster"),))
-    ControlPlane(start.store(Zone, cluster, user), Pipeline([])).create(make(user, "a", cluster="prod"))
+    ControlPlane(start.store(Zone, cluster, user), without_rules([Zone, cluster, user])).create(
+        make(user, "a", cluster="prod")
+    )
     plane = start(Zone, cluster, user, admissions=[reads_the_spec])
     with refused("still-referenced"):
         plane.delete(cluster, *PROD, force=True)

@@ -122,7 +122,9 @@ class Checker:
         def is_taken() -> bool:
             with ledger.lock:
                 latest = max((each.since for each in mirror.holds(place)), default=0.0)
-                return ledger.wait_for(is_certain, min(deadline, latest + self._patience)) and all(mirror.values(place))
+                return ledger.wait_for(is_certain, min(deadline, latest + self._patience)) and all(
+                    each is not None for each in mirror.values(place)
+                )
 
         if not is_taken():
             return False

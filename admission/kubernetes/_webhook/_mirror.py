@@ -96,7 +96,7 @@ class Mirror:
         """Whether the write is in the cache, or can no longer commit."""
         write, cached = hold.write, self.cached(hold.write.key[1:])
         if write.old is None:
-            return bool(cached and write.new and cached.metadata.uid == write.new.metadata.uid)
+            return cached is not None and write.new is not None and cached.metadata.uid == write.new.metadata.uid
         if self.cache.position < version(write.old):
             return False
         if cached is None or cached.metadata.uid != write.old.metadata.uid:

@@ -31,4 +31,4 @@ def is_stub(obj: Resource | None) -> bool:
 
 def version(obj: Resource | None) -> int:
     """The `resourceVersion`s of one kind are numbers that only grow."""
-    return int(obj.metadata.resource_version or 0) if obj else 0
+    return int(obj.metadata.resource_version or 0) if obj is not None else 0

@@ -67,7 +67,7 @@ class Question:
             new = decoded(kind, document)
         except Fault:
             # An object that does not decode must still be able to finish its deletion.
-            if old and is_stub(old) and old.metadata.deletion_timestamp:
+            if old is not None and is_stub(old) and old.metadata.deletion_timestamp:
                 left = (new := decoded_or_stub(kind, document)).metadata.finalizers
                 if {*left} < {*old.metadata.finalizers} and same(with_metadata(old, finalizers=left), new):
                     return new

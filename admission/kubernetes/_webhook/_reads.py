@@ -55,9 +55,12 @@ class List(Read):
         certain = tuple(
             obj for obj in self.cached(mirror.cache.index) if (obj.metadata.namespace, obj.metadata.name) not in doubts
         )
-        options = [_distinct(obj if obj and self.matches(obj) else None for obj in each) for each in doubts.values()]
+        options = [
+            _distinct(obj if obj is not None and self.matches(obj) else None for obj in each)
+            for each in doubts.values()
+        ]
         combinations = itertools.islice(itertools.product(*options), MOST_ANSWERS + 1)
-        return [(*certain, *filter(None, each)) for each in combinations]
+        return [(*certain, *(obj for obj in each if obj is not None)) for each in combinations]
 
     def cached(self, index: ObjectIndex) -> Iterable[Resource]:
         return index.list(self.kind, self.namespace)
@@ -101,7 +104,7 @@ class Total(Count):
     def answers(self, mirror: Mirror, doubts: Doubts) -> Sequence[Any]:
         """An object that does not decode stands in for the sum, since its share is not known."""
         certain = (obj for place, obj in mirror.cache.stubs.items() if self.covers(place) and place not in doubts)
-        if stub := next(certain, None):
+        if (stub := next(certain, None)) is not None:
             return [stub]
         stubs = [obj for values in doubts.values() for obj in values if is_stub(obj)]
         return [*super().answers(mirror, doubts), *stubs[:1]]
@@ -110,7 +113,7 @@ class Total(Count):
         return index.total(self.kind, self.namespace, self.path)
 
     def share(self, obj: Resource | None) -> int | Fraction:
-        return total_at(obj, self.path) if obj else 0
+        return total_at(obj, self.path) if obj is not None else 0
 
 
 def fingerprint(answer: Any) -> Hashable:

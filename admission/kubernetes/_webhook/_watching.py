@@ -67,7 +67,7 @@ class Watcher:
                 return
             obj = None if event == "BOOKMARK" else self._decode(document)
             with self._ledger.changing():
-                if obj:
+                if obj is not None:
                     self._mirror.apply(obj, is_deleted=event == "DELETED")
                 cache.position = int(document["metadata"]["resourceVersion"])
 

@@ -8,7 +8,7 @@ import attrs
 from admission._core import Change, Identity, Operation
 from admission.kubernetes._webhook._objects import is_stub
 from api_types import Resource
-from api_types._internal import NO_PROVENANCE, Key, bare_stub, key_of, same, with_metadata
+from api_types._internal import NO_PROVENANCE, Key, bare_stub, same, with_metadata
 
 _OF_THE_COLLECTOR = {"orphan", "foregroundDeletion"}
 """The finalizers that a repeated delete may remove."""
@@ -26,14 +26,12 @@ class Write:
 
     @property
     def key(self) -> Key:
-        subject = self.new or self.old
-        assert subject
-        return key_of(subject)
+        return Change(self.operation, self.old, self.new).key
 
     @property
     def change(self) -> Change:
         """For rules, which see only the metadata of an object that does not decode."""
-        old, new = (bare_stub(each) if each and is_stub(each) else each for each in (self.old, self.new))
+        old, new = (bare_stub(each) if each is not None and is_stub(each) else each for each in (self.old, self.new))
         return Change(self.operation, old, new)
 
     @property
@@ -51,7 +49,7 @@ class Write:
     @property
     def ends_deletion(self) -> bool:
         """Whether it removes the last finalizer. The server then deletes the object, even if that has changed since."""
-        if not (self.old and self.new and self.old.metadata.deletion_timestamp):
+        if self.old is None or self.new is None or not self.old.metadata.deletion_timestamp:
             return False
         return bool(self.old.metadata.finalizers and not self.new.metadata.finalizers)
 
@@ -60,7 +58,7 @@ class Write:
         old, new = self.old, self.new
         if self.dry_run or same(old, new):
             return ()
-        if new or not old:
+        if new is not None or old is None:
             return (new, None) if self.ends_deletion else (new,)
         if not old.metadata.deletion_timestamp:  # finalizers or a grace period may keep it for a while
             return None, with_metadata(old, deletion_timestamp=datetime.now(UTC).replace(microsecond=0))
