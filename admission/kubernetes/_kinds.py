@@ -61,7 +61,6 @@ class _Info(KindInfo):
         super().__init__(kind)
         self.has_status = self.definition.current.has_status
         self.has_hidden_fields = bool(self.definition.secret_fields)
-        self.columns = kind.columns
 
     def _verify(self) -> None:
         pass

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, cast
 from api_types._codec._problems import crashed, faults_under, json_type_of
 from api_types._shape import (
     Constrained,
+    Described,
     Either,
     Items,
     Map,
@@ -46,6 +47,8 @@ def check_for(shape: Shape) -> Check | None:
             return lambda value: _members(zip(range(len(value)), value, checks, strict=True))
         case Map():
             return _map(check_for(shape.key), check_for(shape.value))
+        case Described():
+            return None  # its kind checks the whole document
         case Model():
             return operator.attrgetter("__faults__")
         case Record():

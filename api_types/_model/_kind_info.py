@@ -56,6 +56,8 @@ class KindInfo:
         self.columns: Mapping[str, str] = kind.columns
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
+            if parse(reference.path)[:1] == ("status",) and not (self.follows_kubernetes or self.has_status):
+                raise ValueError(f"the reference {kind.kind} {reference.path} needs a status; declare one on the kind")
         for path in class_list(kind, "indexes", str):
             self.path(path)
         for sugar in kind.collection.sugar if kind.collection else ():

@@ -9,7 +9,7 @@ from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference, item_path, item_term, term
 from api_types._model._resource import Resource
-from api_types._shape import Shape, alternatives, amount_of, once, parts
+from api_types._shape import Shape, alternatives, amount_of, once, parts, shapes_at
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
@@ -79,7 +79,10 @@ class Kinds:
         if target.namespaced and not source.namespaced:
             raise ValueError(f"{where} cannot tell which namespace its {target.kind} is in")
         if reference.item:
-            kind_info(target).path(reference.item[1])
+            info = kind_info(target)
+            names = shapes_at(info.record, info.path(reference.item[1]), target.kind)
+            if all(each.json_type in ("object", "array") for each in names):
+                raise ValueError(f"{where} needs as its item the path of each name, such as spec.tables[].name")
         return target
 
 

@@ -123,7 +123,7 @@ def verify_class(kind: Any) -> None:
     if not hasattr(kind, "gvk"):
         raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
     if not is_declared(kind):
-        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True, slots=False)")
+        raise TypeError(f"{kind.kind} must be declared with @attrs.frozen(kw_only=True)")
     if inspect.isgeneratorfunction(kind.validate) or any("__attrs_post_init__" in vars(b) for b in own_bases(kind)):
         raise TypeError(f"{kind.kind} must put its own rules in check(), not in validate() or __attrs_post_init__()")
     if not isinstance(kind.collection, Collection | None):

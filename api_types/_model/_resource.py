@@ -65,6 +65,9 @@ class Resource:
             cls.gvk = GVK(group, version, cls.kind)
 
     def __attrs_post_init__(self) -> None:
+        loose = getattr(self, "__dict__", {})  # with slots=False, attrs writes there, where our slots hide it
+        for part in loose.keys() & {"metadata", "spec", "status"}:
+            object.__setattr__(self, part, loose.pop(part))
         try:
             checked = copy_from(type(self), self.to_dict())
         except RecursionError:

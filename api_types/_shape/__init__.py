@@ -43,6 +43,7 @@ from api_types._shape._shapes import (
     alternatives,
     bare,
     parts,
+    shape_under,
     shapes_at,
 )
 from api_types._shape._values import at, child, differences, drop_secrets, find, plain, same, unchanged

@@ -80,7 +80,9 @@ def _constraint(name: str, limit: Any, marker: Any, annotation: Any) -> Constrai
 
 
 class _Length(Constraint):
-    """Unlike `Length`, it may stand on any type: a released kind that misplaces one must still start."""
+    """Unlike `Length`, it may also stand on a union or on free JSON, as Pydantic allows."""
+
+    applies_to = (*Length.applies_to, "any")
 
     def __init__(self, **bounds: int) -> None:
         self._length = Length(**bounds)

@@ -29,6 +29,7 @@ _SCALARS: dict[str, type] = {"bool": bool, "int": int, "float": float, "decimal"
 _SCALARS |= dict.fromkeys(("str", "bytes", "date", "time", "uuid", "url", "multi-host-url"), str)
 _LISTS = ("list", "set", "frozenset", "deque")
 _NOT_JSON = ("is-instance", "is-subclass", "callable", "generator")
+_AROUND_AN_ENUM = ("enum", "default", "nullable", "definition-ref")
 _INNER = ("schema", "json_schema", "lax_schema", "items_schema", "keys_schema", "values_schema", "extras_schema")
 _SEVERAL = ("choices", "steps", "fields", "definitions", "arguments_schema")
 PARTS = (*_INNER, "strict_schema", "extras_keys_schema", *_SEVERAL)
@@ -79,6 +80,13 @@ def document_key(name: str, field: CoreSchema, config: Mapping[str, Any]) -> str
     return field["serialization_alias"] if field.get("serialization_alias") in keys else next(iter(keys), None)
 
 
+def _choices(schemas: list[CoreSchema]) -> list[Any]:
+    """The values of a field that holds an enum and nothing else, and that no code of the model's own converts."""
+    if any(each.get("type") not in _AROUND_AN_ENUM or "serialization" in each for each in schemas):
+        return []
+    return [member.value for each in schemas for member in each.get("members", ())]
+
+
 class ModelReader:
     """Raises TypeError, naming the field, for a model whose values could not be stored."""
 
@@ -124,6 +132,7 @@ class ModelReader:
             default=default,
             secret=secret,
             hidden=secret or not declared.repr,
+            choices=_choices(inside),
         )
 
     def _reachable(self, root: CoreSchema) -> Iterator[CoreSchema]:

@@ -78,7 +78,7 @@ class Constrained(Shape):
     def __init__(self, inner: Shape, constraints: abc.Iterable[Constraint]) -> None:
         self.inner, self.json_type, self.constraints = inner, inner.json_type, tuple(constraints)
         for constraint in self.constraints:
-            name, plain = type(constraint).__name__, bare(inner)
+            name, plain = type(constraint).__name__.lstrip("_"), bare(inner)
             if isinstance(constraint, Range) and isinstance(plain, Scalar) and plain.is_amount:
                 continue
             if self.json_type not in constraint.applies_to and constraint.applies_to != Constraint.applies_to:
@@ -117,6 +117,8 @@ class Field:
     hidden: bool = False
     """Whether it is kept out of `repr`, as every secret field is."""
     secret: bool = False
+    choices: Sequence[Any] = ()
+    """In a model, the values of its enum, which its shape does not tell."""
 
     @functools.cached_property
     def shape(self) -> Shape:

@@ -67,7 +67,8 @@ def _fields(value: object) -> Mapping[Any, Field]:
 
 def child(value: Any, key: str | int) -> Any:
     """One step down, or None where there is nothing."""
-    if (fields := fields_of(type(value))) and key in fields:
+    fields: Mapping[Any, Field] | None = fields_of(type(value))
+    if fields and key in fields:
         return getattr(value, fields[key].name)
     if isinstance(value, Sealed):
         value = value.__document__

@@ -9,17 +9,17 @@ from typing import Generic, TypeVar
 import attrs
 import pytest
 
-from api_types import Metadata, Resource, json_schema
+from api_types import Metadata, Resource, Version, json_schema
 from api_types._codec import check_for, encode
-from api_types._internal import kind_info, parse, with_metadata
+from api_types._internal import keep_unknown, kind_info, parse, respelled, with_metadata
 from api_types._model._patching import _patch_parts, _patch_whole
 from api_types._shape import Record, bare, fields_of
 from api_types.gateway import KINDS as GATEWAY_KINDS
 from api_types.v1alpha1 import KINDS
-from fault import Fault
+from fault import Fault, Invalid
 from tests.documents import documents
-from tests.objects import kind as new_kind, make
-from tests.test_api_types.kinds import Widget, faults, kind_of, kind_with
+from tests.objects import document, kind as new_kind, make
+from tests.test_api_types.kinds import Node, Widget, faults, kind_of, kind_with
 
 every_kind = pytest.mark.parametrize("kind", [*KINDS, *GATEWAY_KINDS, Widget])
 
@@ -146,3 +146,16 @@ def test_a_copy_keeps_a_kinds_own_class_of_metadata():
 
     copy = with_metadata(make(Own, "a", metadata={"costCentre": "7"}), uid="u")
     assert copy.metadata == Wider(name="a", namespace="team", cost_centre="7", uid="u")
+
+
+def test_an_object_is_never_tested_for_truth():
+    def refuse(self):
+        raise AssertionError
+
+    own = kind_of(Node, __bool__=refuse, versions=(Version("example.com/v0", renamed={"spec.title": "spec.name"}),))
+    old = own.from_dict(document(own, "a") | {"spec": {"name": "n", "newer": 1}}, stored=True)
+    new = old.patch({"metadata": {"labels": {"a": "b"}}})
+    assert keep_unknown(old, make(own, "a", name="m")).to_dict(stored=True)["spec"]["newer"] == 1
+    assert new.metadata.labels == {"a": "b"}
+    sent = own.from_dict(document(own, "a", title="n") | {"apiVersion": "example.com/v0"})
+    assert [each.field for each in respelled(sent, (Invalid("no", field="spec.name"),))] == ["spec.title"]

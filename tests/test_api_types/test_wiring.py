@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 import attrs
 import pytest
+from annotated_types import MaxLen
 
-from api_types import Distinct, ExactlyOne, Length, Pattern, Range, Reference, Resource
+from api_types import Distinct, ExactlyOne, Length, Metadata, Pattern, Range, Reference, Resource
 from api_types._model._kinds import Kinds
 from fault import Invalid
 from tests.test_api_types.kinds import Colour, Login, Node, Widget, WidgetSpec, kind_of, kind_with
@@ -28,6 +29,7 @@ class Mutable:
         (Annotated[str, Range(0, 1)], "Range does not apply"),
         (Annotated[datetime, Pattern("a")], "Pattern does not apply"),
         (Annotated[Colour, Length(1)], "Length does not apply"),
+        (Annotated[int, MaxLen(1)], "Length does not apply"),
         (Annotated[Node, Length(1)], "Length does not apply"),
         (Annotated[list[str], Distinct], r"write Distinct\(...\)"),
     ],
@@ -63,6 +65,8 @@ def referring(*path, **options):
         (lambda: kind_of(spec_with(constraints=(ExactlyOne("a", "b"),), b=())), "Odd.b .*default must be None"),
         (lambda: kind_of(spec_with(constraints=ExactlyOne("a", "b"))), "Odd.constraints must be a tuple"),
         (lambda: kind_of(Node, references=Reference("spec.name", to="Thing")), "Thing.references must be a tuple"),
+        (lambda: kind_of(Node, versions=("v1", "v2")), "Thing.versions must be a tuple of Version"),
+        (lambda: kind_of(Node, columns=["id", "name"]), "columns of Thing must map each heading to a path"),
         (lambda: kind_of(Node, indexes="spec.name"), "Thing.indexes must be a tuple"),
         (lambda: kind_of(Node, indexes=("spec.nme",)), 'Thing has no field "spec.nme"'),
         (lambda: referring("spec.txt"), 'Thing has no field "spec.txt"; did you mean "text"'),
@@ -116,3 +120,26 @@ def test_a_type_statement_may_name_a_type_but_not_itself():
     Kinds([kind_with(aliases["Names"])])
     with pytest.raises(TypeError, match=r"ThingSpec\.value: only a class may contain itself"):
         Kinds([kind_with(aliases["Tree"])])
+
+
+def undecorated():
+    class Note(Resource):
+        api_version = "example.com/v1"
+        spec: dict[str, str]
+        status: str | None = None
+
+    return Note
+
+
+def test_the_decorator_that_the_error_advises_gives_a_kind_that_can_be_built():
+    with pytest.raises(TypeError) as caught:
+        Kinds([undecorated()])
+    note = eval(str(caught.value).partition("@")[2])(undecorated())
+    assert note(metadata=Metadata(name="a"), spec={"k": "v"}).spec == {"k": "v"}
+
+
+def test_a_kind_without_slots_can_be_built():
+    note = attrs.frozen(kw_only=True, slots=False)(undecorated())
+    built = note(metadata=Metadata(name="a"), spec={"k": "v"}, status="ready")
+    assert (built.spec, built.status) == ({"k": "v"}, "ready")
+    assert attrs.evolve(built, status=None) == note(metadata=Metadata(name="a"), spec={"k": "v"})
