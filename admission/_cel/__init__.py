@@ -5,8 +5,8 @@ calls Kubernetes' libraries, behaves as it does in Go, and runs within the limit
 """
 
 try:
-    import cel_expr_python.cel  # noqa: F401
-    import re2  # noqa: F401
+    import cel_expr_python.cel
+    import re2
 except ImportError as error:
     raise ImportError("CEL needs the kubernetes extra: pip install '.[kubernetes]'", name=error.name) from None
 

@@ -146,6 +146,7 @@ def test_a_copy_keeps_a_kinds_own_class_of_metadata():
 
     copy = with_metadata(make(Own, "a", metadata={"costCentre": "7"}), uid="u")
     assert copy.metadata == Wider(name="a", namespace="team", cost_centre="7", uid="u")
+    assert copy.patch({"metadata": {"labels": {"a": "b"}}}).metadata.cost_centre == "7"
 
 
 def test_an_object_is_never_tested_for_truth():

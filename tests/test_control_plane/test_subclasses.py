@@ -8,7 +8,7 @@ from admission import ControlPlane, Pipeline, Request, files, rules
 from admission.stores import open_store
 from api_types import Metadata, Resource
 from tests.objects import ListOnly, document, kind, make
-from tests.releases import label, refused
+from tests.releases import refused
 
 Disk = kind("Disk", {"size": (int, 0), "tier": (str | None, None)})
 
@@ -52,19 +52,6 @@ def test_a_patch_goes_through_a_kinds_own_from_dict():
 
     own = kind("Disk", {"tier": str}, from_dict=classmethod(from_dict))
     assert make(own, "a", tier="tin").patch({"spec": {"tier": "GOLD"}}).spec.tier == "gold"
-
-
-def test_a_patch_keeps_a_kinds_own_class_of_metadata():
-    @attrs.frozen(kw_only=True)
-    class Wider(Metadata):
-        cost_centre: str | None = None
-
-    @attrs.frozen(kw_only=True)
-    class Own(Resource):
-        api_version = "example.com/v1"
-        metadata: Wider
-
-    assert make(Own, "a", metadata={"costCentre": "7"}).patch(label()).metadata.cost_centre == "7"
 
 
 def test_a_stored_object_with_no_spec_and_generation_0_meets_every_rule():
