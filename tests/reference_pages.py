@@ -13,12 +13,30 @@ import click
 
 from admission.cli import main
 from admission.config._settings import SETTINGS, flag_of
-from tests.test_public_names import MADE_BY_THE_LIBRARY, ROOT, is_ours, public_modules, subcommands
+
+ROOT = Path(__file__).resolve().parents[1]
+MADE_BY_THE_LIBRARY = {"Batch", "BuiltinStore", "Page", "Report", "Review", "Snapshot", "StoreView"}
 
 FOLDER = ROOT / "docs/reference"
 MARK = "<!-- What follows is generated from the code. To update it, run: python -m tests.reference_pages -->"
 WIDTH = 100
 NOT_CONSTRUCTED = MADE_BY_THE_LIBRARY | {"AsyncWatch", "Watch"}
+
+
+def is_ours(value):
+    return getattr(value, "__module__", "").partition(".")[0] in ("fault", "api_types", "admission")
+
+
+def subcommands(command):
+    context = click.Context(command)
+    words = command.list_commands(context) if isinstance(command, click.Group) else ()
+    return {word: command.get_command(context, word) for word in words}
+
+
+def public_modules():
+    files = (file for top in ("fault", "api_types", "admission") for file in (ROOT / top).rglob("*.py"))
+    modules = {".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files}
+    return sorted(module for module in modules if "._" not in module)
 
 
 def markdown(text):

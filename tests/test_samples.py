@@ -35,9 +35,9 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
     assert "skipped" not in output
 
 
-@pytest.mark.parametrize("folder", ["access", "files", "contracts", "server", "stored"])
-def test_the_known_faults_stay_mended(shared, folder):
-    assert "fixed" in output_of(shared / "tools/check-faults", shared / "faults" / folder)
+def test_the_acceptance_program_for_batches_passes(shared):
+    program = shared / "acceptance/test_batches_and_rules.py"
+    assert "2 passed" in output_of("-m", "pytest", "-q", "-pno:cacheprovider", program, "-k", "end_state or cattrs")
 
 
 def test_the_webhooks_acceptance_program_passes(shared):

@@ -63,7 +63,10 @@ def wired(pipeline: Pipeline, served: Iterable[type[Resource]] | None) -> tuple[
     kinds = [*(served or ())]
     kinds += [kind for kind in pipeline.kinds if not any(same_kind(kind, each) for each in kinds)]
     given, are_all = [each.admission for each in pipeline.stages], bool(kinds)
-    admissions = with_declared_rules(kinds := kinds or _kinds_named_by(given), given)
+    try:
+        admissions = with_declared_rules(kinds := kinds or _kinds_named_by(given), given)
+    except ValueError as error:
+        raise ValueError(str(error) if are_all else f"{error}; give all the kinds to pipeline_for") from None
     if len(admissions) > len(given):
         rollouts = {each.name: each.rollout for each in pipeline.stages}
         pipeline = Pipeline(admissions, rollouts=rollouts, observers=pipeline.observers)

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from admission import ControlPlane, Mode, Pipeline, Request, Rollout, rules
+from admission import ControlPlane, Mode, Pipeline, Request, Rollout, pipeline_for, rules
 from fault import Conflict, Internal
 from tests.objects import make, without_rules
 from tests.test_control_plane.stores import SmallStore
@@ -42,7 +42,9 @@ def read_brokers_for_b(request):
 )
 def test_a_read_that_fails_in_a_batch_refuses_every_member_that_is_not_yet_validated(rule, unchecked, mode):
     store, reviews = NoBrokers(), []
-    plane = ControlPlane(store, Pipeline([rule], rollouts={"read": Rollout(mode)}, observers=[reviews.append]))
+    plane = ControlPlane(
+        store, pipeline_for(KINDS, [rule], rollouts={"read": Rollout(mode)}, observers=[reviews.append])
+    )
     with pytest.raises(Internal) as caught:
         plane.apply(map(queue, "abc"))
     assert set(codes(caught.value.leaves())) == {"store-failed"}
@@ -60,7 +62,7 @@ def test_a_put_that_fails_in_a_batch_stores_no_member():
 
 
 def test_a_warning_names_its_object_only_in_a_batch(store):
-    plane = ControlPlane(store, Pipeline([short_queues], rollouts={"short-queues": Rollout(Mode.WARN)}))
+    plane = ControlPlane(store, pipeline_for(KINDS, [short_queues], rollouts={"short-queues": Rollout(Mode.WARN)}))
     batch, single = [], []
     plane.apply([queue("a", maxLength=9000), queue("b"), queue("c", maxLength=9000)], on_warning=batch.append)
     plane.create(queue("d", maxLength=9000), on_warning=single.append)
@@ -79,7 +81,8 @@ def test_a_pipeline_that_a_rule_runs_sees_the_other_changes_of_the_batch(store, 
     def delegate(request):
         found[request.name] = codes(inner.review(inner_request(request)).denials)
 
-    plane = ControlPlane(store, Pipeline([checking(delegate)]))
+    off = {each.name: Rollout(Mode.OFF) for each in inner.stages}
+    plane = ControlPlane(store, pipeline_for(KINDS, [checking(delegate)], rollouts=off))
     _, gone = plane.apply([make(Broker, "kept"), make(Broker, "gone")])
     plane.apply([*(queue(name, broker=name) for name in ("kept", "gone", "new")), make(Broker, "new")], [gone])
     assert found == {"kept": [], "gone": ["reference-not-found"], "new": []}
@@ -96,7 +99,7 @@ def test_a_pipeline_that_a_rule_runs_sees_the_other_changes_of_the_batch(store, 
 )
 def test_each_holder_that_a_batch_refuses_is_told_of_the_first_other_holder(store, before, batch, blamed):
     ControlPlane(store, without_rules(KINDS)).apply(queue(name, aliases=["same"]) for name in before)
-    plane = ControlPlane(store, Pipeline([rules.Unique(Queue, "spec.aliases[]")]))
+    plane = ControlPlane(store, pipeline_for(KINDS, [rules.Unique(Queue, "spec.aliases[]")]))
     with pytest.raises(Conflict) as caught:
         plane.apply(queue(name, aliases=["same"]) for name in batch)
     assert [leaf.resource for leaf in caught.value.leaves()] == [f"Queue team/{name}" for name in blamed]

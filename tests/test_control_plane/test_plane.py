@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from admission import ControlPlane, Identity, Mode, Pipeline, Rollout, builtin, rules
+from admission import ControlPlane, Identity, Mode, Rollout, builtin, pipeline_for, rules
 from admission.control_plane import _edits
 from admission.stores import open_store
 from fault import BadRequest, Conflict, Forbidden, Internal, Invalid, NotFound, Unavailable
@@ -26,7 +26,7 @@ WRITES = {
 
 @pytest.fixture
 def plane(store):
-    return ControlPlane(store, Pipeline([builtin.Validate(), short_queues, *rules.integrity(KINDS)]))
+    return ControlPlane(store, pipeline_for(KINDS, [builtin.Validate(), short_queues, *rules.integrity(KINDS)]))
 
 
 def names(objects):
@@ -42,7 +42,7 @@ def test_a_create_ignores_what_the_server_owns(plane):
 
 
 def test_an_update_that_changes_nothing_of_the_callers_writes_nothing(store):
-    plane = ControlPlane(watched := Watched(store), Pipeline([changing(SHORTER)]))
+    plane = ControlPlane(watched := Watched(store), pipeline_for(KINDS, [changing(SHORTER)]))
     made = plane.create(queue())
     assert plane.update(queue(metadata=FORGED, status={"depth": 9})) == made
     assert watched.calls["put"] == 1
@@ -118,7 +118,7 @@ def test_a_refusal_changes_nothing(plane, write, fault, code):
 
 
 def test_a_refusal_has_the_class_of_its_first_denial_and_carries_all(store):
-    plane = ControlPlane(store, Pipeline([checking(lambda request: [Forbidden("no")]), short_queues]))
+    plane = ControlPlane(store, pipeline_for(KINDS, [checking(lambda request: [Forbidden("no")]), short_queues]))
     with pytest.raises(Forbidden) as caught:
         plane.create(queue(maxLength=9000))
     assert [cause.admission for cause in caught.value.causes] == ["check", "short-queues"]
@@ -136,7 +136,7 @@ def test_a_generated_name_is_free_and_fits(plane, monkeypatch):
 def test_every_write_takes_an_identity_a_dry_run_and_a_callback_for_warnings(plane, store, write):
     before, warnings = [plane.create(queue())], []
     rule = checking(lambda request: [Invalid(f"{request.identity.subject} {request.dry_run}")])
-    plane = ControlPlane(store, Pipeline([rule], rollouts={"check": Rollout(Mode.WARN)}))
+    plane = ControlPlane(store, pipeline_for(KINDS, [rule], rollouts={"check": Rollout(Mode.WARN)}))
     with pytest.raises(TypeError, match="dryrun"):
         WRITES[write](plane, dryrun=True)
     tried = WRITES[write](plane, identity=Identity("ann"), dry_run=True, on_warning=warnings.append)
@@ -205,7 +205,9 @@ def test_a_read_that_fails_in_a_lenient_rule_refuses_the_whole_set():
         with contextlib.suppress(Exception):
             request.store.list(Broker, "team")
 
-    plane = ControlPlane(NoBrokers(), Pipeline([checking(careless)], rollouts={"check": Rollout(Mode.AUDIT)}))
+    plane = ControlPlane(
+        NoBrokers(), pipeline_for(KINDS, [checking(careless)], rollouts={"check": Rollout(Mode.AUDIT)})
+    )
     with pytest.raises(Internal) as caught:
         plane.apply([queue("a"), queue("b")])
     assert (set(codes(caught.value.leaves())), plane.list(Queue)) == ({"store-failed"}, [])

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from admission import ControlPlane, Pipeline, builtin, rules
+from admission import ControlPlane, Pipeline, builtin, pipeline_for, rules
 from admission._storage._overlay import Overlay
 from admission.stores import open_store
 from api_types import Reference
-from api_types.v1alpha1 import Function, KVStore
+from api_types.v1alpha1 import KINDS as PLATFORM_KINDS, Function, KVStore
 from fault import Fault
 from tests import random_writes
 from tests.objects import function, make, without_rules
@@ -76,7 +76,7 @@ def test_only_the_later_excess_is_blamed(store):
 
 
 def test_mutual_references_load_and_are_deleted_together(store):
-    plane = ControlPlane(store, Pipeline(builtin.admissions()))
+    plane = ControlPlane(store, pipeline_for(PLATFORM_KINDS, builtin.admissions()))
     user = function("f", kv=[{"alias": "a", "store": "s", "table": "t"}])
     pair = plane.apply([user, make(KVStore, "s", tables=[{"name": "t", "owner": "f"}])])
     assert refusals(plane, [], pair[1:]) == [("still-referenced", "s")]
@@ -95,13 +95,15 @@ def test_a_validator_sees_the_mutated_end_state_less_its_own_change(store):
         seen[(request.object or request.old).metadata.name] = lengths
 
     ControlPlane(store, without_rules(KINDS)).apply([queue("b"), queue("c")])
-    plane = ControlPlane(store, Pipeline([checking(look), changing({"spec": {"maxLength": 1}})]))
+    plane = ControlPlane(store, pipeline_for(KINDS, [checking(look), changing({"spec": {"maxLength": 1}})]))
     plane.apply([queue("a"), queue("b")], [queue("c")])
     assert seen == {"a": {"b": 1}, "b": {"a": 1, "b": 1000}, "c": {"a": 1, "b": 1, "c": 1000}}
 
 
 def test_a_set_over_many_namespaces_gives_no_rule_a_wider_view(store):
-    plane = ControlPlane(store, Pipeline([checking(lambda request: request.store.list(Queue, "far") and None)]))
+    plane = ControlPlane(
+        store, pipeline_for(KINDS, [checking(lambda request: request.store.list(Queue, "far") and None)])
+    )
     assert refusals(plane, [queue("a"), queue("b", namespace="far")]) == [("cross-namespace-read", "a")]
 
 
@@ -131,7 +133,7 @@ def long_chain():
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_long_chain_loads_with_linear_work_in_either_order(memory, long_chain, work, step):
-    plane = ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions()))
+    plane = ControlPlane(watched := Watched(memory), pipeline_for(PLATFORM_KINDS, builtin.admissions()))
     plane.apply(long_chain[::step])
     assert memory.count(Function, "team") == watched.calls["put"] == LONG
     assert watched.calls["list"] == work["list"] == 0
@@ -141,7 +143,7 @@ def test_a_long_chain_loads_with_linear_work_in_either_order(memory, long_chain,
 def test_a_long_ring_is_one_short_denial(memory, long_chain, work):
     ring = [*long_chain[:-1], function(f"f{LONG - 1}", "f0")]
     with pytest.raises(Fault, match="cycle") as caught:
-        ControlPlane(memory, Pipeline([builtin.LinkValidity()])).apply(ring)
+        ControlPlane(memory, pipeline_for(PLATFORM_KINDS, [builtin.LinkValidity()])).apply(ring)
     assert len(str(caught.value)) < 1000
     assert work.total() < 20 * LONG
 
@@ -149,13 +151,15 @@ def test_a_long_ring_is_one_short_denial(memory, long_chain, work):
 def test_a_hub_with_many_links_loads_with_linear_work(memory, work):
     spokes = [f"f{n}" for n in range(500)]
     objects = [function("hub", *spokes), *(function(name, "end") for name in spokes), function("end")]
-    ControlPlane(memory, Pipeline([builtin.LinkValidity()])).apply(objects)
+    ControlPlane(memory, pipeline_for(PLATFORM_KINDS, [builtin.LinkValidity()])).apply(objects)
     assert work.total() < 30 * 500
 
 
 def test_a_create_that_nothing_links_to_reads_the_same_however_long_the_chain(memory, long_chain):
-    ControlPlane(memory, without_rules(KINDS)).apply(long_chain[-300:])
-    ControlPlane(watched := Watched(memory), Pipeline(builtin.admissions())).create(function("new", f"f{LONG - 300}"))
+    ControlPlane(memory, without_rules(memory.kinds)).apply(long_chain[-300:])
+    ControlPlane(watched := Watched(memory), pipeline_for(PLATFORM_KINDS, builtin.admissions())).create(
+        function("new", f"f{LONG - 300}")
+    )
     assert watched.calls == {"get": 2, "referrers": 1, "assign_versions": 1, "put": 1}
 
 

@@ -14,6 +14,7 @@ from collections.abc import AsyncIterator, Iterator
 from typing import assert_type
 
 from admission import ControlPlane, Gate, Request, pipeline_for, rules
+from api_types import Resource
 from docs.examples.dbaas.kinds import KINDS, Cluster, Project
 from fault import Fault, Invalid
 
@@ -42,6 +43,19 @@ def gating(request: Request[Cluster]) -> None:
         assert_type(project.spec.members, list[str])
         print(project.spec.nodez)  # wrong
 
+@rules.validator(Project)  # another kind
+def mistaken(request: Request[Cluster]) -> None: ...
+
+@rules.mutator(Cluster, Project)  # another kind
+def too_narrow(request: Request[Cluster]) -> Cluster:
+    return request.object
+
+@rules.gate(Cluster, Project)
+def either(request: Request[Cluster | Project]) -> None: ...
+
+@rules.validator(Cluster, Project)
+def any_kind(request: Request[Resource]) -> None: ...
+
 class Own(Gate):
     name, kinds = "own", (Cluster,)
 
@@ -58,12 +72,14 @@ pipeline_for(KINDS, [validating, remote, mutating, gating, Own(), rules.Sum(Clus
     [("mypy", "--strict", "--config-file=", "--follow-imports=silent"), ("pyright", "--pythonpath", sys.executable)],
     ids=["mypy", "pyright"],
 )
-def test_only_the_misspelt_attributes_are_errors(checker, tmp_path):
+def test_only_misspelt_attributes_and_rules_for_another_kind_are_errors(checker, tmp_path):
     (tmp_path / "user.py").write_text(SOURCE)
     paths = {"PYTHONPATH": str(ROOT), "MYPYPATH": str(ROOT), "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"}
     command = [sys.executable, "-m", *checker, "user.py"]
     result = subprocess.run(command, cwd=tmp_path, env=os.environ | paths, capture_output=True, text=True, timeout=200)
     errors = re.findall(r"user\.py:(\d+)\S* (?:- )?error: (.*)", result.stdout)
-    wrong = [number for number, line in enumerate(SOURCE.splitlines(), 1) if line.endswith("# wrong")]
+    wrong = [
+        number for number, line in enumerate(SOURCE.splitlines(), 1) if line.endswith(("# wrong", "# another kind"))
+    ]
     assert [int(number) for number, _ in errors] == wrong, result.stdout + result.stderr
-    assert all("nodez" in message for _, message in errors), result.stdout
+    assert all("nodez" in message or "Request[" in message for _, message in errors), result.stdout

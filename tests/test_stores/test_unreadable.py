@@ -149,3 +149,17 @@ def test_it_goes_only_after_a_dependent_whose_finalizer_can_still_be_removed(sou
     plane.patch(user, "team", "a", {"metadata": {"finalizers": None}})
     assert not plane.list(user)
     plane.delete(new, *PROD, force=True)
+
+
+@pytest.mark.parametrize("repair", ["delete", "replace"])
+def test_a_target_that_waits_for_it_goes_once_it_is_repaired(start, source, repair):
+    fields, cascade = {"zone": (str | None, None)}, (Reference("spec.zone", to=Zone, on_delete="cascade"),)
+    old, new = (source.cluster({"gib": each, **fields}, references=cascade) for each in (str, int))
+    held = {"finalizers": ["example.com/tidy"]}
+    (plane := start(Zone, old)).apply([make(Zone, "north"), make(old, "prod", gib="big", zone="north", metadata=held)])
+    plane.delete(Zone, *NORTH)
+    if repair == "delete":
+        start(Zone, new).delete(new, *PROD, force=True)
+    else:
+        start(Zone, new).update(make(new, "prod", gib=1, metadata=held), force=True)
+    assert start(Zone, new).list(Zone) == []
