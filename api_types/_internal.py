@@ -65,7 +65,6 @@ from api_types._model import (
     copy_from,
     declared_attributes,
     describe,
-    document_to_store,
     field_paths,
     holds_only,
     is_malformed_copy,

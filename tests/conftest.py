@@ -16,7 +16,7 @@ def _truth(obj):
     """A kind may have `__len__`, so the library must tell a missing object by `is None`. Every test checks that."""
     caller = sys._getframe(1).f_globals["__name__"]
     if caller.partition(".")[0] in ("admission", "api_types"):
-        open("/tmp/truth", "a").write(f"{sys._getframe(1).f_code.co_filename}:{sys._getframe(1).f_lineno}\n")
+        pytest.fail(f"{caller} tests an object for truth, in line {sys._getframe(1).f_lineno}")
     return not hasattr(obj, "__len__") or len(obj) > 0
 
 

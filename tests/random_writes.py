@@ -3,17 +3,17 @@
 import random
 from collections import Counter
 
-from admission import Pipeline, builtin
-from api_types.v1alpha1 import Function, KVStore
+from admission import builtin, pipeline_for
+from api_types.v1alpha1 import Bucket, Function, KVStore
 from fault import Conflict, Forbidden, Invalid, NotFound
 from tests.objects import function, make
 
-KINDS = (Function, KVStore)
+KINDS = (Function, KVStore, Bucket)
 QUOTA = 2
-PIPELINE = Pipeline(builtin.admissions(max_kv_stores=QUOTA))
+PIPELINE = pipeline_for(KINDS, [builtin.LinkValidity(), builtin.KVStoreQuota(QUOTA)])
 REFUSALS = (Conflict, Forbidden, Invalid, NotFound)
 
-_NAMES = {Function: "abcde", KVStore: "wxyz"}
+_NAMES = {Function: "abcde", KVStore: "wxyz", Bucket: ""}
 
 
 def key(obj):

@@ -27,7 +27,7 @@ import fault
 from tests import reference_pages
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 CONTENTS, TUTORIAL = ROOT / "docs/README.md", ROOT / "docs/tutorial.md"
 WITH_EXAMPLES = [page for page in PAGES if page != TUTORIAL]
 FENCE = re.compile(r"^```(?P<info>.*)\n(?P<body>(?:.*\n)*?)```$", re.MULTILINE)
@@ -171,7 +171,7 @@ def test_a_generated_page_is_up_to_date(name):
 def test_every_code_that_the_source_spells_out_is_listed():
     source = "".join(read(file) for package in ("admission", "api_types") for file in (ROOT / package).rglob("*.py"))
     codes = set(re.findall(r'(?:\bcode=|\bmismatch\(|\bUnreadable\(|\bProblem\([\w.]+,)\s*"([A-Za-z-]+)"', source))
-    defaults = {getattr(fault, name)("").code for name in fault.__all__}
+    defaults = {getattr(fault, name)("").code for name in fault.__all__ if name[0].isupper()}
     listed = set(re.findall(r"^\| `([A-Za-z-]+)` \|", read(ROOT / "docs/reference/errors.md"), flags=re.MULTILINE))
     assert codes
     assert (codes | defaults) - listed == set()

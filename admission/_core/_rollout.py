@@ -62,8 +62,6 @@ class Rollout:
 
     def exemption(self, change: Change, identity: Identity) -> str | None:
         """Return the reason why the admission skips this change, or None if it runs."""
-        if self is ENFORCED:
-            return None
         if self.mode is Mode.OFF:
             return "switched off"
         if (namespace := change.key[1]) in self.exempt_namespaces:

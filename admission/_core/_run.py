@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 
 from admission._core._admission import Phase, Stage
-from admission._core._request import Change, Operation, Request
+from admission._core._request import Change, Operation, Request, store_of
 from admission._core._review import ALREADY_REFUSED, LEFT_OUT, Review, Step, skipped
 from admission._core._rollout import Mode
 from admission._core._step import BatchState, take_step
@@ -90,7 +90,9 @@ class Run:
     def _apply(self, phase: Phase, case: _Case, state: BatchState) -> None:
         reads, stop_at_denial = state.timeline.before, self.stop_at_denial or phase is Phase.GATE
         for plan in (case.plan, case.status_plan) if phase in self.phases else ():
-            for stage in (each for each in plan if each.phase is phase):
+            for stage in plan:
+                if stage.phase is not phase:
+                    continue
                 if reads.waiter.cancelled:
                     raise Cancelled
                 if reads.failure or (stop_at_denial and case.denials):
@@ -141,7 +143,7 @@ class Run:
             for each in stages
         )
         return Review(
-            attrs.evolve(case.request, store=self.store),
+            case.request if store_of(case.request) is self.store else attrs.evolve(case.request, store=self.store),
             case.mutated,
             respelled(case.sent, case.denials),
             respelled(case.sent, case.warnings),

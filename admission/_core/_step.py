@@ -15,7 +15,7 @@ from admission._core._admission import Phase, Stage, crash, is_failure
 from admission._core._remote import call_within, waiter_for
 from admission._core._request import Batch, Call, Operation, Request, is_placeholder
 from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
-from admission._core._rollout import Mode
+from admission._core._rollout import ENFORCED, Mode
 from admission._core._view import Timeline, timed_out
 from admission._storage import Reads, discard, is_awaitable
 from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
@@ -36,14 +36,18 @@ class BatchState:
     def __init__(
         self, reads: Reads, requests: Sequence[Request[Any]], stages: Sequence[Stage], lasting: dict[str, Any]
     ) -> None:
-        self.timeline = Timeline(reads, {each.key: (each.old, each.object) for each in requests})
+        self._changes = [each.change for each in requests]
+        self.timeline = Timeline(reads, {each.key: (each.old, each.new) for each in self._changes})
         self.stages, self._requests, self._lasting = stages, requests, lasting
         self._batches: dict[str, Batch] = {}
 
     def batch_for(self, stage: Stage) -> Batch:
         if stage.name not in self._batches:
-            changes = ((each.change, each.identity) for each in self._requests)
-            shown = [change for change, identity in changes if not stage.rollout.exemption(change, identity)]
+            shown = self._changes
+            if stage.rollout is not ENFORCED:
+                shown = [
+                    each.change for each in self._requests if not stage.rollout.exemption(each.change, each.identity)
+                ]
             self._batches[stage.name] = Batch(shown, self._lasting.setdefault(stage.name, {}))
         return self._batches[stage.name]
 
@@ -63,7 +67,7 @@ class _Answer(NamedTuple):
 
 def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
     rollout, started = stage.rollout, perf_counter()
-    if exemption := rollout.exemption(request.change, request.identity):
+    if rollout is not ENFORCED and (exemption := rollout.exemption(request.change, request.identity)):
         return Effect(skipped(stage, exemption), request.object)
     (result, faults, warned), mode, reason = _call(stage, request, state), rollout.mode, None
     if faults and rollout.ratchet and (left := _new_faults(stage, request, state, faults)) != faults:
@@ -73,8 +77,12 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
     if failure := state.timeline.before.failure:
         result, faults, mode = request.object, (failure.replace(admission=stage.name),), Mode.ENFORCE
     changes = () if result is request.object else changed_fields(request.object, result)
-    _log_crashes(faults, request)
+    if not (faults or changes or warned or reason):
+        return Effect(
+            Step(stage.name, Outcome.ALLOWED, perf_counter() - started, mode, phase=stage.phase), request.object
+        )
 
+    _log_crashes(faults, request)
     denials: tuple[Fault, ...] = ()
     warnings = () if mode is Mode.AUDIT else warned
     if mode is Mode.ENFORCE:

@@ -162,7 +162,7 @@ class Write:
 
     def _review(self, changes: Sequence[Change], reads: Reads, kept: Collection[Resource]) -> list[Review[Any]]:
         reviews = self._pipeline.review_all(
-            self._requests(map(_for_rules, changes)),
+            self._requests(map(_for_rules, changes), reads),
             reads,
             phases=[each for each in self._wiring.phases if each is not Phase.REMOTE],
             notify=False,
@@ -177,7 +177,7 @@ class Write:
     def _passes_gates(self, store: StoreReader) -> bool:
         with contextlib.closing(Reads(store)) as reads:
             attempts, phases = (
-                self._requests(self._edits.attempts(reads)),
+                self._requests(self._edits.attempts(reads), reads),
                 {Phase.GATE}.intersection(self._wiring.phases),
             )
             reviews = self._pipeline.review_all(attempts, reads, phases=phases, notify=False)
@@ -227,9 +227,11 @@ class Write:
             operation = edit.operation or Operation.CREATE
             yield self._pipeline.plan(edit.key[0].gvk, operation), Change(operation, None, edit.object)
 
-    def _requests(self, changes: Iterable[Change]) -> list[Request[Any]]:
+    def _requests(self, changes: Iterable[Change], reads: Reads) -> list[Request[Any]]:
         identity, dry_run = self._identity, self._dry_run
-        return [Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run) for each in changes]
+        return [
+            Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run, reads) for each in changes
+        ]
 
     def _require_lock(self, scopes: Iterable[str | None]) -> None:
         if None not in self._scopes and len(self._scopes) == 1 and not self._scopes.issuperset(scopes):

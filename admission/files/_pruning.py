@@ -28,7 +28,7 @@ def reach_of(reading: Reading, kinds: Kinds) -> Reach:
 
 def would_delete(plane: ControlPlane, reading: Reading, reach: Reach) -> bool:
     try:
-        return any(obj for kind, namespace in reach for obj in _absent(plane, reading, kind, namespace))
+        return any(True for kind, namespace in reach for _ in _absent(plane, reading, kind, namespace))
     except Unreadable:
         return True  # it may
 

@@ -41,12 +41,15 @@ def request_for(
         obj, faults = found.rest, [*map(as_fault, found.problems)]
     stored = None if old is None else _stored(kind, old, obj)
     if subresource is not None:
-        if not (obj and stored):
+        if obj is None or stored is None:
             raise BadRequest("a write to a subresource needs both a document and the old one")
         if subresource in _WHOLE_OBJECT.get((kind.gvk.group, kind.kind), ()):
             from admission.kubernetes._policies import SubresourceRequest
 
-            return SubresourceRequest(subresource, _updated(stored, obj), stored, identity), faults
+            new = _updated(stored, obj)
+            return SubresourceRequest(
+                Operation.UPDATE, kind.gvk, new, stored, identity, subresource=subresource
+            ), faults
         if subresource != "status" or not info_of(kind).definition.versions[obj.api_version].has_status:
             raise NotFound(f"a {kind.kind} has no subresource {quote(subresource)} that takes the whole object")
         if obj.status is None:

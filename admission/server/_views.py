@@ -1,6 +1,5 @@
 """Objects as one caller sees them: in a version, with or without secrets, whole or as a table."""
 
-import contextlib
 import json
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -127,12 +126,8 @@ def table(types: Mapping[str, str], rows: Iterable[Document], metadata: Document
 
 
 def _columns(kind: type[Resource]) -> dict[str, Path]:
-    """Those with a path that the kind lacks have been warned of at start-up, and are left out."""
-    info, columns = kind_info(kind), {}
-    for heading, path in info.columns.items():
-        with contextlib.suppress(ValueError):
-            columns[heading] = info.path(path)
-    return columns
+    info = kind_info(kind)
+    return {heading: info.path(path) for heading, path in info.columns.items()}
 
 
 def _column_type(kind: type[Resource], path: Path) -> str:

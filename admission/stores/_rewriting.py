@@ -12,7 +12,6 @@ from api_types._internal import (
     NO_PROVENANCE,
     Key,
     Unreadable,
-    document_to_store,
     key_of,
     provenance,
     readable,
@@ -53,7 +52,7 @@ def refresh(rows: RowWriter, obj: Resource, with_document: bool) -> None:
 def inspect(obj: Resource, text: str, drop_unknown: bool) -> Migrated:
     """What a migration has to do with it."""
     try:
-        stored, current = json.loads(text), document_to_store(readable(obj))
+        stored, current = json.loads(text), readable(obj).to_dict(stored=True)
     except Unreadable as fault:
         return Migrated(*key_of(obj), "unreadable", fault=fault)
     for document in (stored, current):

@@ -25,7 +25,7 @@ from admission.stores._rows import (
     row_key,
 )
 from api_types import Resource, total_at
-from api_types._internal import EMPTY, Key, all_terms, document_to_store, key_of, kind_info
+from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
 
 _LAST = "(SELECT MAX(version) FROM admission_log)"
 _UPSERT = (
@@ -74,7 +74,7 @@ class RowWriter(RowReader):
 
     def row_for(self, obj: Resource, versioned: bool) -> Row:
         """If it is `versioned`, the document leaves the version to its own column."""
-        info, document = kind_info(type(obj)), document_to_store(obj)
+        info, document = kind_info(type(obj)), obj.to_dict(stored=True)
         if versioned:
             document["metadata"].pop("resourceVersion", None)
         found = all_terms(obj)

@@ -3,7 +3,7 @@
 from api_types._model._collection import Collection, Sugar, SugarContext
 from api_types._model._copying import copy_from, is_malformed_copy, with_metadata, with_status
 from api_types._model._field_path import FieldPath, FieldValue, checked_defaults
-from api_types._model._forms import add_unknown, document_to_store, keep_unknown, keep_unshown, respelled
+from api_types._model._forms import add_unknown, keep_unknown, keep_unshown, respelled
 from api_types._model._graph import Graph, spell_cycle
 from api_types._model._kind_info import OWNERS, UID, KindInfo, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema

@@ -14,10 +14,6 @@ from fault import Conflict, Fault, Internal, Unavailable
 _ABSENT: Any = object()
 
 
-def document_to_store(obj: ResourceLike) -> dict[str, Any]:
-    return obj.to_dict(stored=True)
-
-
 def stored_form(obj: ResourceLike) -> dict[str, Any]:
     """The defaults of the metadata never change, so they need not be spelt out."""
     document = {"apiVersion": obj.api_version, "kind": obj.kind, "metadata": encode(obj.metadata)}

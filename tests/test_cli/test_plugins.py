@@ -135,16 +135,16 @@ def test_a_plugin_need_not_list_the_rules_for_its_references():
 
 
 @pytest.mark.parametrize(
-    ("mistake", "warning"),
+    ("mistake", "message"),
     [
         ("spare = rules.Quota(Job, 1)", "never run, in spare"),
         ("Job.reference = Reference('spec.x', to=Job)", "Job.reference;"),
     ],
 )
-def test_a_mistake_that_a_released_plugin_may_have_only_warns(mistake, warning):
+def test_a_mistake_in_a_plugin_stops_the_command(mistake, message):
     result = run("validate", "--plugin", save("jobs.py", PLUGIN + mistake), "-", stdin=job("a"))
-    assert result.exit_code == 0
-    assert warning in result.stderr
+    assert result.exit_code == 2
+    assert message in result.stderr
 
 
 def test_without_the_bundled_kinds_a_plugin_is_still_validated():

@@ -9,7 +9,7 @@ from collections import Counter
 import jsonschema
 import pytest
 
-from admission import Pipeline, builtin
+from admission import Mode, Rollout, pipeline_for, rules
 from admission.files import load
 from api_types.gateway import KINDS, ApiKey, CachePolicy, Guardrail, Model, ProviderKey
 from tests.documents import damage, documents
@@ -19,7 +19,8 @@ from tests.test_api_types.test_properties import validator
 from tests.test_gateway.entries import Walk
 
 pytestmark = pytest.mark.parametrize("kind", KINDS)
-CONSTRAINTS = Pipeline([builtin.Validate()])
+REFERENCES_OFF = {each.name: Rollout(Mode.OFF) for each in rules.integrity(KINDS)}
+CONSTRAINTS = pipeline_for(KINDS, rollouts=REFERENCES_OFF)
 TIME = r"\d{4}-(?!02-3)\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)"
 
 

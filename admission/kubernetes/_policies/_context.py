@@ -3,11 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import attrs
+
 from admission._cel import Failure
-from admission._core import Identity, Operation, Request
+from admission._core import Operation, Request
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource
-from api_types import GVK, Resource
+from api_types import GVK
 from api_types._internal import kind_info
 
 NAMESPACE = GVK("", "v1", "Namespace")
@@ -64,14 +66,11 @@ SCHEMAS: dict[str, Any] = {
 }
 
 
+@attrs.frozen(eq=False)
 class SubresourceRequest(Request[Any]):
     """An update through a subresource other than `status` that takes the whole object, as a Pod's `resize` does."""
 
-    subresource: str
-
-    def __init__(self, subresource: str, obj: Resource, old: Resource, identity: Identity | None) -> None:
-        super().__init__(Operation.UPDATE, obj.gvk, obj, old, identity)
-        vars(self).update(subresource=subresource)
+    subresource: str = attrs.field(kw_only=True)
 
 
 def verb(operation: Operation) -> tuple[str, str]:

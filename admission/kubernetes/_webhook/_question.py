@@ -49,11 +49,11 @@ class Question:
 
     def write(self, kind: type[Resource]) -> Write:
         """Raises a fault if the new object does not fit its class."""
-        old = self._old and decoded_or_stub(kind, self._placed(kind, self._old))
-        new = self.sent and self._new(kind, self._placed(kind, self.sent), old or None)
+        old = decoded_or_stub(kind, self._placed(kind, self._old)) if self._old else None
+        new = self._new(kind, self._placed(kind, self.sent), old) if self.sent else None
         is_of_status = self._subresource == "status" and self._verb == "UPDATE"
         operation = Operation.UPDATE_STATUS if is_of_status else _OPERATIONS[self._verb]
-        return Write(operation, old or None, new or None, self._identity, self._dry_run)
+        return Write(operation, old, new, self._identity, self._dry_run)
 
     def _placed(self, kind: type[Resource], document: dict[str, Any]) -> dict[str, Any]:
         if not kind.namespaced or document["metadata"].get("namespace") or not self._namespace:
