@@ -22,7 +22,7 @@ class WorkflowRunPayload(MaxSize):
     """Limits `spec.input` to `limit` bytes of compact UTF-8 JSON. A limit of 0 or less turns it off."""
 
     def __init__(self, limit: int) -> None:
-        super().__init__(WorkflowRun, "spec.input", limit, name="workflowrun-payload")
+        super().__init__(WorkflowRun, "spec.input", limit if limit > 0 else None, name="workflowrun-payload")
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         if _asks_anew(request):

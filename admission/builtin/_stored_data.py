@@ -19,14 +19,14 @@ class KVStoreQuota(Quota):
     """Limits the number of KVStores in a namespace. A limit of 0 or less turns it off."""
 
     def __init__(self, max_per_namespace: int) -> None:
-        super().__init__(KVStore, max_per_namespace)
+        super().__init__(KVStore, max_per_namespace if max_per_namespace > 0 else None)
 
 
 class BucketQuota(Quota):
     """Limits the number of Buckets in a namespace. A limit of 0 or less turns it off."""
 
     def __init__(self, max_per_namespace: int) -> None:
-        super().__init__(Bucket, max_per_namespace)
+        super().__init__(Bucket, max_per_namespace if max_per_namespace > 0 else None)
 
 
 class SitePrefixImmutable(Immutable):

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
-from admission._core import Gate, Request
+from admission._core import Gate, Operation, Request
 from admission._storage import is_stub
 from admission.rules._cedar_guard import excess
 from admission.rules._cedar_statements import statements
+from admission.rules._options import Message, operations_for
 from api_types import Resource
 from fault import Fault, Forbidden, Internal
 from fault._wording import printable, quote, some
@@ -42,10 +43,13 @@ class Cedar(Gate):
         entities: Callable[[Request[Any]], Iterable[Mapping[str, Any]]] | None = None,
         schema: str | Mapping[str, Any] | None = None,
         name: str = "cedar",
+        operations: Collection[Operation] | None = None,
+        message: str | None = None,
     ) -> None:
         import cedarpy
 
         self.name, self.kinds, self._entities = name, kinds or (Resource,), entities
+        self.operations, self._message = operations_for(name, operations, Gate.operations), Message(name, message)
         self._schema = schema and parse_schema(schema if isinstance(schema, str) else json.dumps(schema))
         if problem := excess(policies := policies.removeprefix("\ufeff")):
             raise ValueError(f"the Cedar policies of {name} {problem}")
@@ -68,7 +72,8 @@ class Cedar(Gate):
         import cedarpy
 
         principal, action = _uid("User", request.identity.subject), _uid("Action", request.operation.value)
-        resource = _uid(request.gvk.kind, "/".join(filter(None, (request.namespace, request.name))))
+        kind = "ActionResource" if request.gvk.kind == "Action" else request.gvk.kind  # Cedar reserves that type
+        resource = _uid(kind, "/".join(filter(None, (request.namespace, request.name))))
         objects = {"object": request.object, "old": request.old} if self._reads_context else {}
         context = {
             key: _value(obj.to_dict(secrets=False))
@@ -87,11 +92,13 @@ class Cedar(Gate):
         errors = answer.diagnostics.errors
         broken = [match[1] for error in errors if (match := _POLICY.match(error))]
         if answer.decision is cedarpy.Decision.Deny and (forbidding := answer.diagnostics.reasons):
-            yield Forbidden(f"forbidden by policy {some(sorted(map(self._name, forbidding)))}", code="policy-denied")
+            usual = f"forbidden by policy {some(sorted(map(self._name, forbidding)))}"
+            yield Forbidden(self._message.format(usual), code="policy-denied")
         elif answer.decision is cedarpy.Decision.Deny and all(
             self._statements[each]["effect"] == "forbid" for each in broken
         ):
-            yield Forbidden(f"no policy permits {quote(request.identity.subject)} to do this", code="policy-denied")
+            usual = f"no policy permits {quote(request.identity.subject)} to do this"
+            yield Forbidden(self._message.format(usual), code="policy-denied")
         elif errors or not answer.allowed:
             reason = f": {printable(match[1])}" if errors and (match := _QUOTES_NO_VALUE.search(errors[0])) else ""
             what = f"policy {self._name(broken[0])} failed" if broken else "Cedar refused the request or its entities"

@@ -1,11 +1,11 @@
 """A rule that is a CEL expression."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 from typing import Any
 
 from admission._core import Operation, Request, Validating
-from admission.rules._naming import rule_name
+from admission.rules._options import WRITES, operations_for, rule_name
 from api_types import Resource, json_schema
 from api_types._internal import Path, Scalar, SchemaWriter, find, kind_info, render
 from fault import Fault, Internal, Invalid
@@ -21,7 +21,7 @@ class Cel(Validating):
     """
 
     def __init__(
-        self, kind: type[Resource], expression: str, *, message: str = "", path: str = "", name: str | None = None
+        self, kind: type[Resource], expression: str, *, message: str = "", path: str = "", name: str | None = None, operations: Collection[Operation] | None = None
     ) -> None:
         from admission._cel import CompileError, Scope
 
@@ -34,11 +34,8 @@ class Cel(Validating):
             raise ValueError(f"the CEL expression of {self.name} does not compile: {error}") from None
         self._text, self._message, self._is_discreet = " ".join(expression.split()), message, info.has_hidden_fields
         self._is_transition = "oldSelf" in self._expression.reads
-        self.operations = (
-            *(() if self._is_transition else (Operation.CREATE,)),
-            Operation.UPDATE,
-            *((Operation.UPDATE_STATUS,) if self._path[:1] in ((), ("status",)) else ()),
-        )
+        usual = [Operation.UPDATE] if self._is_transition else WRITES
+        self.operations = operations_for(self.name, operations, usual, [path or "status"])
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         from admission._cel import CannotEvaluate, EvaluationError

@@ -6,14 +6,13 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from admission._core import Gate, Mutating, Operation, Request, Validating, Verdict
-from admission.rules._naming import kebab
+from admission.rules._options import WRITES, kebab
 from api_types import Resource
 from fault import Fault
 
 A = TypeVar("A", bound=Resource)
 B = TypeVar("B", bound=Resource)
 
-_WRITES = (Operation.CREATE, Operation.UPDATE)
 
 
 class _Function:
@@ -69,7 +68,7 @@ def validator(
     second: type[B] | None = None,
     /,
     *others: type[Resource],
-    operations: Collection[Operation] = _WRITES,
+    operations: Collection[Operation] = WRITES,
     name: str | None = None,
     across_namespaces: bool = False,
     remote: bool = False,
@@ -86,7 +85,7 @@ def mutator(
     second: type[B] | None = None,
     /,
     *others: type[Resource],
-    operations: Collection[Operation] = _WRITES,
+    operations: Collection[Operation] = WRITES,
     name: str | None = None,
     across_namespaces: bool = False,
 ) -> Callable[[Callable[[Request[A | B]], Resource]], Mutating]:

@@ -1,11 +1,11 @@
 """Rules on the fields of one object."""
 
 import json
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import Any
 
 from admission._core import Mutating, Operation, Request, Validating
-from admission.rules._naming import rule_name
+from admission.rules._options import WRITES, Message, operations_for, rule_name
 from api_types import FieldPath, Resource, checked_defaults
 from fault import Fault, Invalid
 
@@ -13,9 +13,10 @@ from fault import Fault, Invalid
 class Defaults(Mutating):
     """Fills in each value of a merge patch where the object has none. An empty list or map counts as none."""
 
-    def __init__(self, kind: type[Resource], patch: Mapping[str, Any], *, name: str | None = None) -> None:
+    def __init__(self, kind: type[Resource], patch: Mapping[str, Any], *, name: str | None = None, operations: Collection[Operation] | None = None) -> None:
         self._patch = checked_defaults(kind, patch)
         self.name, self.kinds = name or rule_name(kind, "defaults"), (kind,)
+        self.operations = operations_for(self.name, operations, WRITES)
 
     def mutate(self, request: Request[Resource]) -> Resource:
         return self.fill(request.object)
@@ -43,11 +44,14 @@ class Immutable(Validating):
     If the stored object has no value there, it may take the one that `Defaults` fills in.
     """
 
-    operations = (Operation.UPDATE,)
-
-    def __init__(self, kind: type[Resource], path: str, *, reason: str = "", name: str | None = None) -> None:
+    def __init__(self, kind: type[Resource], path: str, *, reason: str = "",        name: str | None = None,
+        operations: Collection[Operation] | None = None,
+        message: str | None = None,
+) -> None:
         self._path, self._reason = FieldPath(kind, path), reason and f" ({reason})"
         self.name, self.kinds = name or rule_name(kind, "immutable", path), (kind,)
+        self.operations = operations_for(self.name, operations, [Operation.UPDATE], [path])
+        self._message = Message(self.name, message)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, new = self._values(request.old), self._values(request.object)
@@ -55,8 +59,8 @@ class Immutable(Validating):
         defaulted = self._values(_with_defaults(request)) if changed else {}
         for field in changed:
             if defaulted.get(field) != new.get(field):
-                message = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
-                yield Invalid(message, code="immutable", field=field)
+                usual = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
+                yield Invalid(self._message.format(usual), code="immutable", field=field)
 
     def _values(self, obj: Resource | None) -> dict[str, Hashable]:
         return {each.field: each.identity for each in self._path.values(obj)}
@@ -70,15 +74,28 @@ def _with_defaults(request: Request[Resource]) -> Resource | None:
 
 
 class MaxSize(Validating):
-    """Limits the value at `path` to `limit` bytes of compact UTF-8 JSON. A limit of 0 or less turns it off."""
+    """Limits the value at `path` to `limit` bytes of compact UTF-8 JSON, or not at all if that is None.
 
-    def __init__(self, kind: type[Resource], path: str, limit: int, *, name: str | None = None) -> None:
+    A `message` may use `{limit}` and `{size}`.
+    """
+
+    def __init__(self, kind: type[Resource], path: str, limit: int | None, *,        name: str | None = None,
+        operations: Collection[Operation] | None = None,
+        message: str | None = None,
+) -> None:
         self._path, self._limit = FieldPath(kind, path), limit
         self.name, self.kinds = name or rule_name(kind, "size", path), (kind,)
+        if limit is not None and limit < 0:
+            raise ValueError(f"the limit of {self.name} must be 0 or more; for no limit, pass None")
+        self.operations = operations_for(self.name, operations, WRITES, [path])
+        self._message = Message(self.name, message, "limit", "size")
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
-        for each in self._path.values(request.object) if self._limit > 0 else ():
+        if self._limit is None:
+            return
+        for each in self._path.values(request.object):
             text = json.dumps(each.json, ensure_ascii=False, separators=(",", ":"))
             if (size := len(text.encode(errors="surrogatepass"))) > self._limit:
-                message = f"is {size} bytes as JSON, and may be at most {self._limit}; pass large data by reference"
+                usual = f"is {size} bytes as JSON, and may be at most {self._limit}; pass large data by reference"
+                message = self._message.format(usual, limit=self._limit, size=size)
                 yield Invalid(message, code="too-large", field=each.field)

@@ -1,12 +1,12 @@
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from admission._core import Batch, Change, Operation, Request, Validating
 from admission._storage import Lookup
-from admission.rules._naming import rule_name
+from admission.rules._options import WRITES, Message, operations_for, rule_name
 from api_types import FieldPath, FieldValue, Quantity, Resource, spell_amount, total_at
 from fault import Fault, Forbidden, Internal, Invalid, quote
 
@@ -16,38 +16,44 @@ Amount: TypeAlias = int | float | Decimal | Quantity | str
 class Sum(Validating):
     """Limits the sum of the numbers or quantities at `path` in a namespace, or in total for a cluster-scoped kind.
 
-    `limit` is a value, or a function of the request that returns a value or None for no limit. A write that does not
-    raise the total always passes. Add the path to the kind's `indexes`, or each write will read every object of its
-    kind in the namespace.
+    `limit` is a value, None for no limit, or a function of the request that returns either. A negative amount is
+    refused, and any other write that does not raise the total passes. Add the path to the kind's `indexes`, or each
+    write will read every object of its kind in the namespace. A `message` may use `{limit}`, `{used}` and `{asked}`.
     """
 
     def __init__(
         self,
         kind: type[Resource],
         path: str,
-        limit: Amount | Callable[[Request[Any]], Amount | None],
+        limit: Amount | Callable[[Request[Any]], Amount | None] | None,
         *,
         name: str | None = None,
+        operations: Collection[Operation] | None = None,
+        message: str | None = None,
     ) -> None:
         self._path = FieldPath(kind, path)
         if not self._path.holds_amounts:
             raise ValueError(f"{kind.kind} {path} holds no number or quantity, so it has no sum")
-        if not callable(limit) and FieldValue(path, limit).amount is None:
+        if not (limit is None or callable(limit)) and FieldValue(path, limit).amount is None:
             raise ValueError(f"the limit of {kind.kind} {path} must be a number, a quantity or a function")
         self.name, self.kinds = name or rule_name(kind, "sum", path), (kind,)
         self._gvk = kind.gvk
-        self.operations = tuple(Operation)  # deleting a negative amount raises the total too
+        self.operations = operations_for(self.name, operations, WRITES, [path])
+        self._message = Message(self.name, message, "limit", "used", "asked")
         self._text, self._limit = path, limit
 
     def lookups(self, change: Change) -> Iterator[Lookup]:
-        if self._added(change) > 0:
+        if self._limit is not None and self._added(change) > 0:
             yield Lookup("indexed_total", *change.key[:2], (self._text,))
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         values = self._path.values(request.object)
+        stored = {each.field: each.amount for each in self._path.values(request.old)}
         for each in values:
             if each.amount is None:
                 yield Invalid("must be a number or a quantity", code="wrong-type", field=each.field)
+            elif each.amount < 0 and each.amount != stored.get(each.field):
+                yield Invalid("must not be negative, since it counts towards a limit", code="out-of-range", field=each.field)
         key, namespace = request.key, request.namespace
         net, from_here_on = request.batch.once(self, lambda: self._growth(request.batch))
         if key not in from_here_on or net[namespace] <= 0:
@@ -64,7 +70,8 @@ class Sum(Validating):
             like = (limit, *(each.value for each in values[:1]))
             used, more = spell_amount(total - rest, like), spell_amount(asked, like)
             holder = f"namespace {quote(namespace)} uses" if namespace else f"the {key[0].plural} use"
-            message = f"{holder} {used} of at most {limit}, and this asks for {more} more"
+            usual = f"{holder} {used} of at most {limit}, and this asks for {more} more"
+            message = self._message.format(usual, limit=limit, used=used, asked=more)
             yield Forbidden(message, code="quota-exceeded", field=self._text.partition("[]")[0])
 
     def _growth(self, batch: Batch) -> tuple[dict[str | None, Fraction], dict[object, tuple[Fraction, Fraction]]]:

@@ -23,12 +23,6 @@ def test_a_quota_on_a_cluster_scoped_kind_counts_them_all():
     assert_denied(rules.Quota(Region, 1), Request.create(make(Region, "us"), store=ListOnly(make(Region, "eu"))))
 
 
-@pytest.mark.parametrize("limit", [0, -1])
-def test_a_limit_of_zero_or_less_is_off(limit):
-    off = [rules.Quota(Queue, limit), rules.MaxSize(Queue, "spec", limit)]
-    assert_allowed(off, Request.create(queue()))
-
-
 @pytest.mark.parametrize(
     ("path", "old", "new", "fields"),
     [
