@@ -109,6 +109,7 @@ class Builder:
             try:
                 if event.tag:
                     value = scalars.tagged(value, event.tag)
+                    value = self._bare_value(event) if type(value) is int else value
                 elif not event.style and (value < "A" or value in KUBECTL_WORDS):  # any other is text to everyone
                     value = self._bare_value(event)
             except ValueError as error:
@@ -232,8 +233,8 @@ class Builder:
 
     def _compare_with_kubectl(self, event: Any, ours: Any, key: bool) -> None:
         self._has_whole_float |= whole(ours) is not ours
-        if (message := kubectl_difference(event.value, ours, key=key)) and not self._is_json:
-            self._ambiguities.append(self._here(event, "ambiguous-scalar", message))
+        if (difference := kubectl_difference(event.value, ours, key=key)) and not self._is_json:
+            self._ambiguities.append(self._here(event, *difference))
 
     def _here(self, event: Any, code: str, message: str) -> Flaw:
         return Flaw(tuple(self._path), code, message, event.start_mark.line, event.start_mark.column)

@@ -25,6 +25,7 @@ _SIGN_INSIDE = re.compile(r"\A0b([-+])(?=[01])")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]++)?")
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])_(?=[0-9])")
 _INT64 = 1 << 63
+_AMBIGUOUS, LEADING_ZERO = "ambiguous-scalar", "leading-zero"
 
 KUBECTL_WORDS = frozenset(_WORDS)
 """Any other text that starts with a letter is a string to kubectl."""
@@ -79,18 +80,19 @@ def _float32(value: float) -> float:
 
 
 @functools.lru_cache(256)  # files repeat their few numbers
-def kubectl_difference(text: str, ours: Scalar, *, key: bool = False) -> str | None:
-    """How kubectl's reading of a bare scalar differs from `ours`. It never quotes the text, which may be secret."""
+def kubectl_difference(text: str, ours: Scalar, *, key: bool = False) -> tuple[str, str] | None:
+    """A code and a message if kubectl reads a bare scalar otherwise. Only that of `LEADING_ZERO` shows the value."""
     try:
         theirs = kubectl_scalar(text, key=key)
     except ValueError:
-        return "kubectl refuses this without quotes; quote it"
+        return _AMBIGUOUS, "kubectl refuses this without quotes; quote it"
     if theirs == ours:
         return None
     if key:
-        return "kubectl reads this key as a boolean or a number, and renames it; quote it"
+        return _AMBIGUOUS, "kubectl reads this key as a boolean or a number, and renames it; quote it"
     if isinstance(ours, str):
-        return f"is text here, but a {'boolean' if isinstance(theirs, bool) else 'number'} to kubectl; quote it"
+        sort = "boolean" if isinstance(theirs, bool) else "number"
+        return _AMBIGUOUS, f"is text here, but a {sort} to kubectl; quote it"
     if isinstance(theirs, int):
-        return "is decimal here, but octal to kubectl; drop the leading 0, or start with 0o for octal"
-    return "is too large a number for kubectl to keep; quote it"
+        return LEADING_ZERO, f"is {ours} in YAML 1.2, but octal for {theirs} to kubectl; write the one that you mean"
+    return _AMBIGUOUS, "is too large a number for kubectl to keep; quote it"

@@ -6,10 +6,18 @@ import click
 from admission._core import Identity, Review
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import open_configured_store, resource_paths, store_to_look_at, variables, wire
+from admission.cli._from_settings import (
+    open_configured_store,
+    resource_paths,
+    store_to_look_at,
+    variables,
+    warn_of_unloaded,
+    wire,
+)
 from admission.cli._options import (
     RULES,
     WRITING,
+    Command,
     Sources,
     format_option,
     identity_options,
@@ -23,8 +31,8 @@ from admission.cli._reporting import (
     as_json,
     echo_json,
     identity_of,
-    printable_key,
     show_findings,
+    show_notes,
     show_report,
     skipped_note,
 )
@@ -33,12 +41,12 @@ from admission.files import Report, apply, inert
 from api_types._internal import describe
 
 
-@click.command("apply")
+@click.command("apply", cls=Command)
 @click.argument("paths", nargs=-1)
 @click.option(
     "--prune",
     is_flag=True,
-    help="Delete stored objects that are not in the files, within the namespaces and collections that they mention.",
+    help="Delete what files created and no longer have, within the namespaces and collections that they mention.",
 )
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @click.option("--force", is_flag=True, help="Also replace or prune the stored objects that no longer fit their class.")
@@ -68,6 +76,7 @@ def apply_command(
     kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
     opened = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with opened as store, running(), ProgressLine() as on_progress:
+        warn_of_unloaded(store)
         report = apply(
             files,
             kinds,
@@ -97,7 +106,8 @@ def _show(report: Report, dry_run: bool, output: str) -> None:
         echo_json(as_json(report) | {"dryRun": dry_run, "changes": changes})
     elif report.ok and output not in FOR_CI:
         show_findings(report.findings, output)
-        lines = [f"{action} {describe(printable_key(report, key))}" for action, key in done]
+        show_notes(report, output)
+        lines = [f"{action} {describe(report.key_as_written(key))}" for action, key in done]
         tally = ", ".join(f"{count} {action}" for action, count in Counter(action for action, _ in done).items())
         summary = f"ok: {tally or 'nothing to do'}{skipped_note(report)}{' (dry run)' if dry_run else ''}"
         click.echo(inert("\n".join((*lines, summary))))

@@ -9,54 +9,68 @@ import click
 from admission._core import Phase, Review
 from admission.cli._errors import running
 from admission.cli._exit_status import status_of, worst
-from admission.cli._from_settings import open_configured_store, tell_of_skipped, wire
-from admission.cli._options import RULES, STORE, Sources, format_option, with_settings
+from admission.cli._from_settings import open_configured_store, require_loaded, wire
+from admission.cli._options import RULES, STORE, Command, Sources, excluding_kinds, format_option, with_settings
 from admission.cli._progress import ProgressLine
-from admission.cli._reporting import counted
+from admission.cli._reporting import counted, show_notes, skipped_as_json
 from admission.control_plane import ControlPlane
-from admission.files import Finding, findings_of, inert
+from admission.files import Finding, Report, findings_of, inert, rules_left_out
+
+_OPENING = '{"findings": ['
 
 
-@click.command()
+@attrs.define
+class _Tally:
+    checked: int = 0
+    refused: int = 0
+    findings: int = 0
+    status: int = 0
+    skipped_rules: dict[str, Phase] = attrs.field(factory=dict)
+
+
+@click.command(cls=Command)
 @format_option("text", "json")
+@excluding_kinds
 @with_settings(*STORE, *RULES)
-def audit(sources: Sources, output: str) -> None:
+def audit(sources: Sources, output: str, exclude: tuple[str, ...]) -> None:
     """List the stored objects that the current rules would refuse.
 
     It takes no lock and changes nothing.
     """
     config = sources.config()
     kinds, pipeline = wire(config)
-    tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
     stdout = sys.stdout
     with open_configured_store(config, kinds, read_only=True) as store, running():
-        progress = ProgressLine(sum(store.count(kind, None) for kind in kinds))
-        with progress:
-            checked, refused, status = _stream(ControlPlane(store, pipeline).audit(kinds), output, stdout, progress)
-    if output == "text":
-        click.echo(
-            f"{'refused' if refused else 'ok'}: {counted(checked, 'resource')} checked, {refused} would be refused"
-        )
-    sys.exit(status)
+        skipped_kinds = require_loaded(store, exclude)
+        with ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:
+            tally = _stream(ControlPlane(store, pipeline).audit(kinds), output, stdout, progress)
+    report = Report(checked=tally.checked, findings=(), skipped_kinds=skipped_kinds, skipped_rules=tally.skipped_rules)
+    if output == "json":
+        totals = json.dumps({"ok": not tally.refused, "checked": tally.checked, **skipped_as_json(report)})
+        click.echo(inert(f"{_OPENING * (not tally.findings)}\n], {totals.removeprefix('{')}"))
+    else:
+        show_notes(report, output)
+        verdict = "refused" if tally.refused else "ok"
+        click.echo(f"{verdict}: {counted(tally.checked, 'resource')} checked, {tally.refused} would be refused")
+    sys.exit(tally.status)
 
 
-def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any, progress: ProgressLine) -> tuple[int, int, int]:
-    """Each finding is printed as it is found. As JSON they still make one document, with the totals last."""
-    checked = refused = status = 0
-    opening = '{"findings": [\n'
+def _stream(reviews: Iterable[Review[Any]], output: str, stdout: Any, progress: ProgressLine) -> _Tally:
+    """Each finding is printed as it is found. As JSON they begin one document, which the totals end."""
+    tally = _Tally()
     for review in reviews:
-        checked, refused = checked + 1, refused + (not review.allowed)
-        status = worst((status, status_of(review)))
+        tally.checked += 1
+        tally.refused += not review.allowed
+        tally.status = worst((tally.status, status_of(review)))
+        tally.skipped_rules |= rules_left_out([review], (Phase.MUTATING, Phase.VALIDATING))
         progress("checked")
         for finding in findings_of(review):
             progress.clear()
-            text = opening + json.dumps(attrs.asdict(finding)) if output == "json" else _line(finding)
+            before = "," if tally.findings else _OPENING
+            text = f"{before}\n{json.dumps(attrs.asdict(finding))}" if output == "json" else _line(finding)
             click.echo(inert(text), stdout, nl=output == "text")
-            opening = ",\n"
-    if output == "json":
-        start = "\n" if opening == ",\n" else opening
-        click.echo(f'{start}], "ok": {json.dumps(not refused)}, "checked": {checked}}}', stdout)
-    return checked, refused, status
+            tally.findings += 1
+    return tally
 
 
 def _line(finding: Finding) -> str:

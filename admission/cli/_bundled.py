@@ -1,4 +1,4 @@
-"""The two plugins that load unless `--no-builtin` is given."""
+"""The bundled kinds and their rules, as two plugins."""
 
 from typing import Any
 

@@ -36,7 +36,8 @@ def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, 
     if crds and {*cluster.kinds} <= {*own_kinds()}:
         warn(f"{config.named('crds')} holds no CustomResourceDefinition")
     if policies and not cluster.admissions:
-        warn(f"{config.named('policies')} holds no ValidatingAdmissionPolicy with a binding")
+        problem = "holds no ValidatingAdmissionPolicy with a binding, so it would check nothing"
+        raise CannotRun(f"{config.named('policies')} {problem}; add the bindings, or leave out --policies")
     taken = {kind_info(kind).name for plugin in others for kind in plugin.kinds}
     kinds = (*cluster.kinds, *(own_kinds() if reads_files else ()))
     return Plugin([kind for kind in kinds if kind_info(kind).name not in taken], cluster.admissions)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from admission.cli._errors import CannotRun
-from admission.cli._options import ALL, Sources, format_option, locating_options, warn, with_settings
+from admission.cli._options import ALL, Command, Sources, format_option, locating_options, warn, with_settings
 from admission.config import NO_PROFILE, PROFILE, ROLLOUTS, SETTINGS, Config, Resolved, profiles, write_env_file
 from admission.files import inert
 from fault._wording import printable
@@ -22,7 +22,7 @@ def config() -> None:
     """
 
 
-@config.command()
+@config.command(cls=Command)
 @format_option("text", "json")
 @with_settings(*ALL)
 def show(sources: Sources, output: str) -> None:
@@ -45,7 +45,7 @@ def _value(variable: str, resolved: Resolved) -> object:
     return resolved.text if resolved.text is None or kind is ROLLOUTS else kind.parse(resolved.text)
 
 
-@config.command("profiles")
+@config.command("profiles", cls=Command)
 @with_settings()
 def list_profiles(sources: Sources) -> None:
     """List the profiles in env.d/."""
@@ -67,24 +67,26 @@ def _chosen(sources: Sources, profile: str | None, current: bool) -> Config:
     return sources.config() if current else sources.portable_config()
 
 
-@config.command()
+@config.command(cls=Command)
 @_choosing
 def snapshot(sources: Sources, profile: str | None, current: bool) -> None:
     """Print the settings as NAME=value lines, as any machine would resolve them."""
     click.echo(write_env_file(_chosen(sources, profile, current).snapshot()), nl=False)
 
 
-@config.command()
+@config.command(cls=Command)
 @_choosing
 def freeze(sources: Sources, profile: str | None, current: bool) -> None:
     """Print the settings as a standalone file, to use with --frozen."""
     chosen = _chosen(sources, profile, current)
-    click.echo(f"# For admission --frozen. It holds no secret.\n{write_env_file(chosen.snapshot())}", nl=False)
+    settings = chosen.snapshot()
     if chosen.resolved["ADMISSION_STORE"].secret:
-        warn("the store's URL holds a password, so it is left out; without it, the target uses SQLite")
+        settings["ADMISSION_STORE"] = ""  # an error until it is supplied, where leaving it out would mean SQLite
+        warn("the store's URL holds a password, so it is left empty; set ADMISSION_STORE where you use the file")
+    click.echo(f"# For admission --frozen. It holds no secret.\n{write_env_file(settings)}", nl=False)
 
 
-@config.command("left-out")
+@config.command("left-out", cls=Command)
 @with_settings(*ALL)
 def left_out(sources: Sources) -> None:
     """List the secrets and variables that a snapshot leaves out.

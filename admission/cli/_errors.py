@@ -25,12 +25,12 @@ def os_reason(error: OSError) -> str:
 
 
 @contextlib.contextmanager
-def starting_up() -> Iterator[None]:
+def starting_up(advice: str = "") -> Iterator[None]:
     """Where the library refuses a mistake in wiring."""
     try:
         yield
     except (TypeError, ValueError) as error:
-        raise CannotRun(str(error)) from None
+        raise CannotRun(f"{error}{advice}") from None
 
 
 @contextlib.contextmanager

@@ -12,10 +12,11 @@ import click
 
 from admission._core import Review
 from admission.cli._errors import CannotRun, os_reason
-from admission.files import Report
+from admission.files import NOTHING_CHECKED, Report
 from fault import Unavailable
 
 REFUSED = 1
+_NO_VERDICT = ("invalid-definition", NOTHING_CHECKED)
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
@@ -32,7 +33,7 @@ def exit_with(report: Report) -> NoReturn:
     if report.ok:
         sys.exit(0)
     unread = (each for each in report.findings if each.severity == "error" and not each.admission)
-    statuses = (CannotRun.exit_code if each.code == "invalid-definition" else REFUSED for each in unread)
+    statuses = (CannotRun.exit_code if each.code in _NO_VERDICT else REFUSED for each in unread)
     sys.exit(worst((*statuses, *map(status_of, report.reviews))) or REFUSED)
 
 

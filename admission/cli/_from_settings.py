@@ -1,26 +1,28 @@
 """From settings to the kinds, the pipeline and the store that every command runs with."""
 
 import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import click
-
-from admission._core import Mode, Phase, Pipeline, Review, Rollout, stages_of, why_idle
+from admission._core import Mode, Pipeline, Review, Rollout, stages_of, why_idle
 from admission._declared import with_declared_rules
 from admission._yaml import STDIN
 from admission.cli._cluster import cluster_plugin
 from admission.cli._errors import CannotRun, blaming, starting_up
 from admission.cli._options import warn
 from admission.cli._plugins import Plugin, load_plugins
-from admission.config import STATE_FOLDER, Config
+from admission.config import Config
+from admission.files import BUNDLED_ADVICE, BUNDLED_GROUPS
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
 from api_types._internal import Kinds, kind_info
 from fault import Fault
-from fault._wording import hint, quote, some
+from fault._wording import hint, quote
+
+_BUNDLED_MODULES = ("api_types.v1alpha1", "api_types.gateway")
 
 
 class Wiring(NamedTuple):
@@ -40,11 +42,12 @@ def wire(
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
     defaults: list[Plugin] = []
-    if config.settings.builtin:
+    if _wants_bundled(config, plugins):
         from admission.cli._bundled import bundled_plugins
 
         defaults = bundled_plugins(config)
-    with starting_up():
+    may_need_bundled = not defaults and not sys.modules.keys().isdisjoint(_BUNDLED_MODULES)
+    with starting_up(BUNDLED_ADVICE if may_need_bundled else ""):
         cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude)
         _leave_names_to(cluster, defaults)
         plugins = [*defaults, *plugins, cluster]
@@ -53,7 +56,8 @@ def wire(
         admissions = with_declared_rules(kinds, (each for plugin in plugins for each in plugin.admissions))
         names = [each.name for each in admissions]
         for name in (name for name in config.settings.rollouts if name not in names):
-            raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{hint(name, names)}")
+            advice = hint(name, names) + ("" if defaults else " (if it is a bundled rule, add --builtin)")
+            raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{advice}")
         rollouts = dict(config.settings.rollouts)
         for stage in stages_of(admissions, rollouts):
             # A folder of policies is often shared by clusters that have other kinds.
@@ -63,6 +67,20 @@ def wire(
         return Wiring(kinds, Pipeline(admissions, rollouts=rollouts, observers=observers, kinds=kinds))
 
 
+def _wants_bundled(config: Config, plugins: Sequence[Plugin]) -> bool:
+    if (asked := config.settings.builtin) is not None:
+        return asked
+    are_bundled = {
+        getattr(kind, "__module__", "").startswith(_BUNDLED_MODULES) for each in plugins for kind in each.kinds
+    }
+    has_others = False in are_bundled or bool(config.settings.crds or config.settings.policies)
+    if has_others and True in are_bundled:
+        raise CannotRun(
+            "a plugin lists a bundled kind; add --builtin for that kind's rules, or --no-builtin to go without"
+        )
+    return not has_others
+
+
 def _leave_names_to(cluster: Plugin, defaults: Sequence[Plugin]) -> None:
     """A cluster's policies were named with no thought of the bundled rules."""
     taken = {each.name for each in cluster.admissions}
@@ -70,15 +88,10 @@ def _leave_names_to(cluster: Plugin, defaults: Sequence[Plugin]) -> None:
         rule.name = f"bundled-{rule.name}"  # type: ignore[misc]
 
 
-def tell_of_skipped(pipeline: Pipeline, phase: Phase, why: str) -> None:
-    if names := [each.name for each in pipeline.stages if each.phase is phase and each.rollout.mode is not Mode.OFF]:
-        click.echo(f"note: skipping {some(names, 20)}: {why}", err=True)
-
-
 def open_configured_store(config: Config, kinds: Iterable[type[Resource]], read_only: bool = False) -> BuiltinStore:
     with blaming(config, "store"):
         if config.has_default_store and not read_only:
-            state_folder(config)
+            config.state_folder()
         return _open(config, kinds, read_only)
 
 
@@ -99,18 +112,31 @@ def _open(config: Config, kinds: Iterable[type[Resource]], read_only: bool) -> B
         store = open_store(url, kinds, lock_timeout=timeout, read_only=read_only, log_size=log_size)
     for each in heard:
         warn(str(each.message))
-    if unknown := store.unloaded_kinds():
-        warn(f"passing over the stored objects of {', '.join(unknown)}; load their plugin")
     return store
 
 
-def state_folder(config: Config) -> Path:
-    """Made when first needed. It holds secrets, so only its owner may enter it, and git ignores it."""
-    folder = config.folder / STATE_FOLDER
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if not (ignore := folder / ".gitignore").exists():
-        ignore.write_text("*\n")
-    return folder
+def warn_of_unloaded(store: BuiltinStore) -> None:
+    if unloaded := store.unloaded_kinds():
+        warn(_not_loaded(unloaded))
+
+
+def require_loaded(store: BuiltinStore, exclude: Sequence[str]) -> Sequence[str]:
+    """Stop unless every stored kind is loaded or excluded by name. Returns those that are excluded."""
+
+    def is_excluded(name: str) -> bool:
+        group, _, kind = name.rpartition("/")
+        return not {name, kind, f"{kind}.{group}"}.isdisjoint(exclude)
+
+    unloaded = store.unloaded_kinds()
+    if missed := [name for name in unloaded if not is_excluded(name)]:
+        raise CannotRun(f"{_not_loaded(missed)}, or go on without them with --exclude KIND")
+    return unloaded
+
+
+def _not_loaded(names: Sequence[str]) -> str:
+    are_bundled = {name.partition("/")[0] in BUNDLED_GROUPS for name in names}
+    steps = ("add --builtin" if each else "load their plugin" for each in sorted(are_bundled))
+    return f"the store has objects of kinds that are not loaded: {', '.join(names)}; {' and '.join(steps)}"
 
 
 def variables(config: Config) -> dict[str, str]:

@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -7,8 +6,18 @@ import click
 from admission._declared import relations
 from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
-from admission.cli._from_settings import open_configured_store, variables, wire
-from admission.cli._options import STORE, Sources, format_option, not_blank, selecting_options, warn, with_settings
+from admission.cli._exit_status import exit_with
+from admission.cli._from_settings import open_configured_store, variables, warn_of_unloaded, wire
+from admission.cli._options import (
+    STORE,
+    Command,
+    Sources,
+    format_option,
+    not_blank,
+    selecting_options,
+    warn,
+    with_settings,
+)
 from admission.cli._reporting import show_report
 from admission.config import Config
 from admission.files import FileCheck, Selection, inert, objects_of
@@ -24,7 +33,7 @@ class Node(NamedTuple):
     exists: bool
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("paths", nargs=-1)
 @format_option("mermaid", "dot")
 @click.option("--namespace", callback=not_blank, help="Draw only this namespace's objects and their targets.")
@@ -60,9 +69,8 @@ def graph(
 def _node(key: Key, exists: bool, run: FileCheck | None) -> Node:
     kind, namespace, name = key
     if run:
-        namespace = run.variables.namespaces.get(namespace or "", namespace)
-        if not exists:
-            name = run.variables.as_written(run.reading.named.get(name, (kind, name))[1])
+        _, namespace, written = run.variables.identities.key(key)
+        name = written if exists else run.variables.as_written(run.reading.named.get(name, (kind, name))[1])
     return Node(printable(describe((kind, namespace, name))), exists)
 
 
@@ -71,13 +79,16 @@ def _read(config: Config, selection: Selection, kinds: Sequence[type[Resource]])
     with running():
         run = FileCheck(selection, kinds, config.settings.interpolate, variables(config), None)
     if run.reading.findings:
-        show_report(run.report((), ()), "text")
-        sys.exit(1)
+        show_report(report := run.report((), ()), "text")
+        exit_with(report)
+    for note in run.report((), ()).notes:
+        click.echo(inert(f"note: {note}"), err=True)
     return run
 
 
 def _from_store(config: Config, kinds: Sequence[type[Resource]]) -> list[Resource]:
     with open_configured_store(config, kinds, read_only=True) as store, running():
+        warn_of_unloaded(store)
         objects = [obj for kind in kinds for obj in store.with_stubs.list(kind, None)]
     if unreadable := [describe(key_of(obj)) for obj in objects if provenance(obj).unreadable]:
         warn(f"cannot read {some(unreadable)}, so some references may be missing; admission audit says why")

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from admission.files import Finding, inert
+from admission.files import NOT_LOADED, WHY_SKIPPED, Finding, Report, inert
+from api_types._internal import Key
 from fault._wording import printable
 
 
@@ -13,18 +14,20 @@ class _Case(NamedTuple):
     name: str
 
 
-def as_junit(findings: Sequence[Finding], checked: Iterable[tuple[str, str | None, str]]) -> str:
-    """`checked` has the kind, namespace and name of each resource, so that those with no finding are listed too."""
+def as_junit(report: Report, checked: Iterable[Key]) -> str:
+    """`checked` has the key of each resource, so that those with no finding are listed too."""
     cases: dict[_Case, list[Finding]] = {}
-    for finding in findings:
+    for finding in report.findings:
         cases.setdefault(_case_of(finding), []).append(finding)
-    for identity in checked:
-        cases.setdefault(_resource(*identity), [])
+    for kind, namespace, name in checked:
+        cases.setdefault(_resource(kind.kind, namespace, name), [])
     elements = [_element(case, found) for case, found in cases.items()]
     failures = sum(each.find("failure") is not None for each in elements)
-    totals = {"name": "admission", "tests": str(len(cases)), "failures": str(failures), "errors": "0", "time": "0"}
+    elements += [_skipped("rules", name, WHY_SKIPPED[phase]) for name, phase in report.skipped_rules.items()]
+    elements += [_skipped("kinds", name, NOT_LOADED) for name in report.skipped_kinds]
+    totals = {"name": "admission", "tests": str(len(elements)), "failures": str(failures), "errors": "0", "time": "0"}
     root = Element("testsuites", totals)
-    SubElement(root, "testsuite", totals).extend(elements)
+    SubElement(root, "testsuite", totals, skipped=str(len(elements) - len(cases))).extend(elements)
     indent(root)
     # As ASCII, it is what it declares itself to be, whatever the encoding of stdout.
     return inert(f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}')
@@ -51,6 +54,12 @@ def _element(case: _Case, findings: Sequence[Finding]) -> Element:
         failure.text = _lines(errors)
     if warnings := [each for each in findings if each.severity == "warning"]:
         SubElement(element, "system-out").text = _lines(warnings)
+    return element
+
+
+def _skipped(classname: str, name: str, why: str) -> Element:
+    element = Element("testcase", classname=classname, name=_text(name), time="0")
+    SubElement(element, "skipped", message=why)
     return element
 
 

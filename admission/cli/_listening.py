@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from admission.cli import _credentials as credentials
 from admission.cli._errors import CannotRun, blaming
-from admission.cli._from_settings import state_folder
 from admission.cli._process import listen
 from admission.config import Config
 from admission.server import Token, Tokens
@@ -30,7 +29,7 @@ def configured_tokens(config: Config) -> tuple[str | None, Tokens]:
     settings, admin = config.settings, config.settings.token
     with blaming(config, "token"):
         if not admin and not settings.token_file:
-            file = state_folder(config) / f"{settings.name}.token"
+            file = config.state_folder() / f"{settings.name}.token"
             if not (admin := credentials.token(file)):
                 raise ValueError(f"{file} is empty; remove it to get a new token")
         admins = [Token(token=admin, subject="admin", role="writer")] if admin else []
@@ -59,7 +58,7 @@ def configured_tls(config: Config) -> Tls:
             raise config.conflict("tls_cert", "tls_key", "must be a PEM certificate and its unencrypted key") from None
         return Tls(settings.tls_cert, settings.tls_key)
     with blaming(config, "tls_cert"):
-        folder = state_folder(config)
+        folder = config.state_folder()
         authority = credentials.certificate(own := folder / f"{settings.name}.pem", settings.host)
         credentials.write_private(folder / "ca.crt", authority)
         return Tls(str(own), None, authority)

@@ -7,11 +7,11 @@ import click
 from admission._storage import WiringWarning
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import REFUSED
-from admission.cli._from_settings import open_configured_store, store_to_look_at, wire
-from admission.cli._options import WRITING, Sources, with_settings
+from admission.cli._from_settings import open_configured_store, require_loaded, store_to_look_at, wire
+from admission.cli._options import WRITING, Command, Sources, excluding_kinds, with_settings
 from admission.cli._progress import ProgressLine
-from admission.cli._reporting import counted
-from admission.files import inert
+from admission.cli._reporting import counted, show_notes
+from admission.files import Report, inert
 from admission.stores import Migrated
 from api_types._internal import Unreadable, describe
 from fault import Fault
@@ -20,11 +20,12 @@ from fault._wording import printable
 _MOST_FIELDS = 100  # the keys of a map are part of a path, so there may be one for each object
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option("--drop-unknown", is_flag=True, help="Permanently remove stored fields that the classes lack.")
 @click.option("--dry-run", is_flag=True, help="Report what it would do, but change nothing.")
+@excluding_kinds
 @with_settings(*WRITING, "plugins")
-def migrate(sources: Sources, drop_unknown: bool, dry_run: bool) -> None:
+def migrate(sources: Sources, drop_unknown: bool, dry_run: bool, exclude: tuple[str, ...]) -> None:
     """Rewrite the stored objects in the current version of their kinds.
 
     Other writers can keep working, and you can stop it and run it again. It exits 1 if an object is unreadable.
@@ -44,6 +45,7 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool) -> None:
     with warnings.catch_warnings(action="ignore" if drop_unknown else None, category=WiringWarning):
         store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with store, running(), ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:
+        skipped = require_loaded(store, exclude)
         try:
             outcomes = store.migrate(drop_unknown=drop_unknown, dry_run=dry_run, on_object=tell)
         except Fault as fault:
@@ -51,6 +53,7 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool) -> None:
     verb = ("would drop" if dry_run else "dropped") if drop_unknown else "kept"
     for field, count in sorted(holders.items()):
         click.echo(inert(f"{verb} the unknown {field} in {counted(count, 'object')}"))
+    show_notes(Report(checked=0, findings=(), skipped_kinds=skipped), "text")
     tally = ", ".join(f"{outcomes[each]} {each}" for each in ("rewritten", "current", "unreadable") if outcomes[each])
     verdict = "unfinished" if outcomes["unreadable"] else "ok"
     click.echo(f"{verdict}: {tally or 'nothing to do'}{' (dry run)' if dry_run else ''}")

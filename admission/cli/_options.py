@@ -16,16 +16,8 @@ from fault._wording import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-RULES = (
-    "plugins",
-    "rollouts",
-    "max_kv_stores",
-    "max_buckets",
-    "max_run_input",
-    "cedar_schema",
-    "kv_prober",
-    "blob_prober",
-)
+_BUNDLED = ("builtin", "max_kv_stores", "max_buckets", "max_run_input", "cedar_schema", "kv_prober", "blob_prober")
+RULES = ("plugins", "rollouts", *_BUNDLED)
 STORE = ("store", "lock_timeout")
 WRITING = (*STORE, "log_size")
 ALL = tuple(attribute(variable) for variable in SETTINGS if flag_of(variable))
@@ -37,13 +29,32 @@ class Sources(NamedTuple):
     folder: Path
     frozen: Path | None
     flags: Mapping[str, str]
+    uses_store: bool
 
     def config(self) -> Config:
-        return configure(self.folder, self.frozen, os.environ, self.flags, warn)
+        return configure(self.folder, self.frozen, os.environ, self.flags, warn, self.uses_store)
 
     def portable_config(self) -> Config:
         """As any machine would resolve it."""
-        return configure(self.folder, self.frozen, None, self.flags, warn)
+        return configure(self.folder, self.frozen, None, self.flags, warn, self.uses_store)
+
+
+class _BundledOption(click.Option):
+    def get_help_record(self, ctx: click.Context) -> None:
+        """`Command` lists it apart."""
+
+
+class Command(click.Command):
+    """Its help ends with the options of the bundled kinds, which few users need."""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        bundled = (click.Option.get_help_record(each, ctx) for each in self.params if isinstance(each, _BundledOption))
+        with formatter.section("Options for the bundled kinds"):
+            formatter.write_dl([*filter(None, bundled)])
+
+
+class Group(Command, click.Group):
+    command_class = Command
 
 
 def warn(message: str) -> None:
@@ -90,6 +101,12 @@ def selecting_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return skip(click.option("--exclude", multiple=True, metavar="GLOB", callback=not_blank, help=advice)(command))
 
 
+def excluding_kinds(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a command that must otherwise cover every stored object."""
+    advice = "Go on without this stored kind, which is not loaded. Repeatable."
+    return click.option("--exclude", multiple=True, metavar="KIND", callback=not_blank, help=advice)(command)
+
+
 def identity_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives the command an `identity`, which is None unless `--as` is given."""
 
@@ -118,7 +135,7 @@ def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def settings_for(names: Sequence[str]) -> tuple[str, ...]:
     """With those that every command has, and those that go with plugins."""
     beside_plugins = ("crds", "policies") if "plugins" in names else ()
-    return tuple(dict.fromkeys(("profile", "portable", "builtin", *names, *beside_plugins)))
+    return tuple(dict.fromkeys(("builtin", *names, *beside_plugins, "profile", "portable")))
 
 
 def with_settings(*names: str) -> Decorator:
@@ -136,13 +153,14 @@ def with_settings(*names: str) -> Decorator:
             meta = click.get_current_context().meta
             try:
                 return command(
-                    Sources(meta.get("admission.dir", Path()), meta.get("admission.frozen"), flags), **arguments
+                    Sources(meta.get("admission.dir", Path()), meta.get("admission.frozen"), flags, "store" in names),
+                    **arguments,
                 )
             except ConfigError as error:
                 raise CannotRun(str(error)) from None
 
         decorated = locating_options(run)
-        for name in names:
+        for name in reversed(names):
             decorated = _flag(name)(decorated)
         return decorated
 
@@ -151,10 +169,11 @@ def with_settings(*names: str) -> Decorator:
 
 def _flag(name: str) -> Decorator:
     setting, flag = SETTINGS[PREFIX + name.upper()], flag_of(PREFIX + name.upper()) or ""
+    option = functools.partial(click.option, cls=_BundledOption if name in _BUNDLED else click.Option)
     if setting.type.label == "BOOLEAN":
-        return click.option(f"{flag}/--no-{flag[2:]}", f"setting_{name}", default=None, help=setting.help)
+        return option(f"{flag}/--no-{flag[2:]}", f"setting_{name}", default=None, help=setting.help)
     advice = " Repeatable." if setting.repeatable else ""
-    return click.option(
+    return option(
         flag, f"setting_{name}", metavar=setting.type.label, multiple=setting.repeatable, help=setting.help + advice
     )
 

@@ -32,15 +32,27 @@ def show_report(report: Report, output: str, explain: bool = False) -> None:
     if output == "sarif":
         from admission.cli._sarif import as_sarif
 
-        echo_json(as_sarif(report.findings))
+        echo_json(as_sarif(report.findings, report.notes))
     elif output == "junit":
         from admission.cli._junit import as_junit
 
         keys = [*(review.request.key for review in report.reviews), *map(key_of, report.resources)]
-        click.echo(as_junit(report.findings, ((kind.kind, report.as_written(at), name) for kind, at, name in keys)))
+        click.echo(as_junit(report, map(report.key_as_written, keys)))
     else:
         show_findings(report.findings, output)
-        click.echo(_summary(report), err=not report.ok and output == "text")
+        show_notes(report, output, err=(err := not report.ok and output == "text"))
+        click.echo(_summary(report), err=err)
+
+
+def show_notes(report: Report, output: str, err: bool = False) -> None:
+    """What was skipped goes wherever the verdict goes, since it qualifies it."""
+    for note in report.notes:
+        text = (
+            f"::notice title=skipped::{inert(note).translate(_IN_MESSAGE)}"
+            if output == "github"
+            else inert(f"note: {note}")
+        )
+        click.echo(text, err=err)
 
 
 def show_findings(findings: Sequence[Finding], output: str) -> None:
@@ -74,26 +86,33 @@ def _annotation(finding: Finding) -> str:
 
 
 def _explanation(report: Report, review: Review[Any]) -> Iterator[str]:
-    yield f"{review.request.operation} {describe(printable_key(report, review.request.key))}"
+    yield f"{review.request.operation} {describe(report.key_as_written(review.request.key))}"
     for step in review.applicable_steps:
         detail = ", ".join((*step.changes, *([f"({step.reason})"] if step.reason else ())))
         yield f"  {step.admission}: {step.outcome} {detail}".rstrip()
 
 
-def printable_key(report: Report, key: Key) -> Key:
-    return key[0], report.as_written(key[1]), key[2]
-
-
 def identity_of(report: Report, key: Key) -> dict[str, Any]:
-    kind, namespace, name = printable_key(report, key)
+    kind, namespace, name = report.key_as_written(key)
     return {"kind": kind.kind, "namespace": namespace, "name": name}
 
 
 def as_json(report: Report) -> dict[str, Any]:
     resources = [identity_of(report, key_of(obj)) | {"uid": obj.metadata.uid} for obj in report.resources]
     findings = [attrs.asdict(finding) for finding in report.findings]
-    skipped = {} if report.skipped is None else {"skipped": report.skipped}
-    return {"ok": report.ok, "checked": report.checked, **skipped, "findings": findings, "resources": resources}
+    return {
+        "ok": report.ok,
+        "checked": report.checked,
+        **skipped_as_json(report),
+        "findings": findings,
+        "resources": resources,
+    }
+
+
+def skipped_as_json(report: Report) -> dict[str, Any]:
+    count = {} if report.skipped is None else {"skipped": report.skipped}
+    names = {"skippedKinds": [*report.skipped_kinds], "skippedRules": [*report.skipped_rules]}
+    return count | {key: each for key, each in names.items() if each}
 
 
 def _review_as_json(report: Report, review: Review[Any]) -> dict[str, Any]:

@@ -7,11 +7,11 @@ import click
 from admission._core import Operation, Stage, operations_of
 from admission.cli._errors import running
 from admission.cli._from_settings import wire
-from admission.cli._options import RULES, Sources, format_option, with_settings
+from admission.cli._options import RULES, Command, Sources, format_option, with_settings
 from admission.cli._reporting import echo_json
 
 
-@click.command("rules")
+@click.command("rules", cls=Command)
 @format_option("text", "json")
 @with_settings(*RULES)
 def rules_command(sources: Sources, output: str) -> None:

@@ -1,5 +1,7 @@
 """Findings as a SARIF 2.1.0 log, for code scanning."""
 
+import gzip
+import json
 import os
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -12,9 +14,24 @@ from fault._wording import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _NO_FILE = "<store>"  # code scanning refuses a whole log if one result has no location
+_MOST_RESULTS, _MOST_GZIPPED_BYTES = 25_000, 9_000_000  # it also refuses more results, or 10 MB
 
 
-def as_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
+def as_sarif(findings: Sequence[Finding], notes: Sequence[str]) -> dict[str, Any]:
+    """If GitHub would refuse a log of them all, it has the first errors, and says how many findings it lacks."""
+    kept = min(len(findings), _MOST_RESULTS)
+    while True:
+        if left_out := len(findings) - kept:
+            note = f"left out {left_out} findings to fit GitHub's limits; --format json has them all"
+            log = _log(sorted(findings, key=lambda each: each.severity != "error")[:kept], [*notes, note])
+        else:
+            log = _log(findings, notes)
+        if not kept or len(gzip.compress(json.dumps(log).encode(), 1)) <= _MOST_GZIPPED_BYTES:
+            return log
+        kept //= 2
+
+
+def _log(findings: Sequence[Finding], notes: Sequence[str]) -> dict[str, Any]:
     rules = {_rule_id(finding): finding for finding in findings}
     indexes = {name: index for index, name in enumerate(rules)}
     uris = {file: _uri(file or _NO_FILE) for file in {finding.file for finding in findings}}
@@ -29,7 +46,10 @@ def as_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
         }
         for finding in findings
     ]
-    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    run: dict[str, Any] = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    if notes:
+        notifications = [{"level": "note", "message": _message(note)} for note in notes]
+        run["invocations"] = [{"executionSuccessful": True, "toolExecutionNotifications": notifications}]
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 

@@ -6,13 +6,13 @@ import click
 from admission._yaml import as_yaml
 from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
-from admission.cli._options import Sources, warn, with_settings
+from admission.cli._options import Command, Sources, warn, with_settings
 from api_types import Resource, json_schema
 from api_types._internal import kind_info
 from fault._wording import hint, quote
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("names", nargs=-1, metavar="[KIND]...")
 @click.option("--crd", is_flag=True, help="Print a CustomResourceDefinition for each kind instead, as YAML.")
 @with_settings("plugins")

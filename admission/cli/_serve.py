@@ -1,10 +1,10 @@
 import click
 
 from admission.cli._errors import CannotRun
-from admission.cli._options import ALL, Sources, with_settings
+from admission.cli._options import ALL, Command, Sources, with_settings
 
 
-@click.command()
+@click.command(cls=Command)
 @with_settings(*ALL)
 def serve(sources: Sources) -> None:
     """Serve the control plane over HTTP, for kubectl and other Kubernetes clients.

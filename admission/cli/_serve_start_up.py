@@ -16,7 +16,7 @@ from prometheus_client import CollectorRegistry
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import blaming
-from admission.cli._from_settings import Wiring, open_configured_store, state_folder, variables, wire
+from admission.cli._from_settings import Wiring, open_configured_store, variables, warn_of_unloaded, wire
 from admission.cli._listening import Tls, configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
@@ -46,7 +46,8 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None) -> N
         if settings.resources:
             source, on_hangup = _file_source(sources, config, wiring, metrics)
         else:
-            source = ControlPlane(stack.enter_context(open_configured_store(config, wiring.kinds)), wiring.pipeline)
+            warn_of_unloaded(store := stack.enter_context(open_configured_store(config, wiring.kinds)))
+            source = ControlPlane(store, wiring.pipeline)
             on_hangup = lambda: _log.info("there are no files to reload")  # noqa: E731
         admin, tokens = configured_tokens(config)
         tls = configured_tls(config)
@@ -133,7 +134,7 @@ def _greeting(config: Config, api: socket.socket, scraped: socket.socket, tls: T
     ]
     if tls.own_authority or admin not in (None, settings.token):
         with blaming(config, "name"):
-            file = (state_folder(config) / "kubeconfig").absolute()
+            file = (config.state_folder() / "kubeconfig").absolute()
             credentials.write_private(file, credentials.kubeconfig(settings.name, url, tls.own_authority, admin))
         if settings.tls:
             example = "kubectl api-resources" if settings.resources else "kubectl apply -f FILE_OR_FOLDER"

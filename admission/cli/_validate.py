@@ -2,17 +2,25 @@ import gc
 
 import click
 
-from admission._core import Identity, Phase
+from admission._core import Identity
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import resource_paths, tell_of_skipped, variables, wire
-from admission.cli._options import RULES, Sources, format_option, identity_options, selecting_options, with_settings
+from admission.cli._from_settings import resource_paths, variables, wire
+from admission.cli._options import (
+    RULES,
+    Command,
+    Sources,
+    format_option,
+    identity_options,
+    selecting_options,
+    with_settings,
+)
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import REPORT_FORMATS, show_report
 from admission.files import load
 
 
-@click.command()
+@click.command(cls=Command)
 @click.argument("paths", nargs=-1)
 @click.option("--resources", multiple=True, metavar="PATH", help="Another way to give one of the PATHS.")
 @click.option("--against", multiple=True, metavar="PATH", help="Check the changes since this previous revision.")
@@ -42,9 +50,6 @@ def validate(
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
     kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
-    tell_of_skipped(pipeline, Phase.REMOTE, "remote rules run only on a write")
-    if not identity:
-        tell_of_skipped(pipeline, Phase.GATE, "gates run only with --as")
     with running(), ProgressLine() as on_progress:
         report = load(
             files,

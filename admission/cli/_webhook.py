@@ -11,7 +11,7 @@ from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
 from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
-from admission.cli._options import RULES, Sources, not_blank, settings_for, warn, with_settings
+from admission.cli._options import RULES, Group, Sources, not_blank, settings_for, warn, with_settings
 from admission.config import SETTINGS, Config, attribute, flag_of
 
 _NAME = "admission-webhook"
@@ -19,7 +19,7 @@ _SERVING = ("host", "port", "metrics_port", "token_file", "tls", "tls_cert", "tl
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
-@click.group(invoke_without_command=True, subcommand_metavar="[manifests]")
+@click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[manifests]")
 @click.option("--kubeconfig", metavar="FILE", envvar="KUBECONFIG", help="The cluster's kubeconfig. A pod needs none.")
 @click.option("--client-ca", type=_FILE, help="Answer only callers with a certificate that these authorities signed.")
 @click.option(

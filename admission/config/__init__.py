@@ -7,7 +7,6 @@ from admission.config._setting_types import ROLLOUTS as ROLLOUTS, is_blank as is
 from admission.config._settings import (
     PREFIX as PREFIX,
     SETTINGS as SETTINGS,
-    STATE_FOLDER as STATE_FOLDER,
     attribute as attribute,
     flag_of as flag_of,
 )

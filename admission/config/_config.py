@@ -13,14 +13,16 @@ from admission.config._layers import (
     checked,
     file_layers,
     frozen_layer,
+    names_of_profiles,
     parse,
     strongest,
     without_service_links,
 )
 from admission.config._setting_types import PLACEHOLDER, is_blank
 from admission.config._settings import PREFIX, SETTINGS, Settings, attribute, default_store, name_of_folder
+from admission.config._state import make_state_folder, own_stores
 
-_NAME = f"{PREFIX}NAME"
+_NAME, _STORE = f"{PREFIX}NAME", f"{PREFIX}STORE"
 
 
 class Resolved(NamedTuple):
@@ -37,8 +39,14 @@ class Config:
 
     def __init__(self, folder: Path, layers: list[Layer]) -> None:
         self.folder, self._layers = folder, layers
-        name = self._resolve(_NAME, name_of_folder(folder.resolve().name)).text or ""
-        self.resolved = {variable: self._resolve(variable, name) for variable in SETTINGS}
+        named = self._resolve(_NAME, name_of_folder(folder.resolve().name))
+        given = [layer.entries[_NAME] for layer in layers if _NAME in layer.entries]
+        self._own_stores = own_stores(folder, lambda: [*given, *names_of_profiles(folder)])
+        self._is_named = named.source != "derived"
+        self._store_names = [*given, *self._own_stores, named.value]
+        self.resolved = {variable: self._resolve(variable, named.value) for variable in SETTINGS}
+        if not self._is_named:
+            self.resolved[_STORE] = self._resolve(_STORE, self._own_stores[0])
         self.settings = Settings(**{attribute(variable): each.value for variable, each in self.resolved.items()})
         if self.settings.port == self.settings.metrics_port != 0:
             raise self.conflict("port", "metrics_port", "are the same port")
@@ -60,8 +68,25 @@ class Config:
     @property
     def has_default_store(self) -> bool:
         """Also when a frozen file spells it out, and the caller then gives another name."""
-        names = [self.settings.name, *(layer.entries[_NAME] for layer in self._layers if _NAME in layer.entries)]
-        return self.resolved[f"{PREFIX}STORE"].text in [default_store(name) for name in names]
+        return self.resolved[_STORE].text in map(default_store, self._store_names)
+
+    def check_store(self) -> None:
+        """Refuse what would start a new store by accident."""
+        layer, store = strongest(_STORE, self._layers), self.resolved[_STORE]
+        if layer and not layer.entries[_STORE]:
+            advice = "give it a URL or, for the folder's own store, remove it"
+            raise ConfigError(f"{_STORE} (from {layer.name}) is empty; {advice}")
+        if layer and store.value.startswith("sqlite:") and PLACEHOLDER.search(store.text or ""):
+            raise ConfigError(
+                f"{self.named('store')} holds a placeholder, which nothing replaces; write the path itself"
+            )
+        if not (layer or self._is_named) and len(self._own_stores) > 1:
+            stores = ", ".join(map(default_store, self._own_stores))
+            raise ConfigError(f"none of the folder's stores has its name; set {_STORE} to one of {stores}")
+
+    def state_folder(self) -> Path:
+        """Made when first needed."""
+        return make_state_folder(self.folder, self._own_stores)
 
     def named(self, setting: str) -> str:
         """A setting and its layer, for a message."""
@@ -94,6 +119,7 @@ def configure(
     environment: Mapping[str, str] | None,
     flags: Mapping[str, str],
     warn: Callable[[str], object],
+    uses_store: bool,
 ) -> Config:
     """With no `environment`, as any machine would resolve it: without `.env` too."""
     if not folder.is_dir():
@@ -106,13 +132,15 @@ def configure(
         [frozen_layer(frozen, caller, warn)] if frozen else file_layers(folder, caller, environment is not None, warn)
     )
     config = Config(folder, layers := [*files, *caller])
+    if uses_store:
+        config.check_store()
     for message in _not_filled_in(layers):
         warn(message)
     return config
 
 
 def _not_filled_in(layers: list[Layer]) -> Iterator[str]:
-    """What an unset variable leaves in a template. It could drop a plugin or a limit, or start a new store."""
+    """What an unset variable leaves in a template. It could drop a plugin or a limit."""
     for variable in SETTINGS:
         given = [(layer.name, layer.entries[variable]) for layer in layers if variable in layer.entries]
         if not given or variable == PROFILE:

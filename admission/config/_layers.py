@@ -1,7 +1,9 @@
 """Where settings come from, weakest first."""
 
+import contextlib
+import difflib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,9 @@ from fault._wording import closest, quote
 COMMITTED, LOCAL, PROFILES = "admission.env", ".env", "env.d"
 NO_PROFILE = "default"
 PROFILE, PORTABLE = f"{PREFIX}PROFILE", f"{PREFIX}PORTABLE"
+_VITAL = ("STORE", "PROFILE", "PLUGINS", "CRDS", "POLICIES")
+"""Without one of these, a command would go on with another store or with fewer rules."""
+_FOR_STORE = re.compile(r"(?:STORE|STORAGE|DATABASE|DB)(?:_?(?:URL|URI|DSN))?")
 _LINK_NAME = re.compile(r"\w+_(?:SERVICE_HOST|SERVICE_PORT(?:_\w+)?|PORT_[0-9]+_(?:TCP|UDP|SCTP)(?:_[A-Z]+)?)")
 _LINK_VALUE = re.compile(r"(?:tcp|udp|sctp)://")
 
@@ -47,6 +52,13 @@ def parse(variable: str, text: str, source: str) -> object:
 
 def profiles(folder: Path) -> list[str]:
     return sorted(path.stem for path in (folder / PROFILES).glob("[!.]*.env") if path.is_file())
+
+
+def names_of_profiles(folder: Path) -> Iterator[str]:
+    """The names that they give their environments."""
+    for file in (f"{PROFILES}/{name}.env" for name in profiles(folder)):
+        with contextlib.suppress(ConfigError):  # it is reported when that profile is chosen
+            yield read_env_file(folder / file, file).get(f"{PREFIX}NAME", "")
 
 
 def file_layers(folder: Path, caller: list[Layer], local: bool, warn: Callable[[str], object]) -> list[Layer]:
@@ -105,14 +117,20 @@ def _shared_layer(path: Path, name: str, warn: Callable[[str], object]) -> Layer
 
 
 def checked(layer: Layer, warn: Callable[[str], object] | None) -> Layer:
-    """An unknown setting is an error or, given `warn`, a warning."""
-    for variable in layer.entries:
-        if variable.upper().startswith(PREFIX) and variable not in SETTINGS:
-            guess = closest(variable[len(PREFIX) :].upper(), (name.removeprefix(PREFIX) for name in SETTINGS))
-            message = (
-                f"{variable} (from {layer.name}) is not a setting{f'; did you mean {PREFIX}{guess}?' if guess else ''}"
-            )
-            if warn is None:
-                raise ConfigError(message)
-            warn(message)
+    """An unknown setting is an error or, given `warn` and unless it may stand for a vital one, a warning."""
+    for variable in (each for each in layer.entries if each not in SETTINGS):
+        name = variable.upper().removeprefix(PREFIX)
+        if variable.upper().startswith(PREFIX):
+            known = (each.removeprefix(PREFIX) for each in SETTINGS)
+            guess = "STORE" if _FOR_STORE.fullmatch(name) else closest(name, known)
+        elif difflib.get_close_matches(name, [f"{PREFIX}STORE"], cutoff=0.9):  # the slip is in the prefix
+            guess = "STORE"
+        else:
+            continue
+        message = (
+            f"{variable} (from {layer.name}) is not a setting{f'; did you mean {PREFIX}{guess}?' if guess else ''}"
+        )
+        if warn is None or guess in _VITAL:
+            raise ConfigError(message)
+        warn(message)
     return layer

@@ -41,7 +41,6 @@ def _port_in_block(offset: int) -> Callable[[str], str]:
 
 
 def default_store(name: str) -> str:
-    """By name, so that a copy of the folder does not start from a copy of its state."""
     return f"sqlite:///{STATE_FOLDER}/{name}.db"
 
 
@@ -55,9 +54,13 @@ class Settings:
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
     log_size: int = _setting(values.COUNT, "How many changes to keep, so that a watch can resume.", str(LOG_SIZE))
     resources: str | None = _setting(values.PATH, "The file or folder of resources. A server serves it read-only.")
-    interpolate: bool = _setting(values.SWITCH, "Replace ${VAR} in resource files.", "true")
+    interpolate: bool | None = _setting(
+        values.SWITCH, "Replace ${VAR} in all resource files, or in none. By default, only in collection files."
+    )
 
-    builtin: bool = _setting(values.SWITCH, "Load the bundled kinds and their rules.", "true")
+    builtin: bool | None = _setting(
+        values.SWITCH, "Load the bundled kinds and their rules. By default, only if nothing else brings kinds."
+    )
     plugins: tuple[str, ...] = _setting(
         values.MODULES, "Modules or files with your own kinds and rules.", "", flag="plugin", repeatable=True
     )

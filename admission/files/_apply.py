@@ -6,10 +6,11 @@ from admission._core import Identity
 from admission._yaml import BLANK, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._file_check import FileCheck, Progress
-from admission.files._pruning import Reach, left_behind, reach_of, would_delete
+from admission.files._pruning import absent_within, came_from_a_file, left_behind, made_by_others, reach_of
 from admission.files._reading import Selection, as_error
 from admission.files._report import Report
 from api_types import Resource
+from api_types._internal import key_of, with_metadata
 
 
 def apply(
@@ -22,16 +23,16 @@ def apply(
     force: bool = False,
     skip_unknown: bool = False,
     exclude: Paths = (),
-    interpolate: bool = True,
+    interpolate: bool | None = None,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
     identity: Identity | None = None,
 ) -> Report:
     """Write the resources in some files through `plane`, all or nothing. The other arguments are those of `load`.
 
-    `prune` deletes stored objects that are not in the files, within the namespaces and collections that the files
-    mention, and warns about those that it leaves. It deletes nothing while a file is empty, and raises ValueError if
-    combined with `exclude`. `force` also replaces or prunes stored objects that no longer decode.
+    `prune` deletes the objects that were created from files and are no longer in them, within the namespaces and
+    collections that the files mention, and warns about those that it leaves. It deletes nothing while a file is empty,
+    and raises ValueError if combined with `exclude`. `force` also replaces or prunes objects that no longer decode.
 
     Gates and remote rules run. A dry run takes no lock, so the store may be read-only.
     """
@@ -39,16 +40,15 @@ def apply(
         raise ValueError("pruning would delete the objects of the excluded files; name the paths to apply instead")
     run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
     run.identity, entries = identity, run.reading.entries
-    reviews = run.check(plane, entries, prune=_to_prune(run, plane) if prune else (), dry_run=dry_run, force=force)
+    reach = reach_of(run.reading, run.kinds) if prune else []
+    absent = absent_within(plane, run.reading, reach)
+    # By uid alone, so that a controller's write in the meantime is no conflict.
+    gone = [with_metadata(obj, resource_version=None) for obj in absent if came_from_a_file(obj)]
+    if gone and any(each.code == BLANK for each in run.findings):
+        run.findings, gone = [as_error(each) if each.code == BLANK else each for each in run.findings], []
+    reviews = run.check(plane, entries, delete=gone, dry_run=dry_run, force=force)
     if prune and not run.reading.findings:  # only now, since the write may have repaired what could not be read
-        run.findings += left_behind(plane, run.reading, run.kinds, reach_of(run.reading, run.kinds))
+        cascaded = {review.request.key for review in reviews}
+        run.findings += made_by_others(obj for obj in absent if not (came_from_a_file(obj) or key_of(obj) in cascaded))
+        run.findings += left_behind(plane, run.reading, run.kinds, reach)
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])
-
-
-def _to_prune(run: FileCheck, plane: ControlPlane) -> Reach:
-    reach = reach_of(run.reading, run.kinds)
-    if not any(each.code == BLANK for each in run.findings):
-        return reach
-    if would_delete(plane, run.reading, reach):
-        run.findings = [as_error(each) if each.code == BLANK else each for each in run.findings]
-    return []

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from admission.files._entry import Entry, Spelling
-from admission.files._manifests import derived_uid
+from admission.files._manifests import BUNDLED_ADVICE, BUNDLED_GROUPS, derived_uid
 from admission.files._variables import Variables
 from api_types import Resource, Sugar
 from api_types._internal import DEFAULT_NAMESPACE, Kinds, Mismatch, Path, must_be, string
@@ -30,7 +30,9 @@ def collections(top: Entry, document: dict[str, Any], kinds: Kinds) -> Iterator[
         if key == VERSION_KEY:
             continue
         if key not in kinds.collections:
-            top.refuse((key,), "unknown-field", f"unknown collection{hint(key, kinds.collections)}")
+            has_bundled = any(kind.gvk.group in BUNDLED_GROUPS for kind in kinds)
+            advice = hint(key, kinds.collections) + ("" if has_bundled else BUNDLED_ADVICE)
+            top.refuse((key,), "unknown-field", f"unknown collection{advice}")
         elif isinstance(entries, list | None):
             yield key, kinds.collections[key], entries or []
         else:

@@ -6,15 +6,16 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from admission._core import Identity, Review
+from admission._core import Identity, Phase, Review
 from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._placing import Placer
 from admission.files._reading import Reading, Selection
-from admission.files._report import Finding, Report
+from admission.files._report import Finding, Report, rules_left_out
 from admission.files._variables import Variables
 from api_types import Resource
 from api_types._internal import Kinds
+from fault import Fault
 
 Progress: TypeAlias = Callable[[str], object]
 """Called for each resource, first with "read" and then with "judged"."""
@@ -27,7 +28,7 @@ class FileCheck:
         self,
         selection: Selection,
         kinds: Iterable[type[Resource]],
-        interpolate: bool,
+        interpolate: bool | None,
         variables: Mapping[str, str] | None,
         on_progress: Progress | None,
     ) -> None:
@@ -36,6 +37,7 @@ class FileCheck:
         self.selection, self.reading = selection, self.read(selection)
         self.previous: Reading | None = None
         self.identity: Identity | None = None
+        self.phases: Sequence[Phase] = tuple(Phase)
         self.is_excused: Callable[[Finding, Entry | None], bool] = lambda finding, entry: False
         self.findings = [*self.reading.findings, *self.reading.warnings]
         self._literal: set[Finding] = set()
@@ -49,7 +51,6 @@ class FileCheck:
         entries: Sequence[Entry],
         *,
         delete: Iterable[Resource] = (),
-        prune: Iterable[tuple[type[Resource], str | None]] = (),
         dry_run: bool = True,
         force: bool = False,
     ) -> list[Review[Any]]:
@@ -57,11 +58,14 @@ class FileCheck:
         reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
         dry_run = dry_run or any(finding.severity == "error" for finding in self.findings)
         objects, identity = objects_of(entries), self.identity
-        reviews = list(
-            plane.sync(
-                objects, delete, prune=prune, identity=identity, dry_run=dry_run, force=force, on_progress=on_progress
-            )
-        )
+        try:
+            reviews = [
+                *plane.sync(objects, delete, identity=identity, dry_run=dry_run, force=force, on_progress=on_progress)
+            ]
+        except Fault as fault:
+            if (redacted := self.variables.redact_fault(fault)) is fault:
+                raise
+            raise redacted from None
         if not reading.is_whole:
             del reviews[len(entries) :]  # what seems deleted may only be unreadable
         placer = Placer(reading, self.previous.by_key if self.previous else {})
@@ -81,10 +85,12 @@ class FileCheck:
         return Report(
             checked=self.reading.found,
             skipped=self.reading.skipped if self.selection.skip_unknown else None,
+            skipped_kinds=sorted(self.reading.skipped_kinds),
+            skipped_rules=rules_left_out(reviews, self.phases),
             findings=findings,
             resources=resources if accepted else (),
             reviews=reviews,
-            namespaces=self.variables.namespaces,
+            identities=self.variables.identities,
         )
 
 

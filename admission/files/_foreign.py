@@ -6,10 +6,23 @@ from typing import Any
 
 from admission._yaml import Flaw, Lost
 from admission.files._collections import VERSION, VERSION_KEY
+from admission.files._manifests import BUNDLED_ADVICE, BUNDLED_GROUPS
 from api_types import Resource
 from api_types._internal import Kinds, kind_info
 
 ADVICE = " (if it is another tool's, validate with --skip-unknown or --exclude GLOB)"
+
+
+def kind_name(document: Any) -> str | None:
+    """The kind that a document claims, as a store would name it."""
+    api_version, kind = (document.get(key) if isinstance(document, dict) else None for key in ("apiVersion", "kind"))
+    if not (isinstance(api_version, str) and isinstance(kind, str)):
+        return None
+    return f"{api_version.rpartition('/')[0]}/{kind}".removeprefix("/")
+
+
+def advice_for(document: Any) -> str:
+    return BUNDLED_ADVICE if (kind_name(document) or "").partition("/")[0] in BUNDLED_GROUPS else ADVICE
 
 
 def is_foreign(document: Any, kinds: Kinds, flaws: Sequence[Flaw] = ()) -> bool:

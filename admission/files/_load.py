@@ -1,5 +1,7 @@
 """Checking files on their own, or against their previous revision."""
 
+import errno
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
 from admission.files._file_check import FileCheck, Progress, objects_of
-from admission.files._reading import Reading, Selection
+from admission.files._reading import NOTHING_CHECKED, Reading, Selection
 from admission.files._report import Finding, Report
 from admission.stores import open_store
 from api_types import Resource
@@ -25,7 +27,7 @@ def load(
     against: Paths | None = None,
     skip_unknown: bool = False,
     exclude: Paths = (),
-    interpolate: bool = True,
+    interpolate: bool | None = None,
     variables: Mapping[str, str] | None = None,
     on_progress: Progress | None = None,
     identity: Identity | None = None,
@@ -33,20 +35,21 @@ def load(
     """Read files, folders or `-` (standard input), and check their resources as one batch. Nothing is stored.
 
     `against` is the previous revision, and each difference from it is checked as a create, an update or a delete.
-    `skip_unknown` skips the documents of other tools, and `exclude` lists globs of paths not to read. `variables`
-    defaults to the environment. `on_progress` is called with "read" or "judged" for each resource. Gates run only if an
-    `identity` is given, and remote rules never run.
+    `skip_unknown` skips the documents of other tools, and `exclude` lists globs of paths not to read. `${NAME}` is
+    replaced in collections, in manifests too if `interpolate` is True, and nowhere if it is False. `variables` defaults
+    to the environment. `on_progress` is called with "read" or "judged" for each resource. Gates run only if an
+    `identity` is given, and remote rules never run. The report names those that did not.
 
     Problems with the content are in the report. A path that cannot be read raises OSError.
     """
     run = FileCheck(
         Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
     )
-    run.identity, phases = identity, (*([Phase.GATE] if identity else ()), Phase.MUTATING, Phase.VALIDATING)
+    run.identity, run.phases = identity, (*([Phase.GATE] if identity else ()), Phase.MUTATING, Phase.VALIDATING)
     run.is_excused = _is_owner_in_a_cluster
     if against is not None:
-        return _changes(run, as_list(against), pipeline, phases)
-    reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline, phases), run.reading.entries)
+        return _changes(run, as_list(against), pipeline)
+    reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline, run.phases), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
 
@@ -57,7 +60,7 @@ def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
     return kind_info(type(entry.obj)).follows_kubernetes
 
 
-def _changes(run: FileCheck, against: list[str], pipeline: Pipeline, phases: Sequence[Phase]) -> Report:
+def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
     run.previous = previous = _read_previous(run, against)
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
@@ -75,7 +78,7 @@ def _changes(run: FileCheck, against: list[str], pipeline: Pipeline, phases: Seq
     unchanged = (key for key, entry in run.reading.by_key.items() if _is_unchanged(previous.by_key.get(key), entry))
     kept = {key for key in unchanged if handles.isdisjoint(_goes_with(stored[key]))}
     changed = [entry for entry in run.reading.entries if entry.obj is not None and key_of(entry.obj) not in kept]
-    reviews = run.check(PlaneForFiles(store, pipeline, phases), changed, delete=gone)
+    reviews = run.check(PlaneForFiles(store, pipeline, run.phases), changed, delete=gone)
     run.findings += _unchecked(previous)
     results = iter(review.object for review in reviews)
     resources = [
@@ -95,6 +98,9 @@ def _read_previous(run: FileCheck, against: list[str]) -> Reading:
     paths = run.selection.paths
     counterparts = dict(zip(against, paths if len(paths) == len(against) else ["."] * len(against), strict=True))
     for path in [*filter(_is_missing, counterparts)]:
+        if not _is_new_in_its_base(path, paths):
+            advice = "check out the base revision, or correct --against; to check everything as new, leave it out"
+            raise FileNotFoundError(errno.ENOENT, f"the previous revision is not there; {advice}", path)
         message = "is not there, so all that it would hold is checked as new"
         run.findings.append(Finding(severity="warning", code="no-previous-revision", message=message, file=path))
         del counterparts[path]
@@ -110,6 +116,14 @@ def _is_missing(path: str) -> bool:
     return False
 
 
+def _is_new_in_its_base(missing: str, paths: Sequence[str]) -> bool:
+    """Whether it is one of `paths` under another folder, which exists, as `.base/deploy` is for `deploy`."""
+    wanted, *checked = (Path(os.path.normpath(Path(each).absolute())) for each in (missing, *paths))
+    base = next(each for each in wanted.parents if each.exists())
+    below = wanted.relative_to(base).parts
+    return any(each.parts[-len(below) :] == below and not each.is_relative_to(base) for each in checked)
+
+
 def _is_unchanged(before: Entry | None, entry: Entry) -> bool:
     """A broken entry holds stand-ins, which say nothing of what was stored."""
     return before is not None and not before.touches_broken(()) and same(before.obj, entry.obj)
@@ -119,6 +133,6 @@ def _unchecked(previous: Reading) -> Iterator[Finding]:
     """The previous revision is not checked, but an object that is lost from it escapes the rules on changes."""
     known = {(entry.kind, entry.namespace, entry.name) for entry in previous.entries}
     for each in previous.findings:
-        if each.code != "no-documents" and (each.kind, each.namespace, each.name) not in known:
+        if each.code not in ("no-documents", NOTHING_CHECKED) and (each.kind, each.namespace, each.name) not in known:
             message = f"{each.message}; changes to what stood here go unchecked"
             yield attrs.evolve(each, severity="warning", message=message)

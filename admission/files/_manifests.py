@@ -7,6 +7,8 @@ from api_types import Resource
 from api_types._internal import SERVER_SET, Kinds, kind_info, must_be
 from fault import Invalid
 
+BUNDLED_GROUPS = ("funcd.io", "ai-gateway.local")
+BUNDLED_ADVICE = " (if it is a bundled kind, add --builtin)"
 _ID_NAMESPACE = uuid.UUID("63e50ab2-677a-54d3-8d1e-c0cb29ceae94")
 _EXPORTED = {*SERVER_SET, "deletionGracePeriodSeconds", "deletionTimestamp", "managedFields", "selfLink"}
 

@@ -1,14 +1,17 @@
 """What pruning reaches, and telling the user what it leaves."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
+from admission._storage import Reads, sort_key
 from admission.control_plane import ControlPlane
+from admission.files._manifests import derived_uid
 from admission.files._reading import Reading
 from admission.files._report import Finding
 from api_types import Resource
-from api_types._internal import Kinds, Unreadable, key_of
+from api_types._internal import Kinds, key_of
 from fault import Fault
 from fault._wording import some
 
@@ -26,11 +29,24 @@ def reach_of(reading: Reading, kinds: Kinds) -> Reach:
     ]
 
 
-def would_delete(plane: ControlPlane, reading: Reading, reach: Reach) -> bool:
-    try:
-        return any(True for kind, namespace in reach for _ in _absent(plane, reading, kind, namespace))
-    except Unreadable:
-        return True  # it may
+def absent_within(plane: ControlPlane, reading: Reading, reach: Reach) -> list[Resource]:
+    """The stored objects that the files lack, with a stub for each that no longer decodes."""
+    with contextlib.closing(Reads(plane._store, lenient=True)) as reads:
+        stored = (obj for scope in reach for obj in sorted(reads.list(*scope), key=sort_key))
+        return [obj for obj in stored if key_of(obj) not in reading.by_key]
+
+
+def came_from_a_file(obj: Resource) -> bool:
+    """Any other create gives a random uid, whatever its caller sends."""
+    return obj.metadata.uid == derived_uid(*key_of(obj))
+
+
+def made_by_others(objects: Iterable[Resource]) -> Iterator[Finding]:
+    """A warning for each kind among the objects that are within reach, and stay."""
+    for kind, group in itertools.groupby(objects, lambda obj: obj.kind):
+        names = some([*map(_name, group)], _COUNTED)
+        message = f"pruning leaves {names}, which no file created by name; delete them yourself if they should go"
+        yield Finding(severity="warning", code="not-pruned", kind=kind, message=message)
 
 
 def left_behind(plane: ControlPlane, reading: Reading, kinds: Kinds, reach: Reach) -> Iterator[Finding]:
@@ -39,7 +55,7 @@ def left_behind(plane: ControlPlane, reading: Reading, kinds: Kinds, reach: Reac
     for kind in (kind for kind in kinds if (kind, None) not in reached):
         beyond = (obj for obj in _absent(plane, reading, kind, None) if (kind, obj.metadata.namespace) not in reached)
         try:
-            names = ["/".join(filter(None, key_of(obj)[1:])) for obj in itertools.islice(beyond, _COUNTED)]
+            names = [*map(_name, itertools.islice(beyond, _COUNTED))]
         except Fault as fault:  # in what is not ours to write, so it must not stop the write
             message = f"cannot tell what pruning leaves: {fault.message}"
         else:
@@ -47,6 +63,10 @@ def left_behind(plane: ControlPlane, reading: Reading, kinds: Kinds, reach: Reac
                 continue
             message = f"pruning leaves {some(names, complete=len(names) < _COUNTED)}, since {_reason(kind)}"
         yield Finding(severity="warning", code="not-pruned", kind=kind.kind, message=message)
+
+
+def _name(obj: Resource) -> str:
+    return "/".join(filter(None, key_of(obj)[1:]))
 
 
 def _reason(kind: type[Resource]) -> str:

@@ -7,8 +7,9 @@ import attrs
 
 from admission._yaml import BLANK, Document, Flaw, Lost, documents, files_in, position_in
 from admission.files import _collections as collections, _manifests as manifests
+from admission.files._doubts import check_doubts
 from admission.files._entry import Entry
-from admission.files._foreign import ADVICE, is_foreign, is_foreign_text
+from admission.files._foreign import ADVICE, advice_for, is_foreign, is_foreign_text, kind_name
 from admission.files._report import Finding
 from admission.files._salvage import salvage
 from admission.files._unread import Unread
@@ -29,6 +30,7 @@ from api_types._internal import (
 )
 from fault import Conflict, Fault, Invalid
 
+NOTHING_CHECKED = "nothing-checked"
 _IF_MEANT = "; if that is meant, delete the file or write a comment in it"
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
 
@@ -55,6 +57,7 @@ class Reading:
         """The errors."""
         self.warnings: list[Finding] = []
         self.found = self.skipped = 0
+        self.skipped_kinds: set[str] = set()
         self.unread = Unread(kinds)
         self.is_whole = True
         """False if an object may stand in what could not be read, so that its absence means nothing."""
@@ -64,12 +67,22 @@ class Reading:
         """What each id that sugar made was made from."""
         self._kinds, self._variables, self._advance = kinds, variables, advance
         self._skips_unknown = selection.skip_unknown
-        if not sum(map(self._read_file, self.files)) and not self.findings and not self.skipped:
-            self.is_whole = False
-            self.warnings.clear()
-            self.findings.append(
-                Finding(code="no-documents", message="holds no document", file=", ".join(selection.paths) or None)
+        count = sum(map(self._read_file, self.files))
+        if not (self.found or self.findings or self.collections) and (self.skipped or not count):
+            self._refuse_all(selection)
+
+    def _refuse_all(self, selection: Selection) -> None:
+        code, message = "no-documents", "holds no document"
+        if self.skipped:
+            code, message = (
+                NOTHING_CHECKED,
+                "every document was skipped; load their kinds with --plugin, --crds or --builtin",
             )
+        elif selection.exclude and not self.files and files_in(selection.paths):
+            code, message = NOTHING_CHECKED, "every file is excluded; narrow --exclude"
+        self.is_whole = False
+        self.warnings.clear()
+        self.findings.append(Finding(code=code, message=message, file=", ".join(selection.paths) or None))
 
     def _read_file(self, file: str) -> int:
         count, holds_collections = 0, False
@@ -141,11 +154,14 @@ class Reading:
         foreign = not manifests.known_kind(value, self._kinds) and is_foreign(value, self._kinds, flaws)
         if foreign and self._skips_unknown:
             self.skipped += 1
+            self.skipped_kinds.update(filter(None, [kind_name(value)]))
             return
         self._read_entry(entry, value, flaws, foreign=foreign)
-        for path, code, message, line, column in ambiguities if entry.obj is not None else ():
-            if not entry.is_broken(path := path[len(entry.prefix) :]):
-                self.warnings.append(entry.warning(path, code, message, position_in(entry.locator.chunk, line, column)))
+        self.warnings += check_doubts(entry, value, ambiguities, self._may_mean_variables(entry, value))
+
+    def _may_mean_variables(self, entry: Entry, manifest: Any) -> bool:
+        is_undecided = self._variables.interpolates is None and entry.locator.may_hold_a_dollar
+        return is_undecided and not manifests.follows_kubernetes(manifest, self._kinds)
 
     def _read_entry(
         self,
@@ -170,7 +186,7 @@ class Reading:
                 self._decode(entry, kind, manifests.with_uid(value, uid), written)
         except Fault as fault:
             if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
-                entry.report(fault.replace(message=fault.message + ADVICE) if foreign else fault)
+                entry.report(fault.replace(message=fault.message + advice_for(value)) if foreign else fault)
         if entry.obj is None:
             self.is_whole = False
             self.unread.add_words(value if entry.name is None else entry.name)
@@ -180,11 +196,18 @@ class Reading:
     def _interpolated(self, entry: Entry, value: Any, collected: type[Resource] | None, flaws: list[Flaw]) -> Any:
         """A name may come from a variable, so nothing is reported until after this has named the entry."""
         problems: list[Problem] = []
-        try:
-            if self._variables.interpolates and entry.locator.may_hold_a_dollar:
-                value, problems = self._variables.interpolate(value)
-        finally:
+        self._identify(entry, value, collected)
+        asked = self._variables.interpolates
+        if (asked or (asked is None and collected)) and entry.locator.may_hold_a_dollar:
+            kind, namespace, name, identities = entry.kind, entry.namespace, entry.name, self._variables.identities
+            value, problems = self._variables.interpolate(value)
             self._identify(entry, value, collected)
+            if kind and entry.kind and entry.kind != kind:
+                identities.kinds[entry.kind] = kind
+            if namespace and entry.namespace and entry.namespace != namespace:
+                identities.namespaces[entry.namespace] = namespace
+            if name and entry.name and entry.name != name:
+                identities.names[entry.kind, entry.name] = name
         _report_flaws(entry, flaws)
         for problem in problems:
             entry.refuse(problem.path, problem.code, problem.message)

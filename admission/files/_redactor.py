@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+from admission.files._report import Identities
 from fault._wording import printable, quote
 
 # A shorter value is looked for only as a whole word, and a very short one only in quotes. Or else the 1 of a
@@ -16,9 +17,10 @@ _WORD = re.compile(r"\$\{\w+\}|\w+")
 class Redactor:
     """Its time does not grow with the number of values, as that of one regular expression for them all would."""
 
-    def __init__(self, written: Mapping[str, str], namespaces: Mapping[str, str]) -> None:
-        """Both map a value to how it was written."""
-        self._texts = {f" {value}/": f" {text}/" for value, text in namespaces.items()}
+    def __init__(self, written: Mapping[str, str], identities: Identities) -> None:
+        """`written` maps a value to how it was written."""
+        self._texts = {f" {value}/": f" {text}/" for value, text in identities.namespaces.items()}
+        self._texts |= {f"/{value} ": f"/{text} " for (_, value), text in identities.names.items()}
         self._words: dict[str, str] = {}
         for value, text in written.items():
             self._texts.update(_spellings(value, text))

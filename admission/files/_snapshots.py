@@ -78,7 +78,7 @@ class FileSource(_Reads):
         kinds: Iterable[type[Resource]],
         pipeline: Pipeline,
         *,
-        interpolate: bool = True,
+        interpolate: bool | None = None,
         variables: Mapping[str, str] | None = None,
         log_size: int = LOG_SIZE,
     ) -> None:

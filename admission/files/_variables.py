@@ -8,8 +8,9 @@ from typing import Any
 import attrs
 
 from admission.files._redactor import Redactor
-from admission.files._report import Finding
+from admission.files._report import Finding, Identities
 from api_types._internal import MAX_BYTES, Path, Problem, check_limits, too_large
+from fault import Fault
 
 # `${{` starts an expression of a workflow.
 _DOLLAR = re.compile(r"\$(?:(?P<dollar>\$)|\{(?!\{)(?:(?P<name>[A-Za-z_][A-Za-z0-9_]*)\})?)")
@@ -18,13 +19,12 @@ _DOLLAR = re.compile(r"\$(?:(?P<dollar>\$)|\{(?!\{)(?:(?P<name>[A-Za-z_][A-Za-z0
 class Variables:
     """The variables of one run, and a record of what was made from them."""
 
-    def __init__(self, values: Mapping[str, str], interpolate: bool) -> None:
+    def __init__(self, values: Mapping[str, str], interpolate: bool | None) -> None:
         self._values, self.interpolates = values, interpolate
+        """None is for collections only."""
         self._written: dict[str, str] = {}
         """From a variable's value, or a string made with one, to how it was written."""
-        self._kinds: dict[str, str] = {}
-        self.namespaces: dict[str, str] = {}
-        """The same for namespaces alone."""
+        self.identities = Identities()
 
     def get(self, name: str) -> str | None:
         try:
@@ -60,10 +60,8 @@ class Variables:
         self._problems += problems
         if not problems and result != value.replace("$$", "$"):
             self._written.setdefault(result, value)
-            if path == ("metadata", "namespace"):
-                self.namespaces[result] = value
-            elif path == ("kind",):
-                self._kinds[result] = value
+            if path == ("metadata", "generateName"):
+                self.identities.prefixes[result] = value
         return value if problems else result
 
     def _replacement(self, path: Path, problems: dict[Problem, None], match: re.Match[str]) -> str:
@@ -82,21 +80,32 @@ class Variables:
         return ""
 
     def redact(self, findings: list[Finding], literal: Container[Finding]) -> list[Finding]:
-        """The findings with all that came from a variable as it was written, but for an object's own name.
+        """The findings with all that came from a variable as it was written.
 
         Those in `literal` are left alone: to redact text that the file spells out would give the variable away.
         """
         if not self._written or not findings:
             return findings
-        hide = functools.cache(Redactor(self._written, self.namespaces))
+        hide, written = functools.cache(Redactor(self._written, self.identities)), self.identities
         return [
             finding
             if finding in literal
             else attrs.evolve(
                 finding,
-                kind=self._kinds.get(finding.kind or "", finding.kind),
-                namespace=self.namespaces.get(finding.namespace or "", finding.namespace),
+                kind=written.kinds.get(finding.kind or "", finding.kind),
+                namespace=written.namespace(finding.namespace),
+                name=finding.name and written.name(finding.kind, finding.name),
                 message=hide(finding.message),
             )
             for finding in findings
         ]
+
+    def redact_fault(self, fault: Fault) -> Fault:
+        """The same for what stops a run, such as a stored object that cannot be read."""
+        hide = Redactor(self._written, self.identities)
+        if hide(str(fault)) == str(fault):
+            return fault
+        return Fault.combine(
+            each.replace(message=hide(each.message), resource=each.resource and hide(each.resource))
+            for each in fault.leaves()
+        )
