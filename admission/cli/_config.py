@@ -82,7 +82,7 @@ def freeze(sources: Sources, profile: str | None, current: bool) -> None:
     settings = chosen.snapshot()
     if chosen.resolved["ADMISSION_STORE"].secret:
         settings["ADMISSION_STORE"] = ""  # an error until it is supplied, where leaving it out would mean SQLite
-        warn("the store's URL holds a password, so it is left empty; set ADMISSION_STORE where you use the file")
+        warn("the store's URL holds a password, so it is left out; set ADMISSION_STORE where you use the file")
     click.echo(f"# For admission --frozen. It holds no secret.\n{write_env_file(settings)}", nl=False)
 
 

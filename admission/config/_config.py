@@ -68,7 +68,7 @@ class Config:
     @property
     def has_default_store(self) -> bool:
         """Also when a frozen file spells it out, and the caller then gives another name."""
-        return self.resolved[_STORE].text in map(default_store, self._store_names)
+        return self.resolved[_STORE].text in [default_store(name) for name in self._store_names]
 
     def check_store(self) -> None:
         """Refuse what would start a new store by accident."""
@@ -119,7 +119,7 @@ def configure(
     environment: Mapping[str, str] | None,
     flags: Mapping[str, str],
     warn: Callable[[str], object],
-    uses_store: bool,
+    uses_store: bool = False,
 ) -> Config:
     """With no `environment`, as any machine would resolve it: without `.env` too."""
     if not folder.is_dir():

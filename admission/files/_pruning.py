@@ -31,7 +31,7 @@ def reach_of(reading: Reading, kinds: Kinds) -> Reach:
 
 def absent_within(plane: ControlPlane, reading: Reading, reach: Reach) -> list[Resource]:
     """The stored objects that the files lack, with a stub for each that no longer decodes."""
-    with contextlib.closing(Reads(plane._store, lenient=True)) as reads:
+    with contextlib.closing(Reads(plane._store, lenient=True)) as reads:  # noqa: SLF001 - a plane's own reads give no stubs
         stored = (obj for scope in reach for obj in sorted(reads.list(*scope), key=sort_key))
         return [obj for obj in stored if key_of(obj) not in reading.by_key]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from admission import ControlPlane, pipeline_for
+from admission.files import apply
 from admission.stores import open_store
 from api_types import Reference
 from fault import Gone
@@ -107,14 +108,25 @@ def test_migrate_exits_2_if_it_cannot_get_the_lock_and_can_be_run_again():
     assert command("migrate").stdout == "ok: 1 rewritten, 1 current\n"
 
 
-def test_migrate_warns_of_a_kind_whose_plugin_is_missing():
+@pytest.mark.parametrize("words", [("migrate",), ("migrate", "--dry-run"), ("audit",), ("audit", "--format=json")])
+def test_a_stored_kind_that_is_not_loaded_stops_the_command_unless_it_is_excluded(words):
     holding(a={"gib": 1})
-    for options in ((), ("--dry-run",)):
-        assert "example.com/Cluster; load their plugin" in run("migrate", "--store", URL, *options).stderr
+    for options in ((), ("--exclude=Other",)):
+        stopped = run(*words, "--store", URL, *options)
+        assert (stopped.exit_code, stopped.stdout) == (2, "")
+        assert "example.com/Cluster; load their plugin, or go on without them with --exclude" in stopped.stderr
+    for name in ("Cluster", "example.com/Cluster", "Cluster.example.com"):
+        done = run(*words, "--store", URL, "--exclude", name)
+        assert (done.exit_code, "example.com/Cluster" in done.stdout) == (0, True)
 
 
 def test_apply_replaces_and_prunes_unreadable_objects_only_by_force():
-    holding(a={"gib": "x"}, b={"gib": "x"}, c={"gib": 1})
+    head = {"apiVersion": V1, "kind": "Cluster"}
+    for name, gib in {"a": "x", "b": "x", "c": 1}.items():
+        document = head | {"metadata": {"name": name, "namespace": "team"}, "spec": {"gib": gib}}
+        Path(f"{name}.json").write_text(json.dumps(document))
+    with open_store(URL, [Old]) as store:
+        assert apply(".", [Old], ControlPlane(store, pipeline_for([Old]))).ok
     for options in ((), ("--prune",)):
         plain = command("apply", "-", *options, stdin=manifest("a"))
         assert plain.exit_code == 2

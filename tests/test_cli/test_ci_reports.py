@@ -1,7 +1,9 @@
 """--format sarif and --format junit."""
 
+import gzip
 import json
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +13,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 from admission.cli._junit import as_junit
-from admission.files import Finding
+from admission.cli._sarif import as_sarif
+from admission.files import Finding, Report
 from tests.test_cli.commands import run
 from tests.test_files.manifests import collections, linking, manifest, model, save, stream
 
@@ -118,7 +121,7 @@ PIECES = ["\0", "\x1b", "\r", "\n", "\ud800", "\uffff", "]]>", "</failure>", "&a
 @given(st.lists(st.sampled_from(PIECES) | st.characters(), min_size=1).map("".join))
 def test_any_text_stays_text_in_junit(text):
     fields = dict.fromkeys(("admission", "code", "kind", "namespace", "name", "field", "message", "file"), text)
-    xml = as_junit([Finding(**fields), Finding(**fields, severity="warning")], [(text, text, text)])
+    xml = as_junit(Report(checked=1, findings=[Finding(**fields), Finding(**fields, severity="warning")]), [])
     [[case]] = ElementTree.fromstring(xml)
     assert [(each.tag, len(each), each.text.count("\n")) for each in case] == [("failure", 0, 0), ("system-out", 0, 0)]
     assert "[[ATTACHMENT|" not in xml
@@ -130,3 +133,13 @@ def test_junit_keeps_a_name_whatever_the_encoding_of_stdout():
     command = [sys.executable, "-m", "admission", "validate", file, "--format", "junit"]
     printed = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "latin-1"}, check=True)
     assert cases(ElementTree.fromstring(printed.stdout)[0]) == {r"CachePolicy <é日&\x01>": []}
+
+
+@pytest.mark.parametrize(("count", "size"), [(25_000, 1), (120, 50_000)], ids=["results", "bytes"])
+def test_a_sarif_log_stays_within_githubs_limits_and_keeps_the_errors(count, size):
+    dice = random.Random(1)
+    warnings = [Finding(severity="warning", code="a", message=dice.randbytes(2 * size).hex()) for _ in range(count)]
+    [only] = (log := as_sarif([*warnings, Finding(code="b", message="wrong")], []))["runs"]
+    assert len(only["results"]) <= 25_000 and len(gzip.compress(json.dumps(log).encode(), 1)) < 10_000_000
+    assert only["results"][0]["level"] == "error"
+    assert f"left out {count + 1 - len(only['results'])} findings" in json.dumps(only["invocations"])

@@ -43,20 +43,14 @@ FORMATS = [("--format", each) for each in ("text", "json", "github", "sarif", "j
     ],
 )
 def test_no_output_holds_the_value_of_a_variable(command, target, monkeypatch):
-    monkeypatch.setenv("V", "zq")
+    monkeypatch.setenv("V", "yq")  # no generated name has a y
     place = ", namespace: '${V}'"
     text = stream(linking(target, "front" + place), manifest(name="back" + place, spec="{image: '${V}'}"))
-    result = run(*command, "-", stdin=text)
+    generated = manifest().replace("name: a", "generateName: '${V}-'")
+    result = run(*command, "-", "--interpolate", stdin=stream(text, manifest(name="'${V}'"), generated))
     assert result.exit_code == (target != "back" and command != ("graph",))
     assert "front" in result.output or '"results": []' in result.output
-    assert "zq" not in result.output
-
-
-def test_variables_come_from_the_process_and_then_from_the_env_file(monkeypatch):
-    save(".env", "A=file\nB=file\n")
-    monkeypatch.setenv("A", "process")
-    result = run("validate", "-", "--explain", stdin=manifest(name="'${A}-${B}'"))
-    assert "default/process-file" in result.stdout
+    assert "yq" not in result.output
 
 
 def test_an_annotation_is_one_line_whatever_a_name_holds():

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from admission import pipeline_for
+from admission.files import load
+from tests import tenant_plugin
 from tests.test_cli.commands import run
 
 PLUGIN, STORE = "--plugin=tests.tenant_plugin", "--store=sqlite:///state.db"
 ADMIN = ("--as=ada", "--as-group=ops", "--as-group=admins")
-NO_GATES = "note: skipping admins-only: gates run only with --as"
-NO_REMOTE = "note: skipping billing, scanner: remote rules run only on a write"
+NO_GATES = "note: skipped admins-only: gates run only on a write, or in validate with --as"
+NO_REMOTE = "note: skipped billing, scanner: remote rules run only on a write"
 PLAN = "apiVersion: example.com/v1\nkind: Plan\nmetadata: {name: small}\nspec: {}\n---\n"
 
 
@@ -22,7 +25,7 @@ def save(spec="  plan: small\n", labels="{}"):
 
 
 def notes(result):
-    return [line for line in result.stderr.splitlines() if line.startswith("note:")]
+    return [line for line in result.stdout.splitlines() if line.startswith("note:")]
 
 
 @pytest.mark.parametrize(("count", "code"), [("0", "out-of-range"), ("many", "wrong-type")])
@@ -43,7 +46,7 @@ def test_every_error_of_a_model_has_its_line_beside_those_of_references(count, c
 def test_validate_runs_no_remote_rule_and_no_gate_and_says_so():
     result = run("validate", save(labels="{billing: deny}"), PLUGIN)
     assert result.exit_code == 0
-    assert notes(result) == [NO_REMOTE, NO_GATES]
+    assert notes(result) == [NO_GATES, NO_REMOTE]
 
 
 def test_validate_runs_the_gates_as_the_given_caller():
@@ -64,11 +67,12 @@ def test_apply_always_runs_gates_and_remote_rules(caller, labels, words):
     assert words in result.stderr
 
 
-def test_audit_runs_neither_and_names_the_remote_rules():
+def test_audit_runs_neither_and_names_them():
     assert run("apply", save(labels="{billing: deny}"), PLUGIN, STORE, *ADMIN, "--rollout=billing=off").exit_code == 0
     result = run("audit", PLUGIN, STORE)
-    assert result.stdout == "ok: 2 resources checked, 0 would be refused\n"
-    assert notes(result) == [NO_REMOTE]
+    assert result.stdout.splitlines() == [NO_GATES, NO_REMOTE, "ok: 2 resources checked, 0 would be refused"]
+    report = json.loads(run("audit", PLUGIN, STORE, "--format=json").stdout)
+    assert report["skippedRules"] == ["admins-only", "billing", "scanner"]
 
 
 @pytest.mark.parametrize("flags", [["--as-group=admins"], ["--as="], ["--as=ada", "--as-group= "]])
@@ -76,3 +80,28 @@ def test_half_an_identity_is_a_usage_error(flags):
     result = run("validate", save(), PLUGIN, *flags)
     assert result.exit_code == 2
     assert "--as" in result.stderr
+
+
+@pytest.mark.parametrize("output", ["text", "json", "github", "sarif", "junit"])
+def test_every_format_names_the_skipped_rules_and_kinds(output):
+    Path("web.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\n")
+    options = ("web.yaml", PLUGIN, "--skip-unknown", "--format", output)
+    said = run("validate", save(), *options, "--rollout=scanner=off").stdout
+    assert all(name in said for name in ("admins-only", "billing", "apps/Deployment")) and "scanner" not in said
+    said = run("apply", save(), *options, STORE, *ADMIN).stdout
+    assert "apps/Deployment" in said and "billing" not in said
+
+
+def test_load_names_only_the_skipped_rules_that_apply():
+    kinds = tenant_plugin.kinds
+    pipeline = pipeline_for(kinds, tenant_plugin.admissions)
+    report = load(save(), kinds, pipeline)
+    assert ([*report.skipped_rules], str(report)) == (["admins-only", "billing", "scanner"], f"{NO_GATES}\n{NO_REMOTE}")
+    Path("plan.yaml").write_text(PLAN)
+    assert not load("plan.yaml", kinds, pipeline).skipped_rules
+
+
+def test_a_models_secret_that_only_names_a_variable_is_refused():
+    file = save("  plan: small\n  users:\n  - {name: '${A}', password: '${A}'}\n")
+    findings = json.loads(run("validate", file, PLUGIN, "--format=json").stdout)["findings"]
+    assert [(each["field"], each["code"]) for each in findings] == [("spec.users[0].password", "secret-variable")]

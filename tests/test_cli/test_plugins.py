@@ -116,7 +116,7 @@ def test_a_mistake_in_a_plugin_exits_2_and_names_the_offender(source, cause):
 
 @pytest.mark.parametrize("name", ["not_there", "not/there.py", ".jobs", "./"])
 def test_a_plugin_that_is_not_there_exits_2(name):
-    result = run("schema", "--plugin", name)
+    result = run("schema", "--builtin", "--plugin", name)
     assert result.exit_code == 2
     assert f"cannot import {name.rstrip('/')}" in result.stderr
 
@@ -148,14 +148,14 @@ def test_a_mistake_in_a_plugin_stops_the_command(mistake, message):
 
 
 def test_without_the_bundled_kinds_a_plugin_is_still_validated():
-    arguments = ("validate", "--no-builtin", "--plugin", save("jobs.py", PLUGIN), "-")
+    arguments = ("validate", "--plugin", save("jobs.py", PLUGIN), "-")
     assert "[validate]" in run(*arguments, stdin=job("Not_A_Label")).stderr
     function = "{apiVersion: funcd.io/v1alpha1, kind: Function, metadata: {name: f}}"
     assert 'unknown kind "Function"' in run(*arguments, stdin=function).stderr
 
 
 def test_rules_lists_the_admissions_in_order_with_their_modes():
-    arguments = ("rules", "--no-builtin", "--plugin", save("jobs.py", PLUGIN), "--rollout", "team=warn")
+    arguments = ("rules", "--plugin", save("jobs.py", PLUGIN), "--rollout", "team=warn")
     assert run(*arguments).stdout.splitlines()[:5] == [
         "Job (example.com/v1)",
         "  create:",
@@ -185,7 +185,7 @@ def test_explain_tells_what_ran_and_what_it_changed():
 
 @pytest.mark.parametrize("names", [(), ("Job",), ("jobs", "Function"), ("job.example.com",)])
 def test_schema_tells_a_right_document_from_a_wrong_one(names):
-    schema = json.loads(run("schema", "--plugin", save("jobs.py", PLUGIN), *names).stdout)
+    schema = json.loads(run("schema", "--builtin", "--plugin", save("jobs.py", PLUGIN), *names).stdout)
     (validator := jsonschema.validators.validator_for(schema)).check_schema(schema)
     verdicts = [validator(schema).is_valid(yaml.safe_load(job("a", spec))) for spec in ("{after: b}", "{after: 1}")]
     assert verdicts == [True, False]
@@ -198,7 +198,7 @@ def test_schema_covers_every_built_in_kind_by_default():
 
 @pytest.mark.parametrize(("name", "cause"), [("Bukcet", 'did you mean "Bucket"'), ("Site", "Site.example.com")])
 def test_schema_refuses_an_unknown_or_ambiguous_kind(name, cause):
-    result = run("schema", "--plugin", save("jobs.py", PLUGIN.replace("Job", "Site")), name)
+    result = run("schema", "--builtin", "--plugin", save("jobs.py", PLUGIN.replace("Job", "Site")), name)
     assert result.exit_code == 2
     assert cause in result.stderr
 

@@ -1,9 +1,13 @@
 from pathlib import Path
 
+import attrs
 import pytest
 
+from admission import ControlPlane
+from admission.stores import open_store
+from api_types import Metadata, v1alpha1
 from tests.test_cli.commands import run
-from tests.test_files.manifests import PROVIDER_KEY, collections, manifest, save, stream
+from tests.test_files.manifests import KINDS, PIPELINE, PROVIDER_KEY, collections, manifest, save, stream
 
 
 def prune(*options):
@@ -76,3 +80,16 @@ def test_what_is_left_is_found_past_the_first_page():
 
 def test_excluding_a_file_never_deletes_its_objects():
     assert (prune("--exclude", "b.yaml").exit_code, stored()) == (2, 2)
+
+
+@pytest.mark.parametrize("options", [(), ("--dry-run",), ("--force",)])
+def test_what_was_created_through_the_api_is_left_and_listed(options):
+    with open_store("sqlite:///state.db", KINDS) as store:
+        plane = ControlPlane(store, PIPELINE)
+        plane.create(attrs.evolve(plane.get(v1alpha1.Function, "default", "a"), metadata=Metadata(name="by-hand")))
+        plane.patch(v1alpha1.Function, "default", "b", {"spec": {"replicas": 2}})
+    Path("app/b.yaml").unlink()
+    result = prune(*options)
+    assert [line for line in result.stdout.splitlines() if "deleted F" in line] == ["deleted Function default/b"]
+    assert "Function: pruning leaves default/by-hand, which no file created" in result.stderr
+    assert stored() == 2 + ("--dry-run" in options)

@@ -46,13 +46,31 @@ def test_every_command_finds_the_plugins_and_the_store_with_dir_on_either_side()
     assert Path(FOLDER, "own.db").exists()
 
 
-def test_a_copy_of_the_folder_has_its_own_state():
+@pytest.mark.parametrize("made_by_the_release", [False, True])
+def test_a_renamed_folder_keeps_its_store(made_by_the_release):
     environment("", document(Bucket, "a"))
     assert "1 created" in printed("--dir", FOLDER, "apply")
-    assert "1 unchanged" in printed("--dir", FOLDER, "apply")
     assert Path(FOLDER, ".admission/.gitignore").read_text() == "*\n"
-    Path(FOLDER).rename("copy")
-    assert "1 created" in printed("--dir", "copy", "apply")
+    if made_by_the_release:
+        Path(FOLDER, ".admission/own-store").unlink()
+    Path(FOLDER).rename("moved")
+    assert "1 unchanged" in printed("--dir", "moved", "apply")
+
+
+@pytest.mark.parametrize("flag", ["--profile=staging", "--store=sqlite:///.admission/staging.db"])
+def test_another_environments_store_is_not_taken_for_the_folders(flag):
+    write("env.d/staging.env", "ADMISSION_NAME=staging")
+    write("a.json", json.dumps(document(Bucket, "a")))
+    Path(".admission").mkdir()
+    assert "1 created" in printed("apply", "a.json", flag)
+    assert "1 created" in printed("apply", "a.json")
+
+
+def test_several_stores_of_which_none_is_known_to_be_the_folders_need_a_choice():
+    write(".admission/a.db", "")
+    write(".admission/b.db", "")
+    assert "one of sqlite:///.admission/a.db, sqlite:///.admission/b.db" in refusal("migrate")
+    printed("rules")
 
 
 def test_the_callers_paths_start_at_the_working_directory(monkeypatch):
@@ -131,7 +149,8 @@ def test_what_a_setting_points_to_is_blamed_on_it(line):
 
 def test_variables_come_from_the_process_and_then_from_the_local_file(monkeypatch):
     environment("", document(Bucket, "${ONE}-${TWO}"))
-    write(f"{FOLDER}/.env", "ONE=file\nTWO=file")
+    write(f"{FOLDER}/.env", "ONE=file\nTWO=file\nADMISSION_INTERPOLATE=true")
     monkeypatch.setenv("TWO", "process")
-    assert "file-process" in printed("--dir", FOLDER, "validate", "--format", "json")
-    assert run("--dir", FOLDER, "validate", "--portable").exit_code == 1
+    printed("--dir", FOLDER, "apply")
+    assert "file-process" in printed("--dir", FOLDER, "graph", "--store", f"sqlite:///{next(Path().rglob('*.db'))}")
+    assert run("--dir", FOLDER, "validate", "--portable", "--interpolate").exit_code == 1

@@ -61,7 +61,7 @@ def test_true_in_place_of_one_is_a_change():
     [
         BACK + "x: [\n",
         BACK.replace("Function", "Functoin"),
-        BACK.replace("back", "'${UNSET}'"),
+        BACK.replace("back", "[back]"),
         BACK.replace("{name: back}", "{}"),
         BACK.replace("name: back", "name: [back"),
     ],
@@ -78,7 +78,7 @@ def test_an_empty_revision_deletes_nothing():
     assert only(change(stream(FRONT, BACK), "")).code == "no-documents"
 
 
-@pytest.mark.parametrize("broken", [BACK + "x: [\n", BACK.replace("back", "'${UNSET}'")])
+@pytest.mark.parametrize("broken", [BACK + "x: [\n", BACK.replace("back", "[back]")])
 def test_an_object_lost_from_the_old_revision_is_a_warning(broken):
     report = change(stream(FRONT, broken), stream(FRONT, BACK))
     assert names(report) == ["front", "back"]
@@ -102,10 +102,21 @@ def test_the_newcomer_is_blamed_and_a_rename_is_free(rule):
     assert names(change(old, newcomer, rule)) == ["new"]
 
 
-def test_a_missing_previous_revision_means_that_all_is_new():
-    report = judge(save("new.yaml", BACK), against="base/deploy")
+@pytest.mark.parametrize("folder", ["deploy", "apps/new"])
+def test_a_folder_that_the_base_lacks_is_all_new(folder):
+    save("base/README", "")
+    save(f"{folder}/a.yaml", BACK)
+    report = judge(folder, against=f"base/{folder}")
     assert [each.request.operation for each in report.reviews] == ["create"]
-    assert [(each.severity, each.file) for each in report.findings] == [("warning", "base/deploy")]
+    assert [(each.severity, each.file) for each in report.findings] == [("warning", f"base/{folder}")]
+
+
+@pytest.mark.parametrize("path", ["bsae/deploy", "base/deplyo", "old.yaml", "/deploy", "../deploy"])
+def test_any_other_missing_revision_stops_the_check(path):
+    save("base/deploy/a.yaml", BACK)
+    save("deploy/a.yaml", BACK)
+    with pytest.raises(FileNotFoundError, match="check out the base revision, or correct --against"):
+        judge("deploy", against=path)
 
 
 @pytest.mark.parametrize("path", ["", " ", "link"])

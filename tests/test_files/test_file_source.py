@@ -55,8 +55,10 @@ def test_a_failed_reload_keeps_the_last_good_snapshot_until_one_succeeds(text, c
 
 def test_the_hash_follows_variables_but_not_order_or_comments():
     one, other, variables = manifest(spec="{image: '${V}'}"), manifest(name="b"), {"V": "1"}
-    source = source_of(stream(one, other), variables=variables)
-    assert source_of("# hello\n" + stream(other, one), variables=variables).hash == (first := source.hash)
+    source = source_of(stream(one, other), variables=variables, interpolate=True)
+    assert source_of("# hello\n" + stream(other, one), variables=variables, interpolate=True).hash == (
+        first := source.hash
+    )
     variables["V"] = "2"
     assert source.reload().ok
     assert source.hash != first

@@ -3,11 +3,16 @@ import random
 import shutil
 import subprocess
 
+import attrs
 import pytest
 
+from admission import Pipeline
 from admission._yaml import kubectl_scalar
+from admission.files import load
+from api_types import secret
 from tests.needs import need
-from tests.test_files.manifests import PROVIDER_KEY, accepted, check, collections, manifest, only
+from tests.objects import kind
+from tests.test_files.manifests import PROVIDER_KEY, accepted, check, collections, manifest, only, save
 
 SAMPLES = """
     y N yes NO On off yEs true True ~ null 0644 08 09.5 00 -0 0_8 0o17 0O17 -0o17 0x1F 0X1f -0x1F 0x_1F 0b11 0b-11
@@ -46,7 +51,6 @@ def test_a_bare_scalar_is_read_as_the_real_kubectl_reads_it(key):
     [
         ("v: NO", "spec.v", 6, "a boolean to kubectl"),
         ("v: [a, off]", "spec.v[1]", 10, "a boolean to kubectl"),
-        ("v: 0644", "spec.v", 6, "octal"),
         ("v: 1_000", "spec.v", 6, "a number to kubectl"),
         ("v: 18446744073709551615", "spec.v", 6, "too large"),
         ("ON: 1", "spec.ON", 3, "renames it"),
@@ -79,3 +83,19 @@ def test_the_warning_names_the_item_of_a_list_and_never_the_value():
 def test_an_error_or_a_collection_gets_no_such_warning():
     assert only(check(manifest(spec="{image: 0644}"))).code == "wrong-type"
     assert not check(collections(provider_keys=[PROVIDER_KEY.replace("pk", "NO")])).findings
+
+
+@pytest.mark.parametrize("text", ["0400", "-0400", "+0017", "!!int 0400"])
+def test_a_leading_zero_is_an_error_that_names_both_readings(text):
+    spec = f"\n  v: {text}"
+    found = only(check(manifest("Note", spec=spec)))
+    assert (found.code, found.field, found.line) == ("leading-zero", "spec.v", 5)
+    assert f"is {int(text.split()[-1])} in YAML 1.2, but octal for {read_by_kubectl(spec)['v']} to" in found.message
+
+
+def test_the_readings_of_a_secret_number_are_not_shown():
+    card = kind("Card", attrs.make_class("Spec", {"pin": attrs.field(type=int, repr=secret)}, frozen=True))
+    text = "apiVersion: example.com/v1\nkind: Card\nmetadata: {name: a}\nspec: {pin: 0400}"
+    found = only(load(save("a.yaml", text), [card], Pipeline([])))
+    assert found.code == "leading-zero"
+    assert "400" not in found.message and "256" not in found.message

@@ -79,12 +79,28 @@ def test_a_list_is_skipped_item_by_item():
     assert (names(report), report.skipped) == (["a"], 1)
 
 
-def test_the_commands_say_how_many_were_skipped():
-    save("a.yaml", stream(other("v1", "Service"), other("v1", "Secret")))
-    assert run("validate", "a.yaml", "--skip-unknown").stdout == "ok: 0 resources checked, 2 documents skipped\n"
-    assert json.loads(run("validate", "a.yaml", "--skip-unknown", "--format", "json").stdout)["skipped"] == 2
-    assert "2 documents skipped" in run("apply", "a.yaml", "--skip-unknown", "--store", "memory:").stdout
-    assert run("graph", "a.yaml", "--skip-unknown").exit_code == 0
+@pytest.mark.parametrize("command", [("validate",), ("apply", "--store=memory:"), ("graph",)])
+@pytest.mark.parametrize(("option", "step"), [("--skip-unknown", "load their kinds"), ("--exclude=*.yaml", "narrow")])
+def test_a_command_that_skips_everything_has_no_verdict(command, option, step):
+    save("a.yaml", stream(other("v1", "Service"), other("apps/v1", "Deployment")))
+    result = run(*command, ".", option)
+    assert (result.exit_code, step in result.stderr) == (2, True)
+
+
+def test_a_previous_revision_may_hold_only_other_tools_documents():
+    old = save("old.yaml", other("v1", "Service"))
+    assert check(manifest(), against=old, skip_unknown=True).findings == []
+
+
+def test_the_report_counts_the_skipped_documents_and_names_their_kinds():
+    save("a.yaml", stream(manifest(), other("v1", "Service"), other("apps/v1", "Deployment"), "tag: 1"))
+    assert run("validate", "a.yaml", "--skip-unknown").stdout.splitlines() == [
+        "note: skipped Service, apps/Deployment: no such kind is loaded",
+        "ok: 1 resource checked, 3 documents skipped",
+    ]
+    assert json.loads(run("validate", "a.yaml", "--skip-unknown", "--format", "json").stdout)["skipped"] == 3
+    assert "3 documents skipped" in run("apply", "a.yaml", "--skip-unknown", "--store", "memory:").stdout
+    assert "apps/Deployment" in run("graph", "a.yaml", "--skip-unknown").stderr
 
 
 @pytest.mark.parametrize(

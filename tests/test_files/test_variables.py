@@ -1,3 +1,4 @@
+import functools
 import hashlib
 import json
 
@@ -11,7 +12,7 @@ from tests.test_files.manifests import (
     KINDS,
     accepted,
     api_key,
-    check,
+    check as check_by_default,
     collections,
     judge,
     linking,
@@ -21,6 +22,8 @@ from tests.test_files.manifests import (
     save,
     stream,
 )
+
+check = functools.partial(check_by_default, interpolate=True)
 
 
 def note(text, **variables):
@@ -79,6 +82,9 @@ QUOTING = {
     "kind": manifest("'${V}'"),
     "version": manifest().replace("funcd.io/v1alpha1", "${V}"),
     "namespace": linking("gone", "a, namespace: '${V}'"),
+    "name": linking("gone", "'${V}'"),
+    "name defined twice": stream(*[manifest(name="'${V}'")] * 2),
+    "name in a collection": collections(models=[model("'${V}'", "gone")]),
     "defined twice": stream(*[manifest(name="a, namespace: '${V}'")] * 2),
     "cedar syntax": policy("permit(principal, action, resource) ${V};"),
     "cedar action": policy('permit(principal, action == Action::"a ${V}", resource);'),
@@ -111,8 +117,31 @@ def test_a_short_value_does_not_garble_other_text():
     assert (found.message, found.namespace) == ("must be from 0 to 15", "default")
 
 
-def test_an_objects_own_name_is_shown():
-    assert only(check(linking("gone", "'${N}'"), variables={"N": "cart"})).name == "cart"
+def test_an_objects_own_name_is_shown_as_it_was_written():
+    assert only(check(linking("gone", "'${N}'"), variables={"N": "cart"})).name == "${N}"
+
+
+def test_a_manifest_is_literal_by_default_and_a_collection_is_not():
+    files = save("a.yaml", manifest("Note", spec="['pa$$word', '${A}']")), save("b.yaml", key_file("pa$$${A}"))
+    literal, key = accepted(judge(*files, variables={"A": "x"}))
+    assert (literal.spec, key.spec.api_key) == (["pa$$word", "${A}"], "pa$x")
+    assert accepted(judge(files[1], interpolate=False))[0].spec.api_key == "pa$$${A}"
+
+
+def key_file(value):
+    return collections(provider_keys=[f"display_name: pk, api_key: '{value}'"])
+
+
+def test_a_secret_that_only_names_a_variable_needs_a_choice():
+    document = accepted(check(key_file("k")))[0].to_dict()
+    text = json.dumps(document).replace('"k"', '"${A}"')
+    found = only(check_by_default(text, variables={"A": "x"}))
+    assert (found.code, found.field) == ("secret-variable", "spec.api_key")
+    assert "--interpolate" in found.message and "--no-interpolate" in found.message
+    for choice, value in ((True, "x"), (False, "${A}")):
+        assert accepted(check(text, variables={"A": "x"}, interpolate=choice))[0].spec.api_key == value
+    assert accepted(check_by_default(text.replace("${A}", "a${A}")))[0].spec.api_key == "a${A}"
+    assert only(check_by_default(manifest("Secret", spec="{data: {K: '${A}'}}"))).code == "secret-variable"
 
 
 def test_a_rule_that_quotes_a_hash_made_from_a_variable_does_not_show_it():

@@ -54,7 +54,16 @@ def test_every_error_has_its_line():
 
 
 @pytest.mark.parametrize(
-    "spec", ["{flag: yes}", "{mode: 0777}", "{mode: 1.0}", "{text: '${NAME}'}", "{text: $$}", "{by: {on: 1_000}}"]
+    "spec",
+    [
+        "{flag: yes}",
+        "{mode: 0777}",
+        "{mode: !!int 0777}",
+        "{mode: 1.0}",
+        "{text: '${NAME}'}",
+        "{text: $$}",
+        "{by: {on: 1_000}}",
+    ],
 )
 @pytest.mark.parametrize("in_a_list", [False, True])
 def test_a_document_is_read_as_kubectl_reads_it(spec, in_a_list):
@@ -68,7 +77,10 @@ def test_the_bundled_kinds_beside_it_are_read_as_before():
         "apiVersion: funcd.io/v1alpha1\nkind: ConfigMap\nmetadata: {name: a}\nspec: {data: {k: no, j: '${NOPE}'}}\n"
     )
     write("a.yaml", HEAD + "spec: {flag: no}\n", function)
-    assert [code for *_, code in findings("--crds=crd.yaml", "a.yaml")] == ["ambiguous-scalar", "unset-variable"]
+    assert [code for *_, code in findings("--crds=crd.yaml", "--builtin", "--interpolate", "a.yaml")] == [
+        "ambiguous-scalar",
+        "unset-variable",
+    ]
 
 
 def test_what_kubectl_get_prints_is_accepted():
@@ -101,6 +113,13 @@ def test_a_bad_crd_stops_only_the_objects_that_need_it():
     assert "bad.yaml:17:22: CustomResourceDefinition gadgets.example.com: " in result.output
     assert [(line, code) for line, _, code in findings("--crds=.", "bad.yaml")] == [(17, "wrong-format")]
     assert "bad.yaml:17:22" in run("rules", "--crds=.").output
+
+
+def test_policies_of_which_none_is_bound_give_no_verdict():
+    write("policy.yaml", POLICY.partition("\n---")[0])
+    for path in ("policy.yaml", "crd.yaml"):
+        result = run("validate", "--policies", path, "crd.yaml")
+        assert (result.exit_code, "add the bindings, or leave out --policies" in result.stderr) == (2, True)
 
 
 def test_a_bad_policy_is_refused_with_its_line():
