@@ -12,7 +12,7 @@ from tests.test_cli.commands import run
 from tests.test_files.manifests import PROVIDER_KEY, collections, manifest, save
 
 OWN = "--plugin=tests.tenant_plugin"
-IMPORTS = "from admission import rules\nfrom api_types.v1alpha1 import Function\nfrom tests.tenant_plugin import Plan\n"
+IMPORTS = "from admission import rules\nfrom api_types.v1alpha1 import *\nfrom tests.tenant_plugin import Plan\n"
 QUOTA = "admissions = [rules.Quota(Function, 1)]\n"
 
 
@@ -24,7 +24,7 @@ QUOTA = "admissions = [rules.Quota(Function, 1)]\n"
         ("kinds = [Plan]", (), False),
         ("kinds = [Plan]", ("--builtin",), True),
         ("kinds = []", ("--crds=.",), False),
-        ("kinds = [Function]", ("--no-builtin",), False),
+        ("kinds = [Plan, ConfigMap]", ("--no-builtin",), False),
     ],
 )
 def test_they_load_if_nothing_else_brings_kinds_or_on_request(plugin, options, loaded):
@@ -55,7 +55,8 @@ def test_they_are_not_imported_beside_a_plugins_kinds():
         "from api_types import Resource\nimport attrs\n@attrs.frozen(kw_only=True)\nclass Note(Resource):\n"
         " api_version = 'example.com/v1'\n spec: dict[str, str]\nkinds = [Note]",
     )
-    code = "import sys, admission.cli as cli; cli.main(['rules', '--plugin=p.py'], standalone_mode=False); print(*sys.modules)"
+    code = "from admission.cli import main; main(['rules', '--plugin=p.py'], standalone_mode=False)"
+    code += "; import sys; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "Note" in loaded and {"admission.builtin", "api_types.v1alpha1", "api_types.gateway"}.isdisjoint(loaded)
 

@@ -120,6 +120,10 @@ def test_a_stored_kind_that_is_not_loaded_stops_the_command_unless_it_is_exclude
         assert (done.exit_code, "example.com/Cluster" in done.stdout) == (0, True)
 
 
+def test_migrate_does_not_start_a_store_at_a_misspelt_path():
+    assert (command("migrate").exit_code, Path("state.db").exists()) == (2, False)
+
+
 def test_apply_replaces_and_prunes_unreadable_objects_only_by_force():
     head = {"apiVersion": V1, "kind": "Cluster"}
     for name, gib in {"a": "x", "b": "x", "c": 1}.items():

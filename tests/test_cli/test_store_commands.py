@@ -169,4 +169,4 @@ def test_an_audit_says_which_stored_kinds_it_could_not_check(database_url):
 def test_text_that_a_manifest_spells_out_is_not_taken_for_a_variable(monkeypatch):
     monkeypatch.setenv("PASSWORD", "postgres")
     text = stream(manifest("ConfigMap", "c", spec='{data: {A: "${PASSWORD}"}}'), linking("postgres"))
-    assert 'there is no Function "postgres"' in run("validate", "-", stdin=text).stderr
+    assert 'there is no Function "postgres"' in run("validate", "-", "--interpolate", stdin=text).stderr

@@ -19,6 +19,7 @@ def server(tmp_path_factory):
         f"--plugin={PLUGIN}",
         f"--plugin={CLUSTERS}",
         f"--plugin={EXAMPLES}/zones/zones.py",
+        "--builtin",
         "--rollout=advice=warn",
     )
     with serving(folder, *plugins, "--token-file=tokens.json", ADMISSION_TOKEN="admin-token") as running:

@@ -44,7 +44,7 @@ def test_every_write_is_409_and_only_a_known_caller_learns_the_path(tmp_path):
 def test_sighup_swaps_in_a_good_file_and_keeps_the_last_after_a_bad_one(tmp_path):
     save(tmp_path, Function=named("f", {"image": "${IMAGE}"}))
     (tmp_path / ".env").write_text("IMAGE=one\n")
-    with serving(tmp_path, FILE) as server:
+    with serving(tmp_path, FILE, "--interpolate") as server:
         first = server.admin.get("/status").json()
         assert first == {**first, "mode": "file", "revision": 1, "counts": {"functions": 1}, "lastFailure": None}
 
