@@ -4,16 +4,15 @@ import random
 from collections import Counter
 
 from admission import builtin, pipeline_for
-from api_types.v1alpha1 import Bucket, Function, KVStore
+from api_types.v1alpha1 import KINDS, Function, KVStore
 from fault import Conflict, Forbidden, Invalid, NotFound
 from tests.objects import function, make
 
-KINDS = (Function, KVStore, Bucket)
 QUOTA = 2
-PIPELINE = pipeline_for(KINDS, [builtin.LinkValidity(), builtin.KVStoreQuota(QUOTA)])
+PIPELINE = pipeline_for(KINDS, builtin.admissions(max_kv_stores=QUOTA))
 REFUSALS = (Conflict, Forbidden, Invalid, NotFound)
 
-_NAMES = {Function: "abcde", KVStore: "wxyz", Bucket: ""}
+_NAMES = {Function: "abcde", KVStore: "wxyz"}
 
 
 def key(obj):
@@ -21,7 +20,7 @@ def key(obj):
 
 
 def contents(plane):
-    return {key(obj): obj for kind in KINDS for obj in plane.list(kind)}
+    return {key(obj): obj for kind in _NAMES for obj in plane.list(kind)}
 
 
 def violations(state):
@@ -69,7 +68,7 @@ def random_writes(seed, count, namespaces=("red", "blue")):
     for _ in range(count):
         verb = rng.choice(["create", "update", "delete", "apply", "apply"])
         scope = namespaces if rng.random() < 0.2 else [rng.choice(namespaces)]
-        keys = [(kind, namespace, name) for kind in KINDS for namespace in scope for name in _NAMES[kind]]
+        keys = [(kind, namespace, name) for kind in _NAMES for namespace in scope for name in _NAMES[kind]]
         objects = [_random_object(rng, *at) for at in rng.sample(keys, rng.randint(2, 4) if verb == "apply" else 1)]
         kept = len(objects) - {"delete": 1, "apply": rng.choice([0, 0, 1, 2])}.get(verb, 0)
         yield verb, objects[:kept], objects[kept:]
