@@ -45,7 +45,9 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool, exclude: tuple[
 
     file = config.settings.store.removeprefix("sqlite:///")
     if file not in (config.settings.store, ":memory:") and not Path(file).exists():
-        raise CannotRun(f"{config.named('store')}: there is no store at {file}, so nothing to migrate; correct the path")
+        raise CannotRun(
+            f"{config.named('store')}: there is no store at {file}, so nothing to migrate; correct the path"
+        )
     with warnings.catch_warnings(action="ignore" if drop_unknown else None, category=WiringWarning):
         store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with store, running(), ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:

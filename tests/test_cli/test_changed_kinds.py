@@ -63,8 +63,10 @@ def test_migrate_rewrites_once_and_a_dry_run_changes_nothing():
     assert (again.exit_code, again.stdout) == (0, "ok: 2 current\n")
 
 
-def test_a_dry_run_creates_no_store():
-    assert command("migrate", "--dry-run").stdout == "ok: nothing to do (dry run)\n"
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+def test_migrate_starts_no_store_at_a_misspelt_path(options):
+    result = command("migrate", *options)
+    assert (result.exit_code, "correct the path" in result.stderr) == (2, True)
     assert not Path("state.db").exists()
 
 
@@ -118,10 +120,6 @@ def test_a_stored_kind_that_is_not_loaded_stops_the_command_unless_it_is_exclude
     for name in ("Cluster", "example.com/Cluster", "Cluster.example.com"):
         done = run(*words, "--store", URL, "--exclude", name)
         assert (done.exit_code, "example.com/Cluster" in done.stdout) == (0, True)
-
-
-def test_migrate_does_not_start_a_store_at_a_misspelt_path():
-    assert (command("migrate").exit_code, Path("state.db").exists()) == (2, False)
 
 
 def test_apply_replaces_and_prunes_unreadable_objects_only_by_force():

@@ -150,7 +150,7 @@ def test_no_password_is_printed(command, url, postgres):
     assert "hunter2" not in result.output
 
 
-ZONES = ("--plugin", str(EXAMPLES / "zones" / "zones.py"))
+ZONES = ("--builtin", "--plugin", str(EXAMPLES / "zones" / "zones.py"))
 
 
 def test_a_dry_run_with_other_declarations_leaves_a_running_process_alone(apply, database_url):
