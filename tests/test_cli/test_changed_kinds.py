@@ -168,3 +168,11 @@ def test_the_log_is_pruned_to_the_size_that_is_set():
         with pytest.raises(Gone):
             store.change_log.read([other], version, 10)
     assert command("migrate", "--log-size", "0").exit_code == 2
+
+
+def test_an_error_that_stops_apply_shows_no_name_that_came_from_a_variable(monkeypatch):
+    holding(hush={"gib": "x"})
+    monkeypatch.setenv("NAME", "hush")
+    result = command("apply", "-", "--interpolate", stdin=manifest("hush").replace("hush", "'${NAME}'"))
+    assert result.exit_code == 2
+    assert "team/${NAME}" in result.stderr and "--force" in result.stderr and "hush" not in result.output
