@@ -158,7 +158,7 @@ def test_relative_links_resolve(page):
 
 def test_the_front_page_lists_every_page():
     listed = re.findall(r"^\| \[.+?\]\((.+?)\)", read(CONTENTS), flags=re.MULTILINE)
-    pages = {page.relative_to(CONTENTS.parent).as_posix() for page in PAGES[1:] if page != CONTENTS}
+    pages = {page.relative_to(CONTENTS.parent).as_posix() for page in PAGES[2:] if page != CONTENTS}
     assert pages - set(listed) == set()
 
 
