@@ -10,6 +10,7 @@ from api_types._json import Path, parse
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
+from api_types._model._stored_fields import is_generated, stored_fields
 from api_types._model._version import Converter, Version
 from api_types._shape import (
     REQUIRED,
@@ -122,6 +123,13 @@ class KindInfo:
     def summed_paths(self) -> tuple[str, ...]:
         """The indexed paths of which a store may keep a running total."""
         return tuple(sorted(filter(self.holds_amounts, self.kind.indexes)))
+
+    @functools.cached_property
+    def generated_paths(self) -> tuple[str, ...]:
+        """The fields whose default factory gives different values, spelt as `field_paths` spells them."""
+        return tuple(
+            dict.fromkeys(path for path, field in stored_fields(self.envelope) if field and is_generated(field))
+        )
 
     @functools.cached_property
     def has_hidden_fields(self) -> bool:

@@ -1,19 +1,17 @@
 """A set of kinds that work together."""
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._reference import Reference, item_path, item_term, term
 from api_types._model._resource import Resource
-from api_types._shape import Shape, alternatives, amount_of, once, parts, shapes_at
+from api_types._model._stored_fields import stored_fields
+from api_types._shape import amount_of, once, shapes_at
 from fault import Invalid
 from fault._wording import closest, hint, quote
 
-_MOST_PATHS = 20_000  # classes that contain each other have exponentially many
 _KUBERNETES_CORE = re.compile(
     "Binding|ComponentStatus|ConfigMap|Endpoints|Event|LimitRange|Namespace|Node|PersistentVolume(Claim)?"
     "|Pod(Template)?|ReplicationController|ResourceQuota|Secret|Service(Account)?"
@@ -122,13 +120,4 @@ def total_at(obj: Resource, path: str) -> Fraction:
 @once
 def field_paths(kind: type[Resource]) -> Sequence[str]:
     """The path of every field of its spec and status. Inside a class that contains itself, only the first level."""
-
-    def paths(shape: Shape, path: Path, within: tuple[Shape, ...]) -> Iterator[Path]:
-        for option in (each for each in alternatives(shape) if each not in within):
-            for key, part in parts(option).items():
-                yield from [(*path, key)] if isinstance(key, str) else ()
-                yield from paths(part, (*path, key), (*within, option))
-
-    fields = kind_info(kind).envelope.fields
-    found = (path for part in ("spec", "status") if part in fields for path in paths(fields[part].shape, (part,), ()))
-    return tuple(dict.fromkeys(map(render, itertools.islice(found, _MOST_PATHS))))
+    return tuple(dict.fromkeys(path for path, _ in stored_fields(kind_info(kind).envelope)))
