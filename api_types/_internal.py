@@ -87,6 +87,7 @@ from api_types._model import (
     target_name,
     term,
     terms,
+    unstorable,
     version_rank,
     with_metadata,
     with_status,

@@ -24,6 +24,7 @@ from api_types._internal import (
     respelled,
     same,
     too_large,
+    unstorable,
     with_metadata,
     with_status,
 )
@@ -74,6 +75,8 @@ class Run:
             return
         for case in cases:
             self._apply(Phase.MUTATING, case, state_for(case))
+            if Phase.VALIDATING in self.phases and case.request.object is not None:
+                case.denials += tuple(unstorable(case.request.old, case.request.object))
             _prepare_to_store(case)
         state_for = self._states(cases, reads, reads.lasting)
         if Phase.VALIDATING in self.phases:

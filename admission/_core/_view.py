@@ -9,7 +9,7 @@ import attrs
 
 from admission._storage import IndexedReader, Overlay, Reads, Undone, as_name
 from api_types import Resource
-from api_types._internal import Key, R, term
+from api_types._internal import Key, R, kind_info
 from fault import Internal, Unavailable
 
 
@@ -74,7 +74,8 @@ class StoreView:
 
     def referrers(self, kind: type[R], namespace: str | int | None, path: str, value: object) -> Iterator[R]:
         """Return the objects of `kind` that have `value` at `path`. References and `indexes` make this fast."""
-        return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term(value)))
+        term = kind_info(kind).term(path, value)
+        return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term))
 
     def total(self, kind: type[R], namespace: str | int | None, path: str) -> Fraction:
         """Return the exact sum of the numbers and quantities at `path`. It is fast for a path in `indexes`."""

@@ -4,7 +4,7 @@ from typing import NamedTuple, TypeAlias
 from admission._core import StoreView
 from admission._storage import IndexedReader, Lookup
 from api_types import Reference, Resource
-from api_types._internal import UID, Kinds, item_path, item_term, key_of, same_kind, terms
+from api_types._internal import UID, Kinds, item_path, item_term, key_of, kind_info, same_kind, term
 from fault import Internal
 
 Reader: TypeAlias = StoreView | IndexedReader
@@ -53,9 +53,9 @@ class Relation(NamedTuple):
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
         if (handle := self.handle(target)) is None:
             return
-        term = (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
+        wanted = (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
         try:
-            for holder in reader.referrers(self.source, target.metadata.namespace, *term):
+            for holder in reader.referrers(self.source, target.metadata.namespace, *wanted):
                 if key_of(holder) != key_of(target):
                     yield holder
         except Internal as fault:
@@ -71,7 +71,8 @@ class Relation(NamedTuple):
 
     def items(self, target: Resource) -> set[str]:
         """The names of the items inside `target` that a referrer may name."""
-        return terms(target, self.reference.item[1]) if self.reference.item else set()
+        found = kind_info(type(target)).find(target, self.reference.item[1]) if self.reference.item else ()
+        return {term(name) for _, name in found}
 
 
 def relations(kinds: Iterable[type[Resource]]) -> list[Relation]:

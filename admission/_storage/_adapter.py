@@ -95,8 +95,8 @@ class Reads:
         """Make these reads together, if the store can. If it cannot, `lookups` is not even iterated."""
         if not self._has("look_up"):
             return
-        spelt = (each._replace(arguments=tuple(map(term, each.arguments))) for each in lookups)
-        if wanted := [each for each in dict.fromkeys(spelt) if each not in self._answers and self._can_answer(each)]:
+        spelt = (_spelt(each) for each in lookups if self._can_answer(each))
+        if wanted := [each for each in dict.fromkeys(spelt) if each not in self._answers]:
             for lookup, answer in self._ask("look_up", wanted).items():
                 self._answers[lookup] = [*answer] if lookup.method == "referrers" else answer
 
@@ -180,6 +180,13 @@ class _Repaired(Overlay):
     def __init__(self, lenient: Reads) -> None:
         super().__init__(lenient)
         self.write_refusal = lenient.write_refusal
+
+
+def _spelt(lookup: Lookup) -> Lookup:
+    """With its arguments as an index has them."""
+    if lookup.method == "referrers" and "\0" not in (path := lookup.arguments[0]):
+        return lookup._replace(arguments=(path, kind_info(lookup.kind).term(path, lookup.arguments[1])))
+    return lookup._replace(arguments=tuple(map(term, lookup.arguments)))
 
 
 def is_stub(obj: Resource | None) -> bool:

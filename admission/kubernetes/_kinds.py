@@ -53,7 +53,7 @@ class _Info(KindInfo):
     """Nothing here reads a schema until an object or a path needs it."""
 
     follows_kubernetes = has_constraints = True
-    mistakes = ()
+    mistakes = generated_paths = ()
     implies_spec = False
 
     def __init__(self, kind: "type[KubernetesResource]") -> None:

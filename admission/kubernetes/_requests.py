@@ -86,5 +86,4 @@ def _created(obj: Resource) -> Resource:
 
 def _updated(old: Resource, obj: Resource) -> Resource:
     owned = ("uid", "resource_version", "generation", "creation_timestamp", "deletion_timestamp")
-    new = with_metadata(with_status(obj, old.status), **{name: getattr(old.metadata, name) for name in owned})
-    return old if same(old, new) else new
+    return with_metadata(with_status(obj, old.status), **{name: getattr(old.metadata, name) for name in owned})

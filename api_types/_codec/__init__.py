@@ -1,5 +1,6 @@
 """Decoding, encoding and checking the values of a shape, and exporting its schema."""
 
+from api_types._codec._alterations import Alteration, alterations, as_given
 from api_types._codec._check import check_for
 from api_types._codec._convert import decode_as, decoder_for, encode, is_valid
 from api_types._codec._hooks import string

@@ -1,5 +1,6 @@
 """The step for each class, which cattrs takes. The hooks that it calls for the fields are ours."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
@@ -47,9 +48,9 @@ class ClassDecoder:
     """Decodes the mappings of one class, and turns cattrs' errors into problems, in the order of the document."""
 
     def __init__(
-        self, record: Record, decoder_for: Callable[[Shape], Decoder], encode: Callable[[Any], Any], hints: bool
+        self, record: Record, decoder_for: Callable[[Shape], Decoder], encode: Callable[[Any], Any], strict: bool
     ) -> None:
-        self._record, self._decoder_for, self._encode, self._hints = record, decoder_for, encode, hints
+        self._record, self._decoder_for, self._encode, self._strict = record, decoder_for, encode, strict
         self._keys = {field.name: key for key, field in record.fields.items()}
         # The fields whose value may come from a default or a converter, and so may be mutable.
         self._unfrozen = [(key, f) for key, f in record.fields.items() if f.converts or _may_change(f.default)]
@@ -97,7 +98,7 @@ class ClassDecoder:
             if key in self._record.fields:
                 problems += wrong.get(key, ())
             elif len(problems) <= MOST_FAULTS:
-                problems.append(self._unknown(str(key), value, guess=self._hints and len(problems) < _MOST_HINTS))
+                problems.append(self._unknown(str(key), value, guess=self._strict and len(problems) < _MOST_HINTS))
         problems += [*self._missing(value, problems)]
         return Mismatch(*problems) if problems else others[0]  # which the constructor raised
 
@@ -128,9 +129,17 @@ class ClassDecoder:
             for key, field in self._unfrozen:
                 held, given = getattr(built, field.name), arguments.get(field.argument, REQUIRED)
                 if held is not given:
-                    object.__setattr__(built, field.name, given if same(held, given) else self._freeze(key, held))
+                    stays = same(held, given) or (not self._strict and self._drifts(field, held, arguments))
+                    object.__setattr__(built, field.name, given if stays else self._freeze(key, held))
             return built
         raise Mismatch(*problems)
+
+    def _drifts(self, field: Field, held: Any, arguments: dict[str, Any]) -> bool:
+        """Whether a converter changes its own output, so that each read would give another value."""
+        if field.argument in arguments:
+            with contextlib.suppress(Exception):
+                return not same(held, getattr(self._record.build(**arguments | {field.argument: held}), field.name))
+        return False
 
     def _freeze(self, key: str, held: Any) -> Any:
         try:

@@ -64,9 +64,9 @@ def decoder_for(shape: Shape, strict: bool) -> Decoder:
         case Model():
             from api_types._codec._pydantic import decode_model
 
-            return functools.partial(decode_model, shape, strict, _decode_in_model, _encode_stored)
+            return functools.partial(decode_model, shape, strict, _decode_in_model, encode_stored)
         case Record():
-            return ClassDecoder(shape, lambda inner: decoder_for(inner, strict), encode, hints=strict).decode
+            return ClassDecoder(shape, lambda inner: decoder_for(inner, strict), encode, strict).decode
         case Variants():
             return functools.partial(_variant, shape, strict)
         case Either():
@@ -141,13 +141,13 @@ def encode(value: Any, stored: bool = False) -> Any:
     return value if (cls := type(value)) in ATOMS else _encoder(cls, stored)(value)
 
 
-def _encode_stored(value: Any) -> Any:
+def encode_stored(value: Any) -> Any:
     return value if (cls := type(value)) in ATOMS else _encoder(cls, True)(value)
 
 
 @once
 def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
-    inner = _encode_stored if stored else encode
+    inner = encode_stored if stored else encode
     if issubclass(cls, Mapping):
         return lambda value: {key if type(key) is str else plain(key): inner(each) for key, each in value.items()}
     if issubclass(cls, (list, tuple)):
@@ -155,7 +155,7 @@ def _encoder(cls: type, stored: bool) -> Callable[[Any], Any]:
     if is_model(cls):
         from api_types._codec._pydantic import encode_model
 
-        return functools.partial(encode_model, _encode_stored)
+        return functools.partial(encode_model, encode_stored)
     if issubclass(cls, Sealed):
         return lambda value: inner(value.__document__)
     if (fields := fields_of(cls)) is None:

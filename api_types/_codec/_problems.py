@@ -27,6 +27,9 @@ _NOUNS = {
     "any": "JSON",
 }
 
+UNWRITABLE = object()
+"""In a document, it stands for a value that its model could not write."""
+
 
 class Problem(NamedTuple):
     path: Path
@@ -76,6 +79,8 @@ def wrong_type(value: object, *expected: str) -> Mismatch:
 
 def must_be(value: object, *expected: str) -> str:
     """What to say of a value that has none of the expected JSON types."""
+    if value is UNWRITABLE:
+        return 'cannot be written as JSON: a serializer fails on it, or it is binary and needs val_json_bytes="base64"'
     given = json_type_of(value)
     noun = "a boolean" if given == "boolean" else _NOUNS.get(given, f"a Python {given}")
     advice = "; quote it" if "string" in expected and given in ("boolean", "integer", "number") else ""

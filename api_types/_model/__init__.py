@@ -20,7 +20,7 @@ from api_types._model._metadata import (
     provenance,
 )
 from api_types._model._mistakes import declared_attributes, holds_only
-from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside, term
+from api_types._model._reference import Mention, Reference, item_path, item_term, paths_beside
 from api_types._model._resource import (
     GVK,
     Key,
@@ -33,5 +33,7 @@ from api_types._model._resource import (
     same_kind,
 )
 from api_types._model._selector import LabelSelector, Selector
+from api_types._model._storable import unstorable
+from api_types._model._terms import term
 from api_types._model._unreadable import Unreadable, bare_stub, readable, readable_status, stub_of
 from api_types._model._version import Version, version_rank

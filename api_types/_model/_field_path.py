@@ -1,6 +1,6 @@
 """The values at a path of a kind, for a rule that is written once for any kind."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -9,8 +9,8 @@ import attrs
 from api_types._codec import Mismatch, decoder_for, encode
 from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
-from api_types._model._reference import term
 from api_types._model._resource import Resource
+from api_types._model._terms import term
 from api_types._shape import Computed, Record, Shape, amount_of, find, shapes_at
 
 
@@ -21,6 +21,7 @@ class FieldValue:
     field: str
     """Its place, such as `spec.links[0].target`, as a fault's `field` takes it."""
     value: Any
+    _shapes: Sequence[Shape] = ()
 
     @property
     def json(self) -> Any:
@@ -29,8 +30,8 @@ class FieldValue:
 
     @property
     def identity(self) -> Hashable:
-        """Equal for values that are the same, such as one instant in two zones, and not for `1` and `"1"`."""
-        return term(self.value), isinstance(self.json, str)
+        """Equal for values that are the same, such as `2Gi` and `2048Mi`, and not for `1` and `"1"`."""
+        return term(self.value, self._shapes), isinstance(self.json, str)
 
     @property
     def amount(self) -> Fraction | None:
@@ -43,6 +44,7 @@ class FieldPath:
 
     def __init__(self, kind: type[Resource], text: str) -> None:
         self._kind, self._path = kind, kind_info(kind).path(text)
+        self._shapes = kind_info(kind).shapes(text)
         self.text = text
 
     @property
@@ -53,7 +55,7 @@ class FieldPath:
     def values(self, obj: Resource | None) -> list[FieldValue]:
         """Return every value that `obj` has there, without nulls."""
         found = [] if obj is None else find(obj, self._path)
-        return [FieldValue(render(path), value) for path, value in found if value is not None]
+        return [FieldValue(render(path), value, self._shapes) for path, value in found if value is not None]
 
 
 def checked_defaults(kind: type[Resource], patch: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, 
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
 from api_types._model._stored_fields import is_generated, stored_fields
+from api_types._model._terms import as_written, term
 from api_types._model._version import Converter, Version
 from api_types._shape import (
     REQUIRED,
@@ -21,6 +22,7 @@ from api_types._shape import (
     Nullable,
     Record,
     Scalar,
+    Shape,
     all_fields,
     all_shapes,
     at,
@@ -54,6 +56,7 @@ class KindInfo:
         self.name = f"{kind.gvk.group}/{kind.kind}"
         """What kinds are compared by. It leaves the version out."""
         self._paths: dict[str, Path] = {}
+        self._shapes: dict[str, Sequence[Shape]] = {}
         self.columns: Mapping[str, str] = kind.columns
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
@@ -70,7 +73,7 @@ class KindInfo:
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
         """Those that only the built-in stores index."""
         declared = class_list(kind, "versions", Version)
-        self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self.has) for each in declared}
+        self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self._document_shapes) for each in declared}
         if len(self.versions) < len(declared):
             raise ValueError(f"{kind.kind} declares a version twice")
         self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))
@@ -93,10 +96,10 @@ class KindInfo:
         )
 
     def has(self, path: Path) -> bool:
-        try:
-            return bool(shapes_at(self.record, path, ""))
-        except ValueError:
-            return False
+        return bool(_shapes_in(self.record, path))
+
+    def _document_shapes(self, path: Path) -> Sequence[Shape]:
+        return _shapes_in(self.envelope, path)
 
     def version_of(self, document: Any) -> Converter | None:
         """The declared version that a document is in, unless it is the current one."""
@@ -110,13 +113,24 @@ class KindInfo:
             self._paths[text] = path
         return self._paths[text]
 
+    def shapes(self, text: str) -> Sequence[Shape]:
+        """The bare shapes that a path may lead to."""
+        if text not in self._shapes:
+            self._shapes[text] = shapes_at(self.record, self.path(text), self.kind.kind)
+        return self._shapes[text]
+
     def find(self, obj: ResourceLike, text: str) -> list[tuple[Path, Any]]:
         """Every value at a path, with its own path."""
         return find(obj, self.path(text))
 
+    def term(self, text: str, value: Any) -> str:
+        """What a value at a path is indexed under. It may be given as the field holds it, or as a document does."""
+        written = as_written(value, self.record, self.path(text)) if self.has_models else value
+        return term(written, self.shapes(text))
+
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""
-        shapes = shapes_at(self.record, self.path(text), self.kind.kind)
+        shapes = self.shapes(text)
         return any(isinstance(each, FreeJson) or (isinstance(each, Scalar) and each.is_amount) for each in shapes)
 
     @functools.cached_property
@@ -140,6 +154,14 @@ class KindInfo:
     def has_models(self) -> bool:
         """Whether any of it is a Pydantic model."""
         return not self.follows_kubernetes and any(isinstance(shape, Model) for shape in all_shapes(self.record))
+
+    @functools.cached_property
+    def may_differ(self) -> bool:
+        """Whether code of the user's takes part in reading or writing it, so that it may not read back the same."""
+        if self.follows_kubernetes:
+            return False
+        fields = (field for part in _PARTS[1:] for field in all_fields(self.record.fields[part].shape))
+        return self.has_models or not self.decodes_in_parts or any(field.converts for field in fields)
 
     @functools.cached_property
     def has_constraints(self) -> bool:
@@ -297,6 +319,13 @@ def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:
     put(obj, "spec", spec)
     put(obj, "status", status)
     return obj
+
+
+def _shapes_in(root: Shape, path: Path) -> Sequence[Shape]:
+    try:
+        return shapes_at(root, path, "")
+    except ValueError:
+        return ()
 
 
 def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
 from api_types._model._kind_info import kind_info
-from api_types._model._reference import Reference, item_path, item_term, term
+from api_types._model._reference import Reference, item_path, item_term
 from api_types._model._resource import Resource
 from api_types._model._stored_fields import stored_fields
 from api_types._shape import amount_of, once, shapes_at
@@ -92,7 +92,7 @@ def target_name(source: type[Resource], reference: Reference) -> str:
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Return every path and value by which a store's `referrers` must find `obj`. Index them when it is put."""
     info = kind_info(type(obj))
-    return [*dict.fromkeys([(path, term(value)) for path in info.indexed_paths for _, value in info.find(obj, path)])]
+    return [*dict.fromkeys([(path, info.term(path, value)) for path in info.indexed_paths for _, value in info.find(obj, path)])]
 
 
 def all_terms(obj: Resource) -> list[tuple[str, str]]:
@@ -108,7 +108,8 @@ def terms(obj: Resource, path: str) -> set[str]:
     if "\0" in path:
         mentions = (mention for each in obj.references if item_path(each) == path for mention in each.mentions(obj))
         return {item_term(each.value, each.item) for each in mentions if each.item is not None}
-    return {term(value) for _, value in kind_info(type(obj)).find(obj, path)}
+    info = kind_info(type(obj))
+    return {info.term(path, value) for _, value in info.find(obj, path)}
 
 
 def total_at(obj: Resource, path: str) -> Fraction:

@@ -9,6 +9,7 @@ from api_types._model._copying import copy_from, with_metadata
 from api_types._model._forms import keep_unshown
 from api_types._model._kind_info import assemble, kind_info
 from api_types._model._metadata import Metadata, Provenance, T, changed, provenance
+from api_types._model._storable import lost_in_storing
 from api_types._shape import Field, once, record_of
 from fault import BadRequest, Fault
 
@@ -19,6 +20,8 @@ _SMALL_PATCH = 1024
 def patched(obj: T, patch: Mapping[str, Any]) -> T:
     if type(patch) is not dict and not isinstance(patch, Mapping):
         raise BadRequest("a merge patch must be a mapping")
+    if patch.keys() != {"metadata"} and (faults := lost_in_storing(obj)):
+        raise Fault.combine(faults)  # the copy is made from the document, so the loss would go unnoticed
     if check_limits(dict(patch)) < _SMALL_PATCH and (quickly := _patch_parts(obj, patch)) is not None:
         return quickly
     return _patch_whole(obj, encode(patch))

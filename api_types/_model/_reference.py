@@ -1,9 +1,7 @@
-"""References between kinds, and the terms under which stores index them."""
+"""References between kinds."""
 
-import contextlib
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -11,6 +9,7 @@ import attrs
 from api_types._codec import decoder_for, encode, is_valid
 from api_types._json import EACH, EMPTY, FrozenDict, Path, parse
 from api_types._model._metadata import ResourceLike
+from api_types._model._terms import term
 from api_types._shape import (
     AnyOf,
     Choice,
@@ -183,20 +182,3 @@ def paths_beside(reference: Reference) -> list[Path]:
 
 def _holder_depth(pattern: Path) -> int:
     return max((depth for depth, key in enumerate(pattern) if isinstance(key, str)), default=0)
-
-
-def term(value: Any) -> str:
-    """A value as the text under which it is indexed: a string is itself, anything else its canonical JSON."""
-    if type(value) is str:
-        return value
-    if isinstance(value, datetime):
-        with contextlib.suppress(OverflowError):  # within a day of year 1 or 9999
-            value = value.astimezone(UTC)  # one instant, whatever its zone
-    if isinstance(document := encode(value), str):
-        return document
-    return json.dumps(json.loads(json.dumps(document), parse_float=_whole), sort_keys=True, separators=(",", ":"))
-
-
-def _whole(text: str) -> float:
-    number = float(text)
-    return int(number) if number.is_integer() else number

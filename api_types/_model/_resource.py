@@ -4,7 +4,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import attrs
 
-from api_types._codec import Mismatch, check_for, encode
+from api_types._codec import Mismatch, as_given, check_for, encode
 from api_types._json import EMPTY, check_limits, too_deep
 from api_types._model._collection import Collection
 from api_types._model._copying import copy_from
@@ -72,8 +72,10 @@ class Resource:
             checked = copy_from(type(self), self.to_dict())
         except RecursionError:
             raise too_deep() from None
-        for part in ("metadata", "spec", "status"):
-            object.__setattr__(self, part, getattr(checked, part))
+        object.__setattr__(self, "metadata", checked.metadata)
+        for part in ("spec", "status"):
+            given, decoded = getattr(self, part), getattr(checked, part)
+            object.__setattr__(self, part, as_given(given, decoded) if kind_info(type(self)).may_differ else decoded)
 
     @classmethod
     def from_dict(cls, document: Any, *, stored: bool = False) -> Self:

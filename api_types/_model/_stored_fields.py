@@ -13,7 +13,7 @@ _TRIALS = 32
 
 
 def stored_fields(envelope: Record) -> Iterator[tuple[str, Field | None]]:
-    """Each path in the spec and the status, with its field. Inside a class that contains itself, only the first level."""
+    """Each path in the spec and status, with its field. Of a class that contains itself, only the first level."""
 
     def below(shape: Shape, path: Path, within: tuple[Shape, ...]) -> Iterator[tuple[str, Field | None]]:
         for option in (each for each in alternatives(shape) if each not in within):

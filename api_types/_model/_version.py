@@ -8,6 +8,7 @@ import attrs
 
 from api_types._codec import Mismatch, Problem, crashed, encode
 from api_types._json import EACH, EMPTY, FrozenDict, Path, blamed, parse, render
+from api_types._model._left_out import ShapesAt, restore
 from api_types._model._metadata import SERVER_SET
 from api_types._shape import Shape, at, child, find, parts, shapes_at
 from fault import Internal, Invalid
@@ -29,8 +30,9 @@ class Version:
     """Another `apiVersion` of a kind, which converts directly to and from the class.
 
     `renamed` maps its paths to the current ones, and gives both directions. `up` takes a document of this version and
-    returns a current one, and `down` does the reverse; both see the old spelling of whatever is `renamed`. A version
-    with `up` and no `down` is read from stores and files, but is not served.
+    returns a current one, and `down` does the reverse; both see the old spelling of whatever is `renamed`. A field
+    that `up` leaves out keeps its value, if the class has it. A version with `up` and no `down` is read from stores and
+    files, but is not served.
     """
 
     api_version: str
@@ -40,11 +42,11 @@ class Version:
 
 
 class Converter:
-    """A `Version` of one kind. Raises ValueError if it cannot work. `has` says whether the class has a path."""
+    """A `Version` of one kind. Raises ValueError if it cannot work."""
 
-    def __init__(self, version: Version, current: str, kind: str, has: Callable[[Path], bool]) -> None:
+    def __init__(self, version: Version, current: str, kind: str, shapes: ShapesAt) -> None:
         self.name, self._current, self._kind = version.api_version, current, kind
-        self._version, self._has = version, has
+        self._version, self._shapes = version, shapes
         self.is_served = bool(version.down or not version.up)
         self.converts = bool(version.up or version.down or version.renamed)
         self.is_computed = bool(version.up)
@@ -52,7 +54,7 @@ class Converter:
         self._moves = sorted(((parse(old), parse(new)) for old, new in version.renamed.items()), key=_depth)
         self._returns = sorted(((new, old) for old, new in self._moves), key=_depth)
         self.has_down = bool(version.down)
-        self.may_hide = self.has_down or any(has(old) or old[:-1] != new[:-1] for old, new in self._moves)
+        self.may_hide = self.has_down or any(shapes(old) or old[:-1] != new[:-1] for old, new in self._moves)
         """Whether it may be unable to show a field, such as one that has taken over an old name."""
         where = f"the version {self.name} of {kind}"
         if not all(each is None or callable(each) for each in (version.up, version.down)):
@@ -62,7 +64,7 @@ class Converter:
         if len({new for _, new in self._moves}) < len(self._moves):
             raise ValueError(f"{where} renames two fields to one")
         for old, new in self._moves:
-            if not has(new):
+            if not shapes(new):
                 raise ValueError(f"{where} renames to {render(new)}, which {kind} lacks; write old: current")
             inside = all(len(path) > 1 and path[0] in ("spec", "status") and path[-1] != EACH for path in (old, new))
             if not inside or old.count(EACH) != new.count(EACH):
@@ -70,7 +72,10 @@ class Converter:
 
     def up(self, document: dict[str, Any], stored: bool = False) -> dict[str, Any]:
         """Raises Mismatch for a field in the current spelling, and Internal if the conversion fails."""
-        document = self._convert(self._version.up, {"spec": {}} | _without_null_spec(document), "from")
+        original = {"spec": {}} | _without_null_spec(document)
+        document = self._convert(self._version.up, original, "from")
+        if self.is_computed:
+            restore(encode(original), document, lambda path: self._shapes(self.current(path)))
         taken = _take(document, self._moves, self._is_spent)
         if (strays := [*_occupied(document, self._moves), *_put(document, taken)]) and not stored:
             problems = ((path, render(self.spelled(path))) for path in strays)
@@ -112,7 +117,7 @@ class Converter:
 
     def _keys_beside(self, current: Path, shape: Shape) -> list[str]:
         """The keys that this version has in the mapping that holds a field."""
-        holders = shapes_at(shape, current[:-1], "") if self._has(current[:-1]) else ()
+        holders = shapes_at(shape, current[:-1], "") if self._shapes(current[:-1]) else ()
         inside = (self.spelled((*current[:-1], key)) for each in holders for key in parts(each))
         holder = self.spelled(current)[:-1]
         longer = (path for path in (*inside, *(old for old, _ in self._moves)) if len(path) > len(holder))
@@ -120,7 +125,7 @@ class Converter:
 
     def _is_spent(self, path: Path, was_emptied: bool) -> bool:
         """Whether an empty mapping that held renamed fields means nothing in the current version."""
-        return not self._has(path) or self.spelled(path) != path
+        return not self._shapes(path) or self.spelled(path) != path
 
     def _convert(self, function: Conversion | None, document: dict[str, Any], direction: str) -> dict[str, Any]:
         """The result is fresh, and no two of its parts are the same object, as those of a YAML alias are."""

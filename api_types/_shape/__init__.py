@@ -46,4 +46,4 @@ from api_types._shape._shapes import (
     shape_under,
     shapes_at,
 )
-from api_types._shape._values import at, child, differences, drop_secrets, find, plain, same, unchanged
+from api_types._shape._values import at, child, differences, drop_secrets, find, passwords_in, plain, same, unchanged

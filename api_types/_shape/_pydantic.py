@@ -1,12 +1,14 @@
 """The shape of a Pydantic model, read from its core schema. It serves paths and secrets, not decoding."""
 
 import functools
+import typing
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from api_types._shape._classes import is_plain_class
+from api_types._shape._once import once
 from api_types._shape._quantity import Quantity
 from api_types._shape._shapes import (
     REQUIRED,
@@ -36,6 +38,7 @@ PARTS = (*_INNER, "strict_schema", "extras_keys_schema", *_SEVERAL)
 """The keys of a core schema under which validating JSON meets further schemas."""
 
 
+@once
 def is_model(cls: type) -> bool:
     return any(base.__module__ == "pydantic.main" and base.__name__ == "BaseModel" for base in cls.__mro__)
 
@@ -70,6 +73,12 @@ def plain_class(schema: CoreSchema) -> type | None:
 def is_secret(schema: CoreSchema) -> bool:
     dump = schema.get("serialization", {}).get("function")
     return getattr(dump, "__module__", "") == "pydantic.types" and "_secret" in dump.__name__
+
+
+def _names_a_secret(annotation: Any) -> bool:
+    """A field's own serializer takes the place of the one by which `is_secret` goes."""
+    is_one = hasattr(typing.get_origin(annotation) or annotation, "get_secret_value")
+    return is_one or any(map(_names_a_secret, typing.get_args(annotation)))
 
 
 def document_key(name: str, field: CoreSchema, config: Mapping[str, Any]) -> str | None:
@@ -107,36 +116,49 @@ class ModelReader:
                     f"{self._cls.__name__}.{name} is read only from a nested path; give it a plain alias too"
                 )
             fields[key] = self._field(name, field)
-        return Model(self._cls, fields, is_open=config.get("extra_fields_behavior") == "allow")
+        if config.get("extra_fields_behavior") != "allow":
+            return Model(self._cls, fields)
+        extras = self._holding("__pydantic_extra__", inside.get("extras_schema", {"type": "any"}))
+        return Model(self._cls, fields, is_open=True, extras=extras)
 
     def _field(self, name: str, field: CoreSchema) -> Field:
-        inside, declared = [*self._reachable(field["schema"])], self._cls.model_fields[name]  # type: ignore[attr-defined]
-        for schema in (each for each in inside if each.get("type") in _NOT_JSON and not plain_class(each)):
-            what = getattr(schema.get("cls"), "__name__", schema["type"])
-            raise TypeError(
-                f"{self._cls.__name__}.{name}: {what} is not a supported field type, as JSON cannot hold it"
-            )
+        declared = self._cls.model_fields[name]  # type: ignore[attr-defined]
         if declared.exclude and declared.is_required():
             raise TypeError(
                 f"{self._cls.__name__}.{name} is required but excluded from dumps, so it could not be stored"
             )
-        secret = bool(declared.exclude) or any(map(is_secret, inside))
         default = REQUIRED if declared.is_required() else declared.default
         if declared.default_factory:
             default = Computed(None if declared.default_factory_takes_validated_data else declared.default_factory)
-        shape = functools.partial(self._shape, field["schema"])
+        secret = bool(declared.exclude) or _names_a_secret(declared.annotation)
+        return self._holding(name, field["schema"], default, secret, hidden=not declared.repr)
+
+    def _holding(
+        self, name: str, schema: CoreSchema, default: Any = None, secret: bool = False, hidden: bool = False
+    ) -> Field:
+        inside = [*self._reachable(schema)]
+        for odd in (each for each in inside if each.get("type") in _NOT_JSON and not plain_class(each)):
+            what = getattr(odd.get("cls"), "__name__", odd["type"])
+            raise TypeError(
+                f"{self._cls.__name__}.{name}: {what} is not a supported field type, as JSON cannot hold it"
+            )
+        texts = (each for each in inside if each.get("type") == "json")  # no part of one can be hidden alone
+        secret = secret or any(map(is_secret, (*inside, *(each for text in texts for each in self._reachable(text, ())))))
+        has_urls = any(each.get("type") in ("url", "multi-host-url") for each in inside)
         return Field(
             name=name,
             argument=name,
-            read_shape=shape,
+            read_shape=functools.partial(self._shape, schema),
             default=default,
             secret=secret,
-            hidden=secret or not declared.repr,
+            hidden=hidden or secret or has_urls,
+            has_urls=has_urls,
+            is_mixed=any(each.get("type") in ("union", "any") for each in self._reachable(schema, lax=False)),
             choices=_choices(inside),
         )
 
-    def _reachable(self, root: CoreSchema) -> Iterator[CoreSchema]:
-        """`root` and the schemas inside it, as far as the next class."""
+    def _reachable(self, root: CoreSchema, ends: tuple[str, ...] = ("model", "dataclass"), lax: bool = True) -> Iterator[CoreSchema]:
+        """`root` and the schemas inside it, as far as the next class. The `lax` ones tell what a type is made from."""
         pending, seen = [root], set()
         while pending:
             yield (schema := pending.pop())
@@ -145,7 +167,9 @@ class ModelReader:
                 pending.append(self._definitions[schema["schema_ref"]])
             elif kind == "definitions":
                 pending.append(schema["schema"])
-            elif kind not in ("model", "dataclass"):
+            elif kind == "lax-or-strict" and not lax:
+                pending.append(schema["strict_schema"])
+            elif kind not in ends:
                 pending += children(schema)
 
     def _shape(self, schema: CoreSchema, within: tuple[str, ...] = ()) -> Shape:
@@ -162,11 +186,14 @@ class ModelReader:
             return Choice(schema["expected"])
         if kind in _LISTS or kind == "tuple":
             return Items(AnyOf(map(inside, children(schema))), tuple)
+        if kind in ("call", "named-tuple"):
+            fields = [*children(schema.get("arguments_schema", schema))]
+            return Items(AnyOf(inside(each["schema"]) for each in fields), tuple)
         if kind == "typed-dict":
             return Map(Scalar(str), AnyOf(inside(each["schema"]) for each in children(schema)))
-        if kind == "dict":
+        if kind == "dict" or "values_schema" in schema:
             return Map(Scalar(str), inside(schema.get("values_schema", {"type": "any"})))
         if kind == "nullable":
             return Nullable(inside(schema["schema"]))
-        options = [inside(each) for each in children(schema) if "type" in each and kind not in ("json", "call")]
+        options = [inside(each) for each in children(schema) if "type" in each and kind != "json"]
         return options[0] if len(options) == 1 else AnyOf(options)

@@ -117,6 +117,10 @@ class Field:
     hidden: bool = False
     """Whether it is kept out of `repr`, as every secret field is."""
     secret: bool = False
+    has_urls: bool = False
+    """Whether it may hold a URL, and so is secret whenever that has a password."""
+    is_mixed: bool = False
+    """Whether it takes values of several types, so that a value's own type is part of what it means."""
     choices: Sequence[Any] = ()
     """In a model, the values of its enum, which its shape does not tell."""
 
@@ -163,13 +167,15 @@ class Model(Record):
     """A class that decodes and checks itself. Its fields only say which paths exist, and which of them are secret."""
 
     def __init__(
-        self, cls: type, fields: Mapping[str, Field], root: Field | None = None, is_open: bool = False
+        self, cls: type, fields: Mapping[str, Field], root: Field | None = None, is_open: bool = False, extras: Field | None = None
     ) -> None:
         super().__init__(cls, fields)
         self.root = root
         """The one field that is the whole document, if it has no others."""
         self.is_open = is_open
         """Whether it takes fields of any other name too."""
+        self.extras = extras
+        """What describes each of those, in a Pydantic model."""
 
 
 class Described(Model):
@@ -289,6 +295,8 @@ def all_shapes(root: Shape) -> Iterator[Shape]:
                 inside = shape.options
             case Model() if shape.root:
                 inside = [shape.root.shape]
+            case Model() if shape.extras:
+                inside = [*parts(shape).values(), shape.extras.shape]
             case _:
                 inside = [*alternatives(shape), *parts(shape).values()]
         pending += (each for each in reversed(inside) if each not in seen)
@@ -311,12 +319,15 @@ def shapes_at(shape: Shape, path: Path, owner: str) -> list[Shape]:
 def all_fields(root: Shape) -> Iterator[Field]:
     """Those of every class inside `root`."""
     for shape in (each for each in all_shapes(root) if isinstance(each, Record)):
-        yield from (shape.root,) if isinstance(shape, Model) and shape.root else shape.fields.values()
+        yield from shape.fields.values()
+        yield from filter(None, (shape.root, shape.extras)) if isinstance(shape, Model) else ()
 
 
 def shape_under(shape: Shape, key: str | int) -> Shape | None:
     """What lies at `key` of a bare shape."""
-    if isinstance(shape, FreeJson) or (isinstance(shape, Model) and shape.is_open and key not in shape.fields):
+    if isinstance(shape, Model) and shape.is_open and key not in shape.fields:
+        return shape.extras.shape if shape.extras else FreeJson()
+    if isinstance(shape, FreeJson):
         return FreeJson()
     any_key_fits = isinstance(shape, Items if isinstance(key, int) else Map)
     return parts(shape).get(EACH if any_key_fits else key)

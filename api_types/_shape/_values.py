@@ -158,6 +158,7 @@ def _descend(shapes: Sequence[Shape], key: str | int) -> tuple[list[Field], list
     options = [each for shape in shapes for each in alternatives(shape)]
     below = [part for option in options if (part := shape_under(option, key))]
     fields = [each.fields[str(key)] for each in options if isinstance(each, Record) and key in each.fields]
+    fields += [each.extras for each in options if isinstance(each, Model) and each.extras and key not in each.fields]
     return fields + [root for part in below for root in _roots(part)], below
 
 
@@ -180,7 +181,7 @@ def drop_secrets(value: Any, document: Any) -> None:
     fields = _fields(value)
     for key, member in [(key, child(value, key)) for key in fields if key in document] or [*_members(value)][::-1]:
         model = [record_of(member.__class__)] if isinstance(member, Sealed) else []
-        if any(field.secret for field in (*([fields[key]] if fields else ()), *(_roots(*model) if model else ()))):
+        if _is_secret([*([fields[key]] if fields else ()), *(_roots(*model) if model else ())], document[key]):
             del document[key]
         elif model:
             _drop_declared_secrets(model, document[key])
@@ -192,7 +193,26 @@ def _drop_declared_secrets(shapes: Sequence[Shape], document: Any) -> None:
     """Where a model has several options, what is secret in any of them goes."""
     for key, member in [*_members(document)][::-1]:
         fields, below = _descend(shapes, key)
-        if any(field.secret for field in fields):
+        if _is_secret(fields, member):
             del document[key]
         elif below:
             _drop_declared_secrets(below, member)
+
+
+def _is_secret(fields: Sequence[Field], document: Any) -> bool:
+    return any(field.secret or (field.has_urls and passwords_in(document)) for field in fields)
+
+
+def passwords_in(document: Any) -> list[str]:
+    """Those of the URLs in it, whether they follow a user's name or are a parameter."""
+    if isinstance(document, dict):
+        return passwords_in([*document, *document.values()])
+    if isinstance(document, list):
+        return [password for each in document for password in passwords_in(each)]
+    if not isinstance(document, str):
+        return []
+    address, _, query = document.partition("://")[2].partition("?")
+    logins = address.partition("/")[0].split("@")[:-1]  # there may be one for each of several hosts
+    parameters = (each.partition("=") for each in query.split("&"))
+    found = [each.partition(":")[2] for each in logins] + [text for key, _, text in parameters if key == "password"]
+    return [each for each in found if each]

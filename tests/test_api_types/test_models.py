@@ -243,15 +243,6 @@ def test_a_model_with_its_own_init_still_refuses_unknown_fields():
     assert ("spec.b", "unknown-field") in faults(kind("C", Own), a=1, b=1)
 
 
-def test_a_serializer_that_loses_a_value_is_refused():
-    def with_serializer(write):
-        return kind("C", model(token=Annotated[str, pydantic.PlainSerializer(write)]))
-
-    assert make(with_serializer(lambda text: text), "a", token="x").spec.token == "x"
-    with pytest.raises(fault.Internal, match=r"Spec\.token"):
-        make(with_serializer(lambda text: "***"), "a", token="x")
-
-
 @pytest.mark.parametrize(
     "field",
     [

@@ -245,3 +245,20 @@ def test_the_json_schema_accepts_every_version_and_checks_what_it_can():
         assert is_valid(as_v1(a=1) | {"apiVersion": version})
         assert not is_valid(as_v1(old=1) | {"apiVersion": version})
     assert not is_valid(as_v1(a=1) | {"apiVersion": "example.com/v4"})
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_field_that_a_conversion_leaves_out_is_kept_if_the_class_has_it(source, stored):
+    def up(given):
+        disks = [{"name": each["name"]} for each in reversed(given["spec"]["disks"])]
+        return {"metadata": {"name": "prod", "namespace": "team"}, "spec": {"disks": disks, "tags": {}, "tier": "new"}}
+
+    disk = source.record(name=str, zone=(str, ""))
+    fields = {"disks": list[disk], "tags": dict[str, str], "owner": (str, ""), "tier": str, "size": (int, 0)}
+    disks = [{"name": "a", "zone": "north", "gone": 1}, {"name": "b", "zone": "south"}]
+    given = as_v1(disks=disks, tags={"a": "b"}, admin="ada", tier="old", size="large", gone=1)
+    given["metadata"]["labels"] = {"a": "b"}
+    obj = renaming(source, fields, up=up, renamed={"spec.admin": "spec.owner"}).from_dict(given, stored=stored)
+    assert [(each.name, each.zone) for each in obj.spec.disks] == [("b", "south"), ("a", "north")]
+    assert (obj.spec.owner, obj.spec.tier, obj.spec.size, obj.spec.tags) == ("ada", "new", 0, {})
+    assert obj.metadata.labels == {"a": "b"} and "gone" not in str(obj.to_dict(stored=True))

@@ -1,5 +1,6 @@
 """A mutation touches only what changed, in the document as it was sent."""
 
+import uuid
 from typing import Annotated
 
 import attrs
@@ -13,13 +14,14 @@ from admission.kubernetes import Cluster
 from admission.kubernetes._webhook._patch import patch_for
 from api_types import Resource, Version
 from api_types._internal import same_json
+from tests.objects import kind
 from tests.test_webhook import plugin
 from tests.test_webhook.plugin import Broker, Queue
 from tests.test_webhook.simulation import Simulation, document
 
 
-def patching(kind, patch):
-    return Simulation([kind], [rules.mutator(kind, name="patch")(lambda request: request.object.patch(patch))])
+def patching(cls, patch):
+    return Simulation([cls], [rules.mutator(cls, name="patch")(lambda request: request.object.patch(patch))])
 
 
 def test_a_label_is_one_operation_and_no_default_is_written():
@@ -119,3 +121,12 @@ values = st.recursive(
 @given(st.dictionaries(keys, values), st.dictionaries(keys, values))
 def test_a_patch_leads_to_the_mutated_document(before, after):
     assert same_json(jsonpatch.apply_patch(before, patch_for(before, before, after)), after)
+
+
+def test_a_generated_default_is_written_once():
+    part = attrs.make_class("Part", {"serial": attrs.field(type=uuid.UUID, factory=uuid.uuid4)}, frozen=True)
+    volume = kind("Volume", {"parts": tuple[part, ...], "size": (int, 1)})
+    cluster, serial = Simulation([volume], []), str(uuid.uuid4())
+    patch, patched = cluster.mutate(document(volume, "a", parts=[{"serial": serial}, {}]))
+    assert [(each["op"], each["path"]) for each in patch] == [("add", "/spec/parts/1/serial")]
+    assert cluster.mutate(patched)[0] == []

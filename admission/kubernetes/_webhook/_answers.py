@@ -10,12 +10,12 @@ import attrs
 from admission._core import Pipeline, Review
 from admission.control_plane import generated_name
 from admission.kubernetes._webhook._checker import Checker
-from admission.kubernetes._webhook._patch import patch_for
+from admission.kubernetes._webhook._patch import patch_for, without_unsent
 from admission.kubernetes._webhook._question import Question
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
-from api_types._internal import Unreadable, kind_info, provenance, same, with_metadata
+from api_types._internal import Unreadable, kind_info, parse, provenance, same, with_metadata
 from fault import Fault, Internal
 
 _Decision = tuple[Review[Any], list[dict[str, Any]]]
@@ -67,10 +67,18 @@ class Answers:
 
     def _mutate_object(self, write: Write, before: Resource, sent: dict[str, Any]) -> _Decision:
         review = self._checker.mutate(attrs.evolve(write, new=_normalized(before)))
-        if not review.allowed or provenance(before).unreadable or same(before, review.object):
+        generated = _generated_keys(before, sent["apiVersion"])
+        if not review.allowed or provenance(before).unreadable or (same(before, review.object) and not generated):
             return review, []
         old, new = (each.to_dict(stored=True, api_version=sent["apiVersion"]) for each in (before, review.object))
-        return review, patch_for(sent, old, new)
+        return review, patch_for(sent, without_unsent(generated, sent, old) if generated else old, new)
+
+
+def _generated_keys(obj: Resource, api_version: str) -> set[str | int]:
+    """Those of the fields whose default the cluster must store, or each read would make up another."""
+    info = kind_info(type(obj))
+    version = info.versions.get(api_version)
+    return {(version.spelled(path) if version else path)[-1] for path in map(parse, info.generated_paths)}
 
 
 def _normalized(obj: Resource) -> Resource:

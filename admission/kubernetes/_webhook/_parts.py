@@ -45,12 +45,13 @@ def validated(pipeline: Pipeline, kind: type[Resource]) -> list[Operation]:
 
 
 def mutated(pipeline: Pipeline, kind: type[Resource]) -> list[Operation]:
-    """Those that must reach `/mutate`. The validators of a Pydantic model may change values, as a mutator does."""
+    """Those that must reach `/mutate`. A model's validators and a generated default set values, as a mutator does."""
+    sets_values = kind_info(kind).has_models or kind_info(kind).generated_paths
     return [
         each
         for each in operations_of(kind)
         if Phase.MUTATING in _phases(pipeline, kind, each)
-        or (kind_info(kind).has_models and each is not Operation.DELETE)
+        or (sets_values and each is not Operation.DELETE)
     ]
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict, deque
+from collections.abc import Collection
 from typing import Any
 
 import jsonpatch
@@ -13,6 +14,18 @@ def patch_for(sent: dict[str, Any], before: dict[str, Any], after: dict[str, Any
     """`before` is `sent` as its class has it: with defaults, and without the fields that the class lacks."""
     operations: list[dict[str, Any]] = jsonpatch.make_patch(*_unshared(sent, _carried(sent, before, after))).patch
     return operations
+
+
+def without_unsent(keys: Collection[object], sent: Any, before: Any) -> Any:
+    """`before` without the fields of these names that `sent` lacks, so that a patch adds them."""
+    if isinstance(before, dict):
+        given = sent if isinstance(sent, dict) else {}
+        kept = (key for key in before if key not in keys or given.get(key) is not None)
+        return {key: without_unsent(keys, given.get(key), before[key]) for key in kept}
+    if isinstance(before, list):
+        items = sent if isinstance(sent, list) and len(sent) == len(before) else [None] * len(before)
+        return [without_unsent(keys, *pair) for pair in zip(items, before, strict=True)]
+    return before
 
 
 def _unshared(one: Any, other: Any) -> tuple[Any, Any]:

@@ -4,5 +4,6 @@ A model may hold attrs classes and dataclasses, so each entry takes the function
 """
 
 from api_types._codec._pydantic._decode import decode_model
-from api_types._codec._pydantic._encode import encode_model
+from api_types._codec._pydantic._encode import encode_model, encode_value
 from api_types._codec._pydantic._schema import InputGenerator, model_schema
+from api_types._codec._pydantic._sealing import seal

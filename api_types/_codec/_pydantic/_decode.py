@@ -14,7 +14,7 @@ from api_types._codec._problems import Mismatch, Problem, crashed
 from api_types._codec._pydantic._encode import EncodePlain
 from api_types._codec._pydantic._errors import faults_of
 from api_types._codec._pydantic._sealing import seal
-from api_types._codec._pydantic._validators import DecodePlain, Leniency, Reading, has_own_serializer, validator_for
+from api_types._codec._pydantic._validators import DecodePlain, Leniency, Reading, validator_for
 from api_types._json import parse
 from api_types._shape import Model
 from fault import Fault, Internal
@@ -41,10 +41,7 @@ def decode_model(model: Model, strict: bool, decode_plain: DecodePlain, encode_p
         except Exception as error:
             faults.setdefault(None, error if isinstance(error, Fault) else crashed(model.cls, error))
         else:
-            sealed = seal(instance, tuple(faults.values()), encode_plain)
-            if strict and not faults and has_own_serializer(model.cls):
-                _require_round_trip(model, decode_plain, instance, sealed.__document__)
-            return sealed
+            return seal(instance, tuple(faults.values()), encode_plain)
     if not (faults_of_type := _verdicts(faults).values()):
         raise next(iter(faults.values()))
     raise Mismatch(*(Problem(parse(fault.field or ""), fault.code, fault.message) for fault in faults_of_type))
@@ -52,16 +49,3 @@ def decode_model(model: Model, strict: bool, decode_plain: DecodePlain, encode_p
 
 def _verdicts(faults: dict[object, Fault]) -> dict[object, Fault]:
     return {key: fault for key, fault in faults.items() if not isinstance(fault, Internal)}
-
-
-def _require_round_trip(model: Model, decode_plain: DecodePlain, instance: Any, document: Any) -> None:
-    """A serializer that masks or rounds a value would lose it on the way to the store."""
-    validator = validator_for(model.cls, Reading(False, Leniency.TYPES_ONLY, decode_plain))
-    try:
-        again = vars(validator.validate_json(_dumps(document)))
-        lost = [f"{model.cls.__name__}.{name}" for name in again if again[name] != getattr(instance, name)]
-    except (TypeError, ValueError):
-        lost = [model.cls.__name__]
-    if lost:
-        message = f"a serializer of {lost[0]} writes what does not read back the same, so it cannot be stored"
-        raise Internal(message, code="admission-crashed")

@@ -8,7 +8,7 @@ from pydantic_core import ValidationError
 
 from api_types._codec._problems import faults_under
 from api_types._json import Path, render
-from api_types._shape import Model, Record, Refusal, shapes_at
+from api_types._shape import Model, Record, Refusal, passwords_in, shapes_at
 from fault import Fault, Invalid
 from fault._wording import MOST_FAULTS, hint, printable
 
@@ -92,7 +92,7 @@ def without(value: Any, message: str) -> str:
 
 
 def secrets_in(value: Any) -> list[Any]:
-    return [each for each in _leaves(value) if hasattr(each, "get_secret_value")]
+    return [each for each in _leaves(value) if hasattr(each, "get_secret_value") or passwords_in(str(each))]
 
 
 def _texts(value: Any) -> Iterator[str]:
@@ -100,7 +100,7 @@ def _texts(value: Any) -> Iterator[str]:
         if hasattr(leaf, "get_secret_value"):
             yield from _texts(leaf.get_secret_value())
         elif leaf is not None and not isinstance(leaf, bool):
-            yield from (str(leaf), str(leaf).strip(), repr(str(leaf))[1:-1])
+            yield from (str(leaf), str(leaf).strip(), repr(str(leaf))[1:-1], *passwords_in(str(leaf)))
 
 
 def _leaves(value: Any) -> Iterator[Any]:

@@ -16,8 +16,8 @@ _UNSET = "admission_means_unset"
 Edit: TypeAlias = Callable[[CoreSchema, dict[str, Any]], CoreSchema]
 """Takes a schema whose parts are edited already, and the configuration of the model that it is in."""
 
-if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 14):  # earlier ones dump a sealed model wrongly
-    raise TypeError("models need Pydantic 2.14 or later, from the pydantic extra: pip install '.[pydantic]'")
+if tuple(map(int, pydantic.VERSION.split(".")[:2])) < (2, 13):
+    raise TypeError("models need Pydantic 2.13 or later, from the pydantic extra: pip install '.[pydantic]'")
 
 
 def rewritten(cls: type, edit: Edit) -> Any:
@@ -39,6 +39,8 @@ def _rewrite(part: Any, config: dict[str, Any], edit: Edit) -> Any:
         return {key: _rewrite(each, config, edit) for key, each in part.items()}
     config = part.get("config", config) if part.get("type") == "model" else config
     copy = part | {key: _rewrite(part[key], config, edit) for key in PARTS if key in part}
+    if "schema" in part.get("serialization", ()):  # a container such as a Sequence dumps its items by this one
+        copy["serialization"] = part["serialization"] | {"schema": _rewrite(part["serialization"]["schema"], config, edit)}
     if "type" not in copy:
         return copy
     reference = {"ref": copy.pop("ref")} if "ref" in copy else {}

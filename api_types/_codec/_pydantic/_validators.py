@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from pydantic_core import PydanticKnownError, SchemaValidator, ValidationError, core_schema
 
 from api_types._codec._problems import crashed
+from api_types._codec._pydantic._copying import thaw
 from api_types._codec._pydantic._errors import OPTION, TAGGED, secrets_in, without
 from api_types._codec._pydantic._rewrite import rewritten
-from api_types._codec._pydantic._sealing import thaw
 from api_types._shape import CoreSchema, Refusal, once, plain_class
 from fault import Fault
 
@@ -45,19 +45,6 @@ class Reading(NamedTuple):
 @once
 def validator_for(cls: type, reading: Reading) -> SchemaValidator:
     return SchemaValidator(rewritten(cls, functools.partial(_edit, reading)), _use_prebuilt=False)
-
-
-@once
-def has_own_serializer(cls: type) -> bool:
-    found = []
-
-    def look(schema: CoreSchema, config: object) -> CoreSchema:
-        if (function := schema.get("serialization", {}).get("function")) and not _is_pydantics(function):
-            found.append(function)
-        return schema
-
-    rewritten(cls, look)
-    return bool(found)
 
 
 def _edit(reading: Reading, schema: CoreSchema, config: dict[str, Any]) -> Any:
@@ -126,13 +113,10 @@ def _own_check(model: Any) -> Any:
     return model
 
 
-def _is_pydantics(function: Any) -> bool:
-    return isinstance(function, type) or getattr(function, "__module__", "").startswith(("pydantic.", "pydantic_"))
-
-
 def converts(function: Any) -> bool:
     """Whether it is how Pydantic makes a value of the field's type, and so is no rule."""
-    return _is_pydantics(function) and not function.__module__.endswith(("_annotated_metadata", "_decorators_v1"))
+    is_pydantics = isinstance(function, type) or getattr(function, "__module__", "").startswith(("pydantic.", "pydantic_"))
+    return is_pydantics and not function.__module__.endswith(("_annotated_metadata", "_decorators_v1"))
 
 
 def _guarded(schema: CoreSchema, stored: bool, lenient: bool) -> Callable[..., Any]:
