@@ -75,7 +75,7 @@ class Run:
             return
         for case in cases:
             self._apply(Phase.MUTATING, case, state_for(case))
-            if Phase.VALIDATING in self.phases and case.request.object is not None:
+            if case.request.object is not None and (Phase.MUTATING in self.phases or Phase.VALIDATING in self.phases):
                 case.denials += tuple(unstorable(case.request.old, case.request.object))
             _prepare_to_store(case)
         state_for = self._states(cases, reads, reads.lasting)

@@ -12,7 +12,6 @@ from api_types._internal import (
     PartlyDecoded,
     check_limits,
     kind_info,
-    same,
     with_metadata,
     with_status,
 )

@@ -77,7 +77,7 @@ def _paired(given: Any, decoded: Any) -> Iterator[tuple[Any, Any]]:
 def _is_equal(given: Any, decoded: Any) -> bool:
     if isinstance(given, datetime | time | Decimal):
         return str(given) == str(decoded)  # with its offset, or all its digits
-    if type(given).__eq__ is object.__eq__:
+    if not any("__eq__" in vars(base) for base in type(given).__mro__[:-1]):
         return getattr(given, "__dict__", None) == getattr(decoded, "__dict__", None)
     return bool(given == decoded)
 

@@ -73,7 +73,9 @@ class KindInfo:
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
         """Those that only the built-in stores index."""
         declared = class_list(kind, "versions", Version)
-        self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self._document_shapes) for each in declared}
+        self.versions = {
+            each.api_version: Converter(each, kind.api_version, kind.kind, self._document_shapes) for each in declared
+        }
         if len(self.versions) < len(declared):
             raise ValueError(f"{kind.kind} declares a version twice")
         self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))

@@ -92,7 +92,11 @@ def target_name(source: type[Resource], reference: Reference) -> str:
 def index_terms(obj: Resource) -> list[tuple[str, str]]:
     """Return every path and value by which a store's `referrers` must find `obj`. Index them when it is put."""
     info = kind_info(type(obj))
-    return [*dict.fromkeys([(path, info.term(path, value)) for path in info.indexed_paths for _, value in info.find(obj, path)])]
+    return [
+        *dict.fromkeys(
+            [(path, info.term(path, value)) for path in info.indexed_paths for _, value in info.find(obj, path)]
+        )
+    ]
 
 
 def all_terms(obj: Resource) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from api_types._codec import json_type_of
 from api_types._json import Path
-from api_types._shape import Choice, Record, Shape, bare
+from api_types._shape import Choice, Record, Scalar, Shape, bare
 
 ShapesAt: TypeAlias = Callable[[Path], Sequence[Shape]]
 """What the class has at a path, which may be nothing."""
@@ -47,8 +47,12 @@ def _has_tags_of(record: Record, mapping: dict[str, Any]) -> bool:
 def _fitting(value: Any, shapes: Sequence[Shape]) -> list[Shape]:
     """A field of another type has only the name in common."""
     given = json_type_of(value)
-    numeric = given in ("integer", "number")
-    return [each for each in shapes if each.json_type in (given, "any") or (numeric and getattr(each, "is_amount", 0))]
+    is_number = given in ("integer", "number")
+    return [
+        each
+        for each in shapes
+        if each.json_type in (given, "any") or (is_number and isinstance(each, Scalar) and each.is_amount)
+    ]
 
 
 def _matched(original: list[Any], converted: list[Any]) -> Iterable[tuple[Any, Any]]:

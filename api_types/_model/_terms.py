@@ -45,7 +45,7 @@ def as_written(value: Any, root: Shape, path: Path) -> Any:
                 from api_types._codec._pydantic import encode_value
 
                 field = holder.fields.get(str(path[-1])) if depth == len(path) - 1 else None
-                return encode_value(encode, value, holder.cls, field and field.name)
+                return encode_value(encode, value, holder.cls, field.name if field else None)
     return value
 
 

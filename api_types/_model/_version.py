@@ -72,7 +72,7 @@ class Converter:
 
     def up(self, document: dict[str, Any], stored: bool = False) -> dict[str, Any]:
         """Raises Mismatch for a field in the current spelling, and Internal if the conversion fails."""
-        original = {"spec": {}} | _without_null_spec(document)
+        original: dict[str, Any] = {"spec": {}} | _without_null_spec(document)
         document = self._convert(self._version.up, original, "from")
         if self.is_computed:
             restore(encode(original), document, lambda path: self._shapes(self.current(path)))

@@ -143,7 +143,9 @@ class ModelReader:
                 f"{self._cls.__name__}.{name}: {what} is not a supported field type, as JSON cannot hold it"
             )
         texts = (each for each in inside if each.get("type") == "json")  # no part of one can be hidden alone
-        secret = secret or any(map(is_secret, (*inside, *(each for text in texts for each in self._reachable(text, ())))))
+        secret = secret or any(
+            map(is_secret, (*inside, *(each for text in texts for each in self._reachable(text, ()))))
+        )
         has_urls = any(each.get("type") in ("url", "multi-host-url") for each in inside)
         return Field(
             name=name,
@@ -157,7 +159,9 @@ class ModelReader:
             choices=_choices(inside),
         )
 
-    def _reachable(self, root: CoreSchema, ends: tuple[str, ...] = ("model", "dataclass"), lax: bool = True) -> Iterator[CoreSchema]:
+    def _reachable(
+        self, root: CoreSchema, ends: tuple[str, ...] = ("model", "dataclass"), lax: bool = True
+    ) -> Iterator[CoreSchema]:
         """`root` and the schemas inside it, as far as the next class. The `lax` ones tell what a type is made from."""
         pending, seen = [root], set()
         while pending:

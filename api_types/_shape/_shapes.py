@@ -167,7 +167,12 @@ class Model(Record):
     """A class that decodes and checks itself. Its fields only say which paths exist, and which of them are secret."""
 
     def __init__(
-        self, cls: type, fields: Mapping[str, Field], root: Field | None = None, is_open: bool = False, extras: Field | None = None
+        self,
+        cls: type,
+        fields: Mapping[str, Field],
+        root: Field | None = None,
+        is_open: bool = False,
+        extras: Field | None = None,
     ) -> None:
         super().__init__(cls, fields)
         self.root = root

@@ -87,7 +87,7 @@ def holding(annotation, value, **config):
         (dict[str, Any], {"a": math.inf}, "spec.value.a", "this float would be read back as None"),
         (Any, SecretStr("hush"), "spec.value", "this SecretStr would be read back as str"),
         (Any, (1, 2), "spec.value", "this tuple"),
-        (datetime.date | str, datetime.date(2030, 1, 31), "spec.value", "this date"),
+        (str | datetime.date, datetime.date(2030, 1, 31), "spec.value", "this date"),
         (dict[int | str, str], {1: "hush"}, "spec.value", "this int"),
         (Annotated[str, pydantic.PlainSerializer(lambda text: "***")], "hush", "spec.value", "a serializer"),
         (Annotated[str, pydantic.AfterValidator(digest)], "hush", "spec.value", "in a mutator"),

@@ -130,3 +130,11 @@ def test_a_generated_default_is_written_once():
     patch, patched = cluster.mutate(document(volume, "a", parts=[{"serial": serial}, {}]))
     assert [(each["op"], each["path"]) for each in patch] == [("add", "/spec/parts/1/serial")]
     assert cluster.mutate(patched)[0] == []
+
+
+def test_a_validator_that_changes_its_own_output_is_refused_but_leaves_a_stored_spec_alone():
+    prefixed = Annotated[str, pydantic.AfterValidator(lambda name: f"x-{name}")]
+    user = kind("User", pydantic.create_model("Spec", login=prefixed))
+    cluster, stored = Simulation([user], []), document(user, "a", login="x-ada")
+    assert "in a mutator" in str(cluster.ask("mutate", stored))
+    assert cluster.mutate(document(user, "a", metadata={"labels": {"a": "b"}}, login="x-ada"), old=stored)[0] == []

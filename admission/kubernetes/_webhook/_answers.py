@@ -15,7 +15,7 @@ from admission.kubernetes._webhook._question import Question
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
-from api_types._internal import Unreadable, kind_info, parse, provenance, same, with_metadata
+from api_types._internal import Unreadable, assemble, unchanged, kind_info, parse, provenance, same, with_metadata
 from fault import Fault, Internal
 
 _Decision = tuple[Review[Any], list[dict[str, Any]]]
@@ -66,7 +66,7 @@ class Answers:
         return review, patch if patch == other or not review.allowed else [*patch, naming]
 
     def _mutate_object(self, write: Write, before: Resource, sent: dict[str, Any]) -> _Decision:
-        review = self._checker.mutate(attrs.evolve(write, new=_normalized(before)))
+        review = self._checker.mutate(attrs.evolve(write, new=_normalized(before, write.old)))
         generated = _generated_keys(before, sent["apiVersion"])
         if not review.allowed or provenance(before).unreadable or (same(before, review.object) and not generated):
             return review, []
@@ -81,11 +81,17 @@ def _generated_keys(obj: Resource, api_version: str) -> set[str | int]:
     return {(version.spelled(path) if version else path)[-1] for path in map(parse, info.generated_paths)}
 
 
-def _normalized(obj: Resource) -> Resource:
-    """As a model's validators make it. They change nothing in an object that is decoded as a stored one."""
+def _normalized(obj: Resource, old: Resource | None) -> Resource:
+    """With what the write changes as a model's validators make it. They leave alone what is decoded as stored."""
     if not kind_info(type(obj)).has_models or provenance(obj).unreadable:
         return obj
-    return with_metadata(obj.from_dict(obj.to_dict()), provenance=provenance(obj))
+    validated = obj.from_dict(obj.to_dict())
+    spec, status = (
+        getattr(obj if old is not None and unchanged(old, obj, (part,)) else validated, part)
+        for part in ("spec", "status")
+    )
+    normalized: Resource = assemble(type(obj), obj.metadata, spec, status)
+    return normalized
 
 
 def _plain(fault: Fault) -> Fault:

@@ -50,8 +50,7 @@ def mutated(pipeline: Pipeline, kind: type[Resource]) -> list[Operation]:
     return [
         each
         for each in operations_of(kind)
-        if Phase.MUTATING in _phases(pipeline, kind, each)
-        or (sets_values and each is not Operation.DELETE)
+        if Phase.MUTATING in _phases(pipeline, kind, each) or (sets_values and each is not Operation.DELETE)
     ]
 
 

@@ -40,7 +40,9 @@ def _rewrite(part: Any, config: dict[str, Any], edit: Edit) -> Any:
     config = part.get("config", config) if part.get("type") == "model" else config
     copy = part | {key: _rewrite(part[key], config, edit) for key in PARTS if key in part}
     if "schema" in part.get("serialization", ()):  # a container such as a Sequence dumps its items by this one
-        copy["serialization"] = part["serialization"] | {"schema": _rewrite(part["serialization"]["schema"], config, edit)}
+        copy["serialization"] = part["serialization"] | {
+            "schema": _rewrite(part["serialization"]["schema"], config, edit)
+        }
     if "type" not in copy:
         return copy
     reference = {"ref": copy.pop("ref")} if "ref" in copy else {}

@@ -115,7 +115,9 @@ def _own_check(model: Any) -> Any:
 
 def converts(function: Any) -> bool:
     """Whether it is how Pydantic makes a value of the field's type, and so is no rule."""
-    is_pydantics = isinstance(function, type) or getattr(function, "__module__", "").startswith(("pydantic.", "pydantic_"))
+    is_pydantics = isinstance(function, type) or getattr(function, "__module__", "").startswith(
+        ("pydantic.", "pydantic_")
+    )
     return is_pydantics and not function.__module__.endswith(("_annotated_metadata", "_decorators_v1"))
 
 
