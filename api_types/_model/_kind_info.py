@@ -2,16 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from api_types._codec import Mismatch, Problem, decoder_for, encode
+from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import Path, parse
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
 from api_types._model._stored_fields import is_generated, stored_fields
 from api_types._model._terms import as_written, term
+from api_types._model._unknown_fields import without_follow_ons, without_paths
 from api_types._model._version import Converter, Version
 from api_types._shape import (
     REQUIRED,
@@ -25,7 +26,6 @@ from api_types._shape import (
     Shape,
     all_fields,
     all_shapes,
-    at,
     class_list,
     find,
     once,
@@ -34,7 +34,6 @@ from api_types._shape import (
     verify,
 )
 from fault import Fault
-from fault._wording import closest
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
 _IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
@@ -227,7 +226,7 @@ class KindInfo:
                 obj = self._decode(document, False)
             except Mismatch as found:
                 strangers = [each.path for each in found.problems if each.code == "unknown-field"]
-                document, removed = _without_paths(document, strangers)
+                document, removed = without_paths(document, strangers)
                 if not removed:
                     raise
                 unknown |= removed
@@ -242,7 +241,7 @@ class KindInfo:
         try:
             obj = decoder_for(self.envelope, strict)(completed)
         except Mismatch as found:
-            raise Mismatch(*_without_follow_ons(document, problems, found.problems)) from None
+            raise Mismatch(*without_follow_ons(document, problems, found.problems)) from None
         if problems:
             raise Mismatch(*problems)
         return obj
@@ -328,22 +327,3 @@ def _shapes_in(root: Shape, path: Path) -> Sequence[Shape]:
         return shapes_at(root, path, "")
     except ValueError:
         return ()
-
-
-def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:
-    """A misspelt `name` or `spec` is one mistake, so what then seems to be missing is not reported too."""
-    misspelt = {(*problem.path[:-1], problem.meant) for problem in decoded}
-    if isinstance(document, dict) and "spec" not in document:
-        unknown = [str(each.path[0]) for each in decoded if each.code == "unknown-field" and len(each.path) == 1]
-        misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
-    yield from (problem for problem in own if problem.path not in misspelt)
-    yield from (problem for problem in decoded if problem.code != "required" or problem.path[:1] not in misspelt)
-
-
-def _without_paths(document: Any, paths: list[Path]) -> tuple[Any, dict[Path, Any]]:
-    """A copy without the fields at these paths, and their values."""
-    document, removed = encode(document), {}
-    for path in paths:
-        if isinstance(holder := at(document, path[:-1]), dict) and path[-1] in holder:
-            removed[path] = holder.pop(path[-1])
-    return document, removed

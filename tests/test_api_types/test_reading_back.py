@@ -218,6 +218,7 @@ def test_an_ordinary_value_reads_back(annotation, value):
     obj = holding(annotation, value, val_json_bytes="base64")
     stored = plane_for(type(obj)).create(obj)
     assert obj.from_dict(stored.to_dict(stored=True), stored=True).spec.value == value
+    assert stored.spec.model_dump() == obj.spec.__class__(value=value).model_dump()
 
 
 Colour = enum.Enum("Colour", {"RED": "red"})

@@ -136,5 +136,5 @@ def test_a_validator_that_changes_its_own_output_is_refused_but_leaves_a_stored_
     prefixed = Annotated[str, pydantic.AfterValidator(lambda name: f"x-{name}")]
     user = kind("User", pydantic.create_model("Spec", login=prefixed))
     cluster, stored = Simulation([user], []), document(user, "a", login="x-ada")
-    assert "in a mutator" in str(cluster.ask("mutate", stored))
+    assert "in a mutator" in cluster.put(stored).message
     assert cluster.mutate(document(user, "a", metadata={"labels": {"a": "b"}}, login="x-ada"), old=stored)[0] == []

@@ -15,7 +15,7 @@ from admission.kubernetes._webhook._question import Question
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
-from api_types._internal import Unreadable, assemble, unchanged, kind_info, parse, provenance, same, with_metadata
+from api_types._internal import Unreadable, assemble, kind_info, parse, provenance, same, unchanged, with_metadata
 from fault import Fault, Internal
 
 _Decision = tuple[Review[Any], list[dict[str, Any]]]

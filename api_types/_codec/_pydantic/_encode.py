@@ -65,6 +65,11 @@ def _for_storing(encode_plain: EncodePlain, schema: CoreSchema, config: dict[str
         return {key: each for key, each in schema.items() if key != "serialization"}
     if schema["type"] == "ordered-dict":  # a sealed model holds a plain one
         return schema | {"type": "dict"}
+    if schema["type"] == "call":  # a NamedTuple, whose items Pydantic 2.13 would dump by their own serializers
+        return {
+            "type": "tuple",
+            "items_schema": [each["schema"] for each in schema["arguments_schema"]["arguments_schema"]],
+        }
     if schema["type"] in ("set", "frozenset") and "serialization" not in schema:
         return schema | {"serialization": core_schema.wrap_serializer_function_ser_schema(_in_order)}
     if schema["type"] == "model":  # bytes must be written as they are read

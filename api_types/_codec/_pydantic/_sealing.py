@@ -38,6 +38,9 @@ def _sealed_class(cls: type, encode_plain: EncodePlain) -> type:
         "__document__": property(functools.partial(_document, encode_plain)),
         "__setattr__": refuse_change,
         "__delattr__": refuse_change,
+        # Pydantic picks a union's member by its exact class, and would dump a sealed child as its parent.
+        "model_dump": lambda self, **options: thaw(self).model_dump(**options),
+        "model_dump_json": lambda self, **options: thaw(self).model_dump_json(**options),
         "__copy__": thaw,
         "__deepcopy__": thaw,
         "__reduce_ex__": lambda self, protocol: (seal, (thaw(self), getattr(self, "__faults__", ()), encode_plain)),
