@@ -184,8 +184,9 @@ class _Repaired(Overlay):
 
 def _spelt(lookup: Lookup) -> Lookup:
     """With its arguments as an index has them."""
-    if lookup.method == "referrers" and "\0" not in (path := lookup.arguments[0]):
-        return lookup._replace(arguments=(path, kind_info(lookup.kind).term(path, lookup.arguments[1])))
+    if lookup.method == "referrers":
+        path, value = lookup.arguments
+        return lookup._replace(arguments=(path, kind_info(lookup.kind).term(path, value)))
     return lookup._replace(arguments=tuple(map(term, lookup.arguments)))
 
 

@@ -126,6 +126,8 @@ class KindInfo:
 
     def term(self, text: str, value: Any) -> str:
         """What a value at a path is indexed under. It may be given as the field holds it, or as a document does."""
+        if "\0" in text:  # it names the items of a reference
+            return term(value)
         written = as_written(value, self.record, self.path(text)) if self.has_models else value
         return term(written, self.shapes(text))
 
