@@ -150,7 +150,7 @@ def test_no_password_is_printed(command, url, postgres):
     assert "hunter2" not in result.output
 
 
-ZONES = ("--plugin", str(EXAMPLES / "zones" / "zones.py"))
+ZONES = ("--builtin", "--plugin", str(EXAMPLES / "zones" / "zones.py"))
 
 
 def test_a_dry_run_with_other_declarations_leaves_a_running_process_alone(apply, database_url):
@@ -169,4 +169,4 @@ def test_an_audit_says_which_stored_kinds_it_could_not_check(database_url):
 def test_text_that_a_manifest_spells_out_is_not_taken_for_a_variable(monkeypatch):
     monkeypatch.setenv("PASSWORD", "postgres")
     text = stream(manifest("ConfigMap", "c", spec='{data: {A: "${PASSWORD}"}}'), linking("postgres"))
-    assert 'there is no Function "postgres"' in run("validate", "-", stdin=text).stderr
+    assert 'there is no Function "postgres"' in run("validate", "-", "--interpolate", stdin=text).stderr
