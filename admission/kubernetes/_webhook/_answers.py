@@ -10,12 +10,12 @@ import attrs
 from admission._core import Pipeline, Review
 from admission.control_plane import generated_name
 from admission.kubernetes._webhook._checker import Checker
-from admission.kubernetes._webhook._patch import patch_for
+from admission.kubernetes._webhook._patch import patch_for, without_unsent
 from admission.kubernetes._webhook._question import Question
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
-from api_types._internal import Unreadable, kind_info, provenance, same, with_metadata
+from api_types._internal import Unreadable, assemble, kind_info, parse, provenance, same, unchanged, with_metadata
 from fault import Fault, Internal
 
 _Decision = tuple[Review[Any], list[dict[str, Any]]]
@@ -66,18 +66,32 @@ class Answers:
         return review, patch if patch == other or not review.allowed else [*patch, naming]
 
     def _mutate_object(self, write: Write, before: Resource, sent: dict[str, Any]) -> _Decision:
-        review = self._checker.mutate(attrs.evolve(write, new=_normalized(before)))
-        if not review.allowed or provenance(before).unreadable or same(before, review.object):
+        review = self._checker.mutate(attrs.evolve(write, new=_normalized(before, write.old)))
+        generated = _generated_keys(before, sent["apiVersion"])
+        if not review.allowed or provenance(before).unreadable or (same(before, review.object) and not generated):
             return review, []
         old, new = (each.to_dict(stored=True, api_version=sent["apiVersion"]) for each in (before, review.object))
-        return review, patch_for(sent, old, new)
+        return review, patch_for(sent, without_unsent(generated, sent, old) if generated else old, new)
 
 
-def _normalized(obj: Resource) -> Resource:
-    """As a model's validators make it. They change nothing in an object that is decoded as a stored one."""
+def _generated_keys(obj: Resource, api_version: str) -> set[str | int]:
+    """Those of the fields whose default the cluster must store, or each read would make up another."""
+    info = kind_info(type(obj))
+    version = info.versions.get(api_version)
+    return {(version.spelled(path) if version else path)[-1] for path in map(parse, info.generated_paths)}
+
+
+def _normalized(obj: Resource, old: Resource | None) -> Resource:
+    """With what the write changes as a model's validators make it. They leave alone what is decoded as stored."""
     if not kind_info(type(obj)).has_models or provenance(obj).unreadable:
         return obj
-    return with_metadata(obj.from_dict(obj.to_dict()), provenance=provenance(obj))
+    validated = obj.from_dict(obj.to_dict())
+    spec, status = (
+        getattr(obj if old is not None and unchanged(old, obj, (part,)) else validated, part)
+        for part in ("spec", "status")
+    )
+    normalized: Resource = assemble(type(obj), obj.metadata, spec, status)
+    return normalized
 
 
 def _plain(fault: Fault) -> Fault:
