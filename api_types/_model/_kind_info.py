@@ -2,14 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from api_types._codec import Mismatch, Problem, decoder_for, encode
+from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import Path, parse
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
+from api_types._model._stored_fields import is_generated, stored_fields
+from api_types._model._terms import as_written, term
+from api_types._model._unknown_fields import without_follow_ons, without_paths
 from api_types._model._version import Converter, Version
 from api_types._shape import (
     REQUIRED,
@@ -20,9 +23,9 @@ from api_types._shape import (
     Nullable,
     Record,
     Scalar,
+    Shape,
     all_fields,
     all_shapes,
-    at,
     class_list,
     find,
     once,
@@ -31,7 +34,6 @@ from api_types._shape import (
     verify,
 )
 from fault import Fault
-from fault._wording import closest
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
 _IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
@@ -53,6 +55,7 @@ class KindInfo:
         self.name = f"{kind.gvk.group}/{kind.kind}"
         """What kinds are compared by. It leaves the version out."""
         self._paths: dict[str, Path] = {}
+        self._shapes: dict[str, Sequence[Shape]] = {}
         self.columns: Mapping[str, str] = kind.columns
         for reference in class_list(kind, "references", Reference):
             verify_reference(reference, self.record, kind.kind)
@@ -69,7 +72,9 @@ class KindInfo:
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
         """Those that only the built-in stores index."""
         declared = class_list(kind, "versions", Version)
-        self.versions = {each.api_version: Converter(each, kind.api_version, kind.kind, self.has) for each in declared}
+        self.versions = {
+            each.api_version: Converter(each, kind.api_version, kind.kind, self._document_shapes) for each in declared
+        }
         if len(self.versions) < len(declared):
             raise ValueError(f"{kind.kind} declares a version twice")
         self.served_versions = (kind.api_version, *(name for name, each in self.versions.items() if each.is_served))
@@ -92,10 +97,10 @@ class KindInfo:
         )
 
     def has(self, path: Path) -> bool:
-        try:
-            return bool(shapes_at(self.record, path, ""))
-        except ValueError:
-            return False
+        return bool(_shapes_in(self.record, path))
+
+    def _document_shapes(self, path: Path) -> Sequence[Shape]:
+        return _shapes_in(self.envelope, path)
 
     def version_of(self, document: Any) -> Converter | None:
         """The declared version that a document is in, unless it is the current one."""
@@ -109,19 +114,39 @@ class KindInfo:
             self._paths[text] = path
         return self._paths[text]
 
+    def shapes(self, text: str) -> Sequence[Shape]:
+        """The bare shapes that a path may lead to."""
+        if text not in self._shapes:
+            self._shapes[text] = shapes_at(self.record, self.path(text), self.kind.kind)
+        return self._shapes[text]
+
     def find(self, obj: ResourceLike, text: str) -> list[tuple[Path, Any]]:
         """Every value at a path, with its own path."""
         return find(obj, self.path(text))
 
+    def term(self, text: str, value: Any) -> str:
+        """What a value at a path is indexed under. It may be given as the field holds it, or as a document does."""
+        if "\0" in text:  # it names the items of a reference
+            return term(value)
+        written = as_written(value, self.record, self.path(text)) if self.has_models else value
+        return term(written, self.shapes(text))
+
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""
-        shapes = shapes_at(self.record, self.path(text), self.kind.kind)
+        shapes = self.shapes(text)
         return any(isinstance(each, FreeJson) or (isinstance(each, Scalar) and each.is_amount) for each in shapes)
 
     @functools.cached_property
     def summed_paths(self) -> tuple[str, ...]:
         """The indexed paths of which a store may keep a running total."""
         return tuple(sorted(filter(self.holds_amounts, self.kind.indexes)))
+
+    @functools.cached_property
+    def generated_paths(self) -> tuple[str, ...]:
+        """The fields whose default factory gives different values, spelt as `field_paths` spells them."""
+        return tuple(
+            dict.fromkeys(path for path, field in stored_fields(self.envelope) if field and is_generated(field))
+        )
 
     @functools.cached_property
     def has_hidden_fields(self) -> bool:
@@ -132,6 +157,14 @@ class KindInfo:
     def has_models(self) -> bool:
         """Whether any of it is a Pydantic model."""
         return not self.follows_kubernetes and any(isinstance(shape, Model) for shape in all_shapes(self.record))
+
+    @functools.cached_property
+    def may_differ(self) -> bool:
+        """Whether code of the user's takes part in reading or writing it, so that it may not read back the same."""
+        if self.follows_kubernetes:
+            return False
+        fields = (field for part in _PARTS[1:] for field in all_fields(self.record.fields[part].shape))
+        return self.has_models or not self.decodes_in_parts or any(field.converts for field in fields)
 
     @functools.cached_property
     def has_constraints(self) -> bool:
@@ -195,7 +228,7 @@ class KindInfo:
                 obj = self._decode(document, False)
             except Mismatch as found:
                 strangers = [each.path for each in found.problems if each.code == "unknown-field"]
-                document, removed = _without_paths(document, strangers)
+                document, removed = without_paths(document, strangers)
                 if not removed:
                     raise
                 unknown |= removed
@@ -210,7 +243,7 @@ class KindInfo:
         try:
             obj = decoder_for(self.envelope, strict)(completed)
         except Mismatch as found:
-            raise Mismatch(*_without_follow_ons(document, problems, found.problems)) from None
+            raise Mismatch(*without_follow_ons(document, problems, found.problems)) from None
         if problems:
             raise Mismatch(*problems)
         return obj
@@ -291,20 +324,8 @@ def assemble(kind: Any, metadata: Metadata, spec: Any, status: Any) -> Any:
     return obj
 
 
-def _without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:
-    """A misspelt `name` or `spec` is one mistake, so what then seems to be missing is not reported too."""
-    misspelt = {(*problem.path[:-1], problem.meant) for problem in decoded}
-    if isinstance(document, dict) and "spec" not in document:
-        unknown = [str(each.path[0]) for each in decoded if each.code == "unknown-field" and len(each.path) == 1]
-        misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
-    yield from (problem for problem in own if problem.path not in misspelt)
-    yield from (problem for problem in decoded if problem.code != "required" or problem.path[:1] not in misspelt)
-
-
-def _without_paths(document: Any, paths: list[Path]) -> tuple[Any, dict[Path, Any]]:
-    """A copy without the fields at these paths, and their values."""
-    document, removed = encode(document), {}
-    for path in paths:
-        if isinstance(holder := at(document, path[:-1]), dict) and path[-1] in holder:
-            removed[path] = holder.pop(path[-1])
-    return document, removed
+def _shapes_in(root: Shape, path: Path) -> Sequence[Shape]:
+    try:
+        return shapes_at(root, path, "")
+    except ValueError:
+        return ()
