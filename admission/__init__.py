@@ -27,7 +27,7 @@ from admission._core import (
     Validating,
 )
 from admission._declared import pipeline_for
-from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction, WiringWarning
+from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction
 from admission.control_plane import AsyncWatch, ControlPlane, Watch, WriteOptions
 
 if TYPE_CHECKING:
@@ -75,7 +75,6 @@ __all__ = [
     "Transaction",
     "Validating",
     "Watch",
-    "WiringWarning",
     "WriteOptions",
     "builtin",
     "pipeline_for",

@@ -1,8 +1,9 @@
 """The pipeline and what it runs on. It knows no concrete kind."""
 
 from admission._core._admission import Admission, Gate, Mutating, Phase, Stage, Validating, Verdict, is_failure
+from admission._core._crashes import showing_errors
 from admission._core._decision_log import DecisionLog
-from admission._core._pipeline import Pipeline, ReviewOptions
+from admission._core._pipeline import Pipeline, ReviewOptions, serving
 from admission._core._request import ANONYMOUS, Batch, Change, Identity, Operation, Request, placeholder
 from admission._core._review import (
     FAILED_OPEN,

@@ -57,6 +57,8 @@ class Stage(NamedTuple):
     admission: Admission
     rollout: Rollout
     across_namespaces: bool
+    among_secrets: bool = False
+    """Whether any kind of the pipeline has secrets, which the text of the rule's errors could quote."""
 
 
 class Matching(ABC):

@@ -1,5 +1,6 @@
 """The ways into a pipeline."""
 
+import copy
 import logging
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypedDict, Unpack
@@ -14,7 +15,7 @@ from admission._core._run import Run
 from admission._core._wiring import check_observer, refuse_mistakes, stages_of
 from admission._storage import LoopWaiter, Reads, StoreReader
 from api_types import GVK, Resource
-from api_types._internal import R
+from api_types._internal import R, kind_info
 from fault import Fault
 
 _log = logging.getLogger("admission")
@@ -52,8 +53,8 @@ class Pipeline:
         observers: Iterable[Callable[[Review[Any]], object]] = (),
         kinds: Iterable[type[Resource]] = (),
     ) -> None:
-        self._stages, self._observers = stages_of(tuple(admissions), rollouts or {}), tuple(observers)
-        self._kinds = tuple(kinds)
+        self._kinds, self._observers = tuple(kinds), tuple(observers)
+        self._stages = _among(self._kinds, stages_of(tuple(admissions), rollouts or {}))
         self._plans: dict[tuple[GVK, Operation], Sequence[Stage]] = {}
         for observer in self._observers:
             check_observer(observer)
@@ -148,6 +149,20 @@ class Pipeline:
         waiter = LoopWaiter()
         reviews = await waiter.run(lambda: self.review_all(requests, Reads(store, waiter), **options))
         return [attrs.evolve(each, request=attrs.evolve(each.request, store=store)) for each in reviews]
+
+
+def serving(pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> Pipeline:
+    """`pipeline` for a store that holds `kinds`, any of whose secrets its rules could read."""
+    if (stages := _among(kinds, pipeline.stages)) is not pipeline.stages:
+        pipeline = copy.copy(pipeline)
+        pipeline._stages, pipeline._plans = stages, {}  # noqa: SLF001
+    return pipeline
+
+
+def _among(kinds: Sequence[type[Resource]], stages: Sequence[Stage]) -> Sequence[Stage]:
+    if all(each.among_secrets for each in stages) or not any(kind_info(kind).has_hidden_fields for kind in kinds):
+        return stages
+    return tuple(each._replace(among_secrets=True) for each in stages)
 
 
 def _handles(stage: Stage, gvk: GVK, operation: Operation) -> bool:

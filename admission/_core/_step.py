@@ -2,9 +2,7 @@
 
 import functools
 import inspect
-import logging
-import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -12,6 +10,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from admission._core._admission import Phase, Stage, crash, is_failure
+from admission._core._crashes import log_crashes, without_error_text
 from admission._core._remote import call_within, waiter_for
 from admission._core._request import Batch, Call, Operation, Request, is_placeholder
 from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
@@ -20,10 +19,8 @@ from admission._core._view import Timeline, timed_out
 from admission._storage import Reads, discard, is_awaitable
 from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
 from fault import Fault, Forbidden, Internal, Invalid
-from fault._wording import printable, some
+from fault._wording import some
 
-_log = logging.getLogger("admission")
-_LONGEST_ERROR = 1000
 _FIXED = ("name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 _fixed = attrgetter(
     "name", "namespace", "uid", "resource_version", "generation", "creation_timestamp", "deletion_timestamp"
@@ -40,6 +37,8 @@ class BatchState:
         self.timeline = Timeline(reads, {each.key: (each.old, each.new) for each in self._changes})
         self.stages, self._requests, self._lasting = stages, requests, lasting
         self._batches: dict[str, Batch] = {}
+        self.kinds = {each.key[0] for each in self._changes}
+        """Those of the batch, and those that its rules have read so far."""
 
     def batch_for(self, stage: Stage) -> Batch:
         if stage.name not in self._batches:
@@ -82,7 +81,9 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
             Step(stage.name, Outcome.ALLOWED, perf_counter() - started, mode, phase=stage.phase), request.object
         )
 
-    _log_crashes(faults, request)
+    if faults and _could_read_secrets(stage, request, state):
+        faults = tuple(map(without_error_text, faults))
+    log_crashes(faults)
     denials: tuple[Fault, ...] = ()
     warnings = () if mode is Mode.AUDIT else warned
     if mode is Mode.ENFORCE:
@@ -108,6 +109,7 @@ def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
         stage.across_namespaces,
         deadline,
         batch=state.batch_for(stage),
+        kinds_read=state.kinds,
         admissions=functools.partial(_enforced, state.stages, request),
         waiter=waiter_for(waiter, timeout) if is_remote else waiter,
     )
@@ -208,16 +210,6 @@ def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str], warned
     return Outcome.DENIED if faults else Outcome.MUTATED
 
 
-def _log_crashes(faults: Iterable[Fault], request: Request[Any]) -> None:
-    """An error's own text may hold any value of the object, so it is left out where one may be secret."""
-    for fault in faults:
-        if fault.code == "admission-crashed" and (error := fault.__cause__):
-            # A dry run may be of files, whose variables are secret in any kind.
-            discreet = request.dry_run or kind_info(request.key[0]).has_hidden_fields
-            text = "" if discreet else f": {printable(str(error)[:_LONGEST_ERROR])}"
-            frames = (
-                f'  File "{at.filename}", line {at.lineno}, in {at.name}'
-                for at in traceback.extract_tb(error.__traceback__)
-            )
-            lines = (printable(str(fault)), "Traceback (most recent call last):", *frames, type(error).__name__ + text)
-            _log.error("%s", "\n".join(lines))
+def _could_read_secrets(stage: Stage, request: Request[Any], state: BatchState) -> bool:
+    """A dry run may be of files, whose variables are secret in any kind."""
+    return stage.among_secrets or request.dry_run or any(kind_info(kind).has_hidden_fields for kind in state.kinds)

@@ -153,7 +153,7 @@ def named_kinds(admission: Admission) -> list[type[Resource]]:
 
 def _misdeclared(stages: Iterable[Stage]) -> Iterator[str]:
     """The declarations that stand under a name which nothing reads."""
-    for name, phase, admission, _, _ in stages:
+    for name, phase, admission, *_ in stages:
         if getattr(admission, "remote", False) is True and phase is not Phase.REMOTE:
             yield f"{name} is marked as remote, but only a validator can be"
         if not isinstance(admission, Matching) or type(admission).handles is not Matching.handles:

@@ -14,6 +14,7 @@ from admission._core import (
     Validating,
     named_kinds,
     refuse_mistakes,
+    serving,
     stages_of,
 )
 from admission._declared._protection import DeletionProtection
@@ -72,7 +73,7 @@ def wired(pipeline: Pipeline, served: Iterable[type[Resource]] | None) -> tuple[
         pipeline = Pipeline(admissions, rollouts=rollouts, observers=pipeline.observers)
     if {*kinds} != {*pipeline.kinds}:
         refuse_mistakes([each for each in pipeline.stages if are_all or named_kinds(each.admission)], kinds)
-    return pipeline, kinds
+    return serving(pipeline, kinds), kinds
 
 
 def _kinds_named_by(admissions: Sequence[Admission]) -> list[type[Resource]]:

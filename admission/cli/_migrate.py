@@ -1,10 +1,8 @@
 import sys
-import warnings
 from collections import Counter
 
 import click
 
-from admission._storage import WiringWarning
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import REFUSED
 from admission.cli._from_settings import open_configured_store, store_to_look_at, wire
@@ -41,8 +39,7 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool) -> None:
             named = "" if isinstance(result.fault, Unreadable) else f"{describe(result[:3])}: "
             click.echo(inert(printable(f"{named}{result.fault}")), stdout)
 
-    with warnings.catch_warnings(action="ignore" if drop_unknown else None, category=WiringWarning):
-        store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
+    store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with store, running(), ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:
         try:
             outcomes = store.migrate(drop_unknown=drop_unknown, dry_run=dry_run, on_object=tell)

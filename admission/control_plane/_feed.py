@@ -97,7 +97,8 @@ class Feed:
                 for recent in (each for kind, each in kinds.items() if same_kind(type(event.object), kind)):
                     recent.events.append(event)
                     changed.add(recent)
-                    if len(recent.events) > BATCH:
+                    # Only the log learns at the commit that a secret has been replaced, so no copy of one is kept.
+                    if len(recent.events) > BATCH or kind_info(type(event.object)).has_hidden_fields:
                         recent.start = version_of(recent.events.popleft())
         if len(events) == BATCH:
             self._woken.set()

@@ -66,6 +66,11 @@ class ControlPlane:
         """The namespaces that hold an object of `kind`, in order."""
         return namespaces_in(self._store, kind) if kind.namespaced else []
 
+    def check_current(self) -> None:
+        """For a readiness probe. Raise Unavailable if the store has moved on, so that this process may not write."""
+        if hasattr(self._store, "check_current"):
+            self._store.check_current()
+
     @property
     def can_watch(self) -> bool:
         """Whether the store keeps a change log."""

@@ -132,13 +132,14 @@ class _About:
 
     def _readiness(self) -> Response:
         try:
+            (plane := plane_of(self._source)).check_current()
             for kind in self._kinds[:1]:
                 with contextlib.suppress(NotFound):  # no object is read, so that a damaged one takes no replica out
-                    plane_of(self._source).get(kind, "readyz", "readyz")
+                    plane.get(kind, "readyz", "readyz")
         except Fault as fault:
             log_failure(fault, None)
             # Anyone may ask, so it says no more.
-            return json_response(Unavailable("the store cannot be read").to_status(), Unavailable.status)
+            return json_response(Unavailable("the store cannot be used").to_status(), Unavailable.status)
         return PlainTextResponse("ok")
 
     def _status(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import attrs
 from starlette.requests import Request
 
-from admission.server._redaction import without_revealing_annotations
+from admission._secrets import without_revealing_annotations
 from api_types import Resource
 from api_types._internal import EACH, Path, encode, find, kind_info, provenance, shapes_at
 from fault import BadRequest, Internal

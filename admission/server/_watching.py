@@ -15,6 +15,7 @@ from admission.server import _options as asked
 from admission.server._streams import END_OF_INITIAL_EVENTS, Lines, line
 from admission.server._views import TableView, View
 from api_types import Resource
+from api_types._internal import kind_info
 
 _BOOKMARK_SECONDS = 60.0
 _INITIAL_BATCH = 100
@@ -59,7 +60,8 @@ class Watching:
                 return
 
     def _line(self, view: View, event: Event[Any]) -> bytes:
-        if isinstance(view, TableView):  # it has the age, which does not keep
+        # A table has the age, which does not keep, and a secret may be replaced.
+        if isinstance(view, TableView) or (view.secrets and kind_info(view.kind).has_hidden_fields):
             return line(event.type, view.one(event.object))
         if (made := self._kept.get(key := (view, event.type, event.object.metadata.resource_version))) is None:
             made = line(event.type, view.one(event.object))

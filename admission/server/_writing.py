@@ -14,9 +14,10 @@ from admission.server._access import Access
 from admission.server._bodies import JSON_PATCH, Body, addressed
 from admission.server._json_patch import JsonPatch
 from admission.server._responses import add_warnings, fault_response, json_response
+from admission.server._unseen import with_unseen
 from admission.server._views import Document, View
 from api_types import Resource
-from fault import Fault, Invalid
+from fault import Conflict, Fault, Invalid
 
 
 @attrs.define
@@ -68,6 +69,9 @@ class Writing:
                 return plane.patch_status(*target, patch, **options)
             return plane.patch(*target, lambda old: _with_same_uid(old, patch(old)), **options)
         document = self._addressed(self.body.object())
+        if access.verb == "update" and not self.view.secrets:
+            write = plane.patch_status if access.subresource else plane.patch
+            return write(kind, access.namespace, access.name or "", lambda old: self._replace(old, document), **options)
         if access.verb == "update":
             obj, update = kind.from_dict(document), plane.update_status if access.subresource else plane.update
             return update(obj, uid=obj.metadata.uid, **options)
@@ -75,10 +79,25 @@ class Writing:
             self.access = Access("create", kind, access.namespace, metadata["name"])  # kubectl says what was refused
         return plane.create(kind.from_dict(document), **options)
 
+    def _replace(self, old: Resource, document: Document) -> Resource:
+        new = self._keeping_secrets(self.view.kind.from_dict, old, document, is_patch=False)
+        if new.metadata.uid and new.metadata.uid != old.metadata.uid:
+            raise Conflict("is not that of the stored object", code="stale-version", field="metadata.uid")
+        return new
+
+    def _keeping_secrets(
+        self, build: Callable[[Document], Resource], old: Resource, document: Document, is_patch: bool
+    ) -> Resource:
+        if self.view.secrets:
+            return build(document)
+        return with_unseen(
+            build, attrs.evolve(self.view, secrets=True).one(old), self.view.one(old), document, is_patch
+        )
+
     def _patch(self) -> Callable[[Resource], Resource]:
         if self.body.media_type != JSON_PATCH:
             document = self._addressed(self.body.object())
-            return lambda old: old.patch(document)
+            return lambda old: self._keeping_secrets(old.patch, old, document, is_patch=True)
         patch, view = JsonPatch(self.body.value()), self.view
 
         def apply(old: Resource) -> Resource:

@@ -94,6 +94,10 @@ class BuiltinStore(BuiltinReads, ABC):
         """The names of the kinds that have stored objects, but that the store was not opened with."""
         return ()
 
+    def check_current(self) -> None:
+        """Raise Unavailable if this process may no longer write, because the store has moved on to newer classes."""
+        return
+
     def migrate(
         self,
         *,
@@ -104,7 +108,8 @@ class BuiltinStore(BuiltinReads, ABC):
         """Rewrite the stored objects in their current version and form, a batch at a time, and count the outcomes.
 
         Other writers can keep working, and you can stop it and run it again. `drop_unknown` also removes the fields
-        that the classes lack. `on_object` is called for each object once its batch is stored.
+        that the classes lack. `on_object` is called for each object once its batch is stored. On a store that was
+        opened with `migrating`, it first accepts the classes as they are.
         """
         if not dry_run:
             self._refuse_if_read_only()

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from typing import Any, cast
 
@@ -25,6 +25,10 @@ from api_types._internal import (
     term,
     version_rank,
 )
+from fault._wording import some
+
+INDEX_FORMAT = 3
+"""The store format whose terms an index holds. A kind that is recorded with another is indexed anew."""
 
 
 class Declarations:
@@ -35,7 +39,6 @@ class Declarations:
 
     def __init__(self, kinds: StoredKinds, text: str) -> None:
         self.kinds, self.text, self.recorded = kinds, text, json.loads(text)
-        """Rows as they decode under this record. Many writes reference the same few objects."""
         known = {kind_info(kind).name: kind for kind in kinds}
         self.behind = {name for name, kind in known.items() if is_behind(kind, self.recorded.get(name, {}))}
         """The kinds that have been converted to a version which this process does not know."""
@@ -47,13 +50,25 @@ class Declarations:
         self.unseen = [
             (name, reference)
             for name, declared in sorted((self.recorded | self.wanted).items())
-            for reference in declared["references"]
-            if name in self.foreign or not _could_hold(self._own[name], reference)
+            for reference in (*declared.get("former", ()), *(declared["references"] if name in self.foreign else ()))
         ]
-        """The references that only other processes can check: their kind or their field is unknown here."""
+        """The references that no rule checks here: those of unknown kinds, and of rows that cannot be converted."""
+
+    def objection(self, kind: type[Resource]) -> str | None:
+        """Why only `migrate` may record this class. It may be an older one, which must not replace the current."""
+        recorded, wanted = self.recorded.get(name := kind_info(kind).name), self.wanted[name]
+        if recorded is None:
+            return None
+        if lost := [*_lost(kind, recorded, wanted)]:
+            what = f"lacks or changes {some(lost, 10)}, which the store has recorded"
+        elif _fingerprint(wanted) in recorded.get("earlier", ()) and not _converts(kind, recorded):
+            what = "has references, indexes or defaults of indexed fields that the store has since replaced"
+        else:
+            return None
+        return f"the class {kind.kind} {what}; start the current release or, to keep this class, run admission migrate"
 
     def unseen_terms(self, name: str, document: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        """What the process that knows these references would index a document under."""
+        """What a row that cannot be converted references, under the paths of its own version."""
         for declared in (reference for kind, reference in self.unseen if kind == name):
             yield from ((declared["path"], term(value)) for _, value in find(document, parse(declared["path"])))
             if declared.get("item"):
@@ -63,15 +78,17 @@ class Declarations:
                     yield from () if each.item is None else [(item_path(reference), item_term(each.value, each.item))]
 
     def updated(self, forget: Iterable[str] = ()) -> str:
-        """The record once it agrees with this process. It drops the unseen references of the kinds in `forget`."""
-        cleared = {name: _declaration(self._own[name], self.wanted[name] | {"references": []}) for name in forget}
+        """The record once it agrees with this process. It drops the former references of the kinds in `forget`."""
+        cleared: dict[str, Any] = {name: self.wanted[name] | {"former": []} for name in forget}
         return json.dumps(self.recorded | self.wanted | cleared, sort_keys=True)
 
     def is_outdated_by(self, text: str) -> bool:
         """Whether this process must stop writing, now that the record is `text`."""
         now = {} if text == self.text else json.loads(text)
         changed = (name for name in now if now[name] != self.recorded.get(name))
-        return any(name in self._own or now[name]["references"] for name in changed)
+        return any(
+            name in self._own or _protection(now[name]) != _protection(self.recorded.get(name, {})) for name in changed
+        )
 
 
 def is_behind(kind: type[Resource], recorded: Mapping[str, Any]) -> bool:
@@ -90,16 +107,55 @@ def _declaration(kind: type[Resource], recorded: Mapping[str, Any]) -> dict[str,
         versions = {"convertedTo": kind.api_version, "convertedFrom": sorted(older - {kind.api_version})}
     if "convertedTo" in versions:  # declaring one more version may change how rows are read, and so their index
         versions["reads"] = sorted({*recorded.get("reads", ()), *info.versions})
-    # A reference on a field that this class lacks still holds: for the process that has the field, and in the rows
-    # that cannot be converted.
-    unseen = [each for each in recorded.get("references", ()) if not _could_hold(kind, each)]
-    return versions | {
+    declared = {
+        "format": INDEX_FORMAT,
         "namespaced": kind.namespaced,
-        "references": sorted((*unseen, *(_reference(kind, each) for each in kind.references)), key=_canonical),
+        "references": sorted((_reference(kind, each) for each in kind.references), key=_canonical),
         "indexes": sorted(kind.indexes),
         "totals": [*info.summed_paths],
         "defaults": _digest([*_defaults(kind)]),
+        "generated": sorted({*info.generated_paths, *(p for p in recorded.get("generated", ()) if info.has(parse(p)))}),
     }
+    # A reference that a conversion has moved still holds in the rows that cannot be converted.
+    moved = (*recorded.get("former", ()), *(recorded.get("references", ()) if _converts(kind, recorded) else ()))
+    former = [each for each in moved if not _could_hold(kind, each)]
+    earlier = {*recorded.get("earlier", ()), *([_fingerprint(recorded)] if "format" in recorded else ())}
+    return versions | declared | {"former": former, "earlier": sorted(earlier - {_fingerprint(declared)})}
+
+
+def _converts(kind: type[Resource], recorded: Mapping[str, Any]) -> bool:
+    """Whether the record may spell paths as another version of the kind does. Before format 3 it mixed them."""
+    is_moving = recorded.get("convertedTo") != kind.api_version or "format" not in recorded
+    return is_moving and any(each.converts for each in kind_info(kind).versions.values())
+
+
+def _lost(kind: type[Resource], recorded: Mapping[str, Any], wanted: Mapping[str, Any]) -> Iterator[str]:
+    """What is recorded, and the class neither has nor declares to have moved."""
+    info = kind_info(kind)
+    versions = [*info.versions.values()] if _converts(kind, recorded) else []
+
+    def has_moved(text: str, paths: Collection[str]) -> bool:
+        path = parse(text)
+        is_converted = any(each.is_computed for each in versions) and not info.has(path)
+        return is_converted or any(each.current(path) in map(parse, paths) for each in versions)
+
+    for each in recorded["references"]:
+        to_same_kind = [own["path"] for own in wanted["references"] if own["to"] == each["to"]]
+        if each not in wanted["references"] and not has_moved(each["path"], to_same_kind):
+            yield f"the reference {each['path']}"
+    for key, noun in (("indexes", "the index"), ("generated", "the generated field")):
+        gone = (path for path in recorded.get(key, ()) if path not in wanted[key] and not has_moved(path, wanted[key]))
+        yield from (f"{noun} {path}" for path in gone)
+
+
+def _fingerprint(declared: Mapping[str, Any]) -> str:
+    """By which a class that the store has left behind is known again."""
+    return _digest([declared[key] for key in ("references", "indexes", "totals", "defaults")])
+
+
+def _protection(declared: Mapping[str, Any]) -> list[Any]:
+    """All that a process needs to know of a kind that it does not write."""
+    return [*declared.get("references", ()), *declared.get("former", ())]
 
 
 def _could_hold(kind: type[Resource], reference: Mapping[str, Any]) -> bool:

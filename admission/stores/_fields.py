@@ -45,14 +45,20 @@ class FieldRecord:
             (kind_info(kind).name, kind.api_version, json.dumps(paths)),
         )
 
-    def warning(self, kind: type[Resource]) -> str | None:
+    def objection(self, kind: type[Resource]) -> str | None:
+        """A class that both lacks a field and has a new one would show the new default in place of a stored value."""
         if not (lacking := [*dict.fromkeys(_outermost(kind, parse(path)) for path in self.lacking(kind))]):
             return None
+        name, paths = self._recorded[kind_info(kind).name]
+        version = kind_info(kind).versions.get(name)
+        current = [version.current(path) if version else path for path in map(parse, paths)]
+        known = {render(path[:depth]) for path in current for depth in range(1, len(path) + 1)}
+        if not (new := [path for path in field_paths(kind) if path not in known]):
+            return None
         return (
-            f"stored {kind.kind} objects may hold {some(lacking, 10)}, which the class lacks. They are kept, so if a "
-            "newer release added that, all is well. If it is a rename, declare it in a new version of the kind, as "
-            f'Version("{self._recorded[kind_info(kind).name][0]}", renamed={{"{lacking[0]}": ...}}). '
-            "If it is a removal, run admission migrate --drop-unknown"
+            f"the class {kind.kind} lacks the stored {some(lacking, 10)} and has the new {some(new, 10)}; if that is a "
+            f'rename, declare it in a new version of the kind, as Version("{name}", renamed={{"{lacking[0]}": '
+            f'"{new[0]}"}}), and if not, run admission migrate'
         )
 
 

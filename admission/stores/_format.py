@@ -1,12 +1,15 @@
 """The tables, and their format version."""
 
+import itertools
 import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from admission.stores._rows import Sql, damaged
 from fault import Internal
 
 # Entry N takes a database from format N to N + 1. One that has been released never changes.
+# What needs the classes is done as each kind is next opened: see `INDEX_FORMAT` and `Records.update`.
 MIGRATIONS: list[list[str]] = [
     [
         "CREATE TABLE admission_meta (format INTEGER NOT NULL, declarations TEXT NOT NULL)",
@@ -35,6 +38,13 @@ MIGRATIONS: list[list[str]] = [
         "    version {row_number} NOT NULL PRIMARY KEY, kind TEXT NOT NULL, type TEXT NOT NULL,\n"
         "    document TEXT NOT NULL, previous TEXT\n)",
     ],
+    [
+        "{key_meta}",
+        # The `document` of an entry has no secrets. Until they are replaced, `whole` has it with them.
+        "ALTER TABLE admission_log ADD COLUMN whole TEXT",
+        "ALTER TABLE admission_log ADD COLUMN holder {bytes}",
+        "CREATE INDEX admission_log_secrets ON admission_log (holder) WHERE whole IS NOT NULL",
+    ],
 ]
 
 READ_META = "SELECT format, declarations FROM admission_meta"
@@ -46,18 +56,32 @@ class Dialect(NamedTuple):
     index_only: str
     row_number: str
     find_meta: str
+    key_meta: Sequence[str]
+    """Gives admission_meta a primary key, without which PostgreSQL cannot replicate it."""
     before_logging: str | None = None
     """Takes the lock, until the commit, that keeps the log in the order of the commits."""
     notify: str | None = None
     """Tells other processes at the commit that a kind, which is its parameter, has changed."""
 
 
-SQLITE = Dialect("BLOB", " WITHOUT ROWID", "INTEGER", "SELECT 1 FROM sqlite_master WHERE name = 'admission_meta'")
+SQLITE = Dialect(
+    "BLOB",
+    " WITHOUT ROWID",
+    "INTEGER",
+    "SELECT 1 FROM sqlite_master WHERE name = 'admission_meta'",
+    [
+        "ALTER TABLE admission_meta RENAME TO admission_old_meta",
+        "CREATE TABLE admission_meta (format BIGINT NOT NULL PRIMARY KEY, declarations TEXT NOT NULL)",
+        "INSERT INTO admission_meta SELECT format, declarations FROM admission_old_meta",
+        "DROP TABLE admission_old_meta",
+    ],
+)
 POSTGRES = Dialect(
     "BYTEA",
     "",
     "BIGINT",
     "SELECT 1 FROM pg_class WHERE relname = 'admission_meta' AND pg_table_is_visible(oid)",
+    ["ALTER TABLE admission_meta ADD PRIMARY KEY (format)"],
     "SELECT pg_advisory_xact_lock('admission_log'::regclass::oid::int, 0)",
     "SELECT pg_notify('admission_log', ?)",
 )
@@ -65,7 +89,9 @@ POSTGRES = Dialect(
 
 def upgrade(dialect: Dialect, start: int) -> list[str]:
     """The statements that take a database from format `start`, which is 0 if it is empty, to the current one."""
-    steps = [statement.format_map(dialect._asdict()) for migration in MIGRATIONS[start:] for statement in migration]
+    steps: list[str] = []
+    for statement in itertools.chain.from_iterable(MIGRATIONS[start:]):
+        steps += dialect.key_meta if statement == "{key_meta}" else [statement.format_map(dialect._asdict())]
     return [*steps, f"UPDATE admission_meta SET format = {len(MIGRATIONS)}"] if steps else []
 
 

@@ -1,10 +1,12 @@
 import contextlib
 import threading
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from admission._storage import MemoryLog, ObjectIndex, Overlay, SortKey, StoredKinds, Transaction, deadline_in
+from admission._secrets import may_hold_secrets, scrubbed, secrets_in
+from admission._storage import Event, MemoryLog, ObjectIndex, Overlay, SortKey, StoredKinds, Transaction, deadline_in
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
 from api_types._internal import Key, R, key_of, kind_info
@@ -17,7 +19,7 @@ class MemoryStore(BuiltinStore):
         super().__init__(kinds, *options)
         self._objects = ObjectIndex(kinds=self._kinds)
         self._writer, self._committing = threading.Lock(), threading.RLock()
-        self.change_log = MemoryLog(self._log_size, self._committing)
+        self.change_log = _ScrubbingLog(self._log_size, self._committing)
         self.with_stubs = _Committed(self._objects, self._committing)
 
     @contextlib.contextmanager
@@ -39,6 +41,39 @@ class MemoryStore(BuiltinStore):
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+class _ScrubbingLog(MemoryLog):
+    """Once a secret is replaced or deleted, the object's earlier events lose their secrets."""
+
+    def __init__(self, size: int, lock: "threading.RLock") -> None:
+        super().__init__(size, lock)
+        self._holding: dict[Key, deque[int]] = {}
+        """For each object, the versions of the events that may still hold its secrets."""
+
+    def append(self, old: R | None, new: R | None) -> R:
+        if (oldest := self._events.get(version := self._version + 1 - self._size)) is not None:
+            self._unlist(key_of(oldest.object), version)
+        obj = super().append(old, new)
+        if may_hold_secrets(obj):
+            if old is not None and (new is None or secrets_in(old) - secrets_in(new)):
+                for version in self._holding.pop(key_of(obj), ()):
+                    self._scrub(version, with_object=True)
+                self._scrub(self._version, with_object=new is None)
+            if new is not None:
+                self._holding.setdefault(key_of(obj), deque()).append(self._version)
+        return obj
+
+    def _unlist(self, key: Key, version: int) -> None:
+        if (versions := self._holding.get(key)) and versions[0] == version:
+            versions.popleft()
+            if not versions:
+                del self._holding[key]
+
+    def _scrub(self, version: int, with_object: bool) -> None:
+        event = self._events[version]
+        previous = None if event.previous is None else scrubbed(event.previous)
+        self._events[version] = Event(event.type, scrubbed(event.object) if with_object else event.object, previous)
 
 
 class _Committed:

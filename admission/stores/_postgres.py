@@ -39,7 +39,13 @@ class PostgresStore(SqlStore):
     """For any number of replicas. Writes in different namespaces do not wait for each other."""
 
     def __init__(
-        self, url: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool, log_size: int
+        self,
+        url: str,
+        kinds: Iterable[type[Resource]],
+        lock_timeout: float,
+        read_only: bool,
+        log_size: int,
+        migrating: bool = False,
     ) -> None:
         super().__init__(kinds, lock_timeout, read_only, log_size)
         self._settings = connection_settings(url)
@@ -53,7 +59,7 @@ class PostgresStore(SqlStore):
             self.close()
             raise
         self._is_open = False
-        self._open(self._pool)
+        self._open(self._pool, migrating)
         self._is_open = True
 
     @contextlib.contextmanager
@@ -98,8 +104,8 @@ class PostgresStore(SqlStore):
                 connection.query(statement)
         return True
 
-    def _new_log(self, sql: Sql, rows: RowReader) -> SqlLog:
-        return ListeningLog(sql, rows, self._settings)
+    def _new_log(self, sql: Sql, rows: RowReader, is_format_2: bool) -> SqlLog:
+        return ListeningLog(sql, rows, is_format_2, self._settings)
 
     def close(self) -> None:
         self._pool.close()

@@ -15,8 +15,8 @@ _PAUSE = 0.5
 class ListeningLog(SqlLog):
     """Hears of the commits of other processes too. Behind a pooler it hears nothing, and polling takes over."""
 
-    def __init__(self, sql: Sql, rows: RowReader, settings: dict[str, Any]) -> None:
-        super().__init__(sql, rows)
+    def __init__(self, sql: Sql, rows: RowReader, is_format_2: bool, settings: dict[str, Any]) -> None:
+        super().__init__(sql, rows, is_format_2)
         self._settings = settings
 
     @contextlib.contextmanager

@@ -68,6 +68,7 @@ def rewrite(rows: RowWriter, keys: Sequence[Key], drop_unknown: bool) -> None:
     rows.assign_versions()
     for obj in (each for each in (rows.get(*key) for key in keys) if each is not None):
         if drop_unknown and provenance(obj).unknown:
+            rows.forget_secrets(row_key(*key_of(obj)))
             rows.put(with_metadata(obj, provenance=NO_PROVENANCE))
         else:
             refresh(rows, obj, with_document=True)

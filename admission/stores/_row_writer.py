@@ -6,10 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
+from admission._secrets import may_hold_secrets, secrets_in
 from admission._storage import event_type
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
+from admission.stores._log_secrets import FORGET, Logged, holder_of, set_apart
 from admission.stores._rows import (
     KEY,
     TERM_BYTES,
@@ -41,8 +43,7 @@ class _Entry(NamedTuple):
     key: RowKey
     obj: Resource
     type: str
-    document: str
-    previous: str | None
+    logged: Logged
     takes_version: bool
 
 
@@ -57,6 +58,8 @@ class RowWriter(RowReader):
         self._pending: dict[RowKey, Row | None] = {}
         self._entries: list[_Entry] = []
         self._versions: dict[Key, str] | None = None
+        self._forgotten: dict[RowKey, int] = {}
+        """The objects whose secrets leave the log, each with how many of `_entries` that concerns."""
 
     def assign_versions(self) -> Mapping[Key, str]:
         self._versions = {}
@@ -87,6 +90,10 @@ class RowWriter(RowReader):
         """For another form of the same object, which is no change to it."""
         self._pending[key] = row
 
+    def forget_secrets(self, key: RowKey) -> None:
+        """Remove the object's secrets from every entry of the log so far."""
+        self._forgotten[key] = len(self._entries)
+
     def row(self, key: RowKey) -> Row | None:
         if key in self._pending:
             return self._pending[key]
@@ -105,10 +112,7 @@ class RowWriter(RowReader):
             return set()
         if self._dialect.before_logging:
             self._transaction.later(self._dialect.before_logging)
-        self._many(
-            f"INSERT INTO admission_log (version, kind, type, document, previous) VALUES ({_LAST} + 1, ?, ?, ?, ?)",
-            [(each.key[0], each.type, each.document, each.previous) for each in entries],
-        )
+        self._log(entries)
         rows = [(*key, row.document, row.terms, row.amounts, behind[key]) for key, row in numbered.items()]
         self._many(_UPSERT.format(f"{_LAST} - ?"), rows)
         if log_size := prune_to(len(entries)):
@@ -129,13 +133,29 @@ class RowWriter(RowReader):
             raise outdated_kind(type(obj))
         old = self.row(key := row_key(*key_of(obj)))
         self._pending[key] = new
-        if last := new or old:
-            relabelled = old and new and _labels(old.document) != obj.metadata.labels
-            previous = old.document if old and relabelled else None
-            change = event_type(old is not None, new is not None)
-            self._entries.append(
-                _Entry(key, obj, change, last.document, previous, bool(new) and self._versions is not None)
-            )
+        if not (last := new or old):
+            return
+        relabelled = old and new and _labels(old.document) != obj.metadata.labels
+        logged = Logged(last.document, old.document if old and relabelled else None)
+        if may_hold_secrets(obj):
+            before = self.decode(self._declared.kinds.own(type(obj)), [old[:2]])[0] if old else None
+            if before is not None and (not new or secrets_in(before) - secrets_in(obj)):
+                self.forget_secrets(key)
+            logged = set_apart(logged, obj if new or before is None else before, before)
+        change, takes_version = event_type(old is not None, new is not None), bool(new) and self._versions is not None
+        self._entries.append(_Entry(key, obj, change, logged if new else logged._replace(whole=None), takes_version))
+
+    def _log(self, entries: Sequence[_Entry]) -> None:
+        forgotten, self._forgotten = self._forgotten, {}
+        self._many(FORGET, [(holder_of(key),) for key in forgotten])
+        self._many(
+            "INSERT INTO admission_log (version, kind, type, document, previous, whole, holder)"
+            f" VALUES ({_LAST} + 1, ?, ?, ?, ?, ?, ?)",
+            [
+                (key[0], change, *(logged._replace(whole=None) if place < forgotten.get(key, 0) else logged))
+                for place, (key, _, change, logged, _) in enumerate(entries)
+            ],
+        )
 
     def _flush(self, skipping: Mapping[RowKey, Row] = EMPTY) -> None:  # type: ignore[assignment]
         pending, self._pending = self._pending, {}

@@ -2,24 +2,24 @@
 
 import contextlib
 import itertools
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 
-from admission._storage import ObjectIndex, Transaction, WiringWarning, first_version
+from admission._storage import ObjectIndex, Transaction
 from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._declarations import Declarations
-from admission.stores._fields import FieldRecord
-from admission.stores._format import MIGRATIONS, Dialect, meta_row, read_meta, upgrade
-from admission.stores._rewriting import inspect, pages, refresh, rewrite
+from admission.stores._format import Dialect, meta_row
+from admission.stores._log_secrets import scrub_page
+from admission.stores._records import NeedsMigration, Records
+from admission.stores._rewriting import inspect, pages, rewrite
 from admission.stores._row_writer import RowWriter, SqlWrite
 from admission.stores._rows import RowReader, Sql, SqlTransaction, kind_name, outdated_kind
 from admission.stores._sql_log import SqlLog
 from api_types import Resource
-from api_types._internal import R
-from fault import Internal, Unavailable
+from api_types._internal import Key, R, kind_info
+from fault import Unavailable
 
 _PRUNE_EVERY = 100  # writes
 
@@ -31,78 +31,54 @@ class SqlStore(BuiltinStore):
     def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
         """A transaction that holds the locks. The driver's errors leave it as faults."""
 
-    def _open(self, sql: Sql) -> None:
+    def _open(self, sql: Sql, migrating: bool) -> None:
         """`sql` runs each statement on its own."""
         self._sql, self._writes = sql, itertools.count()
+        self._refusal: NeedsMigration | None = None
+        """Until `migrate` has accepted the classes."""
         try:
-            fields = self._read_record(sql)
-            if self._read_only and not self._format:
+            records = Records(sql, self._dialect, self._kinds)
+            if self._read_only and not records.format:
                 raise Unavailable("the store is empty", code="empty-store")
-            if not self._read_only and not self._is_up_to_date(fields):
+            if not self._read_only and not records.are_current:
+                self._refusal = records.refusal()  # with no lock, so that a refused process holds up no other
+            if not (self._read_only or records.are_current or self._refusal):
                 with self._locked({None}) as locked:
-                    self._bring_up_to_date(locked, self._read_record(locked))  # another process may have come first
-                    self._read_record(locked)
-            self._prepare_reads()
-            for kind in self._own_kinds():
-                if warning := fields.warning(kind):
-                    warnings.warn(warning, WiringWarning, stacklevel=4)
+                    records = Records(locked, self._dialect, self._kinds)  # another process may have come first
+                    if (refusal := records.refusal()) is None:
+                        records.update(locked)
+                    records, self._refusal = Records(locked, self._dialect, self._kinds), refusal
+            if self._refusal and not migrating:
+                raise self._refusal
+            self._adopt(records)
         except BaseException:
             self.close()
             raise
 
-    def _read_record(self, sql: Sql) -> FieldRecord:
-        self._format, text = read_meta(sql, self._dialect)
-        self._declared = Declarations(self._kinds, text)
-        for kind in (each for each in self._own_kinds() if self._format and kind_name(each) in self._declared.stale):
-            held = f"SELECT 1 FROM admission_counts WHERE kind = ? AND namespace {'=' if kind.namespaced else '>'} ?"
-            if sql.query(f"{held} AND objects > 0 LIMIT 1", (kind_name(kind), b"")):
-                scopes = ("cluster-scoped", "namespaced")[:: 1 if kind.namespaced else -1]
-                message = "the stored {} objects are {}, but the class is {}; make it a new kind, and copy them over"
-                raise Internal(message.format(kind.kind, *scopes), code="changed-scope")
-        return FieldRecord(sql if self._format > 1 else None)
-
-    def _own_kinds(self) -> Sequence[type[Resource]]:
-        return [kind for kind in self._kinds if kind_name(kind) in self._declared.wanted]
-
-    def _is_up_to_date(self, fields: FieldRecord) -> bool:
-        is_recorded = not self._declared.stale and all(map(fields.is_current, self._own_kinds()))
-        return self._format == len(MIGRATIONS) and is_recorded
-
-    def _bring_up_to_date(self, sql: SqlTransaction, fields: FieldRecord) -> None:
-        """Other kinds keep their record: a process that does not know them never writes them."""
-        for statement in upgrade(self._dialect, self._format):
-            sql.query(statement)
-        stale, declared = self._declared.stale, Declarations(self._kinds, self._declared.updated())
-        sql.query("UPDATE admission_meta SET declarations = ?", (declared.text,))
-        newest = first_version()
-        for kind in self._own_kinds():
-            if kind_name(kind) in stale or not fields.has(kind):
-                for page in pages(RowReader(sql, declared, lambda: declared.text), kind):
-                    rows = RowWriter(sql, declared, self._dialect)
-                    for obj in (each for each, _ in page if isinstance(each, Resource)):
-                        refresh(rows, obj, with_document=not fields.has(kind))
-                        version = obj.metadata.resource_version or ""
-                        newest = max(newest, int(version) if version.isdecimal() and len(version) < 18 else 0)
-                    rows.finish()
-            if not fields.is_current(kind):
-                fields.update(sql, kind)
-        if not sql.query("SELECT 1 FROM admission_log LIMIT 1"):
-            sql.query("INSERT INTO admission_log (version, kind, type, document) VALUES (?, '', '', '')", (newest,))
-
-    def _prepare_reads(self) -> None:
+    def _adopt(self, records: Records) -> None:
+        self._format, self._declared = records.format, records.declared
         rows = _CommittedRows(self._sql, self._declared, self._format, self._require_current)
         self.with_stubs, self.write_refusal, self.owned_kinds = rows, rows.write_refusal, rows.owned_kinds
-        if self._format > 1 and not hasattr(self, "change_log"):
-            self.change_log = self._new_log(self._sql, rows)
+        if self._format > 1 and (self._refusal or not hasattr(self, "change_log")):
+            self.change_log = self._new_log(self._sql, rows, self._format == 2)
 
-    def _new_log(self, sql: Sql, rows: RowReader) -> SqlLog:
-        return SqlLog(sql, rows)
+    def _new_log(self, sql: Sql, rows: RowReader, is_format_2: bool) -> SqlLog:
+        return SqlLog(sql, rows, is_format_2)
+
+    def check_current(self) -> None:
+        if not self._read_only:
+            self._require_current(self._sql)
+            self._require_known_versions()
 
     def _require_current(self, sql: Sql) -> None:
         version, text = meta_row(sql)
         if version != self._format or self._declared.is_outdated_by(text):
             message = "the store has since been opened with other declarations or a newer format; restart with those"
             raise Unavailable(message, code="outdated-process")
+
+    def _require_known_versions(self) -> None:
+        for kind in (each for each in self._kinds if kind_name(each) in self._declared.behind):
+            raise outdated_kind(kind)
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
@@ -112,6 +88,8 @@ class SqlStore(BuiltinStore):
     @contextlib.contextmanager
     def _writing_rows(self, namespaces: Collection[str | None]) -> Iterator[RowWriter]:
         self._refuse_if_read_only()
+        if self._refusal:
+            raise self._refusal.replace()
         with self._locked(namespaces) as sql:
             self._require_current(sql)
             yield (rows := RowWriter(sql, self._declared, self._dialect))
@@ -129,8 +107,8 @@ class SqlStore(BuiltinStore):
         return sorted({kind for (kind,) in held} - {*map(kind_name, self._kinds)})
 
     def _migrate(self, drop_unknown: bool, dry_run: bool) -> Iterator[Migrated]:
-        for kind in (each for each in self._kinds if kind_name(each) in self._declared.behind):
-            raise outdated_kind(kind)
+        self._require_known_versions()
+        filled = self._accept_classes() if self._refusal and not dry_run else ()
         whole = set(self._kinds)
         for kind in self._kinds:
             for page in pages(self.with_stubs, kind):
@@ -140,19 +118,35 @@ class SqlStore(BuiltinStore):
                     with self._writing_rows({key[1] for key in keys}) as rows:
                         rewrite(rows, keys, drop_unknown)
                 whole -= {kind} if any(each.fault for each in results) else set()
-                yield from results
+                for each in results:
+                    yield each._replace(outcome="rewritten") if each[:3] in filled else each
+            if not dry_run and kind_info(kind).has_hidden_fields:
+                self._scrub_log(kind)
         if drop_unknown and not dry_run:
             self._forget_unknown(whole)
+
+    def _accept_classes(self) -> Collection[Key]:
+        with self._locked({None}) as sql:
+            self._require_current(sql)
+            filled = Records(sql, self._dialect, self._kinds).update(sql)
+            records = Records(sql, self._dialect, self._kinds)
+        self._adopt(records)
+        self._refusal = None
+        return filled
+
+    def _scrub_log(self, kind: type[Resource]) -> None:
+        after: int | None = 0
+        while after is not None:
+            with self._locked({None}) as sql:
+                self._require_current(sql)
+                after = scrub_page(sql, RowReader(sql, self._declared, lambda: self._declared.text), kind, after)
 
     def _forget_unknown(self, kinds: Collection[type[Resource]]) -> None:
         with self._locked({None}) as sql:
             self._require_current(sql)
-            fields = self._read_record(sql)
-            for kind in kinds:
-                fields.update(sql, kind, forget=True)
-            sql.query("UPDATE admission_meta SET declarations = ?", (self._declared.updated(map(kind_name, kinds)),))
-            self._read_record(sql)
-        self._prepare_reads()
+            Records(sql, self._dialect, self._kinds).forget_unknown(kinds)
+            records = Records(sql, self._dialect, self._kinds)
+        self._adopt(records)
 
 
 class _CommittedRows(RowReader):

@@ -16,8 +16,13 @@ _BOUNDS = (
 class SqlLog(Wakers):
     """Its first row is never read. It marks the version up to which the log has been pruned."""
 
-    def __init__(self, sql: Sql, rows: RowReader) -> None:
+    def __init__(self, sql: Sql, rows: RowReader, is_format_2: bool) -> None:
         super().__init__()
+        self._object = (
+            "document, previous, NULL"
+            if is_format_2
+            else "COALESCE(whole, document), previous, holder IS NOT NULL AND whole IS NULL"
+        )
         self._sql, self._rows = sql, rows
 
     def version(self) -> int:
@@ -29,7 +34,7 @@ class SqlLog(Wakers):
         # One statement, so that the bounds and the changes are those of one moment.
         rows = self._sql.query(
             f"SELECT bounds.*, changes.* FROM ({_BOUNDS}) AS bounds LEFT JOIN"
-            f" (SELECT version, kind, type, document, previous FROM admission_log WHERE {wanted}) AS changes ON 1 = 1"
+            f" (SELECT version, kind, type, {self._object} FROM admission_log WHERE {wanted}) AS changes ON 1 = 1"
             " ORDER BY changes.version",
             (after, *by_name, limit),
         )
@@ -40,8 +45,14 @@ class SqlLog(Wakers):
         return bounded(events, limit, max(after, last))
 
     def _event(
-        self, kind: type[Resource], version: int, change: Any, document: str, previous: str | None
+        self,
+        kind: type[Resource],
+        version: int,
+        change: Any,
+        document: str,
+        previous: str | None,
+        is_scrubbed: bool | None,
     ) -> Event[Any]:
         obj, *old = self._rows.decode(kind, [(text, version) for text in (document, previous) if text])
         shown = [bare_stub(each) if provenance(each).unreadable else each for each in (obj, *old)]
-        return Event(change, shown[0] if change == "DELETED" else readable(obj), *shown[1:])
+        return Event(change, shown[0] if change == "DELETED" or is_scrubbed else readable(obj), *shown[1:])

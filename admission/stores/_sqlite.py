@@ -30,7 +30,13 @@ class SqliteStore(SqlStore):
     _dialect = SQLITE
 
     def __init__(
-        self, path: str, kinds: Iterable[type[Resource]], lock_timeout: float, read_only: bool, log_size: int
+        self,
+        path: str,
+        kinds: Iterable[type[Resource]],
+        lock_timeout: float,
+        read_only: bool,
+        log_size: int,
+        migrating: bool = False,
     ) -> None:
         super().__init__(kinds, lock_timeout, read_only, log_size)
         if path in ("", ":memory:"):
@@ -48,7 +54,7 @@ class SqliteStore(SqlStore):
             raise Unavailable(f"cannot open {path}: {error.strerror}", code=code) from error
         self._files, self._connections = files, _Connections(files, read_only, lock_timeout)
         self._commits = SharedCommits(self._transaction, self._connections, lock_timeout)
-        self._open(self._commits)
+        self._open(self._commits, migrating)
 
     def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
         return self._commits.transaction()
@@ -128,7 +134,7 @@ class _Connection:
     def begin(self, deadline: float) -> None:
         if not self._writes:  # not before, so that a file that is refused stays untouched
             self.has_log = self._retry_while_busy("PRAGMA journal_mode = WAL", (), deadline) == [("wal",)]
-            for setting in ("synchronous = FULL", "fullfsync = ON"):
+            for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
                 self._retry_while_busy(f"PRAGMA {setting}", (), deadline)
             self._writes = True
         self._retry_while_busy("BEGIN IMMEDIATE", (), deadline)

@@ -15,6 +15,7 @@ from admission._core import (
     Step,
     changed_fields,
     is_failure,
+    showing_errors,
 )
 from admission._storage import ObjectIndex, StoreReader
 from api_types import Resource
@@ -74,7 +75,7 @@ def assert_failed(
     rules: Rules, request: Request[Any], *, by: str | None = None, code: str | None = None, fail_open: bool = False
 ) -> Fault:
     """Assert that a rule crashed or timed out, which refused the write or, with `fail_open`, only gave a warning."""
-    review = _pipeline(rules).review(request)
+    review = _run(rules, request)
     _steps(review, by)
     if fail_open and review.denials:
         raise _failure("expected the rule to fail open, but the write was refused", review)
@@ -106,7 +107,7 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
 
 def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None) -> None:
     """Assert that `by` (or else every admission) does not run, because it does not apply or a rollout exempts it."""
-    review = _pipeline(rules).review(request)
+    review = _run(rules, request)
     ran = any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by))
     never_began = review.denials and not any(step.faults for step in review.steps)
     if ran or never_began or not review.steps:
@@ -119,8 +120,13 @@ def _pipeline(rules: Rules) -> Pipeline:
     return Pipeline(rules if isinstance(rules, Iterable) else [rules])
 
 
+def _run(rules: Rules, request: Request[R]) -> Review[R]:
+    with showing_errors():
+        return _pipeline(rules).review(request)
+
+
 def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:
-    review = _pipeline(rules).review(request)
+    review = _run(rules, request)
     if all(step.outcome is Outcome.SKIPPED for step in _steps(review, by)):
         raise _failure(f"{by or 'every admission'} was skipped, so nothing was checked", review)
     if any(step.outcome is Outcome.ERRORED for step in review.steps):

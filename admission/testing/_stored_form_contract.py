@@ -1,13 +1,12 @@
 """What a store must do so that its kinds can change, as tests."""
 
 import contextlib
-import warnings
 from collections.abc import Iterator, Sequence
 
 import attrs
 
 from admission._declared import pipeline_for
-from admission._storage import Reads, Store, WiringWarning
+from admission._storage import Reads, Store
 from admission.control_plane import ControlPlane
 from admission.testing._contract import expect
 from api_types import Metadata, Resource, Version
@@ -109,8 +108,7 @@ class StoredFormContract:
 
     @contextlib.contextmanager
     def _as(self, kind: type[Resource], is_first: bool = False) -> Iterator[tuple[Store, ControlPlane]]:
-        with warnings.catch_warnings(action="ignore", category=WiringWarning):
-            store = (self.open if is_first else self.reopen)([kind])
+        store = (self.open if is_first else self.reopen)([kind])
         try:
             yield store, ControlPlane(store, pipeline_for([kind]))
         finally:

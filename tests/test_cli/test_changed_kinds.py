@@ -13,8 +13,6 @@ from tests.objects import kind, make
 from tests.releases import V1, V2
 from tests.test_cli.commands import run
 
-pytestmark = pytest.mark.filterwarnings("default::admission.WiringWarning")
-
 URL = "sqlite:///state.db"
 FIELDS = {"gib": int | str, "parent": (str | None, None), "legacy": (str | None, None)}
 Old = kind("Cluster", FIELDS, references=(Reference("spec.parent", to="Cluster"),))
@@ -71,7 +69,7 @@ def test_an_unknown_field_is_reported_without_its_value_until_it_is_dropped():
     holding(a={"gib": 1, "legacy": "hunter2"}, b={"gib": 2})
     kept, audit = command("migrate"), command("audit")
     assert kept.stdout == "kept the unknown Cluster spec.legacy in 1 object\nok: 2 rewritten\n"
-    assert kept.stderr.startswith("warning: stored Cluster objects may hold spec.legacy")
+    assert not kept.stderr
     assert audit.exit_code == 1
     assert audit.stdout.startswith("Cluster team/a: spec.legacy: is stored, but the class lacks it")
     assert "hunter2" not in kept.output + audit.output

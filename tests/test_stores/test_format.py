@@ -38,6 +38,10 @@ def load_format(number, url):
     run_script(url, (Path(__file__).parent / "formats" / f"{number}-{dialect}.sql").read_text())
 
 
+def run_ddl(start, url):
+    run_script(url, ";".join(_format.upgrade(_format.SQLITE if url.startswith("sqlite") else _format.POSTGRES, start)))
+
+
 def documents_in(url):
     with connection_to(url) as connection:
         return [json.loads(text) for (text,) in connection.execute("SELECT document FROM admission_objects")]
@@ -82,8 +86,7 @@ def test_a_store_saved_in_format_1_opens_whole_with_every_version_and_uid(databa
     load_format(1, database_url)
     saved = [each["metadata"] for each in documents_in(database_url)]
     if by_hand:
-        dialect = _format.SQLITE if database_url.startswith("sqlite") else _format.POSTGRES
-        run_script(database_url, ";".join(_format.upgrade(dialect, 1)))
+        run_ddl(1, database_url)
     with open_store(database_url, KINDS) as store:
         opened = [obj.to_dict()["metadata"] for each in KINDS for obj in store.list(each, None)]
         assert sorted(opened, key=lambda each: each["uid"]) == sorted(saved, key=lambda each: each["uid"])
@@ -91,7 +94,7 @@ def test_a_store_saved_in_format_1_opens_whole_with_every_version_and_uid(databa
         top = plane_on(store).update(store.get(Task, "team", "top").patch({"metadata": {"tags": {"a": "b"}}}))
         assert int(top.metadata.resource_version) > max(int(each["resourceVersion"]) for each in saved)
         assert_whole(store)
-    assert format_of(database_url) == 2
+    assert format_of(database_url) == 3
 
 
 def test_the_migration_from_format_1_stores_the_empty_defaults_of_each_kind_when_it_is_first_loaded(database_url):
@@ -111,8 +114,11 @@ def test_format_1_can_be_read_without_being_migrated(database_url):
     assert format_of(database_url) == 1
 
 
-def test_a_store_saved_in_format_2_opens_whole_with_its_log_its_owners_and_what_is_being_deleted(database_url):
+@pytest.mark.parametrize("by_hand", [False, True], ids=["on opening", "with the ddl"])
+def test_a_store_saved_in_format_2_opens_whole_with_its_log_its_owners_and_what_is_being_deleted(database_url, by_hand):
     load_format(2, database_url)
+    if by_hand:
+        run_ddl(2, database_url)
     with open_store(database_url, KINDS) as store:
         plane, owner = plane_on(store), store.get(Task, "leaving", "owner")
         events = [
@@ -223,9 +229,11 @@ def test_new_declarations_are_indexed_and_the_outdated_process_stops_writing(dat
 def test_rolling_declarations_back_and_forward_leaves_no_stale_index(database_url):
     with open_store(database_url, KINDS) as store:
         plane_on(store).apply([task("a"), task("b"), task("user", "a")])
-    with open_store(database_url, [PlainTask]) as store:
+    with open_store(database_url, [PlainTask], migrating=True) as store:
+        store.migrate()
         ControlPlane(store, without_rules(store.kinds)).update(make(PlainTask, "user", links=["b"]))
-    with open_store(database_url, KINDS) as store:
+    with open_store(database_url, KINDS, migrating=True) as store:
+        store.migrate()
         assert [names(store.referrers(Task, "team", "spec.links[]", name)) for name in "ab"] == [[], ["user"]]
 
 

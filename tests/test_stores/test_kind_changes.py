@@ -1,12 +1,11 @@
 """Each row of the table in docs/guides/change-a-kind.md: the stored objects, and a replica with the old class."""
 
 import cProfile
-import warnings
 from typing import Annotated
 
 import pytest
 
-from admission import WiringWarning, rules
+from admission import rules
 from api_types import Range, Reference, Version
 from tests.objects import kind, make
 from tests.releases import PROD, V1, V2, V3, label, refused
@@ -19,10 +18,6 @@ RENAMED = {"spec.deletionProtection": "spec.protected"}
 
 def findings(plane, cluster):
     return [(each.code, each.field) for review in plane.audit([cluster]) for each in review.denials]
-
-
-def without_warning():
-    return warnings.catch_warnings(action="error", category=WiringWarning)
 
 
 def test_add_a_field(source, start):
@@ -72,14 +67,12 @@ def test_add_a_required_field(source, start):
 def test_remove_a_field(source, start):
     old, new = source.cluster(GIB | {"legacy": (str, "")}), source.cluster(GIB)
     (before := start(old)).create(make(old, "prod", legacy="kept"))
-    with pytest.warns(WiringWarning, match=r"spec\.legacy.*--drop-unknown"):
-        after = start(new)
+    after = start(new)
     after.update(make(new, "prod", gib=2))
     assert before.get(old, *PROD).spec.legacy == "kept"
     assert findings(after, new) == [("unknown-field", "spec.legacy")]
     start.store(new).migrate(drop_unknown=True)
-    with without_warning():
-        assert findings(start(new), new) == []
+    assert findings(start(new), new) == []
     assert before.get(old, *PROD).spec.legacy == ""
 
 
@@ -87,8 +80,7 @@ def test_rename_a_field(source, start):
     old = source.cluster({"deletionProtection": (bool, False)})
     new = source.cluster({"protected": (bool, False)}, V2, versions=(Version(V1, renamed=RENAMED),))
     (before := start(old)).apply([make(old, name, deletionProtection=True) for name in ("prod", "other")])
-    with without_warning():
-        after = start(new)
+    after = start(new)
     assert after.patch(new, *PROD, label()).spec.protected is True
     for replica in (before, start(old)):
         assert replica.get(old, "team", "other").spec.deletionProtection is True
@@ -105,13 +97,14 @@ def test_rename_a_field(source, start):
 def test_rename_a_field_without_declaring_it(source, start):
     old, careless = source.cluster({"deletionProtection": (bool, False)}), source.cluster({"protected": (bool, False)})
     start(old).create(make(old, "prod", deletionProtection=True))
-    with pytest.warns(WiringWarning, match=rf'Version\("{V1}", renamed={{"spec.deletionProtection"'):
-        mistaken = start(careless)
+    with refused("needs-migration", rf'Version\("{V1}", renamed={{"spec.deletionProtection": "spec.protected"'):
+        start(careless)
+    start.store(careless, migrating=True).migrate()
+    mistaken = start(careless)
     assert mistaken.patch(careless, *PROD, label()).spec.protected is False
     assert findings(mistaken, careless) == [("unknown-field", "spec.deletionProtection")]
     new = source.cluster({"protected": (bool, False)}, V2, versions=(Version(V1, renamed=RENAMED),))
-    with without_warning():
-        assert start(new).get(new, *PROD).spec.protected is True
+    assert start(new).get(new, *PROD).spec.protected is True
 
 
 def test_retype_a_field(source, start):
@@ -180,13 +173,11 @@ def test_a_new_reference_on_a_new_field(source, start):
     old, new = source.cluster(GIB), source.cluster(GIB | {"at": (place | None, None)}, references=(reference,))
     after = start(Zone, new)
     after.apply([make(Zone, "north", racks=["a"]), make(new, "prod", at={"zone": "north", "rack": "a"})])
-    restarted = start(Zone, old)
-    restarted.update(make(old, "prod", gib=2))
-    with refused("still-referenced", "a field that its class lacks"):
-        restarted.delete(Zone, *NORTH)
+    with refused("needs-migration", "the reference spec.at.zone"):
+        start(Zone, old)
     with refused("still-referenced"):
         after.update(make(Zone, "north"))
-    start.store(Zone, old).migrate(drop_unknown=True)
+    start.store(Zone, old, migrating=True).migrate(drop_unknown=True)
     start(Zone, old).delete(Zone, *NORTH)
 
 
@@ -252,8 +243,7 @@ def test_moving_a_field_out_of_a_part_leaves_nothing_unknown(source, start):
         {"hour": (int | None, None)}, V2, versions=(Version(V1, renamed={"spec.backup.hour": "spec.hour"}),)
     )
     start(old).apply([make(old, "prod", backup={"hour": 3}), make(old, "other", backup={})])
-    with without_warning():
-        assert findings(start(new), new) == []
+    assert findings(start(new), new) == []
 
 
 def test_each_write_through_an_older_version_keeps_what_it_cannot_show_and_is_answered_in_its_spelling(source, start):

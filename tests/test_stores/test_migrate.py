@@ -205,7 +205,7 @@ def test_a_change_of_format_that_is_killed_beside_a_writer_happens_wholly_or_not
         with open_store(database_url, KINDS, read_only=True) as store:
             assert [store.count(each, None) for each in KINDS] == [1, 4, 3]
     assert kills > 3
-    assert format_of(database_url) == 2
+    assert format_of(database_url) == 3
     assert identities() == saved
     with open_store(database_url, KINDS) as store:
         assert store.get(KINDS[2], "team", "s0").metadata.tags == {"write": str(written[-1])}

@@ -48,9 +48,9 @@ class Release:
 
 
 def releases(chance):
-    """Each has fields and references that the other lacks, and defaults of its own. The newer may rename some."""
+    """Each has fields that the other lacks, and defaults of its own. The newer may rename some."""
     types, source = {f"f{n}": chance.choice([*VALUES]) for n in range(6)}, chance.choice(SOURCES)
-    old, new = ({"f0", "zone", *chance.sample([*types, "backup", "mirror"], 5)} for _ in range(2))
+    old, new = ({"f0", "zone", "backup", *chance.sample([*types], 3)} for _ in range(2))
     inner = [("n", *chance.sample(["m", "k"], chance.randrange(2))) for _ in range(2)]
     renamed = {name: f"{name}x" for name in sorted(old & new) if chance.random() < 0.5} if chance.random() < 0.4 else {}
     paths = {f"spec.{name}": f"spec.{key}" for name, key in renamed.items()}
@@ -106,10 +106,15 @@ def play(seed, start):
     for turn in range(60):
         release = chance.choice(both) if turn > 10 else both[0]
         if not planes.get(release):
-            planes[release] = start(Zone, release.kind)
+            try:
+                planes[release] = start(Zone, release.kind)
+            except fault.Fault as refusal:
+                outcomes[refusal.code] += 1
+                start.store(Zone, release.kind, migrating=True).migrate()
+                planes[release] = start(Zone, release.kind)
         try:
             if chance.random() < 0.05:
-                with start.store(Zone, release.kind) as store:
+                with start.store(Zone, release.kind, migrating=True) as store:
                     outcomes["migrated"] += store.migrate()["rewritten"]
             outcomes[take_turn(chance, release, planes[release], model, zones), both.index(release)] += 1
         except fault.Fault as refusal:
@@ -129,7 +134,7 @@ def play(seed, start):
                 assert stored.keys() == model.keys()
                 for name, values in model.items():
                     each.assert_shows(stored[name], values)
-        assert {values.get(key) for values in model.values() for key in ("zone", "backup", "mirror")} <= {None, *zones}
+        assert {values.get(key) for values in model.values() for key in ("zone", "backup")} <= {None, *zones}
     return outcomes
 
 
@@ -145,5 +150,13 @@ def test_no_field_is_lost_and_no_reference_breaks(database, request, tmp_path):
         with Processes(url) as start:
             print("seed", seed)
             outcomes += play(seed, start)
-    for outcome in (("apply", 0), ("patch", 1), ("delete zone", 0), "still-referenced", "outdated-process", "migrated"):
+    for outcome in (
+        ("apply", 0),
+        ("patch", 1),
+        ("delete zone", 0),
+        "still-referenced",
+        "outdated-process",
+        "needs-migration",
+        "migrated",
+    ):
         assert outcomes[outcome], outcome
