@@ -100,7 +100,7 @@ def refuse_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]]) 
 
 def why_idle(stage: Stage, kinds: Collection[type[Resource]]) -> str | None:
     """Why a rule that is not switched off can never run on `kinds`, if that is so."""
-    name, _, admission, rollout, _ = stage
+    name, _, admission, rollout, *_ = stage
     if rollout.mode is Mode.OFF:
         return None
     handled = [kind for kind in kinds if _may_handle(admission, kind)]
