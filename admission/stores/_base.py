@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, as_name, seconds_until
 from api_types import Resource
-from api_types._internal import R, key_of, readable
+from api_types._internal import R, key_of, kind_info, readable
 from fault import Fault, Internal, Unavailable
 
 _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
@@ -48,8 +48,9 @@ class BuiltinReads:
     def count(self, kind: type[R], namespace: str | None) -> int:
         return int(self.with_stubs.count(kind, as_name(namespace)))
 
-    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
-        return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, as_name(value)))
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: object) -> Iterable[R]:
+        term = as_name(value) if "\0" in path else kind_info(kind).term(path, value)
+        return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, term))
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return Fraction(self.with_stubs.indexed_total(kind, as_name(namespace), path))

@@ -11,9 +11,12 @@ import attrs
 from admission._storage import StoredKinds
 from api_types import Reference, Resource
 from api_types._internal import (
+    EACH,
     Path,
     Record,
+    Scalar,
     encode,
+    field_paths,
     find,
     item_path,
     item_term,
@@ -62,7 +65,7 @@ class Declarations:
         if lost := [*_lost(kind, recorded, wanted)]:
             what = f"lacks or changes {some(lost, 10)}, which the store has recorded"
         elif _fingerprint(wanted) in recorded.get("earlier", ()) and not _converts(kind, recorded):
-            what = "has references, indexes or defaults of indexed fields that the store has since replaced"
+            what = "has references, indexes or indexed fields that the store has since replaced"
         else:
             return None
         return f"the class {kind.kind} {what}; start the current release or, to keep this class, run admission migrate"
@@ -113,6 +116,7 @@ def _declaration(kind: type[Resource], recorded: Mapping[str, Any]) -> dict[str,
         "references": sorted((_reference(kind, each) for each in kind.references), key=_canonical),
         "indexes": sorted(kind.indexes),
         "totals": [*info.summed_paths],
+        "formats": sorted({*_formats(kind)}),
         "defaults": _digest([*_defaults(kind)]),
         "generated": sorted({*info.generated_paths, *(p for p in recorded.get("generated", ()) if info.has(parse(p)))}),
     }
@@ -150,7 +154,7 @@ def _lost(kind: type[Resource], recorded: Mapping[str, Any], wanted: Mapping[str
 
 def _fingerprint(declared: Mapping[str, Any]) -> str:
     """By which a class that the store has left behind is known again."""
-    return _digest([declared[key] for key in ("references", "indexes", "totals", "defaults")])
+    return _digest([declared[key] for key in ("references", "indexes", "totals", "formats", "defaults")])
 
 
 def _protection(declared: Mapping[str, Any]) -> list[Any]:
@@ -170,6 +174,16 @@ def _reference(kind: type[Resource], reference: Reference) -> dict[str, Any]:
     given = {field.name: value for field, value in options if value != field.default}
     declared: dict[str, Any] = encode(given | {"to": target_name(kind, reference)})
     return declared
+
+
+def _formats(kind: type[Resource]) -> Iterator[str]:
+    """The times, quantities and the like at or below an indexed path. They are indexed by value, and text is not."""
+    info = kind_info(kind)
+    below = tuple(path + mark for path in kind.indexes for mark in ".[")
+    for text in (*kind.indexes, *(each for each in field_paths(kind) if each.startswith(below))):
+        for path in (each for each in (parse(text), (*parse(text), EACH)) if info.has(each)):
+            scalars = (each for each in shapes_at(info.record, path, "") if isinstance(each, Scalar) and each.format)
+            yield from (f"{text} {each.cls.__name__}" for each in scalars)
 
 
 def _defaults(kind: type[Resource]) -> Iterator[tuple[Path, list[str]]]:

@@ -1,5 +1,7 @@
 """What the migration to format 3 does for stores that the earlier releases wrote."""
 
+from datetime import datetime
+
 import attrs
 import pytest
 
@@ -35,12 +37,12 @@ def test_the_indexes_compare_by_value_afterwards(database_url, number, at_first)
         plane.create(make(Disk, "c", size="2147483648", password="x"))
 
 
-def test_an_index_is_rebuilt_when_its_field_becomes_a_quantity(database_url):
-    text, amount = (kind("Disk", {"size": each}, indexes=("spec.size",)) for each in (str, Quantity))
+def test_an_index_is_rebuilt_when_its_field_is_no_longer_text(database_url):
+    text, time = (kind("Job", {"at": each}, indexes=("spec.at",)) for each in (str, datetime))
     with open_store(database_url, [text]) as store:
-        ControlPlane(store, pipeline_for([text])).create(make(text, "a", size="2Gi"))
-    with open_store(database_url, [amount]) as store:
-        assert names(store.referrers(amount, "team", "spec.size", "2048Mi")) == ["a"]
+        ControlPlane(store, pipeline_for([text])).create(make(text, "a", at="2026-01-01T01:00:00+01:00"))
+    with open_store(database_url, [time]) as store:
+        assert names(store.referrers(time, "team", "spec.at", "2026-01-01T02:00:00+02:00")) == ["a"]
 
 
 def test_the_log_of_format_2_keeps_its_events_and_only_the_current_secrets(database_url):

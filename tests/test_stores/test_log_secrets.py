@@ -9,6 +9,7 @@ import pytest
 
 from admission import ControlPlane, pipeline_for
 from admission.stores import open_store
+from admission.stores._log_secrets import FORGET
 from api_types import secret
 from tests.objects import kind, make
 from tests.releases import Processes, label
@@ -90,6 +91,14 @@ def test_an_event_whose_secret_cannot_be_empty_keeps_its_metadata(any_url):
         *_, [last] = [plane.apply([make(key, "a", id=str(uuid.uuid4()))]) for _ in range(2)]
         seen = [(each.object.metadata.name, each.object.spec) for each in events(plane, key, start)]
         assert seen == [("a", None), ("a", last.spec)]
+
+
+def test_removing_secrets_reads_only_the_entries_that_still_have_them(database_url):
+    open_store(database_url, [Login]).close()
+    explain = "EXPLAIN QUERY PLAN" if database_url.startswith("sqlite") else "EXPLAIN"
+    with connection_to(database_url) as connection:
+        plan = connection.execute(f"{explain} {FORGET}".replace("?", "'a'")).fetchall()
+    assert "admission_log_secrets" in str(plan)
 
 
 def test_the_memory_log_forgets_the_events_that_it_has_pruned():
