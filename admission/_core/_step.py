@@ -81,7 +81,7 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
             Step(stage.name, Outcome.ALLOWED, perf_counter() - started, mode, phase=stage.phase), request.object
         )
 
-    if faults and _could_read_secrets(stage, request, state):
+    if faults and not failure and _could_read_secrets(stage, request, state):
         faults = tuple(map(without_error_text, faults))
     log_crashes(faults)
     denials: tuple[Fault, ...] = ()

@@ -35,13 +35,23 @@ class _NewerSpec:
     note: str = "none"
     tags: Sequence[str] = ("new",)
     zone: str | None = "north"
-    encrypted: bool = False
 
 
 @attrs.frozen(kw_only=True)
 class _NewerShare(Resource):
     api_version, kind, indexes = _V1, "Share", ("spec.zone",)
     spec: _NewerSpec
+
+
+@attrs.frozen
+class _WiderSpec(_Spec):
+    encrypted: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class _WiderShare(Resource):
+    api_version, kind, indexes = _V1, "Share", ("spec.zone",)
+    spec: _WiderSpec
 
 
 @attrs.frozen
@@ -87,12 +97,12 @@ class StoredFormContract:
             expect([obj.metadata.name for obj in found], ["a"], "the objects that hold the new default")
 
     def test_the_writes_of_an_older_class_keep_a_newer_field(self) -> None:
-        self._start_with(_NewerShare(metadata=_NAMED, spec=_NewerSpec(encrypted=True)))
+        self._start_with(_WiderShare(metadata=_NAMED, spec=_WiderSpec(encrypted=True)))
         with self._as(_Share) as (_, plane):
             plane.patch(_Share, "one", "a", {"metadata": {"labels": {"team": "a"}}})
             plane.update(_Share(metadata=_NAMED, spec=_Spec(note="new")))
-        with self._as(_NewerShare) as (_, plane):
-            spec = plane.get(_NewerShare, "one", "a").spec
+        with self._as(_WiderShare) as (_, plane):
+            spec = plane.get(_WiderShare, "one", "a").spec
             expect(spec.note, "new", "the field that the older class wrote")
             expect(spec.encrypted, True, "the field that the older class lacks")
 

@@ -12,7 +12,7 @@ DAMAGE = [
     "UPDATE admission_objects SET document = substr(document, 1, 40)",
     *(f"UPDATE admission_objects SET document = '{text}'" for text in ("", "[]", "null", "{}", '{"metadata": 1}')),
     "DELETE FROM admission_meta",
-    "INSERT INTO admission_meta SELECT * FROM admission_meta",
+    "INSERT INTO admission_meta SELECT 2, declarations FROM admission_meta",
     "UPDATE admission_meta SET format = -1",
     *(
         f"UPDATE admission_meta SET declarations = '{text}'"
