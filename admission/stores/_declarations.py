@@ -55,7 +55,7 @@ class Declarations:
             for name, declared in sorted((self.recorded | self.wanted).items())
             for reference in (*declared.get("former", ()), *(declared["references"] if name in self.foreign else ()))
         ]
-        """The references that no rule checks here: those of unknown kinds, and of rows that cannot be converted."""
+        """The references that no rule checks here: their kind or their field is unknown."""
 
     def objection(self, kind: type[Resource]) -> str | None:
         """Why only `migrate` may record this class. It may be an older one, which must not replace the current."""
@@ -71,7 +71,7 @@ class Declarations:
         return f"the class {kind.kind} {what}; start the current release or, to keep this class, run admission migrate"
 
     def unseen_terms(self, name: str, document: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        """What a row that cannot be converted references, under the paths of its own version."""
+        """What a document references through the fields that its class no longer has."""
         for declared in (reference for kind, reference in self.unseen if kind == name):
             yield from ((declared["path"], term(value)) for _, value in find(document, parse(declared["path"])))
             if declared.get("item"):
@@ -110,19 +110,20 @@ def _declaration(kind: type[Resource], recorded: Mapping[str, Any]) -> dict[str,
         versions = {"convertedTo": kind.api_version, "convertedFrom": sorted(older - {kind.api_version})}
     if "convertedTo" in versions:  # declaring one more version may change how rows are read, and so their index
         versions["reads"] = sorted({*recorded.get("reads", ()), *info.versions})
+    references = sorted((_reference(kind, each) for each in kind.references), key=_canonical)
     declared = {
         "format": INDEX_FORMAT,
         "namespaced": kind.namespaced,
-        "references": sorted((_reference(kind, each) for each in kind.references), key=_canonical),
+        "references": references,
         "indexes": sorted(kind.indexes),
         "totals": [*info.summed_paths],
         "formats": sorted({*_formats(kind)}),
         "defaults": _digest([*_defaults(kind)]),
         "generated": sorted({*info.generated_paths, *(p for p in recorded.get("generated", ()) if info.has(parse(p)))}),
     }
-    # A reference that a conversion has moved still holds in the rows that cannot be converted.
-    moved = (*recorded.get("former", ()), *(recorded.get("references", ()) if _converts(kind, recorded) else ()))
-    former = [each for each in moved if not _could_hold(kind, each)]
+    # A reference that the class has no place for still holds in the rows that keep it, or cannot be converted.
+    known = (*recorded.get("former", ()), *recorded.get("references", ()))
+    former = [each for each in known if each not in references and not _could_hold(kind, each)]
     earlier = {*recorded.get("earlier", ()), *([_fingerprint(recorded)] if "format" in recorded else ())}
     return versions | declared | {"former": former, "earlier": sorted(earlier - {_fingerprint(declared)})}
 
