@@ -127,11 +127,12 @@ def test_a_reader_gets_no_secret_nor_an_annotation_that_repeats_one(server, path
     assert (whole["spec"] | spec, whole["metadata"]["annotations"]) == (whole["spec"], annotations)
 
 
-def test_a_500_shows_no_cause_and_the_log_has_it(server):
+def test_a_500_shows_no_cause_and_the_log_has_its_place_but_among_secrets_not_its_text(server):
     response = server.admin.post(at("configmaps"), json=named("crash", labels={"do": "crash"}))
     assert refusal(response) == 500
     assert not any(each in response.text for each in ("fuse", "RuntimeError", "plugin.py"))
-    assert all(each in server.log for each in ("RuntimeError: the fuse blew", "plugin.py"))
+    assert all(each in server.log for each in ("RuntimeError", "plugin.py"))
+    assert "the fuse blew" not in server.log
 
 
 def test_a_crash_that_only_warns_shows_no_cause_either(server):
@@ -140,7 +141,7 @@ def test_a_crash_that_only_warns_shows_no_cause_either(server):
         201,
         '299 - "advice failed; its log has the cause [advice]"',
     )
-    assert "a loose wire" in server.log
+    assert "advice crashed" in server.log
 
 
 @pytest.mark.parametrize(("value", "labels"), [("c3dvcmRmaXNo", {"do": "crash"}), ("not base64 swordfish", {})])
