@@ -100,7 +100,7 @@ def refuse_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]]) 
 
 def why_idle(stage: Stage, kinds: Collection[type[Resource]]) -> str | None:
     """Why a rule that is not switched off can never run on `kinds`, if that is so."""
-    name, _, admission, rollout, _ = stage
+    name, _, admission, rollout, *_ = stage
     if rollout.mode is Mode.OFF:
         return None
     handled = [kind for kind in kinds if _may_handle(admission, kind)]
@@ -153,7 +153,7 @@ def named_kinds(admission: Admission) -> list[type[Resource]]:
 
 def _misdeclared(stages: Iterable[Stage]) -> Iterator[str]:
     """The declarations that stand under a name which nothing reads."""
-    for name, phase, admission, _, _ in stages:
+    for name, phase, admission, *_ in stages:
         if getattr(admission, "remote", False) is True and phase is not Phase.REMOTE:
             yield f"{name} is marked as remote, but only a validator can be"
         if not isinstance(admission, Matching) or type(admission).handles is not Matching.handles:

@@ -1,11 +1,9 @@
 import sys
-import warnings
 from collections import Counter
 from pathlib import Path
 
 import click
 
-from admission._storage import WiringWarning
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import REFUSED
 from admission.cli._from_settings import open_configured_store, require_loaded, store_to_look_at, wire
@@ -48,8 +46,7 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool, exclude: tuple[
         raise CannotRun(
             f"{config.named('store')}: there is no store at {file}, so nothing to migrate; correct the path"
         )
-    with warnings.catch_warnings(action="ignore" if drop_unknown else None, category=WiringWarning):
-        store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
+    store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with store, running(), ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:
         skipped = require_loaded(store, exclude)
         try:

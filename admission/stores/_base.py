@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, as_name, seconds_until
 from api_types import Resource
-from api_types._internal import R, key_of, readable
+from api_types._internal import R, key_of, kind_info, readable
 from fault import Fault, Internal, Unavailable
 
 _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
@@ -48,8 +48,9 @@ class BuiltinReads:
     def count(self, kind: type[R], namespace: str | None) -> int:
         return int(self.with_stubs.count(kind, as_name(namespace)))
 
-    def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]:
-        return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, as_name(value)))
+    def referrers(self, kind: type[R], namespace: str | None, path: str, value: object) -> Iterable[R]:
+        term = as_name(value) if "\0" in path else kind_info(kind).term(path, value)
+        return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, term))
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return Fraction(self.with_stubs.indexed_total(kind, as_name(namespace), path))
@@ -94,6 +95,10 @@ class BuiltinStore(BuiltinReads, ABC):
         """The names of the kinds that have stored objects, but that the store was not opened with."""
         return ()
 
+    def check_current(self) -> None:
+        """Raise Unavailable if this process may no longer write, because the store has moved on to newer classes."""
+        return
+
     def migrate(
         self,
         *,
@@ -104,7 +109,8 @@ class BuiltinStore(BuiltinReads, ABC):
         """Rewrite the stored objects in their current version and form, a batch at a time, and count the outcomes.
 
         Other writers can keep working, and you can stop it and run it again. `drop_unknown` also removes the fields
-        that the classes lack. `on_object` is called for each object once its batch is stored.
+        that the classes lack. `on_object` is called for each object once its batch is stored. On a store that was
+        opened with `migrating`, it first accepts the classes as they are.
         """
         if not dry_run:
             self._refuse_if_read_only()

@@ -66,7 +66,7 @@ def test_it_protects_what_it_references_though_the_reference_has_moved(source, s
     else:
         version = Version(V1, up=crash, renamed={"spec.zone": "spec.site"} if "rename" in change else {})
         new = source.cluster({"site": str}, V2, references=(Reference("spec.site", to=Zone),), versions=(version,))
-    start.store(Zone, new).migrate(drop_unknown=True)
+    start.store(Zone, new, migrating=True).migrate(drop_unknown=True)
     plane = start(Zone, new)
     with refused("still-referenced"):
         plane.delete(Zone, *NORTH)
