@@ -33,6 +33,7 @@ class Admission(Protocol):
 
     - `lookups(change)` yields a `Lookup` for each read that it will probably make, so that a batch makes them together.
     - `claims(obj)` yields the values that no other object may have, so that a batch frees each before it takes it.
+      If a validator with `across_namespaces` has it, a store may lock just those values, and not every namespace.
     """
 
     @property
@@ -59,6 +60,11 @@ class Stage(NamedTuple):
     across_namespaces: bool
     among_secrets: bool = False
     """Whether any kind of the pipeline has secrets, which the text of the rule's errors could quote."""
+
+    @property
+    def locks_values(self) -> bool:
+        """Whether locks on the values that it claims cover all that it reads across namespaces."""
+        return self.across_namespaces and self.phase is Phase.VALIDATING and hasattr(self.admission, "claims")
 
 
 class Matching(ABC):

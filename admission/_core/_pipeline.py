@@ -86,17 +86,23 @@ class Pipeline:
         """Whether any admission that is not switched off applies."""
         return any(each.rollout.mode is not Mode.OFF for each in self.plan(gvk, operation))
 
-    def lock_scope(self, gvk: GVK, operation: Operation, namespace: str | None) -> str | None:
-        """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them."""
+    def lock_scope(
+        self, gvk: GVK, operation: Operation, namespace: str | None, *, by_value: bool = False
+    ) -> str | None:
+        """What a write must lock: its own namespace, or None for all of them if one of its rules reads across them.
+
+        Pass `by_value` if the store that you give to the review has `lock_values`, which is enough for `rules.Unique`.
+        """
         try:
             plan = self.plan(gvk, operation)
         except Fault:
             return namespace  # the review meets the same fault, and reports it
-        return None if any(each.across_namespaces and each.rollout.mode is not Mode.OFF for each in plan) else namespace
+        wide = [each for each in plan if each.across_namespaces and each.rollout.mode is not Mode.OFF]
+        return namespace if all(by_value and each.locks_values for each in wide) else None
 
-    def locks(self, writes: Iterable[Request[Any] | Change]) -> set[str | None]:
-        """What a batch must lock, as `Store.transaction` and `lock_postgres` take it."""
-        return {self.lock_scope(each.key[0].gvk, each.operation, each.key[1]) for each in writes}
+    def locks(self, writes: Iterable[Request[Any] | Change], *, by_value: bool = False) -> set[str | None]:
+        """The `lock_scope` of each write of a batch, as `Store.transaction` and `lock_postgres` take them."""
+        return {self.lock_scope(each.key[0].gvk, each.operation, each.key[1], by_value=by_value) for each in writes}
 
     def admit(self, request: Request[R]) -> R:
         """Return the object to store (None on delete), or raise the faults of the first admission that refuses it."""

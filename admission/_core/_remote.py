@@ -4,32 +4,24 @@ import functools
 import os
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from time import perf_counter
 from typing import Any, TypeVar
 
 from admission._core._view import timed_out
-from admission._storage import LoopWaiter, Waiter, start
+from admission._storage import Cancelled, LoopWaiter, Waiter, start
 from fault import Unavailable
 
 T = TypeVar("T")
 
+REMOTE_TIMEOUT = 10.0  # seconds, as for a Kubernetes webhook
 _MOST_THREADS = 1000
 _threads = threading.Semaphore(_MOST_THREADS)
 _starting = threading.Lock()
 
 
-def waiter_for(caller: Waiter, timeout: float | None) -> Waiter:
-    """Awaits on the caller's loop if there is one, since the rule's client may belong to it."""
-    if not isinstance(caller, LoopWaiter):
-        return _TimedWaiter(None, timeout)
-    return caller if timeout is None else _TimedWaiter(caller.wait(_running_loop()), timeout)
-
-
-def call_within(timeout: float | None, call: Callable[[], T]) -> T:
+def call_within(timeout: float, call: Callable[[], T]) -> T:
     """Raises Unavailable past `timeout`, and leaves the call to end by itself on its own thread."""
-    if timeout is None:
-        return call()
     if not _threads.acquire(blocking=False):
         raise Unavailable(f"{_MOST_THREADS} earlier remote calls have not returned", code="admission-timeout")
     result: Future[T] = Future()
@@ -49,22 +41,28 @@ def call_within(timeout: float | None, call: Callable[[], T]) -> T:
         raise timed_out(timeout) from None
 
 
-class _TimedWaiter(Waiter):
-    def __init__(self, loop: Any, timeout: float | None) -> None:
-        self._loop, self._timeout, self._started = loop, timeout, perf_counter()
+class TimedWaiter(Waiter):
+    """Awaits on the caller's loop if there is one, since the rule's client may belong to it."""
+
+    def __init__(self, caller: Waiter, timeout: float) -> None:
+        self._caller, self._timeout, self._deadline = caller, timeout, perf_counter() + timeout
 
     def _await(self, awaitable: Any) -> Any:
         import asyncio
 
         with _starting:
-            loop = self._loop or _own_loop(os.getpid())
+            loop = self._caller.loop if isinstance(self._caller, LoopWaiter) else _own_loop(os.getpid())
         call = asyncio.run_coroutine_threadsafe(_awaited(awaitable), loop)
-        left = self._timeout and max(0.0, self._started + self._timeout - perf_counter())
+        self._caller.cancel_too(call)
         try:
-            return call.result(left)
+            return call.result(max(0.0, self._deadline - perf_counter()))
         except TimeoutError:
-            if self._timeout and call.cancel():
+            if call.cancel():
                 raise timed_out(self._timeout) from None
+            raise
+        except CancelledError:
+            if self._caller.cancelled:
+                raise Cancelled from None
             raise
 
 
@@ -78,10 +76,7 @@ def _own_loop(process: int) -> Any:
 
 
 async def _awaited(awaitable: Awaitable[T]) -> T:
-    return await awaitable
-
-
-async def _running_loop() -> Any:
-    import asyncio
-
-    return asyncio.get_running_loop()
+    try:
+        return await awaitable
+    except SystemExit as error:  # which would end the loop, and with it every other rule
+        raise RuntimeError("it raised SystemExit") from error

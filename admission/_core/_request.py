@@ -95,7 +95,6 @@ class Call(StoreView):
     admissions: Callable[[], Sequence[Any]] = tuple
     waiter: Waiter = NO_LOOP
     warnings: list[Fault] = attrs.field(factory=list)
-    kinds_read: set[type[Resource]] = attrs.field(factory=set)
 
     @property
     def is_remote(self) -> bool:
@@ -103,10 +102,6 @@ class Call(StoreView):
 
     def is_for(self, key: Key) -> bool:
         return self._key == key
-
-    def _scope(self, kind: type[Resource], namespace: str | int | None) -> str | None:
-        self.kinds_read.add(kind)
-        return super()._scope(kind, namespace)
 
 
 def _or_anonymous(identity: Identity | None) -> Identity:

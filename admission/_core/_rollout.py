@@ -38,7 +38,8 @@ class Rollout:
     ratchet: bool = attrs.field(default=False, kw_only=True)
     """Let an update pass with a fault that the stored object also has, if the value of that field is unchanged."""
     timeout: float | None = attrs.field(default=None, kw_only=True)
-    """Seconds before the rule is Unavailable. A remote rule is abandoned then, and any other stops at its next read."""
+    """Seconds before the rule is Unavailable. A remote rule has 10 by default and is then abandoned, and any other
+    stops at its next read."""
     fail_open: bool = attrs.field(default=False, kw_only=True)
     """Turn a timeout or crash of the rule into a warning. A denial or a failing store still refuses the write."""
     _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)

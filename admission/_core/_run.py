@@ -80,6 +80,8 @@ class Run:
             _prepare_to_store(case)
         state_for = self._states(cases, reads, reads.lasting)
         if Phase.VALIDATING in self.phases:
+            with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
+                reads.lock_values(value for case in cases for value in _values_taken(case))
             read_ahead(reads, ((case.plan, case.request.change) for case in cases))
             for case in cases:
                 self._apply(Phase.VALIDATING, case, state_for(case))
@@ -89,6 +91,8 @@ class Run:
         if not any(case.denials for case in cases):
             for case in cases:
                 self._apply(Phase.REMOTE, case, state_for(case))
+                if any(each.code == "admission-timeout" for each in case.denials):
+                    return
 
     def _apply(self, phase: Phase, case: _Case, state: BatchState) -> None:
         reads, stop_at_denial = state.timeline.before, self.stop_at_denial or phase is Phase.GATE
@@ -168,6 +172,18 @@ def read_ahead(reads: Reads, planned: Iterable[tuple[Sequence[Stage], Change]], 
 
     with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
         reads.read_ahead(lookups())
+
+
+def _values_taken(case: _Case) -> Iterator[str]:
+    """Those that must be unique across namespaces, and that the object did not hold before."""
+    _, old, new = case.request.change
+    rules: list[Any] = [each.admission for each in (*case.plan, *case.status_plan) if each.locks_values]
+    for rule in rules if new is not None else ():
+        try:
+            taken = {*rule.claims(new)} - {*(() if old is None else rule.claims(old))}
+        except Exception:
+            continue  # the rule works its claims out too, so it crashes when it runs
+        yield from map(repr, taken)
 
 
 def is_clean_up(change: Change) -> bool:

@@ -11,7 +11,7 @@ import attrs
 
 from admission._core._admission import Phase, Stage, crash, is_failure
 from admission._core._crashes import log_crashes, without_error_text
-from admission._core._remote import call_within, waiter_for
+from admission._core._remote import REMOTE_TIMEOUT, TimedWaiter, call_within
 from admission._core._request import Batch, Call, Operation, Request, is_placeholder
 from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
 from admission._core._rollout import ENFORCED, Mode
@@ -36,9 +36,9 @@ class BatchState:
         self._changes = [each.change for each in requests]
         self.timeline = Timeline(reads, {each.key: (each.old, each.new) for each in self._changes})
         self.stages, self._requests, self._lasting = stages, requests, lasting
+        self.unanswered: dict[str, tuple[Fault, ...]] = {}
+        """The remote rules that have timed out. One that only warns or fails open is not waited for again."""
         self._batches: dict[str, Batch] = {}
-        self.kinds = {each.key[0] for each in self._changes}
-        """Those of the batch, and those that its rules have read so far."""
 
     def batch_for(self, stage: Stage) -> Batch:
         if stage.name not in self._batches:
@@ -100,7 +100,10 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
 
 
 def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
-    timeout, is_remote, waiter = stage.rollout.timeout, stage.phase is Phase.REMOTE, state.timeline.before.waiter
+    is_remote, waiter = stage.phase is Phase.REMOTE, state.timeline.before.waiter
+    timeout = stage.rollout.timeout or (REMOTE_TIMEOUT if is_remote else None)
+    if stage.name in state.unanswered:
+        return _Answer(request.object, state.unanswered[stage.name])
     deadline = None if timeout is None else (perf_counter() + timeout, timeout)
     call = Call(
         None if is_remote else state.timeline,
@@ -109,17 +112,18 @@ def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
         stage.across_namespaces,
         deadline,
         batch=state.batch_for(stage),
-        kinds_read=state.kinds,
         admissions=functools.partial(_enforced, state.stages, request),
-        waiter=waiter_for(waiter, timeout) if is_remote else waiter,
+        waiter=TimedWaiter(waiter, timeout) if is_remote and timeout else waiter,
     )
     admit = functools.partial(_admit, stage, attrs.evolve(request, store=call))
     try:
-        result, faults = call_within(timeout if is_remote else None, admit)
+        result, faults = call_within(timeout, admit) if is_remote and timeout else admit()
     except Fault as fault:
         result, faults = request.object, (_named(fault, stage.name),)
     if deadline and perf_counter() > deadline[0] and not any(map(is_failure, faults)):
         result, faults = request.object, (_named(timed_out(deadline[1]), stage.name), *faults)
+    if is_remote and (late := tuple(each for each in faults if each.code == "admission-timeout")):
+        state.unanswered[stage.name] = late
     return _Answer(result, faults, tuple(each.replace(admission=stage.name) for each in call.warnings))
 
 
@@ -212,4 +216,8 @@ def _outcome(mode: Mode, faults: Sequence[Fault], changes: Sequence[str], warned
 
 def _could_read_secrets(stage: Stage, request: Request[Any], state: BatchState) -> bool:
     """A dry run may be of files, whose variables are secret in any kind."""
-    return stage.among_secrets or request.dry_run or any(kind_info(kind).has_hidden_fields for kind in state.kinds)
+    return (
+        stage.among_secrets
+        or request.dry_run
+        or any(kind_info(kind).has_hidden_fields for kind in state.timeline.kinds)
+    )

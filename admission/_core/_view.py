@@ -18,6 +18,8 @@ class Timeline:
 
     def __init__(self, before: Reads, changes: Mapping[Key, tuple[Resource | None, Resource | None]]) -> None:
         self.before, self._changes = before, changes
+        self.kinds = {kind for kind, _, _ in changes}
+        """Those of the batch, and those that its rules have read so far."""
         self._after: Overlay | None = None
 
     @property
@@ -53,39 +55,45 @@ class StoreView:
     @property
     def before(self) -> "StoreView":
         """The store as it was before any change of the batch."""
-        return attrs.evolve(self, moment="before")
+        return StoreView(self._timeline, self._key, "before", self._across_namespaces, self._deadline)
 
     @property
     def after(self) -> "StoreView":
         """The store after every change of the batch, including this one. A mutator sees them as they were sent."""
-        return attrs.evolve(self, moment="after")
+        return StoreView(self._timeline, self._key, "after", self._across_namespaces, self._deadline)
 
     def get(self, kind: type[R], namespace: str | int | None, name: object) -> R | None:
         """Return the object, or None if it does not exist."""
-        return self._reader().get(kind, self._scope(kind, namespace), as_name(name))
+        return self._reader(kind).get(kind, self._scope(kind, namespace), as_name(name))
 
     def list(self, kind: type[R], namespace: str | int | None) -> Sequence[R]:
         """Return the objects of `kind` in `namespace`, or in all namespaces if that is None, in no particular order."""
-        return [*self._reader().list(kind, self._scope(kind, namespace))]
+        return [*self._reader(kind).list(kind, self._scope(kind, namespace))]
 
     def count(self, kind: type[R], namespace: str | int | None) -> int:
         """How many objects `list` would give."""
-        return self._reader().count(kind, self._scope(kind, namespace))
+        return self._reader(kind).count(kind, self._scope(kind, namespace))
 
     def referrers(self, kind: type[R], namespace: str | int | None, path: str, value: object) -> Iterator[R]:
         """Return the objects of `kind` that have `value` at `path`. References and `indexes` make this fast."""
         term = kind_info(kind).term(path, value)
-        return iter(self._reader().referrers(kind, self._scope(kind, namespace), path, term))
+        return iter(self._reader(kind).referrers(kind, self._scope(kind, namespace), path, term))
+
+    def count_referrers(self, kind: type[R], namespace: str | int | None, path: str, value: object) -> int:
+        """How many objects `referrers` would give."""
+        term = kind_info(kind).term(path, value)
+        return self._reader(kind).count_referrers(kind, self._scope(kind, namespace), path, term)
 
     def total(self, kind: type[R], namespace: str | int | None, path: str) -> Fraction:
         """Return the exact sum of the numbers and quantities at `path`. It is fast for a path in `indexes`."""
-        return self._reader().total(kind, self._scope(kind, namespace), path)
+        return self._reader(kind).total(kind, self._scope(kind, namespace), path)
 
-    def _reader(self) -> IndexedReader:
+    def _reader(self, kind: type[Resource]) -> IndexedReader:
         if self._timeline is None:  # it holds no lock, so whatever it read could be false by the time of the write
             raise Internal("a remote rule has no store; read it in a rule that is not remote", code="no-store")
         if self._deadline and perf_counter() > self._deadline[0]:
             raise timed_out(self._deadline[1])
+        self._timeline.kinds.add(kind)
         if self._moment == "without":
             return self._timeline.without(self._key)
         return self._timeline.before if self._moment == "before" else self._timeline.after

@@ -103,7 +103,7 @@ def why_idle(stage: Stage, kinds: Collection[type[Resource]]) -> str | None:
     name, _, admission, rollout, *_ = stage
     if rollout.mode is Mode.OFF:
         return None
-    handled = [kind for kind in kinds if _may_handle(admission, kind)]
+    handled = [kind for kind in kinds if may_handle(admission, kind)]
     if reason := _wrong_kind(named_kinds(admission), handled, kinds):
         return f"{name} can never run {reason}"
     if rollout.namespaces and not any(kind.namespaced for kind in handled):
@@ -140,7 +140,7 @@ def operations_of(kind: type[Resource]) -> list[Operation]:
     return [each for each in Operation if each is not Operation.UPDATE_STATUS or kind_info(kind).has_status]
 
 
-def _may_handle(admission: Admission, kind: type[Resource]) -> bool:
+def may_handle(admission: Admission, kind: type[Resource]) -> bool:
     try:
         return any(admission.handles(kind.gvk, operation) for operation in operations_of(kind))
     except Exception:

@@ -6,12 +6,14 @@ from typing import Any
 
 from admission._core import (
     Admission,
+    Mode,
     Operation,
     Pipeline,
     Request,
     Review,
     Rollout,
     Validating,
+    may_handle,
     named_kinds,
     refuse_mistakes,
     serving,
@@ -74,6 +76,17 @@ def wired(pipeline: Pipeline, served: Iterable[type[Resource]] | None) -> tuple[
     if {*kinds} != {*pipeline.kinds}:
         refuse_mistakes([each for each in pipeline.stages if are_all or named_kinds(each.admission)], kinds)
     return serving(pipeline, kinds), kinds
+
+
+def enforced_names(pipeline: Pipeline, kind: type[Resource]) -> set[str]:
+    """The rules that are enforced on `kind`, other than those which any control plane adds by itself."""
+    return {
+        name
+        for name, _, admission, rollout, *_ in pipeline.stages
+        if rollout.mode is Mode.ENFORCE
+        and type(admission) not in (Validate, ReferenceValidity, DeletionProtection)
+        and may_handle(admission, kind)
+    }
 
 
 def _kinds_named_by(admissions: Sequence[Admission]) -> list[type[Resource]]:

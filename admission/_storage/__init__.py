@@ -7,6 +7,8 @@ from admission._storage._adapter import (
     failing_as_store,
     is_stub,
     kinds_of,
+    locks_values,
+    record_rules,
     store_failure,
     waking,
     write,

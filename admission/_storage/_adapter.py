@@ -42,7 +42,7 @@ class Reads:
         self.lasting: dict[str, dict[object, Any]] = {}
         """What each rule has worked out about the end state. A later batch that ends in the same one may reuse it."""
         self._answers: dict[Lookup, Any] = {}
-        self._listed: dict[object, ObjectIndex] = {}
+        self._listed: dict[tuple[Any, ...], ObjectIndex] = {}
         self._why_no_store = "a rule needs the stored objects; build the request with store="
 
     @staticmethod
@@ -86,6 +86,11 @@ class Reads:
             self._listed[of_holder] = ObjectIndex(self.referrers(*of_holder))
         return self._listed[of_holder].referrers(kind, namespace, path, value)
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        if self._can_answer(lookup := Lookup("count_referrers", kind, namespace, (path, value))):
+            return int(self._answer(lookup))
+        return sum(1 for _ in self.referrers(kind, namespace, path, value))
+
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         if self._can_answer(lookup := Lookup("indexed_total", kind, namespace, (path,))):
             return Fraction(self._answer(lookup))
@@ -99,6 +104,14 @@ class Reads:
         if wanted := [each for each in dict.fromkeys(spelt) if each not in self._answers]:
             for lookup, answer in self._ask("look_up", wanted).items():
                 self._answers[lookup] = [*answer] if lookup.method == "referrers" else answer
+
+    def lock_values(self, values: Iterable[str]) -> None:
+        """Wait until no other write is taking one of these. A store that cannot do so has locked every namespace."""
+        if self._has("lock_values") and (wanted := {*values}):
+            self._ask("lock_values", wanted)
+            # What was read across namespaces may have changed meanwhile.
+            self._answers = {key: each for key, each in self._answers.items() if not _spans_namespaces(*key[1:3])}
+            self._listed = {key: each for key, each in self._listed.items() if not _spans_namespaces(*key[:2])}
 
     def write_refusal(self, old: Resource | None, new: Resource | None) -> Fault | None:
         """Why this process must not make a change, because another one knows more of the stored kinds."""
@@ -126,7 +139,7 @@ class Reads:
     def _can_answer(self, lookup: Lookup) -> bool:
         if not self._has(lookup.method):
             return False
-        if lookup.method == "referrers":
+        if lookup.method.endswith("referrers"):
             path = lookup.arguments[0]
             return self._has("indexes_items") if "\0" in path else path in kind_info(lookup.kind).indexed_paths
         return lookup.method != "indexed_total" or lookup.arguments[0] in kind_info(lookup.kind).summed_paths
@@ -182,9 +195,13 @@ class _Repaired(Overlay):
         self.write_refusal = lenient.write_refusal
 
 
+def _spans_namespaces(kind: type[Resource], namespace: str | None) -> bool:
+    return kind.namespaced and namespace is None
+
+
 def _spelt(lookup: Lookup) -> Lookup:
     """With its arguments as an index has them."""
-    if lookup.method == "referrers":
+    if lookup.method.endswith("referrers"):
         path, value = lookup.arguments
         return lookup._replace(arguments=(path, kind_info(lookup.kind).term(path, value)))
     return lookup._replace(arguments=tuple(map(term, lookup.arguments)))
@@ -202,6 +219,18 @@ def as_name(value: Any) -> Any:
 
 def kinds_of(store: object) -> Collection[type[Resource]] | None:
     return getattr(store, "kinds", None)
+
+
+def locks_values(holder: object) -> bool:
+    """Whether a transaction can lock values, or a store says that its transactions can."""
+    return hasattr(holder, "lock_values") or getattr(holder, "locks_values", False) is True
+
+
+def record_rules(store: object, names: Mapping[type[Resource], Collection[str]]) -> None:
+    """Tell a store that keeps such a record which rules guard each kind. That is never a reason to stop a program."""
+    if hasattr(store, "record_rules"):
+        with contextlib.suppress(Fault):
+            store.record_rules(names)
 
 
 def change_log_of(store: object) -> ChangeLog | None:

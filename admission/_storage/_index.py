@@ -85,6 +85,10 @@ class ObjectIndex:
             return iter(holders.get((namespace, value), EMPTY).values())
         return (obj for each in self._of(kind).objects for obj in holders.get((each, value), EMPTY).values())
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        holders = self._holders(kind, path)
+        return sum(len(holders.get((each, value), ())) for each in self._of(kind).namespaces(namespace))
+
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         if path not in (held := self._of(kind)).totals:
             sums = {each: [total_at(obj, path) for obj in self.list(kind, each)] for each in held.objects}

@@ -59,14 +59,20 @@ class Overlay:
         yield from self._written.referrers(kind, namespace, path, value)
         yield from self._untouched(self._base.referrers(kind, namespace, path, value))
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        stored, written, removed = (each.count_referrers(kind, namespace, path, value) for each in self._parts())
+        return stored + written - removed
+
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
-        self._removed = self._removed or ObjectIndex(self._replaced)
-        stored, written, removed = (
-            each.total(kind, namespace, path) for each in (self._base, self._written, self._removed)
-        )
+        stored, written, removed = (each.total(kind, namespace, path) for each in self._parts())
         return stored + written - removed
 
     indexed_total = total
+
+    def _parts(self) -> tuple[IndexedReader, IndexedReader, IndexedReader]:
+        """What is stored, what is written, and what is replaced or deleted."""
+        self._removed = self._removed or ObjectIndex(self._replaced)
+        return self._base, self._written, self._removed
 
     def _untouched(self, stored: Iterable[R]) -> Iterator[R]:
         return (obj for obj in stored if _place(*key_of(obj)) not in self.changed)
@@ -99,6 +105,9 @@ class Undone:
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         return self._overlay().count(kind, namespace)
+
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        return self._overlay().count_referrers(kind, namespace, path, value)
 
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return self._overlay().total(kind, namespace, path)

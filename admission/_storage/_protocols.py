@@ -20,6 +20,7 @@ class StoreReader(Protocol):
     - `get(kind, namespace, name)` returns the object, or None.
     - `count(kind, namespace)` returns how many objects `list` would give.
     - `referrers(kind, namespace, path, value)` returns those whose `index_terms` include this path and value.
+    - `count_referrers(kind, namespace, path, value)` returns how many of those there are.
     - `indexed_total(kind, namespace, path)` returns the sum of their `total_at`, for a path in `indexes`.
 
     With `look_up(lookups)` it answers many of those together. It returns a mapping from each `Lookup` to what that
@@ -70,7 +71,7 @@ class Store(Protocol):
 class Lookup(NamedTuple):
     """One optional read of a store, as data: `getattr(store, method)(kind, namespace, *arguments)`."""
 
-    method: Literal["get", "count", "referrers", "indexed_total"]
+    method: Literal["get", "count", "referrers", "count_referrers", "indexed_total"]
     kind: type[Resource]
     namespace: str | None
     arguments: tuple[Any, ...] = ()
@@ -84,4 +85,5 @@ class IndexedReader(Protocol):
     def list(self, kind: type[R], namespace: str | None) -> Iterable[R]: ...
     def count(self, kind: type[R], namespace: str | None) -> int: ...
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterable[R]: ...
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int: ...
     def total(self, kind: type[R], namespace: str | None, path: str) -> Fraction: ...

@@ -7,6 +7,7 @@ import os
 import queue
 import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -45,6 +46,9 @@ class Waiter:
             raise Cancelled
         return result
 
+    def cancel_too(self, call: "Future[Any]") -> None:
+        """Cancel `call` if the caller goes before it has ended."""
+
     def _await(self, awaitable: Any) -> Any:
         discard(awaitable)
         raise Internal("met an awaitable; use admit_async or review_async", code="needs-async")
@@ -59,9 +63,16 @@ class LoopWaiter(Waiter):
     def __init__(self) -> None:
         import asyncio  # slow to import, and most users of the command never need it
 
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._questions: asyncio.Queue[tuple[str, Any]] = asyncio.Queue()
         self._answers: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
+        self._calls: set[Future[Any]] = set()
+
+    def cancel_too(self, call: "Future[Any]") -> None:
+        self._calls.add(call)
+        call.add_done_callback(self._calls.discard)
+        if self.cancelled:
+            call.cancel()
 
     async def run(self, work: Callable[[], T]) -> T:
         # A thread of its own: in a bounded pool, waiting rules could starve the very reads that they wait for.
@@ -75,6 +86,8 @@ class LoopWaiter(Waiter):
         finally:
             self.cancelled = True
             self._answers.put((None, Cancelled()))
+            for call in tuple(self._calls):
+                call.cancel()
         if question[0] == "raise":
             raise question[1]
         return cast(T, question[1])
@@ -87,7 +100,7 @@ class LoopWaiter(Waiter):
 
     def _ask(self, verb: str, value: object) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed, so the call was cancelled
-            self._loop.call_soon_threadsafe(self._questions.put_nowait, (verb, value))
+            self.loop.call_soon_threadsafe(self._questions.put_nowait, (verb, value))
 
     def _await(self, awaitable: Any) -> Any:
         value, error = None, cast("BaseException | None", Cancelled())

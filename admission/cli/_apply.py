@@ -8,6 +8,7 @@ from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
 from admission.cli._from_settings import (
     open_configured_store,
+    plane_on,
     resource_paths,
     store_to_look_at,
     variables,
@@ -21,6 +22,7 @@ from admission.cli._options import (
     Sources,
     format_option,
     identity_options,
+    retiring,
     selecting_options,
     with_settings,
 )
@@ -36,7 +38,6 @@ from admission.cli._reporting import (
     show_report,
     skipped_note,
 )
-from admission.control_plane import ControlPlane
 from admission.files import Report, apply, inert
 from api_types._internal import describe
 
@@ -50,6 +51,7 @@ from api_types._internal import describe
 )
 @click.option("--dry-run", is_flag=True, help="Check and report, but store nothing.")
 @click.option("--force", is_flag=True, help="Also replace or prune the stored objects that no longer fit their class.")
+@retiring
 @selecting_options
 @format_option(*REPORT_FORMATS)
 @identity_options
@@ -60,6 +62,7 @@ def apply_command(
     prune: bool,
     dry_run: bool,
     force: bool,
+    retire: tuple[str, ...],
     skip_unknown: bool,
     exclude: tuple[str, ...],
     output: str,
@@ -73,14 +76,14 @@ def apply_command(
         raise CannotRun("--prune would delete what the files of --exclude hold; name the paths to apply instead")
     config = sources.config()
     files = resource_paths(config, paths)
-    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
+    kinds, _ = wiring = wire(config, reads_files=True, exclude=exclude)
     opened = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
     with opened as store, running(), ProgressLine() as on_progress:
         warn_of_unloaded(store)
         report = apply(
             files,
             kinds,
-            ControlPlane(store, pipeline),
+            plane_on(store, wiring, retire),
             prune=prune,
             dry_run=dry_run,
             force=force,

@@ -46,7 +46,7 @@ def migrate(sources: Sources, drop_unknown: bool, dry_run: bool, exclude: tuple[
         raise CannotRun(
             f"{config.named('store')}: there is no store at {file}, so nothing to migrate; correct the path"
         )
-    store = (store_to_look_at if dry_run else open_configured_store)(config, kinds)
+    store = store_to_look_at(config, kinds) if dry_run else open_configured_store(config, kinds, migrating=True)
     with store, running(), ProgressLine(sum(store.count(kind, None) for kind in kinds)) as progress:
         skipped = require_loaded(store, exclude)
         try:

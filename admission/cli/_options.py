@@ -107,6 +107,12 @@ def excluding_kinds(command: Callable[..., Any]) -> Callable[..., Any]:
     return click.option("--exclude", multiple=True, metavar="KIND", callback=not_blank, help=advice)(command)
 
 
+def retiring(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a command that writes through the rules."""
+    advice = "Go on without this rule, which has been enforced on the store, and drop it from its record. Repeatable."
+    return click.option("--retire", multiple=True, metavar="NAME", callback=not_blank, help=advice)(command)
+
+
 def identity_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Gives the command an `identity`, which is None unless `--as` is given."""
 

@@ -1,12 +1,13 @@
 import click
 
 from admission.cli._errors import CannotRun
-from admission.cli._options import ALL, Command, Sources, with_settings
+from admission.cli._options import ALL, Command, Sources, retiring, with_settings
 
 
 @click.command(cls=Command)
+@retiring
 @with_settings(*ALL)
-def serve(sources: Sources) -> None:
+def serve(sources: Sources, retire: tuple[str, ...]) -> None:
     """Serve the control plane over HTTP, for kubectl and other Kubernetes clients.
 
     With no settings, it creates a SQLite store, a certificate, a token and a kubeconfig in .admission/.
@@ -15,4 +16,4 @@ def serve(sources: Sources) -> None:
         from admission.cli._serve_start_up import run_server
     except ImportError as error:
         raise CannotRun(f"serving needs {error.name}; install the server extra: pip install '.[server]'") from None
-    run_server(sources)
+    run_server(sources, retire=retire)

@@ -6,7 +6,7 @@ import logging
 import shlex
 import socket
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -16,7 +16,7 @@ from prometheus_client import CollectorRegistry
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import blaming
-from admission.cli._from_settings import Wiring, open_configured_store, variables, warn_of_unloaded, wire
+from admission.cli._from_settings import Wiring, open_configured_store, plane_on, variables, warn_of_unloaded, wire
 from admission.cli._listening import Tls, configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
@@ -32,7 +32,7 @@ from fault._wording import printable
 _log = logging.getLogger("admission.server")
 
 
-def run_server(sources: Sources, port: int | None = None, pipe: Any = None) -> None:
+def run_server(sources: Sources, port: int | None = None, pipe: Any = None, retire: Sequence[str] = ()) -> None:
     """A further worker is given the port of the first process, and a pipe to it."""
     reloads, config, metrics = Reloads(), sources.config(), Metrics()
     settings, stopping = config.settings, asyncio.Event()
@@ -47,7 +47,7 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None) -> N
             source, on_hangup = _file_source(sources, config, wiring, metrics)
         else:
             warn_of_unloaded(store := stack.enter_context(open_configured_store(config, wiring.kinds)))
-            source = ControlPlane(store, wiring.pipeline)
+            source = plane_on(store, wiring, retire)
             on_hangup = lambda: _log.info("there are no files to reload")  # noqa: E731
         admin, tokens = configured_tokens(config)
         tls = configured_tls(config)

@@ -5,8 +5,18 @@ from typing import Any, TypeAlias, TypedDict, Unpack, cast
 import attrs
 
 from admission._core import Identity, Operation, Phase, Pipeline, Review
-from admission._declared import wired
-from admission._storage import Page, Reads, Store, as_name, change_log_of, kinds_of, namespaces_in, read_page
+from admission._declared import enforced_names, wired
+from admission._storage import (
+    Page,
+    Reads,
+    Store,
+    as_name,
+    change_log_of,
+    kinds_of,
+    namespaces_in,
+    read_page,
+    record_rules,
+)
 from admission.control_plane._audit import audit_store
 from admission.control_plane._dependencies import Dependencies
 from admission.control_plane._edits import Edit, Edits
@@ -42,6 +52,7 @@ class ControlPlane:
         pipeline, kinds = wired(pipeline, kinds_of(store))
         self._store = store
         self._wiring = Wiring(store, pipeline, Dependencies(kinds_of(store) or kinds, are_all_known))
+        record_rules(store, {kind: enforced_names(pipeline, kind) for kind in kinds_of(store) or ()})
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R:
         """Return one object, or raise NotFound."""
@@ -179,6 +190,7 @@ class ControlPlane:
         delete: Iterable[Resource] = (),
         *,
         prune: Iterable[tuple[type[Resource], str | None]] = (),
+        may_prune: Callable[[Resource], bool] = lambda obj: True,
         identity: Identity | None = None,
         dry_run: bool = False,
         force: bool = False,
@@ -187,12 +199,16 @@ class ControlPlane:
         """Like `apply`, for a trusted source such as files. It returns every review instead of raising a denial.
 
         A new object keeps its uid, and every object keeps its status. For each kind and namespace in `prune`, stored
-        objects that are not in `objects` are deleted. A dry run takes no lock, so the store may be read-only.
+        objects that are not in `objects` are deleted if `may_prune` agrees. A dry run takes no lock, so the store may
+        be read-only.
         """
         edits = [*_puts(objects), *_deletes(delete)]
         named = {each.key for each in edits}
-        for kind, namespace in prune:
-            edits.append(Edit(Operation.DELETE, (kind, namespace, ""), matches=lambda obj: key_of(obj) not in named))
+
+        def is_pruned(obj: Resource) -> bool:
+            return key_of(obj) not in named and may_prune(obj)
+
+        edits += [Edit(Operation.DELETE, (kind, namespace, ""), matches=is_pruned) for kind, namespace in prune]
         options = WriteOptions(identity=identity, dry_run=dry_run)
         return Write(self._wiring, Edits(edits, True, True, force), options, on_progress, locks=not dry_run).perform()
 

@@ -20,7 +20,7 @@ from admission._core import (
     refused,
     with_remote_verdict,
 )
-from admission._storage import Reads, Store, StoreReader, Transaction, is_stub, store_failure, write
+from admission._storage import Reads, Store, StoreReader, Transaction, is_stub, locks_values, store_failure, write
 from admission.control_plane._deletion import Finalizing, cascade
 from admission.control_plane._dependencies import Dependencies
 from admission.control_plane._edits import Edits
@@ -77,9 +77,10 @@ class Write:
         self._wiring, self._pipeline, self._edits = wiring, wiring.pipeline, edits
         self._identity, self._dry_run = options.get("identity"), options.get("dry_run", False)
         self._on_progress, self._locks, self._scopes = on_progress, locks, set[str | None]()
+        self._by_value = locks_values(wiring.store) and not edits.force
         for kind, operation, namespace in edits.reach():
             wiring.dependencies.require_known(kind)
-            self._scopes.add(self._pipeline.lock_scope(kind.gvk, operation, namespace))
+            self._scopes.add(self._pipeline.lock_scope(kind.gvk, operation, namespace, by_value=self._by_value))
         self.asked = 0
         """How many of the reviews are of the caller's own changes. The rest follow from those."""
         self._reviews: Sequence[Review[Any]] = ()
@@ -146,7 +147,7 @@ class Write:
                     raise
                 return None
             self.asked = len(asked)
-            self._require_lock(self._pipeline.locks(changes[len(asked) :]))
+            self._require_lock(self._pipeline.locks(changes, by_value=self._by_value and locks_values(store)))
             reviews = self._review(changes, reads, kept.values())
             if not all(each.allowed for each in reviews):
                 # Nor are the names of what depends on the object.
@@ -234,7 +235,7 @@ class Write:
         ]
 
     def _require_lock(self, scopes: Iterable[str | None]) -> None:
-        if None not in self._scopes and len(self._scopes) == 1 and not self._scopes.issuperset(scopes):
+        if self._locks and None not in self._scopes and len(self._scopes) == 1 and not self._scopes.issuperset(scopes):
             raise _NeedsWiderLock
 
 

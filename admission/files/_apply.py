@@ -6,11 +6,11 @@ from admission._core import Identity
 from admission._yaml import BLANK, Paths, as_list
 from admission.control_plane import ControlPlane
 from admission.files._file_check import FileCheck, Progress
-from admission.files._pruning import absent_within, came_from_a_file, left_behind, made_by_others, reach_of
+from admission.files._pruning import came_from_a_file, has_any_to_prune, left_behind, made_by_others, reach_of
 from admission.files._reading import Selection, as_error
 from admission.files._report import Report
 from api_types import Resource
-from api_types._internal import key_of, with_metadata
+from api_types._internal import Key, key_of
 
 
 def apply(
@@ -41,14 +41,19 @@ def apply(
     run = FileCheck(Selection(as_list(paths), skip_unknown, globs), kinds, interpolate, variables, on_progress)
     run.identity, entries = identity, run.reading.entries
     reach = reach_of(run.reading, run.kinds) if prune else []
-    absent = absent_within(plane, run.reading, reach)
-    # By uid alone, so that a controller's write in the meantime is no conflict.
-    gone = [with_metadata(obj, resource_version=None) for obj in absent if came_from_a_file(obj)]
-    if gone and any(each.code == BLANK for each in run.findings):
-        run.findings, gone = [as_error(each) if each.code == BLANK else each for each in run.findings], []
-    reviews = run.check(plane, entries, delete=gone, dry_run=dry_run, force=force)
+    absent: dict[Key, Resource] = {}
+
+    def may_prune(obj: Resource) -> bool:
+        absent[key_of(obj)] = obj
+        return came_from_a_file(obj)
+
+    if any(each.code == BLANK for each in run.findings) and has_any_to_prune(plane, run.reading, reach):
+        run.findings, reach = [as_error(each) if each.code == BLANK else each for each in run.findings], []
+    reviews = run.check(plane, entries, prune=reach, may_prune=may_prune, dry_run=dry_run, force=force)
     if prune and not run.reading.findings:  # only now, since the write may have repaired what could not be read
         cascaded = {review.request.key for review in reviews}
-        run.findings += made_by_others(obj for obj in absent if not (came_from_a_file(obj) or key_of(obj) in cascaded))
+        run.findings += made_by_others(
+            obj for obj in absent.values() if not (came_from_a_file(obj) or key_of(obj) in cascaded)
+        )
         run.findings += left_behind(plane, run.reading, run.kinds, reach)
     return run.report(reviews, [review.object for review in reviews[: len(entries)]])

@@ -51,6 +51,8 @@ class FileCheck:
         entries: Sequence[Entry],
         *,
         delete: Iterable[Resource] = (),
+        prune: Iterable[tuple[type[Resource], str | None]] = (),
+        may_prune: Callable[[Resource], bool] = lambda obj: True,
         dry_run: bool = True,
         force: bool = False,
     ) -> list[Review[Any]]:
@@ -60,7 +62,16 @@ class FileCheck:
         objects, identity = objects_of(entries), self.identity
         try:
             reviews = [
-                *plane.sync(objects, delete, identity=identity, dry_run=dry_run, force=force, on_progress=on_progress)
+                *plane.sync(
+                    objects,
+                    delete,
+                    prune=prune,
+                    may_prune=may_prune,
+                    identity=identity,
+                    dry_run=dry_run,
+                    force=force,
+                    on_progress=on_progress,
+                )
             ]
         except Fault as fault:
             if (redacted := self.variables.redact_fault(fault)) is fault:

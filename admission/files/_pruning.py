@@ -1,17 +1,15 @@
 """What pruning reaches, and telling the user what it leaves."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
-from admission._storage import Reads, sort_key
 from admission.control_plane import ControlPlane
 from admission.files._manifests import derived_uid
 from admission.files._reading import Reading
 from admission.files._report import Finding
 from api_types import Resource
-from api_types._internal import Kinds, key_of
+from api_types._internal import Kinds, Unreadable, key_of
 from fault import Fault
 from fault._wording import some
 
@@ -29,11 +27,11 @@ def reach_of(reading: Reading, kinds: Kinds) -> Reach:
     ]
 
 
-def absent_within(plane: ControlPlane, reading: Reading, reach: Reach) -> list[Resource]:
-    """The stored objects that the files lack, with a stub for each that no longer decodes."""
-    with contextlib.closing(Reads(plane._store, lenient=True)) as reads:  # noqa: SLF001 - a plane's own reads give no stubs
-        stored = (obj for scope in reach for obj in sorted(reads.list(*scope), key=sort_key))
-        return [obj for obj in stored if key_of(obj) not in reading.by_key]
+def has_any_to_prune(plane: ControlPlane, reading: Reading, reach: Reach) -> bool:
+    try:
+        return any(came_from_a_file(obj) for scope in reach for obj in _absent(plane, reading, *scope))
+    except Unreadable:
+        return True
 
 
 def came_from_a_file(obj: Resource) -> bool:

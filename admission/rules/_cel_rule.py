@@ -21,7 +21,14 @@ class Cel(Validating):
     """
 
     def __init__(
-        self, kind: type[Resource], expression: str, *, message: str = "", path: str = "", name: str | None = None, operations: Collection[Operation] | None = None
+        self,
+        kind: type[Resource],
+        expression: str,
+        *,
+        message: str = "",
+        path: str = "",
+        name: str | None = None,
+        operations: Collection[Operation] | None = None,
     ) -> None:
         from admission._cel import CompileError, Scope
 

@@ -14,7 +14,6 @@ A = TypeVar("A", bound=Resource)
 B = TypeVar("B", bound=Resource)
 
 
-
 class _Function:
     def __init__(
         self,

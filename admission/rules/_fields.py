@@ -13,7 +13,14 @@ from fault import Fault, Invalid
 class Defaults(Mutating):
     """Fills in each value of a merge patch where the object has none. An empty list or map counts as none."""
 
-    def __init__(self, kind: type[Resource], patch: Mapping[str, Any], *, name: str | None = None, operations: Collection[Operation] | None = None) -> None:
+    def __init__(
+        self,
+        kind: type[Resource],
+        patch: Mapping[str, Any],
+        *,
+        name: str | None = None,
+        operations: Collection[Operation] | None = None,
+    ) -> None:
         self._patch = checked_defaults(kind, patch)
         self.name, self.kinds = name or rule_name(kind, "defaults"), (kind,)
         self.operations = operations_for(self.name, operations, WRITES)
@@ -44,10 +51,16 @@ class Immutable(Validating):
     If the stored object has no value there, it may take the one that `Defaults` fills in.
     """
 
-    def __init__(self, kind: type[Resource], path: str, *, reason: str = "",        name: str | None = None,
+    def __init__(
+        self,
+        kind: type[Resource],
+        path: str,
+        *,
+        reason: str = "",
+        name: str | None = None,
         operations: Collection[Operation] | None = None,
         message: str | None = None,
-) -> None:
+    ) -> None:
         self._path, self._reason = FieldPath(kind, path), reason and f" ({reason})"
         self.name, self.kinds = name or rule_name(kind, "immutable", path), (kind,)
         self.operations = operations_for(self.name, operations, [Operation.UPDATE], [path])
@@ -79,10 +92,16 @@ class MaxSize(Validating):
     A `message` may use `{limit}` and `{size}`.
     """
 
-    def __init__(self, kind: type[Resource], path: str, limit: int | None, *,        name: str | None = None,
+    def __init__(
+        self,
+        kind: type[Resource],
+        path: str,
+        limit: int | None,
+        *,
+        name: str | None = None,
         operations: Collection[Operation] | None = None,
         message: str | None = None,
-) -> None:
+    ) -> None:
         self._path, self._limit = FieldPath(kind, path), limit
         self.name, self.kinds = name or rule_name(kind, "size", path), (kind,)
         if limit is not None and limit < 0:

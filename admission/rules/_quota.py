@@ -56,7 +56,7 @@ class Quota(Validating):
             if (used := count - from_here_on[request.key, group]) >= limit:
                 usual = f"{holder} {used} of at most {limit} {kind.plural}; delete one or raise the quota"
                 message = self._message.format(usual, limit=limit, used=used)
-                yield Forbidden(message, code="quota-exceeded", field=value and value.field)
+                yield Forbidden(message, code="quota-exceeded", field=value.field if value else None)
 
     def _limit(self, request: Request[Resource]) -> int | None:
         limit = self._max(request) if callable(self._max) else self._max

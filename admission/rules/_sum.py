@@ -53,7 +53,9 @@ class Sum(Validating):
             if each.amount is None:
                 yield Invalid("must be a number or a quantity", code="wrong-type", field=each.field)
             elif each.amount < 0 and each.amount != stored.get(each.field):
-                yield Invalid("must not be negative, since it counts towards a limit", code="out-of-range", field=each.field)
+                yield Invalid(
+                    "must not be negative, since it counts towards a limit", code="out-of-range", field=each.field
+                )
         key, namespace = request.key, request.namespace
         net, from_here_on = request.batch.once(self, lambda: self._growth(request.batch))
         if key not in from_here_on or net[namespace] <= 0:

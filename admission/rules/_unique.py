@@ -15,7 +15,7 @@ _STORED = -1
 
 
 class Unique(Validating):
-    """Checks that no two objects of `kind` in a namespace have the same value at a path, or at a tuple of them together.
+    """Checks that no two objects of `kind` in a namespace have the same value at a path, or at a tuple of paths.
 
     A null is never the same as another. `key` is a function of each value, such as `str.lower`, whose results are
     compared. Each write reads every object of its kind in the namespace if you give a `key`, or if the paths are not

@@ -2,7 +2,7 @@ import contextlib
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Self
@@ -52,6 +52,9 @@ class BuiltinReads:
         term = as_name(value) if "\0" in path else kind_info(kind).term(path, value)
         return map(readable, self.with_stubs.referrers(kind, as_name(namespace), path, term))
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: object) -> int:
+        return int(self.with_stubs.count_referrers(kind, as_name(namespace), path, kind_info(kind).term(path, value)))
+
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return Fraction(self.with_stubs.indexed_total(kind, as_name(namespace), path))
 
@@ -94,6 +97,18 @@ class BuiltinStore(BuiltinReads, ABC):
     def unloaded_kinds(self) -> Sequence[str]:
         """The names of the kinds that have stored objects, but that the store was not opened with."""
         return ()
+
+    def recorded_rules(self, kind: type[Resource]) -> Collection[str]:
+        """The names of the rules that control planes have enforced on `kind`. A memory store keeps no such record."""
+        return ()
+
+    def record_rules(self, names: Mapping[type[Resource], Collection[str]]) -> None:
+        """Add to `recorded_rules`, as a control plane does when it is made."""
+        return
+
+    def retire_rules(self, names: Collection[str]) -> None:
+        """Drop these from `recorded_rules`, so that a command may write without them."""
+        return
 
     def check_current(self) -> None:
         """Raise Unavailable if this process may no longer write, because the store has moved on to newer classes."""

@@ -44,6 +44,7 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE admission_log ADD COLUMN whole TEXT",
         "ALTER TABLE admission_log ADD COLUMN holder {bytes}",
         "CREATE INDEX admission_log_secrets ON admission_log (holder) WHERE whole IS NOT NULL",
+        "CREATE TABLE admission_rules (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name)){index_only}",
     ],
 ]
 

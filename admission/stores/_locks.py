@@ -8,6 +8,7 @@ from admission.stores._base import lock_timed_out
 from fault import Fault, Internal, Unavailable
 
 _LOCK_NOT_AVAILABLE = "55P03"
+_MOST_VALUES = 48  # by default the server has room for 64 locks a connection
 _SAVED = "admission.saved_lock_timeout"
 
 
@@ -83,6 +84,17 @@ def trying_statement(namespaces: Collection[str | None]) -> tuple[str, list[int]
     """With its parameters. It takes the locks without waiting, and answers whether it got them all."""
     locks = _locks(namespaces)
     return "SELECT " + " AND ".join(f"pg_try_{function}(?)" for function, _ in locks), [key for _, key in locks]
+
+
+def value_locks(values: Collection[str]) -> list[str]:
+    """The statements that lock `values`, to run after the namespace is locked. Their order rules out a deadlock."""
+    if len(values) > _MOST_VALUES:
+        return [f"SELECT pg_advisory_xact_lock({_key('values')})"]
+    keys = ", ".join(map(str, sorted(_key(f"value/{each}") for each in values)))
+    return [
+        f"SELECT pg_advisory_xact_lock_shared({_key('values')})",
+        f"SELECT count(pg_advisory_xact_lock(key)) FROM unnest(ARRAY[{keys}]::bigint[]) AS key",
+    ]
 
 
 def _locks(namespaces: Collection[str | None]) -> list[tuple[str, int]]:

@@ -102,6 +102,10 @@ class _Committed:
         with self._committing:
             return [*self._objects.referrers(kind, namespace, path, value)]
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        with self._committing:
+            return self._objects.count_referrers(kind, namespace, path, value)
+
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         with self._committing:
             return self._objects.total(kind, namespace, path)

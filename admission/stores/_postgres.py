@@ -38,6 +38,8 @@ cannot be avoided then looks so costly that the server would compile it, on ever
 class PostgresStore(SqlStore):
     """For any number of replicas. Writes in different namespaces do not wait for each other."""
 
+    locks_values = True
+
     def __init__(
         self,
         url: str,

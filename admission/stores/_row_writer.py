@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
@@ -11,6 +11,7 @@ from admission._storage import event_type
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
+from admission.stores._locks import value_locks
 from admission.stores._log_secrets import FORGET, Logged, holder_of, set_apart
 from admission.stores._rows import (
     KEY,
@@ -64,6 +65,10 @@ class RowWriter(RowReader):
     def assign_versions(self) -> Mapping[Key, str]:
         self._versions = {}
         return self._versions
+
+    def lock_values(self, values: Collection[str]) -> None:
+        for statement in value_locks(values):
+            self._transaction.later(statement)
 
     def put(self, obj: Resource) -> None:
         self._declared.kinds.own(type(obj))
@@ -223,7 +228,7 @@ class SqlWrite(BuiltinReads):
         self.with_stubs, self.assign_versions = rows, rows.assign_versions
         self.write_refusal, self.owned_kinds = rows.write_refusal, rows.owned_kinds
         if rows.is_remote:
-            self.look_up = rows.look_up
+            self.look_up, self.lock_values = rows.look_up, rows.lock_values
 
     def put(self, obj: Resource) -> None:
         self.with_stubs.put(obj)

@@ -142,6 +142,11 @@ class RowReader:
             return self._holders(kind, namespace, digest(path, value))
         return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
 
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        if self._is_indexed(kind := self._class(kind)) and path in kind_info(kind).indexed_paths:
+            return int(self._read(Lookup("count_referrers", kind, namespace, (path, value))))
+        return sum(1 for _ in self.referrers(kind, namespace, path, value))
+
     def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
         """It leaves out a kind that it has no index of, and a value that has many holders."""
         known = {kind for kind in self._declared.kinds if self._is_indexed(kind)}
@@ -162,6 +167,10 @@ class RowReader:
             return self._row_statement, row_key(kind, namespace, *arguments)
         if method == "referrers":
             return self._holders_query(kind, namespace, digest(*arguments))
+        if method == "count_referrers":
+            within, bounds = _past(namespace)
+            holders = f"admission_terms WHERE kind = ? AND term = ? AND {within}"
+            return f"SELECT COUNT(*) FROM {holders}", (kind_name(kind), digest(*arguments), *bounds)
         return self._namespace_query(_COUNT if method == "count" else _TOTAL, kind, namespace)
 
     def _answer(self, lookup: Lookup, rows: Sequence[Any]) -> Any:
@@ -170,7 +179,7 @@ class RowReader:
                 return self.decode(lookup.kind, [rows[0][:2]])[0] if rows else None
             case "referrers":
                 return self.decode(lookup.kind, [row[2:] for row in rows])
-            case "count":
+            case "count" | "count_referrers":
                 return int(rows[0][0] or 0)
         return sum((Fraction(json.loads(amounts).get(lookup.arguments[0], 0)) for (amounts,) in rows), Fraction())
 

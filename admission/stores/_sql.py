@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 
@@ -102,6 +102,24 @@ class SqlStore(BuiltinStore):
         is_due = changes > 1 or next(self._writes) % min(_PRUNE_EVERY, self._log_size // 10 + 1) == 0
         return self._log_size if is_due else None
 
+    def recorded_rules(self, kind: type[Resource]) -> Collection[str]:
+        statement = "SELECT name FROM admission_rules WHERE kind = ?"
+        return {name for (name,) in self._sql.query(statement, (kind_name(kind),))} if self._format > 2 else ()
+
+    def record_rules(self, names: Mapping[type[Resource], Collection[str]]) -> None:
+        rows = [
+            (kind_name(kind), name) for kind, each in names.items() for name in {*each} - {*self.recorded_rules(kind)}
+        ]
+        self._change_rules("INSERT INTO admission_rules (kind, name) VALUES (?, ?) ON CONFLICT DO NOTHING", rows)
+
+    def retire_rules(self, names: Collection[str]) -> None:
+        self._change_rules("DELETE FROM admission_rules WHERE name = ?", [(each,) for each in names])
+
+    def _change_rules(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows and not (self._read_only or self._refusal):
+            with self._locked({" "}) as sql:  # which is no namespace, so that no write is held up on PostgreSQL
+                sql.execute_many(statement, rows)
+
     def unloaded_kinds(self) -> Sequence[str]:
         held = self._sql.query("SELECT DISTINCT CAST(kind AS TEXT) FROM admission_counts WHERE objects > 0")
         return sorted({kind for (kind,) in held} - {*map(kind_name, self._kinds)})
@@ -162,6 +180,10 @@ class _CommittedRows(RowReader):
             return self._index(kind).referrers(kind, namespace, path, value)
         self._require_current(self._sql)
         return super().referrers(kind, namespace, path, value)
+
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        self._require_current(self._sql)
+        return super().count_referrers(kind, namespace, path, value)
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         if kind_name(kind) in self._declared.stale:

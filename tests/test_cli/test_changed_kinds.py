@@ -174,3 +174,11 @@ def test_an_error_that_stops_apply_shows_no_name_that_came_from_a_variable(monke
     result = command("apply", "-", "--interpolate", stdin=manifest("hush").replace("hush", "'${NAME}'"))
     assert result.exit_code == 2
     assert "team/${NAME}" in result.stderr and "--force" in result.stderr and "hush" not in result.output
+
+
+def test_a_class_that_lacks_a_recorded_index_writes_only_after_migrate():
+    open_store(URL, [kind("Cluster", FIELDS, references=Old.references, indexes=("spec.parent",))]).close()
+    refused = command("apply", "-", stdin=manifest("a"))
+    assert refused.exit_code == 2
+    assert "run admission migrate" in refused.stderr
+    assert command("migrate").exit_code == command("apply", "-", stdin=manifest("a")).exit_code == 0

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from admission import ControlPlane, Mode, Pipeline, Request, Rollout, rules
+from admission import ControlPlane, Mode, Pipeline, Request, Rollout, pipeline_for, rules
 from admission.stores import open_store
 from fault import Fault, Invalid
 from tests.objects import make, without_rules
@@ -146,7 +146,7 @@ def test_a_pipeline_and_a_control_plane_give_one_verdict(store, seed):
 
 def test_a_validator_sees_the_same_update_from_a_pipeline_and_from_a_control_plane(store):
     old, seen = ControlPlane(store, without_rules(KINDS)).create(queue()), []
-    pipeline = Pipeline([checking(lambda request: seen.append(request.object))])
+    pipeline = pipeline_for(KINDS, [checking(lambda request: seen.append(request.object))])
     new = old.patch({"spec": {"maxLength": 1}})
     pipeline.admit(Request.update(new, old, store=store))
     ControlPlane(store, pipeline).update(new)

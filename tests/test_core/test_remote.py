@@ -9,6 +9,7 @@ import pytest
 
 import fault
 from admission import ControlPlane, Operation, Request, Rollout, pipeline_for, rules, testing
+from admission._core import _step
 from admission.stores import open_store
 from tests.objects import kind, make
 
@@ -156,3 +157,27 @@ def test_failing_open_does_not_cover_the_store():
 def test_a_timeout_must_be_a_positive_number(timeout):
     with pytest.raises(ValueError, match="timeout"):
         Rollout(timeout=timeout)
+
+
+def test_it_has_a_timeout_by_default(monkeypatch):
+    monkeypatch.setattr(_step, "REMOTE_TIMEOUT", 0.05)
+    with pytest.raises(fault.Unavailable, match="took more than"):
+        plane(remote(lambda request: asyncio.sleep(600))).create(make(Disk, "a"))
+
+
+@pytest.mark.parametrize(("fail_open", "stored"), [(False, 0), (True, 20)])
+def test_a_batch_waits_for_one_timeout_only(fail_open, stored):
+    asked = []
+    real = plane(remote(lambda request: asked.append(1) or asyncio.sleep(600)), timeout=0.05, fail_open=fail_open)
+    real.sync(make(Disk, f"d{number}") for number in range(20))
+    assert (len(asked), len(real.list(Disk))) == (1, stored)
+
+
+def test_a_rule_that_exits_fails_only_its_own_write():
+    async def exits_once(request):
+        if request.name == "first":
+            raise SystemExit
+
+    with pytest.raises(fault.Internal, match="crashed"):
+        (real := plane(remote(exits_once))).create(make(Disk, "first"))
+    assert real.create(make(Disk, "second")).metadata.uid

@@ -15,6 +15,7 @@ from api_types import Quantity
 from api_types.v1alpha1 import KVStore
 from tests.objects import kind, make
 from tests.test_control_plane.stores import SmallStore
+from tests.test_webhook.simulation import Simulation, document
 
 TEXT = (str | None, None)
 FIELDS = {"zone": TEXT, "host": TEXT, "tags": (tuple[str, ...], ()), "size": (Quantity | None, None)}
@@ -27,7 +28,12 @@ def create(*others, **spec):
 
 
 @pytest.mark.parametrize(
-    "rule", [lambda n: rules.Quota(Record, n), lambda n: rules.MaxSize(Record, "spec", n), lambda n: rules.Sum(Record, "spec.size", n)]
+    "rule",
+    [
+        lambda n: rules.Quota(Record, n),
+        lambda n: rules.MaxSize(Record, "spec", n),
+        lambda n: rules.Sum(Record, "spec.size", n),
+    ],
 )
 def test_a_limit_of_zero_allows_nothing_and_none_is_no_limit(rule):
     assert_denied(rule(0), create(size="1"))
@@ -107,7 +113,11 @@ def groups(objects, of):
 
 FORMS = {
     "per zone": (rules.Quota(Record, 2, per="spec.zone"), 2, lambda o: [(o.metadata.namespace, o.spec.zone)]),
-    "per tag": (rules.Quota(Record, 2, per="spec.tags[]"), 2, lambda o: [(o.metadata.namespace, t) for t in o.spec.tags]),
+    "per tag": (
+        rules.Quota(Record, 2, per="spec.tags[]"),
+        2,
+        lambda o: [(o.metadata.namespace, t) for t in o.spec.tags],
+    ),
     "together": (rules.Unique(Record, BOTH), 1, lambda o: [(o.metadata.namespace, o.spec.zone, o.spec.host)]),
     "each tag in a zone": (
         rules.Unique(Record, ("spec.zone", "spec.tags[]")),
@@ -185,3 +195,37 @@ def test_a_write_decodes_no_more_in_a_large_namespace(database_url, monkeypatch,
     with open_store(database_url, [Record]) as store:
         plane = ControlPlane(store, pipeline_for([Record], [rule]))
         assert decoded_by_a_write(range(40)) >= decoded_by_a_write(range(40, 400))
+
+
+@pytest.mark.parametrize(
+    ("count", "second", "outcome"), [(1, "other", "stored"), (1, "h0", "lock-timeout"), (60, "other", "lock-timeout")]
+)
+def test_on_postgres_a_tenant_waits_only_for_a_write_that_takes_the_same_value(postgres_url, count, second, outcome):
+    outcomes = []
+
+    @rules.validator(Record)
+    def writes_meanwhile(request):
+        if request.name == "r0":
+            try:
+                outcomes.append(other.create(make(Record, "b", namespace="two", host=second)) and "stored")
+            except fault.Fault as refusal:
+                outcomes.append(refusal.code)
+
+    unique = rules.Unique(Record, "spec.host", across_namespaces=True)
+    with open_store(postgres_url, [Record], lock_timeout=0.3) as store:
+        plane, other = (
+            ControlPlane(store, pipeline_for([Record], [unique, *each])) for each in ([writes_meanwhile], [])
+        )
+        plane.apply(make(Record, f"r{number}", namespace="one", host=f"h{number}") for number in range(count))
+    assert outcomes == [outcome]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_the_webhook_keeps_the_rule_among_writes_that_are_admitted_and_not_yet_stored(form):
+    rule, most, _ = FORMS[form]
+    cluster, spec = Simulation(kinds=[Record], admissions=[rule]), {"zone": "z", "host": "h", "tags": ["t"]}
+    sent = [cluster.put(document(Record, f"r{number}", **spec)) for number in range(most + 1)]
+    assert [each.code for each in sent] == [200] * most + [429]  # it depends on writes that may not be stored
+    assert all(map(cluster.commit, sent[:most]))
+    cluster.deliver_all()
+    assert cluster.put(sent[-1].new).code in (403, 409)

@@ -1,6 +1,5 @@
 """The cost of a write, and the memory of an audit, do not grow with the store."""
 
-import gc
 import re
 import tracemalloc
 from collections import Counter
@@ -101,7 +100,7 @@ def test_an_audits_memory_is_flat(tmp_path, shape, monkeypatch):
                     namespace = "team" if shape == "one namespace" else f"n{number}"
                     transaction.put(task(f"a{number}", namespace=namespace, note=str(number)))
                     transaction.put(task(f"b{number}", f"a{number}", namespace=namespace))
-            gc.collect()
+            sum(1 for _ in plane_on(store).audit(KINDS))  # which fills the interpreter's lists of free tuples
             tracemalloc.start()
             try:
                 assert sum(review.allowed for review in plane_on(store).audit(KINDS)) == size

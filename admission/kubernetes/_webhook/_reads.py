@@ -98,6 +98,18 @@ class Count(Read):
 
 
 @attrs.frozen
+class CountOfReferrers(Count):
+    path: str
+    value: str
+
+    def cached(self, index: ObjectIndex) -> int | Fraction:
+        return index.count_referrers(self.kind, self.namespace, self.path, self.value)
+
+    def share(self, obj: Resource | None) -> int | Fraction:
+        return int(obj is not None and self.value in terms(obj, self.path))
+
+
+@attrs.frozen
 class Total(Count):
     path: str
 

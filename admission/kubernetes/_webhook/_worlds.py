@@ -8,7 +8,17 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from admission.kubernetes._webhook._ledger import Ledger
-from admission.kubernetes._webhook._reads import MOST_ANSWERS, Count, Get, List, Read, Referrers, Total, fingerprint
+from admission.kubernetes._webhook._reads import (
+    MOST_ANSWERS,
+    Count,
+    CountOfReferrers,
+    Get,
+    List,
+    Read,
+    Referrers,
+    Total,
+    fingerprint,
+)
 from admission.kubernetes._webhook._refusals import Busy
 from admission.kubernetes._webhook._turns import Turn
 from admission.kubernetes._webhook._write import Write
@@ -85,6 +95,8 @@ class Worlds:
 class World:
     """A store that gives each read its chosen answer, or else the first."""
 
+    indexes_items = True
+
     def __init__(self, worlds: Worlds, choices: Mapping[Read, int]) -> None:
         self._worlds, self._choices = worlds, choices
         self.asked: dict[Read, None] = {}
@@ -102,7 +114,8 @@ class World:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         return map(_readable, self._answer(Referrers(kind, namespace, path, value)))
 
-    indexes_items = True
+    def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
+        return int(self._answer(CountOfReferrers(kind, namespace, path, value)))
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         return Fraction(_readable(self._answer(Total(kind, namespace, path))))
