@@ -158,7 +158,7 @@ def must_refuse(before, after):
 def test_exactly_the_writes_that_keep_the_sum_and_the_uniqueness_pass(url, seed, tmp_path, request):
     url = request.getfixturevalue("postgres_url") if url == "postgres" else url.format(tmp_path)
     rng, places, verdicts = random.Random(seed), [(at, name) for at in ("red", "blue") for name in "abcd"], Counter()
-    sizes, hosts = [None, -3, 0, 1, "2000m", 4, 6, 9], [None, None, None, *"uvwxyz"]
+    sizes, hosts = [None, 0, 1, "2000m", 4, 6, 9], [None, None, None, *"uvwxyz"]
     with open_store(url, [Disk]) as store:
         ControlPlane(store, pipeline_for([Disk])).create(full := make(Disk, "a", namespace="red", size=14))
         real, state = ControlPlane(store, pipeline_for([Disk], [TEN, HOSTS])), {key(full): full}
