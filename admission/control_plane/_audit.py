@@ -7,7 +7,7 @@ from typing import Any
 
 from admission._core import Phase, Request, Review, refused
 from admission._storage import Overlay, Reads, Store, is_stub, scan
-from admission.control_plane._write import Wiring
+from admission.control_plane._checking import Wiring
 from api_types import Resource
 from api_types._internal import R, Unreadable, bare_stub, key_of, provenance, readable, render
 from fault import Fault, Invalid

@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from typing import TypeAlias
 
 import attrs
 
@@ -22,6 +23,9 @@ from api_types._internal import (
     with_status,
 )
 from fault import BadRequest, Conflict, Fault, Invalid, NotFound
+
+Reach: TypeAlias = set[tuple[type[Resource], Operation, str | None]]
+"""Each kind, operation and namespace that some changes may have, which decides the lock."""
 
 _SUFFIX_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # no vowels, so no words
 _SUFFIX_LENGTH = 5
@@ -59,8 +63,7 @@ class Edits:
     """Whether the dependents of what it deletes stay."""
     _created: dict[int, Resource] = attrs.field(factory=dict, init=False)
 
-    def reach(self) -> set[tuple[type[Resource], Operation, str | None]]:
-        """Each kind, operation and namespace that its changes may have, which decides the lock."""
+    def reach(self) -> Reach:
         either = (Operation.CREATE, Operation.UPDATE, *([Operation.UPDATE_STATUS] if self.trusted else ()))
         return {
             (edit.key[0], operation, edit.key[1])

@@ -1,35 +1,21 @@
-"""The one way in which anything is written: lock, read, check, write, commit."""
+"""The one way in which anything is written: lock, check, write, commit, and tell the observers."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from time import monotonic
 from typing import Any, TypedDict, cast
 
 import attrs
 
-from admission._core import (
-    Change,
-    Identity,
-    Operation,
-    Phase,
-    Pipeline,
-    Request,
-    Review,
-    has_remote_rules,
-    is_failure,
-    read_ahead,
-    refused,
-    with_remote_verdict,
-)
-from admission._storage import Reads, Store, StoreReader, Transaction, is_stub, locks_values, store_failure, write
-from admission.control_plane._deletion import Finalizing, cascade
-from admission.control_plane._dependencies import Dependencies
-from admission.control_plane._edits import Edits
-from admission.control_plane._order import in_store_order
-from api_types import Resource
-from api_types._internal import Key, Unreadable, bare_stub, same, with_metadata
+from admission._core import Identity, Phase, Review, has_remote_rules, refused, with_remote_verdict
+from admission._storage import Cancelled, Reads, StoreReader, Transaction, Waiter, locks_values, store_failure, write
+from admission.control_plane._checking import Checked, Checker, NeedsWiderLock, Wiring, Writes
+from admission.control_plane._edits import Edits, Reach
+from api_types._internal import Key, same, with_metadata
 from fault import Conflict, Fault
 
 _MOST_REMOTE_ROUNDS = 3
+_MOST_COMBINED_EDITS = 16
 
 
 class WriteOptions(TypedDict, total=False):
@@ -41,27 +27,16 @@ class WriteOptions(TypedDict, total=False):
     on_review: Callable[[Review[Any]], object] | None
 
 
-@attrs.frozen
-class Wiring:
-    """What all the writes of one control plane share."""
-
-    store: Store
-    pipeline: Pipeline
-    dependencies: Dependencies
-    phases: Collection[Phase] = tuple(Phase)
-    checks_owners: bool = True
-
-
 class CallerError(Exception):
     """Carries its cause, which the caller's own code raised, past the store."""
 
 
-class _NeedsWiderLock(Exception):
-    """The write has turned out to reach beyond its namespace."""
-
-
 class Write:
-    """Makes its edits in one transaction, if all of them are allowed. Without `locks`, it only reads."""
+    """Makes its edits in one transaction, if all of them are allowed. Without `locks`, it only reads.
+
+    It takes turns at the lock while it `is_open`. One is enough, unless it needs a wider lock or has remote rules. Those
+    are asked between two turns, and again if the second turn finds other objects.
+    """
 
     def __init__(
         self,
@@ -74,184 +49,109 @@ class Write:
         # A misspelt dry_run must not become a real write.
         if unknown := options.keys() - WriteOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        self._wiring, self._pipeline, self._edits = wiring, wiring.pipeline, edits
-        self._identity, self._dry_run = options.get("identity"), options.get("dry_run", False)
-        self._on_progress, self._locks, self._scopes = on_progress, locks, set[str | None]()
-        self._by_value = locks_values(wiring.store) and not edits.force
-        for kind, operation, namespace in edits.reach():
+        self.checker = Checker(wiring, edits, options.get("identity"), options.get("dry_run", False), on_progress)
+        self._wiring, self.locks, self.waiter = wiring, locks, Waiter()
+        by_value, reach = locks_values(wiring.store) and not edits.force, edits.reach()
+        for kind, _, _ in reach:
             wiring.dependencies.require_known(kind)
-            self._scopes.add(self._pipeline.lock_scope(kind.gvk, operation, namespace, by_value=self._by_value))
-        self.asked = 0
-        """How many of the reviews are of the caller's own changes. The rest follow from those."""
-        self._reviews: Sequence[Review[Any]] = ()
-        self._kept: Mapping[Key, Resource] = {}
+        self.scopes = _scopes(wiring, reach, by_value)
+        is_plain = len(edits.edits) <= _MOST_COMBINED_EDITS and not (edits.force or on_progress)
+        self.can_combine = is_plain and (not by_value or self.scopes == _scopes(wiring, reach, False))
+        self.is_open, self.awaits_remote_rules, self.check_seconds = bool(self.scopes), False, 0.0
+        self._checked, self._rounds = Checked(), 0
+        self._remote_reviews: Sequence[Review[Any]] = ()
+        self._versions: Mapping[Key, str] | None = None
+        self._error: BaseException | None = None
+        self._told: list[Review[Any]] | None = None
 
-    def perform(self) -> list[Review[Any]]:
-        versions, error = None, None
+    def take_turn(self) -> None:
+        """In a transaction of its own."""
+        store, versions = self._wiring.store, None
+        self._checked = Checked()
         try:
-            try:
-                versions = self._take_turns() if self._scopes else None
-            except _NeedsWiderLock:
-                self._scopes = {None}
-                versions = self._take_turns()
-        except CallerError as carrier:
-            error = carrier.__cause__
-        except Fault:
-            raise
-        except Exception as failure:
-            raise store_failure(failure) from failure
-        finally:  # the observers also hear of a write whose commit failed
-            reviews = self._pipeline.notify(self._concluded(each, versions) for each in self._reviews)
+            with store.transaction(self.scopes) if self.locks else contextlib.nullcontext(store) as locked:
+                if (writes := self.decide(locked)) is not None:
+                    versions = write(cast(Transaction, locked), writes)
+                if self.waiter.cancelled:
+                    raise Cancelled
+        except (Exception, Cancelled) as error:
+            self.end_turn(None, error)
+        else:
+            self.end_turn(versions, None)
+
+    def decide(self, store: StoreReader) -> Writes | None:
+        """What to store in this turn, if anything. Until `end_turn`, it may be called again to no harm."""
+        self._checked, self.awaits_remote_rules, started = Checked(), False, monotonic()
+        self._checked = self.checker.check(store, self.waiter, self.scopes if self.locks else [None])
+        self.check_seconds = monotonic() - started
+        self.awaits_remote_rules = self._checked.writes is not None and not self._adopt_remote_verdicts()
+        return None if self.awaits_remote_rules or self.checker.dry_run else self._checked.writes
+
+    def end_turn(self, versions: Mapping[Key, str] | None, error: BaseException | None) -> None:
+        """`versions` are those of the commit, or None if nothing of this write was stored."""
+        if isinstance(error, NeedsWiderLock):
+            self.scopes = {None}
+        elif error is not None or not self.awaits_remote_rules:
+            self.is_open, self._versions, self._error = False, versions, error
+        elif self._rounds == _MOST_REMOTE_ROUNDS:
+            fault = Conflict("kept changing while remote rules checked it; try again", code="kept-changing")
+            self._revise([refused(each, [fault]) if has_remote_rules(each) else each for each in self._checked.reviews])
+            self.is_open = False
+
+    def ask_remote_rules(self) -> None:
+        """Call it with no lock held."""
+        self._remote_reviews = self._wiring.pipeline.review_all(
+            (attrs.evolve(each.request, object=each.object) for each in self._checked.reviews),
+            Reads(None, self.waiter),
+            phases=[Phase.REMOTE],
+            notify=False,
+            sets_status=self.checker.edits.trusted,
+        )
+        self.awaits_remote_rules, self._rounds = False, self._rounds + 1
+        if self.checker.dry_run or not all(each.allowed for each in self._remote_reviews):
+            self._adopt_remote_verdicts()
+            self.is_open = False
+
+    def tell_observers(self) -> list[Review[Any]]:
+        """They hear once, and also of a write whose commit failed."""
+        if self._told is None:
+            self._told = self._wiring.pipeline.notify(map(self._as_stored, self._checked.reviews))
+        return self._told
+
+    def outcome(self) -> tuple[list[Review[Any]], int]:
+        """The reviews, and how many of them are of the caller's own changes. Raises what ended the write."""
+        reviews, error = self.tell_observers(), self._error
+        if isinstance(error, CallerError):
+            raise cast(Exception, error.__cause__)
+        if isinstance(error, Exception) and not isinstance(error, Fault):
+            raise store_failure(error) from error
         if error is not None:
             raise error
-        return reviews
+        return reviews, self._checked.asked
 
-    def _take_turns(self) -> Mapping[Key, str] | None:
-        """The new versions, or None if nothing was stored.
-
-        Remote rules are asked between two turns at the lock, and again if the second turn finds other objects.
-        """
-        store, answers = self._wiring.store, list[Review[Any]]()
-        for rounds_left in reversed(range(_MOST_REMOTE_ROUNDS + 1)):
-            self._reviews, versions = (), None
-            with store.transaction(self._scopes) if self._locks else contextlib.nullcontext(store) as locked:
-                writes = self._check(locked)
-                is_settled = writes is None or self._adopt(answers)
-                if writes is not None and is_settled and not self._dry_run:
-                    versions = write(cast(Transaction, locked), writes)
-            if is_settled:
-                return versions
-            if rounds_left:
-                answers = self._ask_remote_rules()
-                if self._dry_run or not all(each.allowed for each in answers):
-                    self._adopt(answers)
-                    return None
-        fault = Conflict("kept changing while remote rules checked it; try again", code="kept-changing")
-        self._reviews = [refused(each, [fault]) if has_remote_rules(each) else each for each in self._reviews]
-        return None
-
-    def _check(self, store: StoreReader) -> Sequence[tuple[Resource, bool]] | None:
-        """What to put and to delete, or None if the write is refused."""
-        dependencies, found = self._wiring.dependencies, Reads(store, lenient=self._edits.force)
-        with contextlib.closing(found):
-            read_ahead(found, self._as_sent(), first=self._edits.lookups())
-            try:
-                asked = self._edits.changes(found)
-                changes = [*asked, *cascade(dependencies, found, asked, self._edits.orphan)]
-                reads = found.repaired(each[1:] for each in changes) if self._edits.force else found
-                is_mixed = 0 < sum(each.new is None for each in changes) < len(changes)
-                kept = Finalizing(dependencies, reads, changes).kept if is_mixed else {}
-            except Fault as obstacle:
-                # That a name is taken, or is not, is nothing to tell a caller whom a gate refuses.
-                if (is_failure(obstacle) and not isinstance(obstacle, Unreadable)) or self._passes_gates(store):
-                    raise
-                return None
-            self.asked = len(asked)
-            self._require_lock(self._pipeline.locks(changes, by_value=self._by_value and locks_values(store)))
-            reviews = self._review(changes, reads, kept.values())
-            if not all(each.allowed for each in reviews):
-                # Nor are the names of what depends on the object.
-                self._reviews = reviews[: len(asked)] if _gates_refuse(reviews[: len(asked)]) else reviews
-                return None
-            changes = [each._replace(new=review.request.object) for each, review in zip(changes, reviews, strict=True)]
-            finalizing = Finalizing(dependencies, reads, changes)
-        self._require_lock(namespace for _, namespace, _ in finalizing.examined)
-        if finalizing.obstacle:
-            raise finalizing.obstacle
-        self._reviews, self._kept = reviews, finalizing.kept
-        return self._writes(changes, finalizing)
-
-    def _review(self, changes: Sequence[Change], reads: Reads, kept: Collection[Resource]) -> list[Review[Any]]:
-        reviews = self._pipeline.review_all(
-            self._requests(map(_for_rules, changes), reads),
-            reads,
-            phases=[each for each in self._wiring.phases if each is not Phase.REMOTE],
-            notify=False,
-            sets_status=self._edits.trusted,
-            kept=kept,
-            on_progress=self._on_progress,
-        )
-        if not self._wiring.checks_owners or _gates_refuse(reviews):
-            return reviews
-        return self._wiring.dependencies.with_owners_checked(reviews, reads, kept)
-
-    def _passes_gates(self, store: StoreReader) -> bool:
-        with contextlib.closing(Reads(store)) as reads:
-            attempts, phases = (
-                self._requests(self._edits.attempts(reads), reads),
-                {Phase.GATE}.intersection(self._wiring.phases),
-            )
-            reviews = self._pipeline.review_all(attempts, reads, phases=phases, notify=False)
-        self._reviews = reviews if _gates_refuse(reviews) else ()
-        return not self._reviews
-
-    def _ask_remote_rules(self) -> list[Review[Any]]:
-        requests = (attrs.evolve(each.request, object=each.object) for each in self._reviews)
-        trusted = self._edits.trusted
-        return self._pipeline.review_all(requests, None, phases=[Phase.REMOTE], notify=False, sets_status=trusted)
-
-    def _adopt(self, answers: Sequence[Review[Any]]) -> bool:
-        """Whether no remote rule is left to ask, once those `answers` count that are about these very changes."""
-        waiting = [each.request.change for each in self._reviews if has_remote_rules(each)]
+    def _adopt_remote_verdicts(self) -> bool:
+        """Whether no remote rule is left to ask, once the answers count that are about these very changes."""
+        waiting = [each.request.change for each in self._checked.reviews if has_remote_rules(each)]
         if not waiting or Phase.REMOTE not in self._wiring.phases:
             return True
-        by_key = {each.request.key: each for each in answers if has_remote_rules(each)}
-        if not same(waiting, [each.request.change for each in by_key.values()]):
+        answers = {each.request.key: each for each in self._remote_reviews if has_remote_rules(each)}
+        if not same(waiting, [each.request.change for each in answers.values()]):
             return False
-        self._reviews = [
-            with_remote_verdict(each, by_key[each.request.key]) if each.request.key in by_key else each
-            for each in self._reviews
-        ]
+        pairs = ((each, answers.get(each.request.key)) for each in self._checked.reviews)
+        self._revise([each if answer is None else with_remote_verdict(each, answer) for each, answer in pairs])
         return True
 
-    def _writes(self, changes: Sequence[Change], finalizing: Finalizing) -> Sequence[tuple[Resource, bool]]:
-        """Dependents go first, so that no watcher meets one without its target."""
-        ordered = {each.key: each for each in (*reversed(changes[self.asked :]), *changes[: self.asked])}
-        for key, obj in finalizing.released.items():
-            ordered[key] = Change(Operation.DELETE, ordered[key].old if key in ordered else obj, None)
-        writes: list[tuple[Any, bool]] = []
-        for change in in_store_order([*ordered.values()], self._pipeline):
-            if (new := finalizing.kept.get(change.key, change.new)) is not change.old:
-                writes.append((change.old, False) if new is None else (new, True))
-        return writes
+    def _revise(self, reviews: Sequence[Review[Any]]) -> None:
+        self._checked = attrs.evolve(self._checked, reviews=reviews)
 
-    def _concluded(self, review: Review[Any], versions: Mapping[Key, str] | None) -> Review[Any]:
+    def _as_stored(self, review: Review[Any]) -> Review[Any]:
         """With the object as the store holds it, or would."""
-        obj = self._kept.get(key := review.request.key, review.request.object)
-        if versions and key in versions:
-            obj = with_metadata(obj, resource_version=versions[key])
-        return attrs.evolve(review, object=obj, committed=versions is not None)
-
-    def _as_sent(self) -> Iterable[tuple[Sequence[Any], Change]]:
-        """The objects that were given whole, whose rules' reads can be made with the reads of their old values."""
-        for edit in (each for each in self._edits.edits if each.object is not None):
-            operation = edit.operation or Operation.CREATE
-            yield self._pipeline.plan(edit.key[0].gvk, operation), Change(operation, None, edit.object)
-
-    def _requests(self, changes: Iterable[Change], reads: Reads) -> list[Request[Any]]:
-        identity, dry_run = self._identity, self._dry_run
-        return [
-            Request(each.operation, each.key[0].gvk, each.new, each.old, identity, dry_run, reads) for each in changes
-        ]
-
-    def _require_lock(self, scopes: Iterable[str | None]) -> None:
-        if self._locks and None not in self._scopes and len(self._scopes) == 1 and not self._scopes.issuperset(scopes):
-            raise _NeedsWiderLock
+        obj = self._checked.kept.get(key := review.request.key, review.request.object)
+        if self._versions and key in self._versions:
+            obj = with_metadata(obj, resource_version=self._versions[key])
+        return attrs.evolve(review, object=obj, committed=self._versions is not None)
 
 
-def _for_rules(change: Change) -> Change:
-    """To rules, a row that does not decode was never there if it is replaced, and has no spec if it is deleted."""
-    if change.old is None or not is_stub(change.old):
-        return change
-    return (
-        change._replace(old=bare_stub(change.old)) if change.new is None else Change(Operation.CREATE, None, change.new)
-    )
-
-
-def _gates_refuse(reviews: Iterable[Review[Any]]) -> bool:
-    return any(
-        step.phase is Phase.GATE and step.admission == denial.admission
-        for review in reviews
-        for denial in review.denials[-1:]
-        for step in review.applicable_steps
-    )
+def _scopes(wiring: Wiring, reach: Reach, by_value: bool) -> set[str | None]:
+    lock_scope = wiring.pipeline.lock_scope
+    return {lock_scope(kind.gvk, operation, namespace, by_value=by_value) for kind, operation, namespace in reach}

@@ -1,0 +1,164 @@
+"""Where the writes of a control plane wait for the lock, without a thread each, and are combined if the store allows."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
+from time import monotonic
+
+from admission._storage import Store, after_fork, combines, having_waited, lock_timed_out, start
+from admission.control_plane._combining import Combination
+from admission.control_plane._turns import BlockingTurn, Turn
+from admission.control_plane._write import Write
+
+_MOST_THREADS = _MOST_COMBINED = 32
+_SLOW = 0.025  # seconds for which a write may hold up those of other namespaces
+
+
+class _Group:
+    """The turns that one thread is working on."""
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self.turns, self.started = turns, monotonic()
+        self.lanes: Collection[str | None] = {each.lane for each in turns}
+        self.combination: Combination | None = None
+
+    @property
+    def gathers(self) -> bool:
+        """Whether writes that arrive now should wait for it to end, so as to be combined."""
+        return not self.turns[0].is_alone and monotonic() - self.started < _SLOW
+
+
+class WriteQueue:
+    def __init__(self, store: Store) -> None:
+        self._store, self._combines = store, combines(store)
+        self._locks_namespaces = not self._combines or hasattr(store, "try_transaction")
+        self.timeout: float = getattr(store, "lock_timeout", math.inf)
+        self._start_afresh()
+        after_fork(self, WriteQueue._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self._guard, self._waiting, self._running = threading.Lock(), list[Turn](), set[_Group]()
+        self._slow: set[str | None] = set()
+        """The scopes whose last check was slow. Their writes go alone."""
+        self._is_watched = False
+
+    def perform(self, write: Write) -> None:
+        """Take a write to its end, on this thread."""
+        try:
+            while write.is_open:
+                if write.awaits_remote_rules:
+                    write.ask_remote_rules()
+                elif self._combines and write.locks:
+                    self._wait_for_turn(BlockingTurn(write))
+                else:
+                    write.take_turn()
+        finally:
+            write.tell_observers()
+
+    def submit(self, turn: Turn) -> None:
+        """Return at once. The turn ends on another thread."""
+        with self._guard:
+            self._waiting.append(self._placed(turn))
+        self._dispatch()
+
+    def _placed(self, turn: Turn) -> Turn:
+        turn.lane = turn.scope if self._locks_namespaces else None
+        turn.is_alone = turn.is_alone or not self._combines or turn.scope in self._slow
+        return turn
+
+    def _wait_for_turn(self, turn: BlockingTurn) -> None:
+        group = _Group([self._placed(turn)])
+        if self._waiting or self._running:
+            self.submit(turn)
+            return turn.wait()
+        try:  # nobody else is writing, so no other thread is needed
+            self._running.add(group)
+            turn.take_alone()
+        finally:
+            self._running.discard(group)
+        self._note_speed(turn)
+        return self._dispatch() if self._waiting else None
+
+    def _dispatch(self) -> None:
+        while group := self._next_group():
+            start(lambda group=group: self._work(group))  # type: ignore[misc]
+
+    def _next_group(self) -> _Group | None:
+        with self._guard:
+            running, taken, keys = tuple(self._running), list[Turn](), set[object]()
+            busy = {lane for each in running for lane in each.lanes}
+            gathers = any(each.gathers for each in running)
+            for turn in self._waiting if len(running) < _MOST_THREADS else ():
+                if turn.lane in busy or (gathers and not turn.is_alone):
+                    continue
+                own = {each.key for each in turn.write.checker.edits.edits} if not turn.is_alone else set()
+                if not taken or (not turn.is_alone and (turn.lane is None) == (taken[0].lane is None) and keys.isdisjoint(own)):
+                    taken.append(turn)
+                    keys |= own
+                if taken[0].is_alone or len(taken) == _MOST_COMBINED:
+                    break
+            for turn in taken:
+                self._waiting.remove(turn)
+            if (self._waiting or len(taken) > 1) and not self._is_watched:
+                start(self._watch)
+                self._is_watched = True
+            if not taken:
+                return None
+            self._running.add(group := _Group(taken))
+            return group
+
+    def _work(self, first: _Group) -> None:
+        group: _Group | None = first
+        while group:
+            try:
+                self._end(group, self._run(group))
+            finally:
+                self._running.discard(group)
+            if (group := self._next_group()) and self._waiting:
+                self._dispatch()
+
+    def _run(self, group: _Group) -> Sequence[Turn]:
+        if len(turns := group.turns) == 1:
+            try:
+                turns[0].call(turns[0].take_alone)
+            except BaseException as error:
+                turns[0].write.end_turn(None, error)
+            return turns
+        opens: Callable = self._store.transaction if len(group.lanes) == 1 else self._store.try_transaction  # type: ignore[type-arg,attr-defined]
+        group.combination = Combination(turns, opens(group.lanes), self._wait_again)
+        with having_waited(monotonic() - turns[0].arrived):
+            return group.combination.run()
+
+    def _end(self, group: _Group, turns: Sequence[Turn]) -> None:
+        group.lanes = ()  # observers hold no lock
+        for turn in turns:
+            self._note_speed(turn)
+            turn.end()
+
+    def _note_speed(self, turn: Turn) -> None:
+        (self._slow.add if turn.write.check_seconds > _SLOW else self._slow.discard)(turn.scope)
+
+    def _wait_again(self, turns: Sequence[Turn]) -> None:
+        with self._guard:
+            self._waiting[:0] = turns
+
+    def _watch(self) -> None:
+        """While writes wait: time them out, and let them past a slow one."""
+        while True:
+            time.sleep(_SLOW)
+            with self._guard:
+                running = tuple(self._running)
+                if not (self._waiting or any(len(each.turns) > 1 for each in running)):
+                    self._is_watched = False
+                    return
+                late = {each for each in self._waiting if monotonic() - each.arrived > self.timeout + _SLOW}
+                self._waiting = [each for each in self._waiting if each not in late]
+            for turn in late:
+                turn.write.end_turn(None, lock_timed_out())
+            if late:
+                start(lambda late=late: [each.end() for each in late])  # type: ignore[misc]
+            for group in running:
+                if (combination := group.combination) and combination.cut_off(slower_than=2 * _SLOW):
+                    start(lambda group=group, rest=combination: self._end(group, rest.commit()))  # type: ignore[misc]
+            self._dispatch()
