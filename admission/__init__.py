@@ -28,7 +28,7 @@ from admission._core import (
 )
 from admission._declared import pipeline_for
 from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction
-from admission.control_plane import AsyncWatch, ControlPlane, Watch, WriteOptions
+from admission.control_plane import AsyncControlPlane, AsyncWatch, ControlPlane, Watch, WriteOptions
 
 if TYPE_CHECKING:
     from admission import builtin
@@ -45,6 +45,7 @@ else:
 
 __all__ = [
     "Admission",
+    "AsyncControlPlane",
     "AsyncWatch",
     "Batch",
     "BlobProber",

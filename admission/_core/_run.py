@@ -82,7 +82,7 @@ class Run:
         if Phase.VALIDATING in self.phases:
             with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
                 reads.lock_values(value for case in cases for value in _values_taken(case))
-            read_ahead(reads, ((case.plan, case.request.change) for case in cases))
+                reads.read_ahead(announced_lookups((case.plan, case.request.change) for case in cases))
             for case in cases:
                 self._apply(Phase.VALIDATING, case, state_for(case))
                 case.denials = case.denials or _broken_invariants(case.request.change, reads)
@@ -159,19 +159,14 @@ class Run:
         )
 
 
-def read_ahead(reads: Reads, planned: Iterable[tuple[Sequence[Stage], Change]], first: Iterable[Lookup] = ()) -> None:
-    """Make together the reads `first`, and those that these stages announce for these changes."""
-
-    def lookups() -> Iterator[Lookup]:
-        yield from first
+def announced_lookups(planned: Iterable[tuple[Sequence[Stage], Change]]) -> Iterator[Lookup]:
+    """The reads that these stages expect to make for these changes. They are only hints, so an error is ignored."""
+    with contextlib.suppress(Fault):
         for plan, change in planned:
             for stage in plan:
                 if stage.rollout.mode is not Mode.OFF and hasattr(stage.admission, "lookups"):
-                    with contextlib.suppress(Exception):  # it is only a hint
+                    with contextlib.suppress(Exception):
                         yield from stage.admission.lookups(change)
-
-    with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
-        reads.read_ahead(lookups())
 
 
 def _values_taken(case: _Case) -> Iterator[str]:

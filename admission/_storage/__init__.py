@@ -13,7 +13,7 @@ from admission._storage._adapter import (
     waking,
     write,
 )
-from admission._storage._deadline import deadline_in, having_waited, seconds_until
+from admission._storage._deadline import deadline_in, having_waited, lock_timed_out, seconds_until
 from admission._storage._index import ObjectIndex, StoredKinds, sort_key
 from admission._storage._log import (
     LOG_SIZE,
@@ -31,4 +31,5 @@ from admission._storage._log import (
 from admission._storage._overlay import Overlay, Undone
 from admission._storage._paging import Page, namespaces_in, read_page, scan
 from admission._storage._protocols import IndexedReader, Lookup, SortKey, Store, StoreReader, Transaction
-from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable, start
+from admission._storage._sharing import combines, note_committed_read, noticing_committed_reads
+from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable, on_thread, start

@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 
+from fault import Unavailable
+
 _waited = ContextVar("waited", default=0.0)
 
 
@@ -24,3 +26,7 @@ def deadline_in(timeout: float) -> float:
 
 def seconds_until(deadline: float) -> float:
     return max(0.0, deadline - time.monotonic())
+
+
+def lock_timed_out() -> Unavailable:
+    return Unavailable("another write held the lock for too long; try again", code="lock-timeout")

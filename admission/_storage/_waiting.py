@@ -3,19 +3,27 @@
 import contextlib
 import contextvars
 import inspect
+import math
 import os
 import queue
 import threading
+import weakref
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
+from admission._storage._deadline import lock_timed_out
 from fault import Internal
 
 T = TypeVar("T")
 _Inbox: TypeAlias = "queue.SimpleQueue[Callable[[], object]]"
+Pool: TypeAlias = tuple[object, int]
+"""A name, and how many threads may work under it for one event loop."""
 
+_MOST_CALLS = 32
+_depth = contextvars.ContextVar("depth", default=0)
+_rooms = weakref.WeakValueDictionary[object, Any]()
 _IDLE_SECONDS = 2
 _idle: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
@@ -74,10 +82,28 @@ class LoopWaiter(Waiter):
         if self.cancelled:
             call.cancel()
 
-    async def run(self, work: Callable[[], T]) -> T:
-        # A thread of its own: in a bounded pool, waiting rules could starve the very reads that they wait for.
-        start(lambda: self._work(work))
+    async def run(self, work: Callable[[], T], *pools: Pool, patience: float = math.inf) -> T:
+        """Call `work` on a thread, once each of `pools` has room. Raises Unavailable after `patience` seconds."""
+        import asyncio
+
+        # Work that waits for a nested call keeps its thread, so such a call has pools of its own.
+        keys = [(id(self.loop), _depth.get(), *each) for each in pools or [("calls", _MOST_CALLS)]]
+        with contextlib.ExitStack() as places:
+            try:
+                async with asyncio.timeout(None if patience == math.inf else patience):
+                    for room in [_rooms.setdefault(key, asyncio.Semaphore(key[-1])) for key in keys]:
+                        await room.acquire()
+                        places.callback(self._soon, room.release)
+            except TimeoutError:
+                raise lock_timed_out() from None
+            held = places.pop_all()
+        return cast(T, await self.serve(lambda: start(lambda: self._work(work, held))))
+
+    async def serve(self, begin: Callable[[], object]) -> object:
+        """Call `begin`, and then await what other threads ask for until one of them calls `finish`."""
+        token = _depth.set(_depth.get() + 1)
         try:
+            begin()
             while (question := await self._questions.get())[0] == "await":
                 try:
                     self._answers.put((await question[1], None))
@@ -88,19 +114,28 @@ class LoopWaiter(Waiter):
             self._answers.put((None, Cancelled()))
             for call in tuple(self._calls):
                 call.cancel()
+            with contextlib.suppress(ValueError):  # the garbage collector may close this in another context
+                _depth.reset(token)
         if question[0] == "raise":
             raise question[1]
-        return cast(T, question[1])
+        return question[1]
 
-    def _work(self, work: Callable[[], object]) -> None:
-        try:
-            self._ask("return", work())
-        except BaseException as error:
-            self._ask("raise", error)
+    def finish(self, result: object = None) -> None:
+        self._ask("return", result)
+
+    def _work(self, work: Callable[[], object], places: contextlib.ExitStack) -> None:
+        with places:
+            try:
+                self.finish(work())
+            except BaseException as error:
+                self._ask("raise", error)
 
     def _ask(self, verb: str, value: object) -> None:
+        self._soon(partial(self._questions.put_nowait, (verb, value)))
+
+    def _soon(self, call: Callable[[], object]) -> None:
         with contextlib.suppress(RuntimeError):  # the loop has closed, so the call was cancelled
-            self.loop.call_soon_threadsafe(self._questions.put_nowait, (verb, value))
+            self.loop.call_soon_threadsafe(call)
 
     def _await(self, awaitable: Any) -> Any:
         value, error = None, cast("BaseException | None", Cancelled())
@@ -112,6 +147,11 @@ class LoopWaiter(Waiter):
         if error:
             raise error
         return value
+
+
+async def on_thread(work: Callable[[], T]) -> T:
+    """Call `work` without blocking the loop, on one of a bounded number of threads."""
+    return await LoopWaiter().run(work, ("plain", _MOST_CALLS))
 
 
 def start(work: Callable[[], object]) -> None:

@@ -1,13 +1,13 @@
 """What happens under the lock: from a caller's edits to the reviews, and to what the store must put and delete."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
-from admission._core import Change, Identity, Operation, Phase, Pipeline, Request, Review, is_failure, read_ahead
-from admission._storage import Reads, Store, StoreReader, Waiter, is_stub, locks_values
+from admission._core import Change, Identity, Operation, Phase, Pipeline, Request, Review, announced_lookups, is_failure
+from admission._storage import Lookup, Reads, Store, StoreReader, Waiter, is_stub, locks_values
 from admission.control_plane._deletion import Finalizing, cascade
 from admission.control_plane._dependencies import Dependencies
 from admission.control_plane._edits import Edits
@@ -56,18 +56,19 @@ class Checker:
     dry_run: bool
     on_progress: Callable[[], object] | None = None
 
-    def read_ahead(self, reads: Reads) -> None:
+    def lookups(self) -> Iterator[Lookup]:
         """The old objects, and with them what the rules will read about the objects that were given whole."""
         given = ((each, each.operation or Operation.CREATE) for each in self.edits.edits if each.object is not None)
         plan = self.wiring.pipeline.plan
         planned = ((plan(edit.key[0].gvk, verb), Change(verb, None, edit.object)) for edit, verb in given)
-        read_ahead(reads, planned, first=self.edits.lookups())
+        yield from self.edits.lookups()
+        yield from announced_lookups(planned)
 
     def check(self, store: StoreReader, waiter: Waiter, scopes: Collection[str | None]) -> Checked:
         """Raises NeedsWiderLock if the locks on `scopes` are not enough, or a fault such as NotFound."""
         dependencies, pipeline, edits = self.wiring.dependencies, self.wiring.pipeline, self.edits
         with contextlib.closing(Reads(store, waiter, lenient=edits.force)) as found:
-            self.read_ahead(found)
+            found.read_ahead(self.lookups())
             try:
                 asked = edits.changes(found)
                 changes = [*asked, *cascade(dependencies, found, asked, edits.orphan)]

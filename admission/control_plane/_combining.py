@@ -24,7 +24,7 @@ from admission._storage import (
 from admission.control_plane._checking import Writes
 from admission.control_plane._turns import Turn
 from api_types import Resource
-from api_types._internal import R, key_of
+from api_types._internal import Key, R, key_of, kind_info
 from fault import Fault
 
 _LONGEST_GROUP = 0.02  # seconds after which no further write is checked
@@ -41,21 +41,28 @@ class _Staged(Overlay):
 
     def __init__(self, reads: Reads) -> None:
         super().__init__(reads)
-        self._reads, self._kinds, self.write_refusal = reads, set[type[Resource]](), reads.write_refusal
+        self._reads, self.write_refusal, self.keys = reads, reads.write_refusal, set[Key]()
         self.was_read = False
         """Whether a write has met one of the staged objects, whose versions are not known until the commit."""
 
     def add(self, writes: Writes) -> None:
         for obj, stays in writes:
-            self.change(key_of(obj), self.get(*key_of(obj)), obj if stays else None)
-            self._kinds.add(type(obj))
+            self.change(key_of(obj), self._reads.get(*key_of(obj)), obj if stays else None)
+            self.keys.add(key_of(obj))
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
-        self.was_read |= self.has_changed((kind, namespace, name))
+        self.was_read |= bool(self.keys) and self.has_changed(kind, namespace, name)
         return super().get(kind, namespace, name)
 
+    def has_changed(self, kind: type[Resource], namespace: str | None, name: str) -> bool:
+        return (kind_info(kind).name, namespace, name) in self.changed
+
     def owned_kinds(self, owners: Sequence[Resource]) -> Collection[type[Resource]]:
-        return self._kinds.union(self._reads.owned_kinds(owners, ()))
+        return dict.fromkeys((*self._reads.owned_kinds(owners, ()), *(kind for kind, _, _ in self.keys)))
+
+
+class _StagedFarAway(_Staged):
+    """Over a database for which round trips count."""
 
     def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
         self._reads.read_ahead(lookups)
@@ -102,7 +109,8 @@ class Combination:
             self._transaction = self._open.enter_context(self._opening)
         except Exception:
             return self._give_up()
-        self._staged = _Staged(reads := Reads(self._transaction))
+        reads = Reads(self._transaction)
+        self._staged = (_StagedFarAway if hasattr(self._transaction, "look_up") else _Staged)(reads)
         self._store = _Revocable(self._staged)
         with contextlib.suppress(Fault):
             reads.read_ahead(each for turn in self._unchecked for each in turn.write.checker.lookups())
@@ -160,7 +168,11 @@ class Combination:
             self._checking = None
         # A rule that goes round `request.store` has not seen the staged objects.
         turn.is_alone = self._store.is_closed or bool(committed_reads and self._staged.changed)
-        if turn.is_alone or self._staged.was_read or any(self._staged.has_changed(key_of(obj)) for obj, _ in writes or ()):
+        if (
+            turn.is_alone
+            or self._staged.was_read
+            or any(self._staged.has_changed(*key_of(obj)) for obj, _ in writes or ())
+        ):
             self._again([turn])
         else:
             self._staged.add(writes or ())

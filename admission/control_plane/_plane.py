@@ -1,6 +1,6 @@
 import functools
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict, Unpack, cast
+from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack, cast
 
 import attrs
 
@@ -18,14 +18,17 @@ from admission._storage import (
     record_rules,
 )
 from admission.control_plane._audit import audit_store
+from admission.control_plane._checking import Wiring
 from admission.control_plane._dependencies import Dependencies
 from admission.control_plane._edits import Edit, Edits
+from admission.control_plane._queue import WriteQueue
 from admission.control_plane._watch import AsyncWatch, Position, Watch
-from admission.control_plane._write import CallerError, Wiring, Write, WriteOptions
+from admission.control_plane._write import CallerError, Write, WriteOptions
 from api_types import Resource
 from api_types._internal import Key, R, Selector, describe, key_of
 from fault import BadRequest, Fault, NotFound
 
+T = TypeVar("T")
 Patch: TypeAlias = Mapping[str, Any] | Callable[[R], R]
 
 
@@ -50,7 +53,7 @@ class ControlPlane:
     def __init__(self, store: Store, pipeline: Pipeline) -> None:
         are_all_known = bool(kinds_of(store) or pipeline.kinds)
         pipeline, kinds = wired(pipeline, kinds_of(store))
-        self._store = store
+        self._store, self._queue = store, WriteQueue(store)
         self._wiring = Wiring(store, pipeline, Dependencies(kinds_of(store) or kinds, are_all_known))
         record_rules(store, {kind: enforced_names(pipeline, kind) for kind in kinds_of(store) or ()})
 
@@ -170,7 +173,7 @@ class ControlPlane:
             return selector.matches(obj.metadata) and (names is None or obj.metadata.name in names)
 
         edits = Edits([Edit(Operation.DELETE, _key(kind, namespace, ""), matches=matches)], True, orphan=orphan)
-        return cast(Sequence[R], self._write(edits, options))
+        return self._write(edits, options, lambda objects: objects)
 
     def apply(
         self,
@@ -182,7 +185,8 @@ class ControlPlane:
     ) -> Sequence[Resource]:
         """Create or update `objects` and delete `delete` in one transaction. Rules check the batch's end state."""
         puts = _puts(objects)
-        return self._write(Edits([*puts, *_deletes(delete)], True, force=force), options)[: len(puts)]
+        edits = Edits([*puts, *_deletes(delete)], True, force=force)
+        return self._write(edits, options, lambda objects: objects[: len(puts)])
 
     def sync(
         self,
@@ -210,7 +214,8 @@ class ControlPlane:
 
         edits += [Edit(Operation.DELETE, (kind, namespace, ""), matches=is_pruned) for kind, namespace in prune]
         options = WriteOptions(identity=identity, dry_run=dry_run)
-        return Write(self._wiring, Edits(edits, True, True, force), options, on_progress, locks=not dry_run).perform()
+        write = Write(self._wiring, Edits(edits, True, True, force), options, on_progress, locks=not dry_run)
+        return self._perform(write, lambda: write.outcome()[0])
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
         """Review each stored object as if it were being created among the others. No lock is taken.
@@ -222,15 +227,23 @@ class ControlPlane:
         return audit_store(self._wiring, kinds)
 
     def _write_one(self, edit: Edit, options: WriteOptions, *, force: bool = False, orphan: bool = False) -> Resource:
-        return self._write(Edits([edit], force=force, orphan=orphan), options)[0]
+        edits = Edits([edit], force=force, orphan=orphan)
+        return self._write(edits, options, lambda objects: cast(Resource, objects[0]))
 
-    def _write(self, edits: Edits, options: WriteOptions) -> Sequence[Resource]:
-        """The object of each change that was asked for: as it is now or, if it is gone, as it was."""
-        reviews = (write := Write(self._wiring, edits, options)).perform()
-        _conclude(reviews, options, unnamed=0 if edits.is_batch else 1)
-        return [
-            cast(Resource, each.request.old) if each.object is None else each.object for each in reviews[: write.asked]
-        ]
+    def _write(self, edits: Edits, options: WriteOptions, pick: Callable[[Sequence[Any]], T]) -> T:
+        """`pick` gets the object of each change that was asked for: as it is now or, if it is gone, as it was."""
+
+        def result() -> T:
+            reviews, asked = write.outcome()
+            _conclude(reviews, options, unnamed=0 if edits.is_batch else 1)
+            return pick([each.request.old if each.object is None else each.object for each in reviews[:asked]])
+
+        return self._perform(write := Write(self._wiring, edits, options), result)
+
+    def _perform(self, write: Write, result: Callable[[], T]) -> T:
+        """Every method that writes ends here, and does nothing before that could block."""
+        self._queue.perform(write)
+        return result()
 
     def _position(
         self,

@@ -1,17 +1,20 @@
-"""Where the writes of a control plane wait for the lock, without a thread each, and are combined if the store allows."""
+"""Where the writes of a control plane wait for the lock, and are combined if the store allows."""
 
 import math
 import threading
 import time
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from time import monotonic
+from typing import Any
 
-from admission._storage import Store, after_fork, combines, having_waited, lock_timed_out, start
+from admission._storage import LoopWaiter, Store, after_fork, combines, having_waited, lock_timed_out, start
 from admission.control_plane._combining import Combination
 from admission.control_plane._turns import BlockingTurn, Turn
 from admission.control_plane._write import Write
 
 _MOST_THREADS = _MOST_COMBINED = 32
+_MOST_ASKING = 64  # remote rules, for tasks
 _SLOW = 0.025  # seconds for which a write may hold up those of other namespaces
 
 
@@ -32,8 +35,9 @@ class _Group:
 class WriteQueue:
     def __init__(self, store: Store) -> None:
         self._store, self._combines = store, combines(store)
-        self._locks_namespaces = not self._combines or hasattr(store, "try_transaction")
-        self.timeout: float = getattr(store, "lock_timeout", math.inf)
+        self._try_transaction: Any = getattr(store, "try_transaction", None)
+        """Locks several namespaces, each by itself. The writers of a combining store without it all take turns."""
+        self._timeout: float = getattr(store, "lock_timeout", math.inf)
         self._start_afresh()
         after_fork(self, WriteQueue._start_afresh)
 
@@ -45,32 +49,41 @@ class WriteQueue:
 
     def perform(self, write: Write) -> None:
         """Take a write to its end, on this thread."""
-        try:
-            while write.is_open:
-                if write.awaits_remote_rules:
-                    write.ask_remote_rules()
-                elif self._combines and write.locks:
-                    self._wait_for_turn(BlockingTurn(write))
-                else:
-                    write.take_turn()
-        finally:
-            write.tell_observers()
+        while write.is_open:
+            if write.awaits_remote_rules:
+                write.ask_remote_rules()
+            elif self._combines and write.locks:
+                self._wait_for_turn(BlockingTurn(write))
+            else:
+                write.take_turn()
 
-    def submit(self, turn: Turn) -> None:
+    async def perform_async(self, write: Write) -> None:
+        """The same for a task, which holds no thread while it waits for the lock."""
+        while write.is_open:
+            write.waiter = waiter = LoopWaiter()
+            if write.awaits_remote_rules:  # a service that hangs for one namespace leaves threads for the others
+                pools = ((("remote", *write.scopes), _MOST_ASKING // 4), ("remote", _MOST_ASKING))
+                await waiter.run(partial(_then_tell, write.ask_remote_rules, write), *pools, patience=self._timeout)
+            elif write.locks:
+                await waiter.serve(partial(self._submit, Turn(write, partial(_tell_and_finish, write, waiter))))
+            else:
+                await waiter.run(partial(_then_tell, write.take_turn, write))
+
+    def _submit(self, turn: Turn) -> None:
         """Return at once. The turn ends on another thread."""
         with self._guard:
             self._waiting.append(self._placed(turn))
         self._dispatch()
 
     def _placed(self, turn: Turn) -> Turn:
-        turn.lane = turn.scope if self._locks_namespaces else None
+        turn.lane = None if self._combines and not self._try_transaction else turn.scope
         turn.is_alone = turn.is_alone or not self._combines or turn.scope in self._slow
         return turn
 
     def _wait_for_turn(self, turn: BlockingTurn) -> None:
         group = _Group([self._placed(turn)])
         if self._waiting or self._running:
-            self.submit(turn)
+            self._submit(turn)
             return turn.wait()
         try:  # nobody else is writing, so no other thread is needed
             self._running.add(group)
@@ -82,7 +95,7 @@ class WriteQueue:
 
     def _dispatch(self) -> None:
         while group := self._next_group():
-            start(lambda group=group: self._work(group))  # type: ignore[misc]
+            start(partial(self._work, group))
 
     def _next_group(self) -> _Group | None:
         with self._guard:
@@ -93,7 +106,9 @@ class WriteQueue:
                 if turn.lane in busy or (gathers and not turn.is_alone):
                     continue
                 own = {each.key for each in turn.write.checker.edits.edits} if not turn.is_alone else set()
-                if not taken or (not turn.is_alone and (turn.lane is None) == (taken[0].lane is None) and keys.isdisjoint(own)):
+                if not taken or (
+                    not turn.is_alone and (turn.lane is None) == (taken[0].lane is None) and keys.isdisjoint(own)
+                ):
                     taken.append(turn)
                     keys |= own
                 if taken[0].is_alone or len(taken) == _MOST_COMBINED:
@@ -112,7 +127,7 @@ class WriteQueue:
         group: _Group | None = first
         while group:
             try:
-                self._end(group, self._run(group))
+                self._finish(group, partial(self._run, group))
             finally:
                 self._running.discard(group)
             if (group := self._next_group()) and self._waiting:
@@ -125,13 +140,17 @@ class WriteQueue:
             except BaseException as error:
                 turns[0].write.end_turn(None, error)
             return turns
-        opens: Callable = self._store.transaction if len(group.lanes) == 1 else self._store.try_transaction  # type: ignore[type-arg,attr-defined]
+        opens = self._store.transaction if len(group.lanes) == 1 else self._try_transaction
         group.combination = Combination(turns, opens(group.lanes), self._wait_again)
         with having_waited(monotonic() - turns[0].arrived):
             return group.combination.run()
 
-    def _end(self, group: _Group, turns: Sequence[Turn]) -> None:
+    def _finish(self, group: _Group, work: Callable[[], Sequence[Turn]]) -> None:
+        ended = work()
         group.lanes = ()  # observers hold no lock
+        self._end(ended)
+
+    def _end(self, turns: Collection[Turn]) -> None:
         for turn in turns:
             self._note_speed(turn)
             turn.end()
@@ -152,13 +171,27 @@ class WriteQueue:
                 if not (self._waiting or any(len(each.turns) > 1 for each in running)):
                     self._is_watched = False
                     return
-                late = {each for each in self._waiting if monotonic() - each.arrived > self.timeout + _SLOW}
+                late = {each for each in self._waiting if monotonic() - each.arrived > self._timeout + _SLOW}
                 self._waiting = [each for each in self._waiting if each not in late]
             for turn in late:
                 turn.write.end_turn(None, lock_timed_out())
             if late:
-                start(lambda late=late: [each.end() for each in late])  # type: ignore[misc]
+                start(partial(self._end, late))
             for group in running:
                 if (combination := group.combination) and combination.cut_off(slower_than=2 * _SLOW):
-                    start(lambda group=group, rest=combination: self._end(group, rest.commit()))  # type: ignore[misc]
+                    start(partial(self._finish, group, combination.commit))
             self._dispatch()
+
+
+def _then_tell(step: Callable[[], object], write: Write) -> None:
+    """Observers may block, so they are called here and not on the caller's loop."""
+    step()
+    if not write.is_open:
+        write.tell_observers()
+
+
+def _tell_and_finish(write: Write, waiter: LoopWaiter) -> None:
+    try:
+        _then_tell(lambda: None, write)
+    finally:
+        waiter.finish()

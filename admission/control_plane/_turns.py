@@ -39,7 +39,7 @@ class BlockingTurn(Turn):
 
     def __init__(self, write: Write) -> None:
         self._inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
-        super().__init__(write, lambda: self._inbox.put(None))
+        super().__init__(write, lambda: write.tell_observers() if write.waiter.cancelled else self._inbox.put(None))
 
     def call(self, work: Callable[[], T]) -> T:
         self._inbox.put((work, answer := Future[T]()))

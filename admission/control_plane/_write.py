@@ -34,8 +34,8 @@ class CallerError(Exception):
 class Write:
     """Makes its edits in one transaction, if all of them are allowed. Without `locks`, it only reads.
 
-    It takes turns at the lock while it `is_open`. One is enough, unless it needs a wider lock or has remote rules. Those
-    are asked between two turns, and again if the second turn finds other objects.
+    It takes turns at the lock while it `is_open`. One is enough, unless it needs a wider lock or has remote rules.
+    Those are asked between two turns, and again if the second turn finds other objects.
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from admission._core import ANONYMOUS, Identity
-from admission.control_plane import ControlPlane
+from admission.control_plane import AsyncControlPlane, ControlPlane, blocking_plane_of
 from admission.files import FileSource
 from admission.server._access import Access, Authenticator, Authorizer, Guard
 from admission.server._discovery import core_resources, discovery
@@ -30,7 +30,7 @@ _Handler: TypeAlias = Callable[[Request, Identity], Awaitable[ASGIApp]]
 
 
 def create_app(
-    source: ControlPlane | FileSource,
+    source: ControlPlane | AsyncControlPlane | FileSource,
     kinds: Iterable[type[Resource]],
     *,
     authenticator: Authenticator,
@@ -42,6 +42,7 @@ def create_app(
 
     Setting `stopping` ends every watch. Open watches would otherwise hold up the shutdown of the host.
     """
+    source = blocking_plane_of(source) if isinstance(source, AsyncControlPlane) else source
     kinds, guard, streams = list(Kinds(kinds)), Guard(authenticator, authorizer), Streams(max_watches, stopping)
     about, resources = _About(source, kinds, guard), Endpoint(Resources(source, kinds, guard, streams).respond, guard)
     namespaces = Namespaces(plane := plane_of(source), kinds, guard, streams)

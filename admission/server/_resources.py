@@ -1,6 +1,5 @@
 """The resource routes: authorize, guard, read the body, and hand over to the control plane."""
 
-import functools
 from collections.abc import Container, Iterable
 
 import attrs
@@ -11,7 +10,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from admission._core import Identity, Pipeline
-from admission.control_plane import ControlPlane
+from admission.control_plane import ControlPlane, async_plane_of
 from admission.files import FileSource
 from admission.server import _options as asked
 from admission.server._access import Access, Guard
@@ -21,7 +20,6 @@ from admission.server._routing import ResourceRoutes
 from admission.server._streams import Streams
 from admission.server._views import View, view_for
 from admission.server._watching import Watching
-from admission.server._writers import Writers
 from admission.server._writing import Writing
 from api_types import Resource
 
@@ -33,7 +31,8 @@ class Resources:
         self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], guard: Guard, streams: Streams
     ) -> None:
         self._source, self._router, self._guard, self._streams = source, ResourceRoutes(kinds), guard, streams
-        self._plane, self._writers = plane_of(source), Writers()
+        self._plane = plane_of(source)
+        self._async_plane = async_plane_of(self._plane)
         self._watching = Watching(self._plane)
 
     async def respond(self, request: Request, identity: Identity) -> ASGIApp:
@@ -77,18 +76,18 @@ class Resources:
     async def _write(self, request: Request, identity: Identity, access: Access, view: View) -> Response:
         if isinstance(self._source, FileSource):
             self._source.transaction(())  # which refuses, before any body is read
-        writing = Writing(self._plane, access, view, request.query_params, await read_body(request))
+        writing = Writing(self._async_plane, access, view, request.query_params, await read_body(request))
         if access.verb == "delete" and access.name is None:
             writing.names = await self._deletable(identity, access, view.kind, request.query_params)
-        return await self._writers.run(access.namespace, lambda: writing.respond(identity))
+        return await writing.respond(identity)
 
     async def _deletable(
         self, identity: Identity, access: Access, kind: type[Resource], query: QueryParams
     ) -> Container[str]:
         """The selected names. The caller must be one who could have listed them, and deleted them one by one."""
         await self._guard.require(identity, attrs.evolve(access, verb="list"))
-        listing = functools.partial(self._plane.list, kind, access.namespace, **asked.selection(query))
-        names = {obj.metadata.name for obj in await to_thread.run_sync(listing)}
+        listed = await self._async_plane.list(kind, access.namespace, **asked.selection(query))
+        names = {obj.metadata.name for obj in listed}
         for name in names:
             await self._guard.require(identity, attrs.evolve(access, name=name))
         return names

@@ -6,8 +6,9 @@ from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
+from typing import Any
 
-from admission._storage import ObjectIndex, Transaction
+from admission._storage import ObjectIndex, Transaction, note_committed_read
 from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect, meta_row
@@ -26,6 +27,7 @@ _PRUNE_EVERY = 100  # writes
 
 class SqlStore(BuiltinStore):
     _dialect: Dialect
+    combines_writes = True
 
     @abstractmethod
     def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
@@ -190,6 +192,10 @@ class _CommittedRows(RowReader):
             return self._index(kind).total(kind, namespace, path)
         self._require_current(self._sql)
         return super().indexed_total(kind, namespace, path)
+
+    def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
+        note_committed_read()
+        return super()._query(statement, parameters)
 
     def _index(self, kind: type[Resource]) -> ObjectIndex:
         if kind not in self._unindexed:

@@ -6,10 +6,10 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from admission.server._writers import Writers
 
 import fault
 from admission.cli._reloads import YieldingToReloads
-from admission.server._writers import Writers
 from admission.stores import open_store
 from api_types.v1alpha1 import KINDS
 
