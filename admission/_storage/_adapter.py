@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from admission._storage._contention import lost_lock
 from admission._storage._index import ObjectIndex
 from admission._storage._log import ChangeLog, Wake
 from admission._storage._overlay import Overlay
@@ -264,7 +265,7 @@ def store_failure(error: Exception) -> Fault:
     """What to raise for an error out of a store. Even a `NotFound` of its own is no verdict on the write."""
     if isinstance(error, Internal | Unavailable):
         return error
-    failure = Internal("the store failed", code="store-failed")
+    failure = lost_lock(error) or Internal("the store failed", code="store-failed")
     failure.__cause__ = error
     return failure
 

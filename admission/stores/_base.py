@@ -1,5 +1,3 @@
-import contextlib
-import threading
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -7,10 +5,10 @@ from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Self
 
-from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, as_name, seconds_until
+from admission._storage import LOG_SIZE, SortKey, StoredKinds, Transaction, as_name
 from api_types import Resource
 from api_types._internal import R, key_of, kind_info, readable
-from fault import Fault, Internal, Unavailable
+from fault import Fault, Internal
 
 _LONGEST_WAIT, _LONGEST_LOG = 86_400, 1_000_000_000
 
@@ -94,6 +92,11 @@ class BuiltinStore(BuiltinReads, ABC):
         """The kinds that the store was opened with."""
         return tuple(self._kinds)
 
+    @property
+    def lock_timeout(self) -> float:
+        """How many seconds in total a write waits for its locks."""
+        return self._lock_timeout
+
     def unloaded_kinds(self) -> Sequence[str]:
         """The names of the kinds that have stored objects, but that the store was not opened with."""
         return ()
@@ -141,17 +144,3 @@ class BuiltinStore(BuiltinReads, ABC):
     def _refuse_if_read_only(self) -> None:
         if self._read_only:
             raise Internal("the store was opened read-only", code="read-only")
-
-
-@contextlib.contextmanager
-def holding(lock: "threading.Lock | threading.Semaphore", deadline: float) -> Iterator[None]:
-    if not lock.acquire(timeout=seconds_until(deadline)):
-        raise lock_timed_out()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def lock_timed_out() -> Unavailable:
-    return Unavailable("another write held the lock for too long; try again", code="lock-timeout")

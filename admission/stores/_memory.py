@@ -6,8 +6,19 @@ from fractions import Fraction
 from typing import Any
 
 from admission._secrets import may_hold_secrets, scrubbed, secrets_in
-from admission._storage import Event, MemoryLog, ObjectIndex, Overlay, SortKey, StoredKinds, Transaction, deadline_in
-from admission.stores._base import BuiltinStore, holding
+from admission._storage import (
+    Event,
+    MemoryLog,
+    ObjectIndex,
+    Overlay,
+    SortKey,
+    StoredKinds,
+    Transaction,
+    Turns,
+    deadline_in,
+    fork_guard,
+)
+from admission.stores._base import BuiltinStore
 from api_types import Resource
 from api_types._internal import Key, R, key_of, kind_info
 
@@ -18,14 +29,14 @@ class MemoryStore(BuiltinStore):
     def __init__(self, kinds: Iterable[type[Resource]], *options: Any) -> None:
         super().__init__(kinds, *options)
         self._objects = ObjectIndex(kinds=self._kinds)
-        self._writer, self._committing = threading.Lock(), threading.RLock()
+        self._writer, self._committing = Turns(), fork_guard()
         self.change_log = _ScrubbingLog(self._log_size, self._committing)
         self.with_stubs = _Committed(self._objects, self._committing)
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
         self._refuse_if_read_only()
-        with holding(self._writer, deadline_in(self._lock_timeout)):
+        with self._writer.take(deadline_in(self._lock_timeout)):
             yield (transaction := _Transaction(self._objects, self._kinds))
             with self._committing:
                 for obj, kept in transaction.writes:

@@ -1,5 +1,4 @@
 import contextlib
-import threading
 import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -9,13 +8,21 @@ from typing import Any
 import psycopg
 from psycopg_pool import ConnectionPool
 
-from admission._storage import deadline_in, seconds_until
-from admission.stores._base import holding, lock_timed_out
+from admission._storage import Transaction, Turns, after_fork, deadline_in, fork_guard, lock_timed_out, seconds_until
 from admission.stores._format import READ_META
-from admission.stores._locks import milliseconds, scope, trying_statement, waiting_statements
+from admission.stores._locks import (
+    Lock,
+    milliseconds,
+    namespace_locks,
+    scope,
+    separate_locks,
+    trying_statement,
+    waiting_statement,
+)
 from admission.stores._postgres_log import ListeningLog
 from admission.stores._postgres_settings import connection_settings, dialect_for_search_path
 from admission.stores._postgres_wire import Connection, Session, as_faults
+from admission.stores._row_writer import SqlWrite
 from admission.stores._rows import RowReader, Sql, SqlTransaction
 from admission.stores._sql import SqlStore
 from admission.stores._sql_log import SqlLog
@@ -27,12 +34,23 @@ _MOST_WRITING = 16  # the other connections are always there for reads
 _MOST_WAITING = 4  # of those that write, so that the rest are there for namespaces that are free
 _RETRY_SECONDS = 0.05
 _CONNECTION_WAIT = 3.0
+_SILENCE_MS = 50_000  # after which the server ends the transaction of a replica that is lost or frozen
+_IDLE = "idle_in_transaction_session_timeout"
 _SETTINGS = (
     "SELECT set_config('lock_timeout', ?, {0}), set_config('enable_seqscan', 'off', {0}),"
-    " set_config('enable_bitmapscan', 'off', {0}), set_config('jit', 'off', {0})"
+    " set_config('enable_bitmapscan', 'off', {0}), set_config('jit', 'off', {0}),"
+    f" set_config('{_IDLE}', CAST(CAST(LEAST({_SILENCE_MS},"
+    f" NULLIF(1000 * EXTRACT(EPOCH FROM CAST(current_setting('{_IDLE}') AS INTERVAL)), 0)) AS INT) AS TEXT), {{0}})"
 )
 """Every statement is a lookup by key. A scan that was planned while a table was small would outlive that. A scan that
 cannot be avoided then looks so costly that the server would compile it, on every write."""
+_KEEPALIVES = (
+    f"SELECT set_config('tcp_user_timeout', '{_SILENCE_MS}', false), set_config('tcp_keepalives_idle', '20', false),"
+    " set_config('tcp_keepalives_interval', '10', false), set_config('tcp_keepalives_count', '3', false)"
+)
+"""For a replica that is lost in the middle of a statement, when its transaction does not count as idle."""
+_inherited: list[object] = []
+"""The pools of parent processes. Collecting one would wait for its threads and locks."""
 
 
 class PostgresStore(SqlStore):
@@ -52,9 +70,9 @@ class PostgresStore(SqlStore):
         super().__init__(kinds, lock_timeout, read_only, log_size)
         self._settings = connection_settings(url)
         self._pool = _Pool(self._settings, lock_timeout)
-        self._queues: weakref.WeakValueDictionary[str | None, threading.Lock] = weakref.WeakValueDictionary()
-        self._queues_guard = threading.Lock()
-        self._writing, self._waiting = threading.Semaphore(_MOST_WRITING), threading.Semaphore(_MOST_WAITING)
+        self._queues: weakref.WeakValueDictionary[str | None, Turns] = weakref.WeakValueDictionary()
+        self._queues_guard = fork_guard()
+        self._writing, self._waiting = Turns(_MOST_WRITING), Turns(_MOST_WAITING)
         try:
             self._dialect = dialect_for_search_path(self._pool)
         except BaseException:
@@ -65,14 +83,29 @@ class PostgresStore(SqlStore):
         self._is_open = True
 
     @contextlib.contextmanager
+    def try_transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
+        """`transaction`, but it locks each of up to 32 namespaces by itself, and raises `lock-timeout` at once."""
+        with self._writing_rows(self._locked_if_free(separate_locks(namespaces))) as rows:
+            yield SqlWrite(rows)
+
+    @contextlib.contextmanager
+    def _locked_if_free(self, locks: Sequence[Lock]) -> Iterator[SqlTransaction]:
+        with self._writing.take(deadline_in(0)), self._pool.borrow(partial(self._begin, locks)) as begun:
+            connection, [(locked,)] = begun
+            if not locked:
+                raise lock_timed_out()
+            yield connection
+            connection.commit()
+
+    @contextlib.contextmanager
     def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
-        deadline = deadline_in(self._lock_timeout)
+        deadline, locks = deadline_in(self._lock_timeout), namespace_locks(namespaces)
         # The writers of one namespace queue here first, so that only one of them needs a connection.
         with self._queues_guard:
-            queue = self._queues.setdefault(scope(namespaces), threading.Lock())
-        with holding(queue, deadline):
+            queue = self._queues.setdefault(scope(namespaces), Turns())
+        with queue.take(deadline):
             while True:
-                with holding(self._writing, deadline), self._pool.borrow(partial(self._begin, namespaces)) as begun:
+                with self._writing.take(deadline), self._pool.borrow(partial(self._begin, locks)) as begun:
                     connection, [(locked,)] = begun
                     if locked or self._wait_in_database(connection, namespaces, deadline):
                         yield connection
@@ -82,12 +115,12 @@ class PostgresStore(SqlStore):
                     raise lock_timed_out()
                 time.sleep(min(_RETRY_SECONDS, seconds_until(deadline)))
 
-    def _begin(self, namespaces: Collection[str | None], connection: Connection) -> Sequence[Any]:
+    def _begin(self, locks: Sequence[Lock], connection: Connection) -> Sequence[Any]:
         """Whether the locks were free."""
         connection.later("BEGIN ISOLATION LEVEL READ COMMITTED")
         if connection.is_pooled:
             connection.later(_SETTINGS.format("true"), (str(milliseconds(self._lock_timeout)),))
-        locked = connection.later(*trying_statement(namespaces))
+        locked = connection.later(*trying_statement(locks))
         if self._is_open:
             connection.expect(READ_META)
         connection.send()
@@ -98,12 +131,12 @@ class PostgresStore(SqlStore):
         # A write to the cluster scope always may: the locks of a busy store are never all free at once.
         with contextlib.ExitStack() as place:
             if scope(namespaces) is not None:
-                if not self._waiting.acquire(blocking=False):
+                try:
+                    place.enter_context(self._waiting.take(deadline_in(0)))
+                except Unavailable:
                     return False
-                place.callback(self._waiting.release)
             connection.forget()
-            for statement in waiting_statements(namespaces, deadline):
-                connection.query(statement)
+            connection.query(waiting_statement(namespace_locks(namespaces), deadline))
         return True
 
     def _new_log(self, sql: Sql, rows: RowReader, is_format_2: bool) -> SqlLog:
@@ -115,35 +148,47 @@ class PostgresStore(SqlStore):
 
 class _Pool:
     def __init__(self, settings: dict[str, Any], lock_timeout: float) -> None:
-        self._lock_timeout = lock_timeout
+        self._settings, self._lock_timeout, self._closed = settings, lock_timeout, False
         try:
             psycopg.connect(**settings).close()  # a pool would only time out, and not say why
         except psycopg.Error as error:
             reason = str(error).partition("\n")[0]
             raise Unavailable(f"cannot connect to PostgreSQL: {reason}", code="store-unavailable") from error
-        self._pool = ConnectionPool(
+        self._pool = self._new_pool()
+        after_fork(self, _Pool._start_afresh)
+
+    def _start_afresh(self) -> None:
+        _inherited.append(self._pool)
+        self._pool = self._new_pool()
+
+    def _new_pool(self) -> ConnectionPool[Session]:
+        return ConnectionPool(
             connection_class=Session,
-            kwargs=settings | {"autocommit": True, "prepare_threshold": None},
+            kwargs=self._settings | {"autocommit": True, "prepare_threshold": None},
             configure=self._configure,
             min_size=1,
             max_size=_MOST_CONNECTIONS,
             timeout=_CONNECTION_WAIT,
             reconnect_timeout=1,  # give up early and let the next request try, or retries back off for minutes
-            open=True,
+            open=False,  # until it is used, which a child may never do
         )
 
     def _configure(self, session: Session) -> None:
         """A pooler makes up the process ID. It may give each transaction another session, so none can keep a thing."""
         if session.execute("SELECT pg_backend_pid()").fetchone() == (session.info.backend_pid,):
             Connection(session).query(_SETTINGS.format("false"), (str(milliseconds(self._lock_timeout)),))
+            session.execute(_KEEPALIVES)
             session.prepared = {}
 
     @contextlib.contextmanager
     def borrow(self, first: Callable[[Connection], Sequence[Any]]) -> Iterator[tuple[Connection, Sequence[Any]]]:
         """A connection on which `first` has been called, and its rows. Those that died while idle are passed over."""
+        pool = self._pool
         for remaining in reversed(range(_MOST_CONNECTIONS + 1)):
             with as_faults():
-                session = self._pool.getconn()
+                if pool.closed and not self._closed:
+                    pool.open()
+                session = pool.getconn()
             try:
                 try:
                     rows = first(connection := Connection(session))
@@ -154,14 +199,23 @@ class _Pool:
                 yield connection, rows
                 return
             finally:
-                if session.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
-                    with contextlib.suppress(psycopg.Error):
-                        session.rollback()
-                self._pool.putconn(session)
+                if pool is self._pool:  # or else this is a child, forked in the middle of it
+                    self._give_back(session)
+
+    def _give_back(self, session: Session) -> None:
+        try:
+            if session.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
+                with contextlib.suppress(psycopg.Error):
+                    session.rollback()
+            if session.is_read_only:  # as after a failover, and then so are the others
+                self._pool.drain()
+        finally:
+            self._pool.putconn(session)
 
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
         with self.borrow(lambda connection: connection.query(statement, parameters)) as (_, rows):
             return rows
 
     def close(self) -> None:
+        self._closed = True
         self._pool.close()

@@ -1,6 +1,7 @@
 """One connection to PostgreSQL, which sends statements together. A round trip costs more than most statements do."""
 
 import contextlib
+import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from psycopg.adapt import Transformer
 from psycopg.waiting import Wait
 from psycopg_pool import PoolClosed, PoolTimeout
 
-from admission.stores._base import lock_timed_out
+from admission._storage import after_fork, lost_lock
 from fault import Fault, Internal, Unavailable
 
 _Receiver: TypeAlias = Callable[[Any], object]
@@ -27,6 +28,18 @@ _POOL_TROUBLES: dict[type, str] = {
 class Session(psycopg.Connection[Any]):
     prepared: dict[str, bytes] | None = None
     """The names of its prepared statements, unless it is behind a pooler and so can keep none."""
+    is_read_only = False
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        after_fork(self, Session._drop_copy)
+
+    def _drop_copy(self) -> None:
+        """Closing it says goodbye on the parent's socket, so that goes first. Left open, it would keep the locks."""
+        if not self.closed:
+            with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+                os.dup2(nothing.fileno(), self.fileno(), inheritable=False)
+            self.pgconn.finish()
 
 
 class Connection:
@@ -85,6 +98,7 @@ class Connection:
                     raise
                 self._pg.exit_pipeline_mode()
                 if error:
+                    self._session.is_read_only |= isinstance(error, psycopg.errors.ReadOnlySqlTransaction)
                     raise error
         except Fault as fault:
             self._failure = fault
@@ -159,8 +173,8 @@ def as_faults() -> Iterator[None]:
 
 
 def _as_fault(error: psycopg.Error) -> Fault:
-    if isinstance(error, psycopg.errors.LockNotAvailable):
-        return lock_timed_out()
+    if fault := lost_lock(error):
+        return fault
     reason = error.diag.message_primary or _POOL_TROUBLES.get(type(error), "the connection to PostgreSQL is lost")
     ends_session = error.diag.severity_nonlocalized in ("FATAL", "PANIC")  # as idle_in_transaction_session_timeout does
     if ends_session or isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):

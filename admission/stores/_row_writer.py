@@ -11,7 +11,7 @@ from admission._storage import event_type
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
-from admission.stores._locks import value_locks
+from admission.stores._locks import value_locks, waiting_statement
 from admission.stores._log_secrets import FORGET, Logged, holder_of, set_apart
 from admission.stores._rows import (
     KEY,
@@ -67,8 +67,7 @@ class RowWriter(RowReader):
         return self._versions
 
     def lock_values(self, values: Collection[str]) -> None:
-        for statement in value_locks(values):
-            self._transaction.later(statement)
+        self._transaction.later(waiting_statement(value_locks(values)))
 
     def put(self, obj: Resource) -> None:
         self._declared.kinds.own(type(obj))

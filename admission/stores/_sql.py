@@ -82,15 +82,15 @@ class SqlStore(BuiltinStore):
 
     @contextlib.contextmanager
     def transaction(self, namespaces: Collection[str | None]) -> Iterator[Transaction]:
-        with self._writing_rows(namespaces) as rows:
+        with self._writing_rows(self._locked(namespaces)) as rows:
             yield SqlWrite(rows)
 
     @contextlib.contextmanager
-    def _writing_rows(self, namespaces: Collection[str | None]) -> Iterator[RowWriter]:
+    def _writing_rows(self, locked: AbstractContextManager[SqlTransaction]) -> Iterator[RowWriter]:
         self._refuse_if_read_only()
         if self._refusal:
             raise self._refusal.replace()
-        with self._locked(namespaces) as sql:
+        with locked as sql:
             self._require_current(sql)
             yield (rows := RowWriter(sql, self._declared, self._dialect))
             changed = rows.finish(self._prune_to)
@@ -133,7 +133,7 @@ class SqlStore(BuiltinStore):
                 results = [inspect(obj, text, drop_unknown) if isinstance(obj, Resource) else obj for obj, text in page]
                 keys = [each[:3] for each in results if each.outcome == "rewritten"]
                 if keys and not dry_run:
-                    with self._writing_rows({key[1] for key in keys}) as rows:
+                    with self._writing_rows(self._locked({key[1] for key in keys})) as rows:
                         rewrite(rows, keys, drop_unknown)
                 whole -= {kind} if any(each.fault for each in results) else set()
                 for each in results:

@@ -3,24 +3,21 @@ import os
 import re
 import sqlite3
 import stat
-import threading
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from admission.stores._base import lock_timed_out
+from admission._storage import Turns, after_fork, deadline_in, fork_guard, lock_timed_out
 from admission.stores._format import SQLITE
 from admission.stores._rows import SqlTransaction, damaged
-from admission.stores._shared_commits import SharedCommits
 from admission.stores._sql import SqlStore
 from api_types import Resource
 from fault import Fault, Internal, Unavailable
 
 _POLL_SECONDS = 0.002
 # Closing a new file would drop the POSIX locks that another thread's connection had taken on it meanwhile.
-_CREATING = threading.Lock()
+_CREATING = fork_guard()
 _PARAMETERS = re.compile(r"\?(?:[\w.-]+=[^#]*|\w*)$")
 
 
@@ -53,15 +50,19 @@ class SqliteStore(SqlStore):
             code = "empty-store" if read_only and isinstance(error, FileNotFoundError) else "store-unavailable"
             raise Unavailable(f"cannot open {path}: {error.strerror}", code=code) from error
         self._files, self._connections = files, _Connections(files, read_only, lock_timeout)
-        self._commits = SharedCommits(self._transaction, self._connections, lock_timeout)
-        self._open(self._commits, migrating)
-
-    def _locked(self, namespaces: Collection[str | None]) -> AbstractContextManager[SqlTransaction]:
-        return self._commits.transaction()
+        self._writers = Turns()
+        try:
+            self._open(self._connections, migrating)
+        except Unavailable as fault:
+            if fault.code != "store-unavailable" or _is_writable(file.resolve().parent):
+                raise
+            message = f"cannot open {path}: its folder must be writable, even to read, for SQLite's -wal and -shm files"
+            raise Unavailable(message, code="store-unavailable") from fault
 
     @contextlib.contextmanager
-    def _transaction(self, deadline: float) -> Iterator["_Connection"]:
-        with self._connections.borrow() as connection:
+    def _locked(self, namespaces: Collection[str | None]) -> Iterator[SqlTransaction]:
+        deadline = deadline_in(self._lock_timeout)
+        with self._writers.take(deadline), self._connections.borrow() as connection:
             connection.begin(deadline)
             try:
                 if connection.has_log:
@@ -101,7 +102,7 @@ class _Files:
                 raise Unavailable(message, code="store-unavailable")
 
 
-class _Connection:
+class _Connection(SqlTransaction):
     """After one failure it refuses everything: SQLite may have rolled back, and would commit the rest piecemeal."""
 
     def __init__(self, file: Path, read_only: bool, lock_timeout: float) -> None:
@@ -110,14 +111,25 @@ class _Connection:
         # Where SQLite may not write, it opens for reading without a word, and stays so.
         self._degraded = not (read_only or _make_ready_for_writing(file))
         uri = f"{file.as_uri()}?mode={'ro' if read_only else 'rw'}"
+        self._running = fork_guard()
         try:
-            self._raw = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+            with self._running:
+                self._raw = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+                after_fork(self, _Connection._drop_copy)
         except sqlite3.Error as error:
             raise _as_fault(error) from error
 
+    def _drop_copy(self) -> None:
+        """While a copy is open, SQLite believes that the child has the parent's locks, and takes none of its own.
+
+        Closing it changes no file: the parent stands still and keeps its locks, and a write is in memory until COMMIT.
+        """
+        self._failure = sqlite3.ProgrammingError("this transaction belongs to the parent process")
+        self._raw.close()
+
     @property
     def reusable(self) -> bool:
-        return not (self._failure or self._degraded)
+        return not (self._failure or self._degraded or self._raw.in_transaction)
 
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
         return self._retry_while_busy(statement, parameters, None)
@@ -125,7 +137,8 @@ class _Connection:
     def execute_many(self, statement: str, rows: Sequence[Sequence[object]], /) -> None:
         if not self._failure:
             try:
-                self._raw.executemany(statement, rows)
+                with self._running:
+                    self._raw.executemany(statement, rows)
                 return
             except sqlite3.Error as error:
                 self._failure = error
@@ -134,23 +147,25 @@ class _Connection:
     def begin(self, deadline: float) -> None:
         if not self._writes:  # not before, so that a file that is refused stays untouched
             self.has_log = self._retry_while_busy("PRAGMA journal_mode = WAL", (), deadline) == [("wal",)]
-            for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+            for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON", "cache_spill = OFF"):
                 self._retry_while_busy(f"PRAGMA {setting}", (), deadline)
             self._writes = True
         self._retry_while_busy("BEGIN IMMEDIATE", (), deadline)
 
     def roll_back(self) -> None:
-        if self._raw.in_transaction and not self._failure:
+        if not self._failure and self._raw.in_transaction:
             self.query("ROLLBACK")
 
     def close(self) -> None:
-        self._raw.close()
+        with self._running:
+            self._raw.close()
 
     def _retry_while_busy(self, statement: str, parameters: Sequence[object], deadline: float | None) -> Sequence[Any]:
         """SQLite's own waiting backs off to 100 ms, so busy processes would starve the longest waiter."""
         while not self._failure:
             try:
-                return self._raw.execute(statement, parameters).fetchall()
+                with self._running:
+                    return self._raw.execute(statement, parameters).fetchall()
             except sqlite3.Error as error:
                 deadline = deadline or time.monotonic() + self._lock_timeout
                 if _is_busy(error) and time.monotonic() < deadline:
@@ -167,6 +182,11 @@ class _Connections:
         self._files, self._read_only, self._lock_timeout = files, read_only, lock_timeout
         self._idle: list[_Connection] = []
         self._closed = False
+        after_fork(self, _Connections._start_afresh)
+
+    def _start_afresh(self) -> None:
+        self._idle = []
+        self._files.forget_side_files()
 
     @contextlib.contextmanager
     def borrow(self) -> Iterator[_Connection]:
@@ -215,9 +235,13 @@ def _identity(file: str) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
+def _is_writable(path: Path) -> bool:
+    return os.access(path, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+
+
 def _make_ready_for_writing(file: Path) -> bool:
     """Whether it may be written. Reading a read-only file leaves side files of its mode, which would outlast it."""
-    if not os.access(file, os.W_OK, effective_ids=os.access in os.supports_effective_ids):
+    if not _is_writable(file):
         return False
     for side in _side_files(file):
         with contextlib.suppress(OSError):
