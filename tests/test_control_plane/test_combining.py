@@ -38,7 +38,9 @@ def commits(monkeypatch, patient):
     """How many changes each commit had."""
     sizes, finish = [], RowWriter.finish
     monkeypatch.setattr(_combining.Combination, "cut_off", lambda *arguments, **options: False)
-    monkeypatch.setattr(RowWriter, "finish", lambda rows, *rest: sizes.append(len(rows._entries)) or finish(rows, *rest))
+    monkeypatch.setattr(
+        RowWriter, "finish", lambda rows, *rest: sizes.append(len(rows._entries)) or finish(rows, *rest)
+    )
     return sizes
 
 
@@ -89,9 +91,19 @@ def test_they_share_one_commit_and_each_keeps_its_own_verdict(store, commits):
     plane = plane_on(store, rules.Quota(Disk, 2), rule(lambda request: [] * (1 // (1 - request.object.spec.size))))
     disks = [make(Disk, "a"), make(Disk, "b", base="gone"), make(Disk, "c", size=1), make(Disk, "d"), make(Disk, "e")]
     outcomes = together(plane, *creating(plane, *disks, make(Disk, "f", namespace="other")))
-    assert codes(outcomes) == ["stored", "reference-not-found", "admission-crashed", "stored", "quota-exceeded", "stored"]
+    assert codes(outcomes) == [
+        "stored",
+        "reference-not-found",
+        "admission-crashed",
+        "stored",
+        "quota-exceeded",
+        "stored",
+    ]
     assert commits[-1] == 3
-    assert [each for each in outcomes if isinstance(each, Disk)] == [*plane.list(Disk, "team"), *plane.list(Disk, "other")]
+    assert [each for each in outcomes if isinstance(each, Disk)] == [
+        *plane.list(Disk, "team"),
+        *plane.list(Disk, "other"),
+    ]
 
 
 def test_every_verb_can_be_combined(store, commits):
@@ -131,7 +143,9 @@ def test_a_rule_that_reads_the_store_itself_sees_the_writes_before_it(store, com
 
 def test_a_rule_runs_on_its_callers_thread_and_in_its_context(store, commits):
     caller, seen = contextvars.ContextVar("caller", default=None), set()
-    plane = plane_on(store, rule(lambda request: seen.add(caller.get() in (None, (request.name, threading.get_ident())))))
+    plane = plane_on(
+        store, rule(lambda request: seen.add(caller.get() in (None, (request.name, threading.get_ident()))))
+    )
 
     def write(name):
         caller.set((name, threading.get_ident()))
@@ -143,14 +157,18 @@ def test_a_rule_runs_on_its_callers_thread_and_in_its_context(store, commits):
 
 def test_a_write_that_cannot_be_put_takes_no_other_with_it(store, commits, monkeypatch):
     plane, row_for = plane_on(store), RowWriter.row_for
-    monkeypatch.setattr(RowWriter, "row_for", lambda rows, obj, **rest: 1 // (1 - obj.spec.size) and row_for(rows, obj, **rest))
+    monkeypatch.setattr(
+        RowWriter, "row_for", lambda rows, obj, **rest: 1 // (1 - obj.spec.size) and row_for(rows, obj, **rest)
+    )
     outcomes = together(plane, *creating(plane, make(Disk, "a"), make(Disk, "b", size=1), make(Disk, "c")))
     assert (codes(outcomes), names(store)) == (["stored", "store-failed", "stored"], ["a", "c"])
 
 
 def test_if_the_commit_fails_no_write_is_acknowledged_and_the_next_works(store, commits, monkeypatch):
     heard, finish = [], RowWriter.finish
-    monkeypatch.setattr(RowWriter, "finish", lambda rows, *rest: 1 // (2 - len(rows._entries)) * 0 or finish(rows, *rest))
+    monkeypatch.setattr(
+        RowWriter, "finish", lambda rows, *rest: 1 // (2 - len(rows._entries)) * 0 or finish(rows, *rest)
+    )
     plane = plane_on(store, observers=[heard.append])
     outcomes = together(plane, *creating(plane, make(Disk, "a"), make(Disk, "b", base="gone"), make(Disk, "c")))
     assert (codes(outcomes), names(store)) == (["store-failed"] * 3, [])
@@ -170,7 +188,9 @@ def test_a_finished_write_does_not_wait_for_a_slow_one_after_it(store, patient, 
 def test_on_postgres_a_slow_rule_holds_up_only_its_own_namespace(postgres_url, patient):
     other_is_done = threading.Event()
     with open_store(postgres_url, [Disk]) as store:
-        plane = plane_on(store, rule(lambda request: [] if request.name != "slow" or other_is_done.wait(20) else [1 / 0]))
+        plane = plane_on(
+            store, rule(lambda request: [] if request.name != "slow" or other_is_done.wait(20) else [1 / 0])
+        )
         slow, other = creating(plane, make(Disk, "slow"), make(Disk, "quick", namespace="other"))
         assert codes(together(plane, slow, lambda: (other(), other_is_done.set())[0])) == ["stored"] * 2
 
