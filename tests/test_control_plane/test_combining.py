@@ -29,7 +29,7 @@ def store(database_url):
 def patient(monkeypatch):
     """So that a busy machine splits no group."""
     monkeypatch.setattr(_combining, "_LONGEST_GROUP", 60)
-    monkeypatch.setattr(_queue._Group, "gathers", property(lambda group: not group.turns[0].is_alone))
+    monkeypatch.setattr(_queue._Group, "gathers", property(lambda group: group.turns[0].scope == "hold"))
     monkeypatch.setattr(_queue.WriteQueue, "_note_speed", lambda queue, turn: None)
 
 
@@ -123,7 +123,7 @@ def test_every_verb_can_be_combined(store, commits):
 def test_a_later_write_sees_the_earlier_ones_with_their_versions(store, commits):
     seen = {}
     plane = plane_on(store, rule(lambda request: seen.update({request.name: request.store.get(Disk, "team", "a")})))
-    a, b = plane.apply(make(Disk, name) for name in "ab")
+    a, _ = plane.apply(make(Disk, name) for name in "ab")
     outcomes = together(
         plane,
         lambda: plane.update(a.patch({"spec": {"size": 1, "base": "b"}})),

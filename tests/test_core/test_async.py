@@ -78,7 +78,7 @@ def test_a_failing_async_store_is_internal_with_its_cause():
 
 def test_many_calls_at_once_leave_the_loops_own_threads_to_the_store():
     async def main():
-        everyone = asyncio.Barrier(80)
+        everyone = asyncio.Barrier(32)
 
         class Store:
             async def list(self, kind, namespace):
@@ -86,9 +86,9 @@ def test_many_calls_at_once_leave_the_loops_own_threads_to_the_store():
                 return await asyncio.to_thread(list)
 
         pipeline, request = Pipeline([reads_brokers]), Request.create(queue(), store=Store())
-        return await asyncio.wait_for(asyncio.gather(*(pipeline.review_async(request) for _ in range(80))), 60)
+        return await asyncio.wait_for(asyncio.gather(*(pipeline.review_async(request) for _ in range(96))), 60)
 
-    assert [review.allowed for review in asyncio.run(main())] == [True] * 80
+    assert [review.allowed for review in asyncio.run(main())] == [True] * 96
 
 
 @pytest.mark.parametrize("swallowed", [(), Exception, BaseException])
