@@ -9,20 +9,30 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from admission._core._view import timed_out
-from admission._storage import Cancelled, LoopWaiter, Waiter, start
+from admission._storage import Cancelled, LoopWaiter, Waiter, after_fork, fork_guard, start
 from fault import Unavailable
 
 T = TypeVar("T")
 
 REMOTE_TIMEOUT = 10.0  # seconds, as for a Kubernetes webhook
 _MOST_THREADS = 1000
-_threads = threading.Semaphore(_MOST_THREADS)
-_starting = threading.Lock()
+_starting = fork_guard()
+
+
+class _Threads:
+    """Counts the calls that have not returned. A child has none of its parent's."""
+
+    def __init__(self) -> None:
+        self.free = threading.Semaphore(_MOST_THREADS)
+
+
+_threads = _Threads()
+after_fork(_threads, _Threads.__init__)
 
 
 def call_within(timeout: float, call: Callable[[], T]) -> T:
     """Raises Unavailable past `timeout`, and leaves the call to end by itself on its own thread."""
-    if not _threads.acquire(blocking=False):
+    if not (free := _threads.free).acquire(blocking=False):
         raise Unavailable(f"{_MOST_THREADS} earlier remote calls have not returned", code="admission-timeout")
     result: Future[T] = Future()
 
@@ -32,7 +42,7 @@ def call_within(timeout: float, call: Callable[[], T]) -> T:
         except BaseException as error:
             result.set_exception(error)
         finally:
-            _threads.release()
+            free.release()
 
     start(work)
     try:

@@ -3,23 +3,23 @@
 import contextlib
 import contextvars
 import inspect
-import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
+from admission._storage._forks import after_fork
 from fault import Internal
 
 T = TypeVar("T")
 _Inbox: TypeAlias = "queue.SimpleQueue[Callable[[], object]]"
 
 _IDLE_SECONDS = 2
-_idle: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+_idle = deque[_Inbox]()
+after_fork(_idle, deque.clear)
 
 
 class Cancelled(BaseException):

@@ -1,4 +1,5 @@
 import contextlib
+import importlib.util
 import sys
 from collections.abc import Iterator
 
@@ -56,3 +57,8 @@ def blaming(config: Config, setting: str) -> Iterator[None]:
         raise CannotRun(f"{config.named(setting)}: {error.message}") from None
     except (ValueError, Fault) as error:
         raise CannotRun(f"{config.named(setting)}: {error}") from None
+
+
+def require_unix(command: str) -> None:
+    if importlib.util.find_spec("resource") is None:  # which only Unix has, like the signals that a server takes
+        raise CannotRun(f"{command} needs Linux or macOS; on Windows, run it in WSL or a container")

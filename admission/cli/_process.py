@@ -25,9 +25,9 @@ _log = logging.getLogger("admission.server")
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event) -> None:
+    def __init__(self, config: uvicorn.Config, stopping: asyncio.Event, on_stop: Callable[[], object]) -> None:
         super().__init__(config)
-        self._stopping = stopping
+        self._stopping, self._on_stop = stopping, on_stop
 
     async def drop(self, scope: Scope, receive: Receive) -> None:
         """Cut a request's connection. Closing it would wait for the client to read what has been written."""
@@ -44,6 +44,7 @@ class _Server(uvicorn.Server):
         last_resort.daemon = True
         last_resort.start()
         self._stopping.set()
+        self._on_stop()
         connections = self.server_state.connections
         watched = {each: each.transport.get_extra_info("socket") for each in connections}
         stopping = asyncio.create_task(super().shutdown(sockets))
@@ -70,9 +71,10 @@ def run_until_stopped(
     on_start: Callable[[], object],
     is_busy: Callable[[], bool],
     stopping: asyncio.Event,
+    on_stop: Callable[[], object] = lambda: None,
     **options: Any,
 ) -> None:
-    """SIGTERM and SIGINT set `stopping`, and finish the requests in flight.
+    """SIGTERM and SIGINT set `stopping`, call `on_stop`, and finish the requests in flight.
 
     If one does not finish, or `is_busy`, the process ends here.
     """
@@ -114,7 +116,7 @@ def run_until_stopped(
         timeout_graceful_shutdown=_GRACE_SECONDS,
         **options,
     )
-    server = _Server(config, stopping)
+    server = _Server(config, stopping, on_stop)
 
     def stop(number: int, frame: object) -> None:
         server.should_exit = True

@@ -1,6 +1,6 @@
 import click
 
-from admission.cli._errors import CannotRun
+from admission.cli._errors import CannotRun, require_unix
 from admission.cli._options import ALL, Command, Sources, retiring, with_settings
 
 
@@ -12,6 +12,7 @@ def serve(sources: Sources, retire: tuple[str, ...]) -> None:
 
     With no settings, it creates a SQLite store, a certificate, a token and a kubeconfig in .admission/.
     """
+    require_unix("admission serve")
     try:
         from admission.cli._serve_start_up import run_server
     except ImportError as error:

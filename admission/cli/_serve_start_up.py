@@ -61,26 +61,28 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None, reti
                 stopping=stopping,
             )
         start_logging(config)
+        on_stop: Callable[[], None] = lambda: None  # noqa: E731
         if port:
             apps, on_start = {listen(settings.host, port, joining=True): app}, partial(report, pipe, metrics.registry)
         else:
             api, scraped = (stack.enter_context(configured_listener(config, name)) for name in ("port", "metrics_port"))
             on_start = partial(click.echo, _greeting(config, api, scraped, tls, admin))
             if settings.workers > 1:
-                _start_workers(stack, sources, settings.workers - 1, api, metrics)
+                on_stop = _start_workers(stack, sources, settings.workers - 1, api, metrics).terminate
             app = YieldingToReloads(app, reloads) if settings.resources else app
             apps = {api: app, scraped: metrics_app(metrics, tokens, tokens)}
         reloads.start(on_hangup)
-        run_until_stopped(apps, tls.certificate, tls.key, on_start, lambda: reloads.running, stopping)
+        run_until_stopped(apps, tls.certificate, tls.key, on_start, lambda: reloads.running, stopping, on_stop)
 
 
 def _start_workers(
     stack: contextlib.ExitStack, sources: Sources, count: int, api: socket.socket, metrics: Metrics
-) -> None:
+) -> Workers:
     api.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)  # only now, so that a port in use has been refused
     workers = stack.enter_context(Workers(count, partial(run_server, sources, api.getsockname()[1]), metrics.registry))
     metrics.registry = CollectorRegistry()
     metrics.registry.register(cast(Any, workers))
+    return workers
 
 
 def _file_source(

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
-from admission.cli._errors import CannotRun, starting_up
+from admission.cli._errors import CannotRun, require_unix, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Group, Sources, not_blank, settings_for, warn, with_settings
 from admission.config import SETTINGS, Config, attribute, flag_of
@@ -46,6 +46,7 @@ def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
         if any(context.get_parameter_source(name) is ParameterSource.COMMANDLINE for name in context.params):
             raise CannotRun(f"put the options after {context.invoked_subcommand}")
         return
+    require_unix("admission webhook")
     with _needing_extras():
         from admission.cli._webhook_start_up import run_webhook
     run_webhook(sources, client_ca, options)

@@ -55,6 +55,11 @@ class Workers:
             for pipe in self._pipes:
                 pipe.close()
 
+    def terminate(self) -> None:
+        """Have them close their ports and finish their requests, while the first process finishes its own."""
+        for process in self._processes:
+            process.terminate()
+
     def collect(self) -> Iterable[Metric]:
         """The sums over all processes. A worker that does not answer fails the scrape, so no counter seems to fall."""
         if not self._asking.acquire(timeout=_ANSWER_SECONDS):

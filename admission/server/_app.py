@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeAlias
 
 import attrs
-from anyio import to_thread
+from anyio import move_on_after, to_thread
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -27,6 +27,8 @@ from api_types._internal import Kinds
 from fault import Fault, NotFound, Unavailable
 
 _Handler: TypeAlias = Callable[[Request, Identity], Awaitable[ASGIApp]]
+
+_READY_SECONDS = 4
 
 
 def create_app(
@@ -113,6 +115,12 @@ async def _nothing(request: Request, identity: Identity) -> Response:
     return Response()
 
 
+def _not_ready(cause: Fault) -> Response:
+    """Anyone may ask, so only the log has the cause."""
+    log_failure(cause, None)
+    return json_response(Unavailable("the store cannot be used").to_status(), Unavailable.status)
+
+
 class _About:
     """What the server tells of itself."""
 
@@ -124,7 +132,9 @@ class _About:
         return json_response(core_resources(self._kinds, plane_of(self._source).can_watch, is_kubectl))
 
     async def readiness(self, request: Request, identity: Identity) -> Response:
-        return await to_thread.run_sync(self._readiness)
+        with move_on_after(_READY_SECONDS):
+            return await to_thread.run_sync(self._readiness, abandon_on_cancel=True)
+        return _not_ready(Unavailable(f"the store did not answer in {_READY_SECONDS} seconds", code="store-unavailable"))
 
     async def status(self, request: Request, identity: Identity) -> Response:
         await self._guard.require(identity, Access("get"))
@@ -137,9 +147,7 @@ class _About:
                 with contextlib.suppress(NotFound):  # no object is read, so that a damaged one takes no replica out
                     plane.get(kind, "readyz", "readyz")
         except Fault as fault:
-            log_failure(fault, None)
-            # Anyone may ask, so it says no more.
-            return json_response(Unavailable("the store cannot be used").to_status(), Unavailable.status)
+            return _not_ready(fault)
         return PlainTextResponse("ok")
 
     def _status(self) -> dict[str, Any]:

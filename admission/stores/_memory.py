@@ -20,7 +20,7 @@ from admission._storage import (
 )
 from admission.stores._base import BuiltinStore
 from api_types import Resource
-from api_types._internal import Key, R, key_of, kind_info
+from api_types._internal import Key, R, key_of, kind_info, with_metadata
 
 
 class MemoryStore(BuiltinStore):
@@ -39,16 +39,31 @@ class MemoryStore(BuiltinStore):
         with self._writer.take(deadline_in(self._lock_timeout)):
             yield (transaction := _Transaction(self._objects, self._kinds))
             with self._committing:
-                for obj, kept in transaction.writes:
-                    self._commit(obj, kept, transaction.versions)
-        self.change_log.announce({kind_info(type(obj)).name for obj, _ in transaction.writes})
+                self._commit(transaction)
+        self.change_log.announce({kind_info(key[0]).name for key, _, _ in transaction.writes})
 
-    def _commit(self, obj: Resource, kept: bool, versions: dict[Key, str] | None) -> None:
-        if (old := self._objects.get(*key_of(obj))) is not None or kept:
-            logged = self.change_log.append(old, obj if kept else None)
-            if kept and versions is not None:
-                obj, versions[key_of(obj)] = logged, logged.metadata.resource_version or ""
-            (self._objects.put if kept else self._objects.delete)(obj)
+    def _commit(self, transaction: "_Transaction") -> None:
+        """After an interrupt it indexes the objects again and finishes, so that no half of a batch stays."""
+        start = self.change_log.version()
+        try:
+            self._copy_in(transaction, start)
+        except BaseException:
+            held = [obj for kind in self._kinds for obj in self._objects.list(kind, None)]
+            self._objects = self.with_stubs.objects = ObjectIndex(held, self._kinds)
+            self._copy_in(transaction, start)
+            raise
+
+    def _copy_in(self, transaction: "_Transaction", start: int) -> None:
+        logged = self.change_log.version()
+        for version, (key, old, new) in enumerate(transaction.writes, start + 1):
+            event_object = self.change_log.append(old, new) if version > logged else None
+            if new is not None and transaction.versions is not None:
+                transaction.versions[key] = text = str(version)
+                self._objects.put(with_metadata(new, resource_version=text) if event_object is None else event_object)
+            elif new is not None:
+                self._objects.put(new)
+            elif old is not None:
+                self._objects.delete(old)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -91,35 +106,35 @@ class _Committed:
     """No read sees half of a commit."""
 
     def __init__(self, objects: ObjectIndex, committing: "threading.RLock") -> None:
-        self._objects, self._committing = objects, committing
+        self.objects, self._committing = objects, committing
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         with self._committing:
-            return self._objects.get(kind, namespace, name)
+            return self.objects.get(kind, namespace, name)
 
     def list(self, kind: type[R], namespace: str | None) -> Sequence[R]:
         with self._committing:
-            return [*self._objects.list(kind, namespace)]
+            return [*self.objects.list(kind, namespace)]
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
         with self._committing:
-            return self._objects.page(kind, namespace, after, limit)
+            return self.objects.page(kind, namespace, after, limit)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         with self._committing:
-            return self._objects.count(kind, namespace)
+            return self.objects.count(kind, namespace)
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Sequence[R]:
         with self._committing:
-            return [*self._objects.referrers(kind, namespace, path, value)]
+            return [*self.objects.referrers(kind, namespace, path, value)]
 
     def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
         with self._committing:
-            return self._objects.count_referrers(kind, namespace, path, value)
+            return self.objects.count_referrers(kind, namespace, path, value)
 
     def indexed_total(self, kind: type[R], namespace: str | None, path: str) -> Fraction:
         with self._committing:
-            return self._objects.total(kind, namespace, path)
+            return self.objects.total(kind, namespace, path)
 
 
 class _Transaction(Overlay):
@@ -127,7 +142,7 @@ class _Transaction(Overlay):
         super().__init__(committed)
         self._committed, self._kinds = committed, kinds
         self.versions: dict[Key, str] | None = None
-        self.writes: list[tuple[Resource, bool]] = []
+        self.writes: list[tuple[Key, Resource | None, Resource | None]] = []
 
     def assign_versions(self) -> Mapping[Key, str]:
         self.versions = {}
@@ -137,9 +152,12 @@ class _Transaction(Overlay):
         return [kind for kind in self._kinds if self.writes or self._committed.has_owners(kind)]
 
     def put(self, obj: Resource) -> None:
-        self.change(key_of(obj), self.get(*key_of(obj)), obj)
-        self.writes.append((obj, True))
+        self._write(key_of(obj), obj)
 
     def delete(self, obj: Resource) -> None:
-        self.change(key_of(obj), self.get(*key_of(obj)), None)
-        self.writes.append((obj, False))
+        self._write(key_of(obj), None)
+
+    def _write(self, key: Key, new: Resource | None) -> None:
+        if (old := self.get(*key)) is not None or new is not None:
+            self.change(key, old, new)
+            self.writes.append((key, old, new))

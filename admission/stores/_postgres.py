@@ -2,6 +2,7 @@ import contextlib
 import time
 import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -90,8 +91,7 @@ class PostgresStore(SqlStore):
 
     @contextlib.contextmanager
     def _locked_if_free(self, locks: Sequence[Lock]) -> Iterator[SqlTransaction]:
-        with self._writing.take(deadline_in(0)), self._pool.borrow(partial(self._begin, locks)) as begun:
-            connection, [(locked,)] = begun
+        with self._writing.take(deadline_in(0)), self._begun(locks) as (connection, [(locked,)]):
             if not locked:
                 raise lock_timed_out()
             yield connection
@@ -105,8 +105,7 @@ class PostgresStore(SqlStore):
             queue = self._queues.setdefault(scope(namespaces), Turns())
         with queue.take(deadline):
             while True:
-                with self._writing.take(deadline), self._pool.borrow(partial(self._begin, locks)) as begun:
-                    connection, [(locked,)] = begun
+                with self._writing.take(deadline), self._begun(locks) as (connection, [(locked,)]):
                     if locked or self._wait_in_database(connection, namespaces, deadline):
                         yield connection
                         connection.commit()
@@ -114,6 +113,10 @@ class PostgresStore(SqlStore):
                 if not seconds_until(deadline):
                     raise lock_timed_out()
                 time.sleep(min(_RETRY_SECONDS, seconds_until(deadline)))
+
+    def _begun(self, locks: Sequence[Lock]) -> AbstractContextManager[tuple[Connection, Sequence[Any]]]:
+        self._pool.renew_if_read_only()
+        return self._pool.borrow(partial(self._begin, locks))
 
     def _begin(self, locks: Sequence[Lock], connection: Connection) -> Sequence[Any]:
         """Whether the locks were free."""
@@ -154,7 +157,7 @@ class _Pool:
         except psycopg.Error as error:
             reason = str(error).partition("\n")[0]
             raise Unavailable(f"cannot connect to PostgreSQL: {reason}", code="store-unavailable") from error
-        self._pool = self._new_pool()
+        self._pool, self._is_read_only = self._new_pool(), False
         after_fork(self, _Pool._start_afresh)
 
     def _start_afresh(self) -> None:
@@ -202,13 +205,18 @@ class _Pool:
                 if pool is self._pool:  # or else this is a child, forked in the middle of it
                     self._give_back(session)
 
+    def renew_if_read_only(self) -> None:
+        """A session stays read-only once its database no longer is, and after a failover it leads to the standby."""
+        if self._is_read_only:
+            self._is_read_only = False
+            self._pool.drain()
+
     def _give_back(self, session: Session) -> None:
         try:
             if session.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                 with contextlib.suppress(psycopg.Error):
                     session.rollback()
-            if session.is_read_only:  # as after a failover, and then so are the others
-                self._pool.drain()
+            self._is_read_only |= session.is_read_only
         finally:
             self._pool.putconn(session)
 

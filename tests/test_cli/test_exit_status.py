@@ -87,3 +87,10 @@ def test_a_crash_outside_any_rule_is_one_line_without_its_text():
     result = run("rules", "--plugin", plugin)
     assert result.exit_code == 2
     assert "KeyError at" in result.stderr and "hunter2" not in result.stderr
+
+
+@pytest.mark.parametrize("command", ["serve", "webhook"])
+def test_a_server_names_the_platforms_that_it_needs(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "resource", None)  # as on Windows
+    result = run(command)
+    assert (result.exit_code, f"admission {command} needs Linux or macOS" in result.stderr) == (2, True)

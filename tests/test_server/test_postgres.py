@@ -1,3 +1,4 @@
+import psycopg
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -78,3 +79,12 @@ def test_an_outage_is_503_and_heals(tmp_path):
             names = [each["metadata"]["name"] for each in server.admin.get(at("functions")).json()["items"]]
             assert names == ["after", "before"]
             assert "hunter2" not in server.log + "".join(each.text for each in during)
+
+
+def test_readyz_fails_when_the_database_does_not_answer(postgres_url, tmp_path):
+    with serving(tmp_path, ADMISSION_STORE=postgres_url) as server:
+        with psycopg.connect(postgres_url) as blocker:
+            blocker.execute("LOCK TABLE admission_meta")
+            assert refusal(server.anonymous.get("/readyz")) == 503
+        assert "did not answer in 4 seconds" in server.log
+        assert server.anonymous.get("/readyz").status_code == 200

@@ -1,3 +1,8 @@
+from tests.test_server.process import at, eventually
+from tests.test_server.test_process import is_closed
+import httpx
+import http.client
+import contextlib
 import os
 import re
 import signal
@@ -71,3 +76,16 @@ def test_a_worker_that_cannot_start_says_why_with_no_traceback(tmp_path, postgre
 
 def test_workers_need_postgres(tmp_path):
     assert "more than one worker needs PostgreSQL" in failed_start(tmp_path, "--workers=2").stderr
+
+
+def test_sigterm_stops_the_workers_while_the_first_process_still_has_a_request(tmp_path, postgres_url):
+    with serving(tmp_path, "--workers=2", ADMISSION_STORE=postgres_url) as server, contextlib.ExitStack() as uploads:
+        address = ("127.0.0.1", httpx.URL(server.url).port)
+        for _ in range(16):  # some reach each process
+            upload = http.client.HTTPSConnection(*address, context=server.tls)
+            uploads.callback(upload.close)
+            headers = {**server.admin.headers, "content-type": "application/json", "content-length": "99"}
+            upload.request("POST", at("functions"), b"{", headers)
+        server.process.terminate()
+        eventually(lambda: is_closed(server))
+        assert server.process.poll() is None

@@ -116,3 +116,31 @@ def test_a_host_and_the_built_in_store_wait_for_each_other(connect, url):
         connect().lock(["team"])
         with pytest.raises(fault.Unavailable, match="held the lock"):
             plane_on(store).create(task("a"))
+
+
+def test_locking_takes_two_statements(url):
+    with contextlib.ExitStack() as stack:
+        host, statements = Host(url, stack), []
+        lock_postgres(lambda statement: statements.append(statement) or host.scalar(statement), ["a"])
+    assert len(statements) == 2
+
+
+@pytest.mark.parametrize("wrapping", [None, "orig", "__cause__"], ids=["psycopg", "SQLAlchemy", "Django"])
+def test_a_deadlock_in_a_store_of_your_own_is_unavailable(url, wrapping):
+    class Deadlocking:
+        def list(self, kind, namespace):
+            return []
+
+        def transaction(self, namespaces):
+            try:
+                host.run("DO $$ BEGIN RAISE deadlock_detected; END $$")
+            except psycopg.Error as error:
+                if not wrapping:
+                    raise
+                setattr(wrapper := RuntimeError(), wrapping, error)
+            raise wrapper
+
+    with contextlib.ExitStack() as stack, pytest.raises(fault.Unavailable) as refusal:
+        host = Host(url, stack)
+        plane_on(Deadlocking()).create(task("a"))
+    assert refusal.value.code == "deadlock"

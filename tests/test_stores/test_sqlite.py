@@ -156,3 +156,11 @@ def test_a_transaction_whose_failure_was_caught_does_not_commit(file):
                 transaction.count(Task, "team")
             transaction.put(task("small"))
         assert (store.list(Task, None), [*store.referrers(Task, None, "spec.links[]", "a")]) == ([], [])
+
+
+def test_a_folder_that_cannot_be_written_is_named_as_the_cause(ordinary_folder):
+    (folder := ordinary_folder / "backup").mkdir()
+    open_store(url := f"sqlite:///{folder}/state.db", KINDS).close()
+    folder.chmod(0o500)
+    with pytest.raises(fault.Unavailable, match="its folder must be writable"):
+        open_store(url, KINDS, read_only=True)
