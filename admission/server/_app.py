@@ -134,7 +134,9 @@ class _About:
     async def readiness(self, request: Request, identity: Identity) -> Response:
         with move_on_after(_READY_SECONDS):
             return await to_thread.run_sync(self._readiness, abandon_on_cancel=True)
-        return _not_ready(Unavailable(f"the store did not answer in {_READY_SECONDS} seconds", code="store-unavailable"))
+        return _not_ready(
+            Unavailable(f"the store did not answer in {_READY_SECONDS} seconds", code="store-unavailable")
+        )
 
     async def status(self, request: Request, identity: Identity) -> Response:
         await self._guard.require(identity, Access("get"))

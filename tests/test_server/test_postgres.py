@@ -1,7 +1,7 @@
-import psycopg
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from tests.postgres import running_postgres

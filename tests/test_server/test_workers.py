@@ -1,16 +1,15 @@
-from tests.test_server.process import at, eventually
-from tests.test_server.test_process import is_closed
-import httpx
-import http.client
 import contextlib
+import http.client
 import os
 import re
 import signal
 from pathlib import Path
 
+import httpx
 import pytest
 
 from tests.test_server.process import at, bearer, eventually, failed_start, named, serving
+from tests.test_server.test_process import is_closed
 
 pytestmark = pytest.mark.skipif(not Path("/proc/self").exists(), reason="it looks for the workers in /proc")
 

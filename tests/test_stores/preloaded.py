@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 
 from admission.stores import open_store
 from tests.test_stores.kinds import KINDS, Task, plane_on, task
@@ -10,7 +11,7 @@ plane = plane_on(open_store(os.environ["STORE"], KINDS))
 
 
 def create_and_watch(namespace):
-    with plane.watch(Task, namespace, timeout=20) as events:
+    with closing(plane.watch(Task, namespace, timeout=20)) as events:
         plane.create(task("a", namespace=namespace))
         return next(events).object.metadata.namespace
 

@@ -38,16 +38,18 @@ def child(work, *arguments):
 
 def test_the_parent_and_its_children_each_read_write_and_watch(database_url):
     def work(namespace):
-        with plane.watch(Task, namespace, timeout=20) as events:
+        with contextlib.closing(plane.watch(Task, namespace, timeout=20)) as events:
             for name in "abcde":
                 created = plane.create(task(name, namespace=namespace))
                 assert plane.get(Task, namespace, name) == next(events).object == created
 
-    with open_store(database_url, KINDS) as store, (plane := plane_on(store)).watch(Task, timeout=20) as everything:
+    with open_store(database_url, KINDS) as store:
+        everything = (plane := plane_on(store)).watch(Task, timeout=20)
         work("before")
         with child(work, "one"), child(work, "two"):
             work("parent")
         assert len([*itertools.islice(everything, 20)]) == store.count(Task, None) == 20
+        everything.close()
 
 
 def test_a_child_keeps_its_writes_after_the_parent_has_closed_the_store(database_url):
@@ -82,7 +84,8 @@ def test_a_fork_leaves_an_open_transaction_to_the_parent(any_url):
     forked = FORK.Event()
     with open_store(any_url, KINDS) as store:
         plane, transaction = plane_on(store), store.transaction({"default"})
-        transaction.__enter__().put(task("parent", extra="x" * 4_000_000))  # more than SQLite's cache holds
+        (rows := transaction.__enter__()).put(task("parent", namespace="default", extra="x" * 3_000_000))  # past the cache
+        assert rows.count(Task, None) == 1
         with child(work):
             assert forked.wait(20)
             assert store.count(Task, None) == 0
@@ -92,10 +95,11 @@ def test_a_fork_leaves_an_open_transaction_to_the_parent(any_url):
 
 def test_children_that_are_forked_while_other_threads_write_can_write(any_url):
     def write_until_done(prefix):
-        for number in itertools.count():
-            if done.wait(0.001):
-                return number
+        number = 0
+        while not done.wait(0.001):
             plane.apply([task(f"{prefix}{number}-a", f"{prefix}{number}-b"), task(f"{prefix}{number}-b")])
+            number += 1
+        return number
 
     def work(number):
         plane.apply([task(f"child{number}-a"), task(f"child{number}-b")])

@@ -47,7 +47,7 @@ def test_another_thread_can_roll_a_transaction_back(store):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning", "ignore::ResourceWarning")
 def test_an_interrupt_at_any_call_of_the_store_leaves_no_half_batch_and_no_lock(store):
     def interrupt(frame, event, argument):
-        is_ours = frame.f_globals["__name__"].startswith(("admission.stores", "admission._storage", "contextlib"))
+        is_ours = frame.f_globals.get("__name__", "").startswith(("admission.stores", "admission._storage", "contextlib"))
         if is_ours and not frame.f_code.co_flags & inspect.CO_GENERATOR and next(calls) == place:
             raise KeyboardInterrupt
 
