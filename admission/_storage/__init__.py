@@ -14,18 +14,26 @@ from admission._storage._adapter import (
     write,
 )
 from admission._storage._deadline import deadline_in, having_waited, seconds_until
+from admission._storage._forks import after_fork, fork_guard
 from admission._storage._index import ObjectIndex, StoredKinds, sort_key
 from admission._storage._log import (
     LOG_SIZE,
+    READ_BYTES,
     ChangeLog,
     Event,
+    EventType,
     MemoryLog,
+    Place,
     Wake,
     Wakers,
-    bounded,
     event_type,
     first_version,
-    too_old,
+    initial_events,
+    log_bytes,
+    out_of_reach,
+    place_of,
+    shared,
+    size_of,
     version_of,
 )
 from admission._storage._overlay import Overlay, Undone

@@ -87,17 +87,18 @@ def _catch_up(
 ) -> int:
     """Apply what was committed while the page was read, so that it shows exactly one version, which is returned."""
     changed: dict[SortKey, R | None] = {}
-    reached, is_behind = version, True
+    with failing_as_store():
+        reached, newest, is_behind = version, log.version(), True
     while is_behind:
         try:
             with failing_as_store():
-                events, reached = log.read([kind], reached, _BATCH)
+                events, reached = log.read([kind], before := reached, _BATCH)
         except (Gone, Unreadable):
             return version  # a watch will meet the same
         for each in (each for each in events if namespace in (None, each.object.metadata.namespace)):
             is_listed = each.type != "DELETED" and selector.matches(each.object.metadata)
             changed[sort_key(each.object)] = each.object if is_listed else None
-        is_behind = len(events) == _BATCH
+        is_behind = before < reached < newest
     if changed:
         latest = {sort_key(obj): obj for obj in page} | changed
         now = sorted((obj for obj in latest.values() if obj is not None), key=sort_key)

@@ -1,108 +1,226 @@
 """One reader of a change log, shared by all of its watchers."""
 
+import bisect
 import contextlib
 import itertools
 import threading
 import weakref
-from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
-from admission._storage import ChangeLog, Event, version_of, waking
+from admission._secrets import may_hold_secrets
+from admission._storage import ChangeLog, Event, Place, after_fork, place_of, shared, size_of, version_of, waking
 from api_types import Resource
-from api_types._internal import kind_info, same_kind
+from api_types._internal import kind_info
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 BATCH = 256
+_CACHED_EVENTS, _CACHED_BYTES = 1024, 16 << 20
 _POLL = 0.05  # seconds
 _LINGER = 20  # polls with no watcher, so that one which reconnects finds the thread still there
+_MOST_UNREAD = 32  # commits that concern no watcher, so that not even a short log is pruned ahead of the feed
 
 
-class _Recent:
-    """The last changes to one kind. They are all that there are after `start`, up to the feed's cursor."""
+class Cursor:
+    """How far one watcher has read."""
+
+    def __init__(self, reached: int) -> None:
+        self.reached, self.must_read = reached, False
+        self.topic: _Topic | None = None
+        self.wake: Callable[[], object] | None = None
+        """Called when there may be more to read: on `loop`, if there is one."""
+        self.loop: AbstractEventLoop | None = None
+
+
+class _Topic:
+    """The last changes to one kind, in one namespace or in all. It lives as long as it has a cursor."""
 
     def __init__(self) -> None:
+        self.cursors = weakref.WeakSet[Cursor]()
         self.events = deque[Event[Any]]()
         self.start: int | None = None
-        self.wakers: set[Callable[[], object]] = set()
+        """`events` are all that there are after this version, as far as the feed has read."""
+        self.last_secret = 0
+        """The version of the last event that held one."""
+
+    def skip(self, cursors: Iterable[Cursor], reached: int | None) -> None:
+        """Move those that have had every event on to `reached`, so that the log is not pruned ahead of them."""
+        if self.start is not None and reached is not None:
+            last = version_of(self.events[-1]) if self.events else self.start
+            for cursor in cursors:
+                if last <= cursor.reached < reached:
+                    cursor.reached = reached
+
+    def drop(self, through: int) -> None:
+        while self.events and version_of(self.events[0]) <= through:
+            self.start = version_of(self.events.popleft())
 
 
 class Feed:
     """A thread reads the log while anything watches. It queues nothing for a watcher: one that lags reads the log."""
 
     def __init__(self, log: ChangeLog) -> None:
-        self._log, self._lock, self._woken = log, threading.Lock(), threading.Event()
-        self._kinds: dict[type[Resource], _Recent] = {}
-        self._names: Collection[str] = ()
-        self._cursor, self._is_running = 0, False
+        self._log, self._commits = log, itertools.count(1)
+        self._topics: dict[type[Resource], weakref.WeakValueDictionary[str | None, _Topic]] = {}
+        self._unstarted = weakref.WeakSet[_Topic]()
+        self._cached, self._cached_bytes = deque[tuple[weakref.ref[_Topic], int, int]](), 0
+        self._reached: int | None = None
+        self._lock, self._woken, self._is_running = threading.Lock(), threading.Event(), False
+        after_fork(self, Feed._leave_parent)
 
-    @contextlib.contextmanager
-    def subscription(self, kind: type[Resource], wake: Callable[[], object]) -> Iterator[None]:
-        """Until it is left, `wake` is called from another thread whenever there may be more to read."""
+    def follow(self, cursor: Cursor, kind: type[Resource], namespace: str | None) -> None:
+        """Until its `topic` is unset or it is dropped, the cursor is woken for these changes and moved past others."""
+        if cursor.topic is not None and self._is_running:
+            return
         with self._lock:
-            (recent := self._kinds.setdefault(kind, _Recent())).wakers.add(wake)
+            topics = self._topics.get(kind, weakref.WeakValueDictionary())
+            self._topics = self._topics | {kind: topics}  # a copy, because `_hear` takes no lock
+            cursor.topic = topic = topics.setdefault(namespace, _Topic())
+            topic.cursors.add(cursor)
+            if topic.start is None:
+                self._unstarted.add(topic)
+                self._woken.set()
             if not self._is_running:
                 threading.Thread(target=self._run, name="admission-watch", daemon=True).start()
                 self._is_running = True
-        self._woken.set()
-        try:
-            yield
-        finally:
-            recent.wakers.discard(wake)  # with no lock: the garbage collector may get here on any thread
 
-    def recent(self, kind: type[Resource], after: int) -> tuple[Sequence[Event[Any]], int] | None:
-        """What `ChangeLog.read` would give, or None if that is not at hand."""
+    def catch_up(self, cursor: Cursor) -> None:
         with self._lock:
-            if (recent := self._kinds[kind]).start is None or after < recent.start:
+            if (topic := cursor.topic) is not None:
+                topic.skip([cursor], self._reached)
+
+    def take(self, cursor: Cursor, was_waiting: bool) -> Sequence[Event[Any]] | None:
+        """The cursor's next event, if there is one yet. None if only the log can tell.
+
+        A secret goes only to a watcher that was waiting for it. By any later time it may have been replaced.
+        """
+        with self._lock:
+            if cursor.must_read:
+                cursor.must_read = False
                 return None
-            newest = itertools.takewhile(lambda each: version_of(each) > after, reversed(recent.events))
-            return [*newest][::-1], max(after, self._cursor)
+            if (topic := cursor.topic) is None or topic.start is None:
+                return ()
+            if cursor.reached < topic.start:
+                return None
+            if (place := bisect.bisect(topic.events, cursor.reached, key=version_of)) == len(topic.events):
+                return ()
+            if not was_waiting and _has_secrets(topic.events[place]):
+                return None
+            cursor.reached = version_of(event := topic.events[place])
+            return (event,)
+
+    def _hear(self, places: Collection[Place]) -> None:
+        if next(self._commits) % _MOST_UNREAD == 0 or any(self._topics_at(each) for each in places):
+            self._woken.set()
+
+    def _topics_at(self, place: Place) -> list[_Topic]:
+        name, namespace = place
+        of_kind = (topics for kind, topics in self._topics.items() if kind_info(kind).name == name)
+        return [topic for topics in of_kind for each in {namespace, None} if (topic := topics.get(each)) is not None]
 
     def _run(self) -> None:
         idle = 0
-        with waking(self._log, self._wake):
+        with waking(self._log, self._hear):
             while True:
                 self._woken.wait(_POLL)
                 self._woken.clear()
                 with self._lock:
-                    kinds = self._kinds = {kind: each for kind, each in self._kinds.items() if each.wakers}
-                    kinds, idle = dict(kinds), 0 if kinds else idle + 1
-                    if idle > _LINGER:
-                        self._is_running = False
-                        return
-                self._names = {kind_info(kind).name for kind in kinds}
-                for recent in self._advance(kinds) if kinds else ():
-                    for wake in tuple(recent.wakers):
-                        with contextlib.suppress(RuntimeError):  # its event loop has been closed
-                            wake()
+                    self._topics = {kind: topics for kind, topics in self._topics.items() if topics}
+                    if not self._topics:
+                        self._reached, idle = None, idle + 1
+                        if idle > _LINGER:
+                            self._is_running = False
+                            return
+                        continue
+                idle = 0
+                _wake(self._advance())
 
-    def _wake(self, names: Collection[str]) -> None:
-        if any(name in self._names for name in names):
-            self._woken.set()
-
-    def _advance(self, kinds: dict[type[Resource], _Recent]) -> Collection[_Recent]:
-        """Read once, and return the kinds whose watchers should look."""
+    def _advance(self) -> Collection[Cursor]:
+        """Read once, and return the cursors that should look."""
+        with self._lock:
+            kinds, starting = [*self._topics], [*self._unstarted]
         try:
-            after = self._cursor if any(each.start is not None for each in kinds.values()) else self._log.version()
+            after = self._log.version() if self._reached is None else self._reached
             events, reached = self._log.read(kinds, after, BATCH)
+            is_behind = after < reached < self._log.version()
+            with self._lock:
+                for topic in starting:
+                    topic.start = after
+                    self._unstarted.discard(topic)
+                changed = self._cache(events)
+                self._reached = reached
+                cursors = [cursor for topic in {*starting, *changed} for cursor in topic.cursors]
         except Exception:  # each watcher now reads the log itself, and so meets the error if it concerns it
             with self._lock:
-                for recent in kinds.values():
-                    recent.events, recent.start = deque(), None
-            return kinds.values()
-        with self._lock:
-            self._cursor, changed = reached, {each for each in kinds.values() if each.start is None}
-            for recent in changed:
-                recent.start = after
-            for event in events:
-                for recent in (each for kind, each in kinds.items() if same_kind(type(event.object), kind)):
-                    recent.events.append(event)
-                    changed.add(recent)
-                    # Only the log learns at the commit that a secret has been replaced, so no copy of one is kept.
-                    if len(recent.events) > BATCH or kind_info(type(event.object)).has_hidden_fields:
-                        recent.start = version_of(recent.events.popleft())
-        if len(events) == BATCH:
+                return self._start_over()
+        if is_behind:
             self._woken.set()
+        return cursors
+
+    def _cache(self, events: Sequence[Event[Any]]) -> Collection[_Topic]:
+        changed, before = set[_Topic](), self._reached or 0
+        for event in events:
+            if not (topics := [each for each in self._topics_at(place_of(event.object)) if each.start is not None]):
+                continue
+            event, size = shared(event), size_of(event)
+            for topic in topics:
+                if topic not in changed:
+                    topic.skip(topic.cursors, before)
+                    changed.add(topic)
+                if event.type != "ADDED" and topic.last_secret:  # which this may replace, as only the log can tell
+                    topic.drop(min(topic.last_secret, before))
+                if _has_secrets(event):
+                    topic.last_secret = version_of(event)
+                topic.events.append(event)
+                self._cached.append((weakref.ref(topic), version_of(event), size))
+                self._cached_bytes += size
+        while len(self._cached) > _CACHED_EVENTS or self._cached_bytes > _CACHED_BYTES:
+            holder, version, size = self._cached.popleft()
+            self._cached_bytes -= size
+            if (oldest := holder()) is not None:
+                oldest.drop(version)
         return changed
+
+    def _start_over(self) -> Collection[Cursor]:
+        topics = [topic for each in self._topics.values() for topic in each.values()]
+        for topic in topics:
+            topic.skip(topic.cursors, self._reached)
+            topic.events, topic.start = deque(), None
+        self._unstarted.update(topics)
+        self._reached = None
+        for cursor in (cursors := [cursor for topic in topics for cursor in topic.cursors]):
+            cursor.must_read = True
+        return cursors
+
+    def _leave_parent(self) -> None:
+        self._lock, self._woken, self._is_running = threading.Lock(), threading.Event(), False
+        self._reached = None  # the parent's thread may have been halfway through a batch
+        for cursor in self._start_over():
+            cursor.wake = cursor.loop = None
+
+
+def _has_secrets(event: Event[Any]) -> bool:
+    return may_hold_secrets(event.object) or (event.previous is not None and may_hold_secrets(event.previous))
+
+
+def _wake(cursors: Iterable[Cursor]) -> None:
+    """An event loop is interrupted once for all of its watchers."""
+    by_loop = defaultdict[Any, list[Callable[[], object]]](list)
+    for cursor in cursors:
+        if (wake := cursor.wake) is not None:
+            by_loop[cursor.loop].append(wake)
+    _call(by_loop.pop(None, ()))
+    for loop, wakes in by_loop.items():
+        with contextlib.suppress(RuntimeError):  # it has been closed
+            loop.call_soon_threadsafe(_call, wakes)
+
+
+def _call(wakes: Iterable[Callable[[], object]]) -> None:
+    for wake in wakes:
+        wake()
 
 
 _feeds: "weakref.WeakValueDictionary[int, Feed]" = weakref.WeakValueDictionary()

@@ -9,13 +9,23 @@ from typing import Any, NoReturn
 import attrs
 
 from admission._core import Pipeline
-from admission._storage import LOG_SIZE, ChangeLog, Event, MemoryLog, ObjectIndex, SortKey, sort_key, too_old
+from admission._storage import (
+    LOG_SIZE,
+    ChangeLog,
+    Event,
+    MemoryLog,
+    ObjectIndex,
+    SortKey,
+    out_of_reach,
+    place_of,
+    sort_key,
+)
 from admission._yaml import BLANK, STDIN, Paths, as_list
 from admission.files._load import load
 from admission.files._reading import as_error
 from admission.files._report import Finding, Report
 from api_types import Resource
-from api_types._internal import Key, R, key_of, kind_info, same, with_metadata
+from api_types._internal import Key, R, key_of, same, with_metadata
 from fault import Conflict, Invalid
 from fault._wording import printable
 
@@ -87,7 +97,7 @@ class FileSource(_Reads):
             raise ValueError("standard input cannot be reloaded; give a file or a folder")
         self._interpolate, self._variables = interpolate, variables
         self._reloading, self._swapping = threading.Lock(), threading.RLock()
-        self._log, self._served = _Reloads(log_size, self._swapping), dict[Key, Resource]()
+        self._log, self._served = MemoryLog(log_size, self._swapping), dict[Key, Resource]()
         self.change_log: ChangeLog = self._log
         self._last_failure: Report | None = None
         if not (report := self._load()).ok:
@@ -144,7 +154,7 @@ class FileSource(_Reads):
                     del self._served[key_of(logged)]
             self._objects, self._warnings = ObjectIndex(self._served[key] for key in loaded), report.findings
             self._snapshot = Snapshot(self._objects, self._paths, revision, digest, self._log.version())
-        self._log.announce({kind_info(type(each)).name for change in changes for each in change if each is not None})
+        self._log.announce({place_of(each) for change in changes for each in change if each is not None})
 
     def _unless_emptied(self, report: Report) -> Report:
         """Refuse to drop objects while a file has become empty, as it is in the middle of a rewrite."""
@@ -158,13 +168,6 @@ class FileSource(_Reads):
         return load(self._paths, self._kinds, self._pipeline, interpolate=self._interpolate, variables=self._variables)
 
 
-class _Reloads(MemoryLog):
-    def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
-        if after > self.version():  # it is from another process, and to wait for it would be to miss every reload
-            raise too_old(after)
-        return super().read(kinds, after, limit)
-
-
 @attrs.frozen
 class _Standstill:
     """The change log of a snapshot. It gives a list the version from which the source can be watched."""
@@ -176,7 +179,7 @@ class _Standstill:
 
     def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
         if after != self._version:
-            raise too_old(after)
+            raise out_of_reach(after)
         return (), after
 
 

@@ -17,6 +17,7 @@ Lines: TypeAlias = AsyncGenerator[bytes, None]
 END_OF_INITIAL_EVENTS = {"annotations": {"k8s.io/initial-events-end": "true"}}
 
 _CHECK_SECONDS = 30.0
+_PIECE = 64 << 10  # a connection copies what it is sent, so a long line goes in pieces
 _FAREWELL_SECONDS = 1
 _OUTAGE_SECONDS = 1  # some clients come back without a pause
 _HEADERS = [(b"content-type", b"application/json"), (b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
@@ -56,6 +57,7 @@ class _Stream:
     def __init__(self, lines: Lines, access: Access | None, send: Send) -> None:
         self._lines, self._access, self._send = lines, access, send
         self._unsent: object = None
+        self._mid_line = asyncio.Lock()
 
     async def run(self, receive: Receive, stopping: asyncio.Event, is_allowed: Callable[[], Awaitable[bool]]) -> None:
         """If the client has stopped reading, it leaves the response unfinished, and the connection is then closed."""
@@ -64,10 +66,15 @@ class _Stream:
         tasks = [asyncio.create_task(each) for each in ends]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_FAREWELL_SECONDS):
+                    await self._mid_line.acquire()
         finally:
             for task in tasks:
                 task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        if self._unsent is not None:  # half a line must not pass for a clean end
+            return
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FAREWELL_SECONDS):
                 await self._send({"type": "http.response.body"})
@@ -77,6 +84,7 @@ class _Stream:
             async with contextlib.aclosing(self._lines) as lines:
                 async for each in lines:
                     await self._write(each)
+                    del each  # a quiet watch keeps none
         except OSError:
             return
         except Exception as error:
@@ -88,9 +96,13 @@ class _Stream:
                 await self._write(line("ERROR", status_of(error, self._access)))
 
     async def _write(self, body: bytes) -> None:
-        self._unsent = message = {"type": "http.response.body", "body": body, "more_body": True}
-        await self._send(message)
-        self._unsent = None
+        async with self._mid_line:
+            self._unsent = object()
+            for start in range(0, len(body), _PIECE):
+                await self._send(
+                    {"type": "http.response.body", "body": body[start : start + _PIECE], "more_body": True}
+                )
+            self._unsent = None
 
     async def _objection(self, is_allowed: Callable[[], Awaitable[bool]]) -> None:
         """Ends once the caller has lost a permission, or one line has stayed unsent from one check to the next."""

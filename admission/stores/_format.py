@@ -44,6 +44,12 @@ MIGRATIONS: list[list[str]] = [
         "ALTER TABLE admission_log ADD COLUMN whole TEXT",
         "ALTER TABLE admission_log ADD COLUMN holder {bytes}",
         "CREATE INDEX admission_log_secrets ON admission_log (holder) WHERE whole IS NOT NULL",
+        # The size of an entry and of all before it, so that a stretch of the log is measured by its ends.
+        "ALTER TABLE admission_log ADD COLUMN bytes_so_far BIGINT NOT NULL DEFAULT 0",
+        "INSERT INTO admission_log (version, kind, type, document, bytes_so_far)\n"
+        "    SELECT version, '', '', '',\n"
+        "    SUM(LENGTH(document) + COALESCE(LENGTH(previous), 0)) OVER (ORDER BY version)\n"
+        "    FROM admission_log WHERE 1 = 1 ON CONFLICT (version) DO UPDATE SET bytes_so_far = excluded.bytes_so_far",
         "CREATE TABLE admission_rules (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name)){index_only}",
     ],
 ]
@@ -62,7 +68,7 @@ class Dialect(NamedTuple):
     before_logging: str | None = None
     """Takes the lock, until the commit, that keeps the log in the order of the commits."""
     notify: str | None = None
-    """Tells other processes at the commit that a kind, which is its parameter, has changed."""
+    """Tells other processes at the commit that a kind has changed in a namespace. Its parameter names both."""
 
 
 SQLITE = Dialect(

@@ -20,6 +20,10 @@ class Logged(NamedTuple):
     holder: bytes | None = None
     """Identifies the object, if secrets have been taken out of `document`."""
 
+    @property
+    def size(self) -> int:
+        return len(self.document) + len(self.previous or "") + len(self.whole or "")
+
 
 def holder_of(key: RowKey) -> bytes:
     return digest(key[0], f"{key[1].hex()}/{key[2].hex()}")

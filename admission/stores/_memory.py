@@ -6,10 +6,20 @@ from fractions import Fraction
 from typing import Any
 
 from admission._secrets import may_hold_secrets, scrubbed, secrets_in
-from admission._storage import Event, MemoryLog, ObjectIndex, Overlay, SortKey, StoredKinds, Transaction, deadline_in
+from admission._storage import (
+    Event,
+    MemoryLog,
+    ObjectIndex,
+    Overlay,
+    SortKey,
+    StoredKinds,
+    Transaction,
+    deadline_in,
+    place_of,
+)
 from admission.stores._base import BuiltinStore, holding
 from api_types import Resource
-from api_types._internal import Key, R, key_of, kind_info
+from api_types._internal import Key, R, key_of
 
 
 class MemoryStore(BuiltinStore):
@@ -30,7 +40,7 @@ class MemoryStore(BuiltinStore):
             with self._committing:
                 for obj, kept in transaction.writes:
                     self._commit(obj, kept, transaction.versions)
-        self.change_log.announce({kind_info(type(obj)).name for obj, _ in transaction.writes})
+        self.change_log.announce({place_of(obj) for obj, _ in transaction.writes})
 
     def _commit(self, obj: Resource, kept: bool, versions: dict[Key, str] | None) -> None:
         if (old := self._objects.get(*key_of(obj))) is not None or kept:
@@ -52,8 +62,6 @@ class _ScrubbingLog(MemoryLog):
         """For each object, the versions of the events that may still hold its secrets."""
 
     def append(self, old: R | None, new: R | None) -> R:
-        if (oldest := self._events.get(version := self._version + 1 - self._size)) is not None:
-            self._unlist(key_of(oldest.object), version)
         obj = super().append(old, new)
         if may_hold_secrets(obj):
             if old is not None and (new is None or secrets_in(old) - secrets_in(new)):
@@ -64,7 +72,9 @@ class _ScrubbingLog(MemoryLog):
                 self._holding.setdefault(key_of(obj), deque()).append(self._version)
         return obj
 
-    def _unlist(self, key: Key, version: int) -> None:
+    def _prune(self, version: int) -> None:
+        key = key_of(self._events[version].object)
+        super()._prune(version)
         if (versions := self._holding.get(key)) and versions[0] == version:
             versions.popleft()
             if not versions:

@@ -7,7 +7,7 @@ import psycopg
 
 from admission._storage import Wake
 from admission.stores._rows import RowReader, Sql
-from admission.stores._sql_log import SqlLog
+from admission.stores._sql_log import SqlLog, from_notice
 
 _PAUSE = 0.5
 
@@ -36,5 +36,5 @@ class ListeningLog(SqlLog):
                 connection.execute("LISTEN admission_log")
                 while not done.is_set():
                     for notification in connection.notifies(timeout=_PAUSE):
-                        wake([notification.payload])
+                        wake([from_notice(notification.payload)])
             done.wait(_PAUSE)

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
 from admission._secrets import may_hold_secrets, secrets_in
-from admission._storage import event_type
+from admission._storage import Place, event_type, log_bytes, place_of
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
@@ -27,10 +27,18 @@ from admission.stores._rows import (
     outdated_kind,
     row_key,
 )
+from admission.stores._sql_log import as_notice
 from api_types import Resource, total_at
 from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
 
 _LAST = "(SELECT MAX(version) FROM admission_log)"
+_BYTES = "(SELECT bytes_so_far FROM admission_log ORDER BY version DESC LIMIT 1)"
+_LARGE = 32 << 10  # an entry of this many bytes counts as several changes, so the log is pruned at once
+_PRUNE = (
+    f"DELETE FROM admission_log WHERE version < {_LAST} - ?",
+    "DELETE FROM admission_log WHERE version <"
+    f" (SELECT version FROM admission_log WHERE bytes_so_far >= {_BYTES} - ? ORDER BY version LIMIT 1)",
+)
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
     " VALUES (?, ?, ?, ?, ?, ?, {}) ON CONFLICT (kind, namespace, name) DO UPDATE SET"
@@ -107,8 +115,8 @@ class RowWriter(RowReader):
             self._rows[key], self._pending = super().row(key), pending
         return self._rows[key]
 
-    def finish(self, prune_to: Callable[[int], int | None] = lambda changes: None) -> set[str]:
-        """Write all that is pending, and return the kinds that changed. `prune_to` may give a size for the log."""
+    def finish(self, prune_to: Callable[[int], int | None] = lambda changes: None) -> set[Place]:
+        """Write all that is pending, and return the places that changed. `prune_to` may give a size for the log."""
         entries, self._entries = self._entries, []
         behind = {each.key: len(entries) - place for place, each in enumerate(entries, 1) if each.takes_version}
         numbered = {key: row for key in behind if (row := self.row(key))}
@@ -120,13 +128,15 @@ class RowWriter(RowReader):
         self._log(entries)
         rows = [(*key, row.document, row.terms, row.amounts, behind[key]) for key, row in numbered.items()]
         self._many(_UPSERT.format(f"{_LAST} - ?"), rows)
-        if log_size := prune_to(len(entries)):
-            self._many(f"DELETE FROM admission_log WHERE version < {_LAST} - ?", [(log_size,)])
-        kinds = {each.key[0] for each in entries}
-        self._many(self._dialect.notify or "", [(kind,) for kind in kinds if self._dialect.notify])
+        if log_size := prune_to(sum(1 + each.logged.size // _LARGE for each in entries)):
+            for statement, most in zip(_PRUNE, (log_size, log_bytes(log_size)), strict=True):
+                self._many(statement, [(most,)])
+        places = {place_of(each.obj) for each in entries}
+        if self._dialect.notify:
+            self._many(self._dialect.notify, [(as_notice(each),) for each in places])
         self._last = self._transaction.later(f"SELECT {_LAST}")
         self._behind = {key_of(each.obj): behind[each.key] for each in entries if each.takes_version}
-        return kinds
+        return places
 
     def publish_versions(self) -> None:
         """Call it after the commit."""
@@ -154,10 +164,15 @@ class RowWriter(RowReader):
         forgotten, self._forgotten = self._forgotten, {}
         self._many(FORGET, [(holder_of(key),) for key in forgotten])
         self._many(
-            "INSERT INTO admission_log (version, kind, type, document, previous, whole, holder)"
-            f" VALUES ({_LAST} + 1, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO admission_log (version, kind, type, document, previous, whole, holder, bytes_so_far)"
+            f" VALUES ({_LAST} + 1, ?, ?, ?, ?, ?, ?, {_BYTES} + ?)",
             [
-                (key[0], change, *(logged._replace(whole=None) if place < forgotten.get(key, 0) else logged))
+                (
+                    key[0],
+                    change,
+                    *(logged._replace(whole=None) if place < forgotten.get(key, 0) else logged),
+                    logged.size,
+                )
                 for place, (key, _, change, logged, _) in enumerate(entries)
             ],
         )

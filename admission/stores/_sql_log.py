@@ -3,14 +3,13 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from admission._storage import Event, Wakers, bounded, too_old
+from admission._storage import READ_BYTES, Event, Place, Wakers, out_of_reach
 from admission.stores._rows import RowReader, Sql, kind_name
 from api_types import Resource
-from api_types._internal import bare_stub, provenance, readable
+from api_types._internal import bare_stub, key_of, provenance, readable
+from fault import Gone
 
-_BOUNDS = (
-    "SELECT (SELECT MIN(version) FROM admission_log) AS oldest, (SELECT MAX(version) FROM admission_log) AS newest"
-)
+_FIRST, _LAST = (f"(SELECT {each}(version) FROM admission_log)" for each in ("MIN", "MAX"))
 
 
 class SqlLog(Wakers):
@@ -23,26 +22,31 @@ class SqlLog(Wakers):
             if is_format_2
             else "COALESCE(whole, document), previous, holder IS NOT NULL AND whole IS NULL"
         )
+        self._bytes = "0" if is_format_2 else "bytes_so_far"
         self._sql, self._rows = sql, rows
 
     def version(self) -> int:
-        return int(self._sql.query(_BOUNDS)[0][1] or 0)
+        return int(self._sql.query(f"SELECT {_LAST}")[0][0] or 0)
 
     def read(self, kinds: Collection[type[Resource]], after: int, limit: int) -> tuple[Sequence[Event[Any]], int]:
         by_name = {kind_name(kind): kind for kind in kinds}
-        wanted = f"version > ? AND kind IN ({', '.join(['?'] * len(by_name))}) ORDER BY version LIMIT ?"
+        later = "FROM admission_log WHERE version > ?"
+        room = f"(SELECT {self._bytes} {later} ORDER BY version LIMIT 1) + {READ_BYTES}"
+        too_far = f"SELECT version {later} AND {self._bytes} > {room} ORDER BY version LIMIT 1"
+        end = f"COALESCE(({too_far}) - 1, {_LAST})"
+        wanted = f"version <= {end} AND kind IN ({', '.join(['?'] * len(by_name))}) ORDER BY version LIMIT ?"
         # One statement, so that the bounds and the changes are those of one moment.
         rows = self._sql.query(
-            f"SELECT bounds.*, changes.* FROM ({_BOUNDS}) AS bounds LEFT JOIN"
-            f" (SELECT version, kind, type, {self._object} FROM admission_log WHERE {wanted}) AS changes ON 1 = 1"
+            f"SELECT bounds.*, changes.* FROM (SELECT {_FIRST} AS oldest, {end} AS reached) AS bounds LEFT JOIN"
+            f" (SELECT version, kind, type, {self._object} {later} AND {wanted}) AS changes ON 1 = 1"
             " ORDER BY changes.version",
-            (after, *by_name, limit),
+            (*[after] * 5, *by_name, limit),
         )
-        first, last = rows[0][:2]
-        if first is None or after < first:
-            raise too_old(after)
-        events = (self._event(by_name[row[3]], row[2], *row[4:]) for row in rows if row[2] is not None)
-        return bounded(events, limit, max(after, last))
+        oldest, reached = rows[0][:2]
+        if oldest is None or not oldest <= after <= reached:
+            raise out_of_reach(after)
+        events = [self._event(by_name[row[3]], row[2], *row[4:]) for row in rows if row[2] is not None]
+        return events, rows[-1][2] if len(events) == limit else reached
 
     def _event(
         self,
@@ -55,4 +59,20 @@ class SqlLog(Wakers):
     ) -> Event[Any]:
         obj, *old = self._rows.decode(kind, [(text, version) for text in (document, previous) if text])
         shown = [bare_stub(each) if provenance(each).unreadable else each for each in (obj, *old)]
-        return Event(change, shown[0] if change == "DELETED" or is_scrubbed else readable(obj), *shown[1:])
+        if provenance(obj).unreadable and change != "DELETED" and not is_scrubbed:
+            if (now := self._rows.get(*key_of(obj))) is not None:
+                readable(now)  # a new list would fail too, so say why
+            raise Gone(
+                f"the change {version} is in a form that no longer fits {kind.kind}; list again, and watch from there"
+            )
+        return Event(change, *shown)
+
+
+def as_notice(place: Place) -> str:
+    """Text that a database can pass on. A namespace that it garbles is left to polling."""
+    return f"{place[0]} {ascii(place[1] or '')[1:-1][:253]}"
+
+
+def from_notice(notice: str) -> Place:
+    kind, _, namespace = notice.partition(" ")
+    return kind, namespace or None

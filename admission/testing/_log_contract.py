@@ -14,7 +14,7 @@ from fault import Gone
 
 
 class ChangeLogContract:
-    """Tests for `SupportsChangeLog` and `SupportsVersions`. Subclass it like `StoreContract`, or together with that."""
+    """Tests for `change_log` and `assign_versions`. Subclass it like `StoreContract`, or together with that."""
 
     patience = 0.25
 
@@ -74,6 +74,13 @@ class ChangeLogContract:
         with self._watched() as (_, plane, _), contextlib.suppress(Gone):
             plane.create(make(Node, "a"))
             expect(_names(plane, "0"), ["a"], "the events after version 0")
+
+    def test_each_of_the_initial_events_resumes_a_watch(self) -> None:
+        with self._watched() as (_, plane, _):
+            for name in "cba":
+                plane.create(make(Node, name))
+            versions = [each.object.metadata.resource_version for each in plane.watch(Node, timeout=0)]
+            expect([_names(plane, each) for each in versions], [["b", "a"], ["a"], []], "the events after each")
 
     @contextlib.contextmanager
     def _watched(self) -> Iterator[tuple[Any, ControlPlane, str | None]]:

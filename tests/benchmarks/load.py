@@ -1,9 +1,11 @@
 """Creates over kept-alive TLS connections on loopback, each waiting for its answer. Bounded in count and time."""
 
 import asyncio
+import functools
 import json
 import re
 import secrets
+import socket
 import ssl
 import time
 from typing import NamedTuple
@@ -19,10 +21,19 @@ class Endpoint(NamedTuple):
     authority: str
 
 
-async def connect(endpoint):
-    return await asyncio.open_connection(
-        "127.0.0.1", endpoint.port, ssl=ssl.create_default_context(cafile=endpoint.authority)
-    )
+async def connect(endpoint, cramped=False):
+    """If it is `cramped`, the kernel buffers little for it, so that a thousand which never read are no burden."""
+    plain = socket.socket(proto=socket.IPPROTO_TCP)
+    if cramped:
+        plain.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 1400)
+    plain.connect(("127.0.0.1", endpoint.port))
+    return await asyncio.open_connection(sock=plain, ssl=_trusting(endpoint.authority), server_hostname="127.0.0.1")
+
+
+@functools.cache
+def _trusting(authority):
+    return ssl.create_default_context(cafile=authority)
 
 
 async def exchange(stream, endpoint, method, path, body=b""):

@@ -5,6 +5,7 @@ import re
 import secrets
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,10 @@ class Server(NamedTuple):
         statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in self.processes)
         return sum(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) / 1024
 
+    def cpu_seconds(self):
+        """Of every thread, living or ended. Linux has a clock for each process, whose number follows from its id."""
+        return sum(time.clock_gettime(~process.pid << 3 | 2) for process in self.processes)
+
 
 @contextlib.contextmanager
 def ours(store="", *arguments):
@@ -45,7 +50,8 @@ def ours(store="", *arguments):
     with tempfile.TemporaryDirectory() as folder:
         endpoint = Endpoint(free_port(), secrets.token_hex(16), f"{folder}/.admission/ca.crt")
         command = [ADMISSION, "serve", f"--port={endpoint.port}", "--metrics-port=0", *arguments]
-        with spawned(command, folder, ADMISSION_TOKEN=endpoint.token, ADMISSION_STORE=store) as process:
+        settings = {"ADMISSION_STORE": store} if store else {}
+        with spawned(command, folder, ADMISSION_TOKEN=endpoint.token, **settings) as process:
             eventually(lambda: request(endpoint, "GET", "/readyz") == 200, "the server never became ready")
             yield Server(endpoint, [process])
 

@@ -41,10 +41,10 @@ def told(events):
     return [(each.type, each.object.metadata.name) for each in events]
 
 
-def test_without_a_version_a_watch_starts_with_the_current_objects(plane):
+def test_without_a_version_a_watch_starts_with_the_current_objects_oldest_first(plane):
     plane.apply([make(Disk, "b"), make(Disk, "a"), make(Disk, "elsewhere", namespace="other")])
     watch = plane.watch(Disk, "team", timeout=10)
-    assert told([next(watch), next(watch)]) == [("ADDED", "a"), ("ADDED", "b")]
+    assert told([next(watch), next(watch)]) == [("ADDED", "b"), ("ADDED", "a")]
     plane.delete(Disk, "other", "elsewhere")
     plane.delete(Disk, "team", "a")
     assert told([next(watch)]) == [("DELETED", "a")]

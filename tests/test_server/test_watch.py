@@ -125,7 +125,7 @@ def test_a_watch_starts_with_what_exists_oldest_first(server, query, first):
         assert bookmark["object"]["metadata"] == {"resourceVersion": version_of(last), "annotations": annotations}
 
 
-def test_a_watch_ends_at_its_timeout_with_a_bookmark_and_a_future_version_is_silent(server):
+def test_a_watch_ends_at_its_timeout_with_a_bookmark_and_a_future_version_is_gone(server):
     path = at("functions", "timed")
 
     def all_events(query):
@@ -137,10 +137,10 @@ def test_a_watch_ends_at_its_timeout_with_a_bookmark_and_a_future_version_is_sil
     server.admin.post(path, json=named("dry"), params={"dryRun": "All"})
     queries = {"resourceVersion": start, "allowWatchBookmarks": "true"}, {"resourceVersion": f"{start}0"}, {}
     with ThreadPoolExecutor() as pool:
-        marked, *silent = pool.map(all_events, queries)
+        marked, [refused], silent = pool.map(all_events, queries)
     bookmark = {"apiVersion": "funcd.io/v1alpha1", "kind": "Function", "metadata": {"resourceVersion": latest}}
     assert marked == [{"type": "BOOKMARK", "object": bookmark}]
-    assert silent == [[], []]
+    assert (refused["type"], refused["object"]["code"], silent) == ("ERROR", 410, [])
 
 
 def test_an_event_is_a_table_for_one_who_asks(server):
