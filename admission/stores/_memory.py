@@ -40,7 +40,7 @@ class MemoryStore(BuiltinStore):
             yield (transaction := _Transaction(self._objects, self._kinds))
             with self._committing:
                 self._commit(transaction)
-        self.change_log.announce({kind_info(key[0]).name for key, _, _ in transaction.writes})
+        self.change_log.announce({(kind_info(kind).name, where) for (kind, where, _), _, _ in transaction.writes})
 
     def _commit(self, transaction: "_Transaction") -> None:
         """After an interrupt it indexes the objects again and finishes, so that no half of a batch stays."""
@@ -78,8 +78,6 @@ class _ScrubbingLog(MemoryLog):
         """For each object, the versions of the events that may still hold its secrets."""
 
     def append(self, old: R | None, new: R | None) -> R:
-        if (oldest := self._events.get(version := self._version + 1 - self._size)) is not None:
-            self._unlist(key_of(oldest.object), version)
         obj = super().append(old, new)
         if may_hold_secrets(obj):
             if old is not None and (new is None or secrets_in(old) - secrets_in(new)):
@@ -90,7 +88,9 @@ class _ScrubbingLog(MemoryLog):
                 self._holding.setdefault(key_of(obj), deque()).append(self._version)
         return obj
 
-    def _unlist(self, key: Key, version: int) -> None:
+    def _prune(self, version: int) -> None:
+        key = key_of(self._events[version].object)
+        super()._prune(version)
         if (versions := self._holding.get(key)) and versions[0] == version:
             versions.popleft()
             if not versions:

@@ -58,9 +58,11 @@ def test_an_interrupt_at_any_call_of_the_store_leaves_no_half_batch_and_no_lock(
             calls, namespace = itertools.count(), f"n{place}"
             batch = [task("a", "b", namespace=namespace), task("b", namespace=namespace)]
             with contextlib.suppress(KeyboardInterrupt):
-                sys.settrace(interrupt)
-                plane.apply(batch)
-            sys.settrace(tracer)
+                try:
+                    sys.settrace(interrupt)
+                    plane.apply(batch)
+                finally:
+                    sys.settrace(tracer)
             gc.collect()
             stored = len(store.list(Task, namespace))
             assert (stored, store.count_referrers(Task, namespace, "spec.links[]", "b")) in ((0, 0), (2, 1))
@@ -68,7 +70,6 @@ def test_an_interrupt_at_any_call_of_the_store_leaves_no_half_batch_and_no_lock(
             if next(calls) <= place:
                 break
     finally:
-        sys.settrace(tracer)
         gc.unfreeze()
     assert place > 50
 
