@@ -4,16 +4,17 @@ import contextlib
 import contextvars
 import inspect
 import math
-import os
 import queue
 import threading
 import weakref
+from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 from admission._storage._contention import lock_timed_out
+from admission._storage._forks import after_fork
 from fault import Internal
 
 T = TypeVar("T")
@@ -25,9 +26,8 @@ _MOST_CALLS = 32
 _depth = contextvars.ContextVar("depth", default=0)
 _rooms = weakref.WeakValueDictionary[object, Any]()
 _IDLE_SECONDS = 2
-_idle: list[_Inbox] = []
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_idle.clear)
+_idle = deque[_Inbox]()
+after_fork(_idle, deque.clear)
 
 
 class Cancelled(BaseException):
