@@ -6,6 +6,7 @@ from typing import Any
 import psycopg
 
 from admission._storage import Wake
+from admission.stores._postgres_wire import Session
 from admission.stores._rows import RowReader, Sql
 from admission.stores._sql_log import SqlLog, from_notice
 
@@ -30,7 +31,7 @@ class ListeningLog(SqlLog):
 
     def _listen(self, wake: Wake, done: threading.Event) -> None:
         while not done.is_set():
-            with contextlib.suppress(psycopg.Error), psycopg.connect(**self._settings, autocommit=True) as connection:
+            with contextlib.suppress(psycopg.Error), Session.connect(**self._settings, autocommit=True) as connection:
                 if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
                     return
                 connection.execute("LISTEN admission_log")

@@ -84,7 +84,9 @@ def test_a_fork_leaves_an_open_transaction_to_the_parent(any_url):
     forked = FORK.Event()
     with open_store(any_url, KINDS) as store:
         plane, transaction = plane_on(store), store.transaction({"default"})
-        (rows := transaction.__enter__()).put(task("parent", namespace="default", extra="x" * 3_000_000))  # past the cache
+        (rows := transaction.__enter__()).put(
+            task("parent", namespace="default", extra="x" * 3_000_000)
+        )  # past the cache
         assert rows.count(Task, None) == 1
         with child(work):
             assert forked.wait(20)

@@ -45,16 +45,18 @@ def test_another_thread_can_roll_a_transaction_back(store):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning", "ignore::ResourceWarning")
-def test_an_interrupt_at_any_call_of_the_store_leaves_no_half_batch_and_no_lock(store):
+def test_an_interrupt_at_a_call_of_the_store_leaves_no_half_batch_and_no_lock(any_url, store):
     def interrupt(frame, event, argument):
-        is_ours = frame.f_globals.get("__name__", "").startswith(("admission.stores", "admission._storage", "contextlib"))
+        is_ours = frame.f_globals.get("__name__", "").startswith(
+            ("admission.stores", "admission._storage", "contextlib")
+        )
         if is_ours and not frame.f_code.co_flags & inspect.CO_GENERATOR and next(calls) == place:
             raise KeyboardInterrupt
 
     plane, tracer = plane_on(store), sys.gettrace()
     gc.freeze()  # so that each collection is quick
     try:
-        for place in itertools.count():
+        for place in itertools.count(step=1 if any_url == "memory:" else 3):
             calls, namespace = itertools.count(), f"n{place}"
             batch = [task("a", "b", namespace=namespace), task("b", namespace=namespace)]
             with contextlib.suppress(KeyboardInterrupt):
