@@ -197,15 +197,19 @@ class _Connections:
             connection = self._idle.pop()
         except IndexError:
             connection = _Connection(self._files.database, self._read_only, self._lock_timeout)
+        is_kept = False
         try:
-            yield connection
-        finally:
-            if self._closed or not connection.reusable:
+            try:
+                yield connection
+            finally:
+                is_kept = connection.reusable and not self._closed
+        finally:  # also if that was interrupted
+            if is_kept:
+                self._idle.append(connection)
+            else:
                 self._files.forget_side_files()
                 connection.close()
                 self._close_idle()
-            else:
-                self._idle.append(connection)
 
     def query(self, statement: str, parameters: Sequence[object] = (), /) -> Sequence[Any]:
         with self.borrow() as connection:
