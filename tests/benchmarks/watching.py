@@ -19,7 +19,7 @@ from tests.postgres import running_postgres
 FUNCTIONS = PATH.format("default")
 OTHER_KINDS = [FUNCTIONS.replace("functions", each) for each in ("configmaps", "secrets", "buckets", "workflows")]
 ROUNDS, WRITES, CREATES = 5, 30, 300
-STALLED, UPDATES = 1000, 400
+STALLED, UPDATES = 1000, 200
 
 
 @contextlib.asynccontextmanager
@@ -28,17 +28,21 @@ async def watchers(endpoint, paths, stalled=False):
     with contextlib.ExitStack() as stack:
         stack.callback((first := await connect(endpoint))[1].close)
         listed, readers = json.loads((await exchange(first, endpoint, "GET", f"{FUNCTIONS}?limit=1"))[1]), []
-        for path in paths:
+
+        async def start(path):
             reader, writer = await connect(endpoint, cramped=stalled)
             stack.callback(writer.close)
             query = f"watch=true&timeoutSeconds=120&resourceVersion={listed['metadata']['resourceVersion']}"
             writer.write(f"GET {path}?{query} HTTP/1.1\r\nHost: 127.0.0.1\r\n".encode())
             writer.write(f"Authorization: Bearer {endpoint.token}\r\n\r\n".encode())
             assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"HTTP/1.1 200")
-            readers.append(reader)
             if stalled:
                 writer.transport.pause_reading()
                 stack.callback(writer.transport.abort)
+            return reader
+
+        for first_of_batch in range(0, len(paths), 100):
+            readers += await asyncio.gather(*map(start, paths[first_of_batch : first_of_batch + 100]))
         await asyncio.sleep(0.3)  # for the server to settle
         stack.callback((own := await connect(endpoint))[1].close)  # only now, since an idle one is soon closed
         yield own, readers
