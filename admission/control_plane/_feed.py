@@ -40,7 +40,7 @@ class _Topic:
 
     def __init__(self) -> None:
         self.cursors = weakref.WeakSet[Cursor]()
-        self.events = deque[Event[Any]]()
+        self.versions, self.events = deque[int](), deque[Event[Any]]()
         self.start: int | None = None
         """`events` are all that there are after this version, as far as the feed has read."""
         self.last_secret = 0
@@ -49,14 +49,14 @@ class _Topic:
     def skip(self, cursors: Iterable[Cursor], reached: int | None) -> None:
         """Move those that have had every event on to `reached`, so that the log is not pruned ahead of them."""
         if self.start is not None and reached is not None:
-            last = version_of(self.events[-1]) if self.events else self.start
+            last = self.versions[-1] if self.versions else self.start
             for cursor in cursors:
                 if last <= cursor.reached < reached:
                     cursor.reached = reached
 
     def drop(self, through: int) -> None:
-        while self.events and version_of(self.events[0]) <= through:
-            self.start = version_of(self.events.popleft())
+        while self.versions and self.versions[0] <= through:
+            self.start, _ = self.versions.popleft(), self.events.popleft()
 
 
 class Feed:
@@ -105,12 +105,12 @@ class Feed:
                 return ()
             if cursor.reached < topic.start:
                 return None
-            if (place := bisect.bisect(topic.events, cursor.reached, key=version_of)) == len(topic.events):
+            if (place := bisect.bisect(topic.versions, cursor.reached)) == len(topic.events):
                 return ()
             if not was_waiting and _has_secrets(topic.events[place]):
                 return None
-            cursor.reached = version_of(event := topic.events[place])
-            return (event,)
+            cursor.reached = topic.versions[place]
+            return (topic.events[place],)
 
     def _hear(self, places: Collection[Place]) -> None:
         if next(self._commits) % _MOST_UNREAD == 0 or any(self._topics_at(each) for each in places):
@@ -174,6 +174,7 @@ class Feed:
                     topic.drop(min(topic.last_secret, before))
                 if _has_secrets(event):
                     topic.last_secret = version_of(event)
+                topic.versions.append(version_of(event))
                 topic.events.append(event)
                 self._cached.append((weakref.ref(topic), version_of(event), size))
                 self._cached_bytes += size
@@ -188,7 +189,7 @@ class Feed:
         topics = [topic for each in self._topics.values() for topic in each.values()]
         for topic in topics:
             topic.skip(topic.cursors, self._reached)
-            topic.events, topic.start = deque(), None
+            topic.versions, topic.events, topic.start = deque(), deque(), None
         self._unstarted.update(topics)
         self._reached = None
         for cursor in (cursors := [cursor for topic in topics for cursor in topic.cursors]):
