@@ -82,4 +82,4 @@ def test_a_database_whose_tables_are_all_published_for_replication_can_be_writte
         open_store(postgres_url, KINDS).close()
         keyed = "SELECT COUNT(*) FROM pg_constraint WHERE contype = 'p' AND conname LIKE 'admission%'"
         tables = "SELECT COUNT(*) FROM pg_tables WHERE tablename LIKE 'admission%'"
-        assert connection.execute(keyed).fetchone() == connection.execute(tables).fetchone() == (7,)
+        assert connection.execute(keyed).fetchone() == connection.execute(tables).fetchone() == (8,)
