@@ -58,6 +58,7 @@ from api_types._model import (
     Unreadable,
     add_unknown,
     all_terms,
+    label_term,
     assemble,
     bad_labels,
     bare_stub,

@@ -29,9 +29,11 @@ class DeletionProtection(Validating):
         )
 
     def lookups(self, change: Change) -> Iterator[Lookup]:
-        if change.new is None and change.old is not None:
-            for relation in self.relations:
-                yield from relation.referrer_lookups(change.old)
+        _, old, new = change
+        for relation in self.relations:
+            if old is not None and same_kind(relation.target, type(old)):
+                for item in [None] if new is None else relation.items(old) - relation.items(new):
+                    yield from relation.referrer_lookups(old, item)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, others = request.old, request.store

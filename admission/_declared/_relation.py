@@ -1,4 +1,5 @@
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from admission._core import StoreView
@@ -8,6 +9,9 @@ from api_types._internal import UID, Kinds, item_path, item_term, key_of, kind_i
 from fault import Internal
 
 Reader: TypeAlias = StoreView | IndexedReader
+
+_MANY_TARGETS = 32
+_MENTIONED: dict[tuple[int, Reference], Container[object]] = {}
 
 
 class Relation(NamedTuple):
@@ -44,18 +48,17 @@ class Relation(NamedTuple):
             else:
                 yield Lookup("get", self.target, namespace, (mention.value,))
 
-    def referrer_lookups(self, target: Resource) -> Iterator[Lookup]:
+    def referrer_lookups(self, target: Resource, item: str | None = None) -> Iterator[Lookup]:
         """What `referrers` reads, if `target` is of the kind that is referenced."""
         if same_kind(self.target, type(target)) and (handle := self.handle(target)):
-            yield Lookup("referrers", self.source, target.metadata.namespace, (self.reference.path, handle))
+            yield Lookup("referrers", self.source, target.metadata.namespace, self._search(handle, item))
 
     def candidates(self, reader: Reader, target: Resource, item: str | None = None) -> Iterator[Resource]:
         """The other objects that hold the handle of `target`, whether or not the reference's conditions are met."""
         if (handle := self.handle(target)) is None:
             return
-        wanted = (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
         try:
-            for holder in reader.referrers(self.source, target.metadata.namespace, *wanted):
+            for holder in reader.referrers(self.source, target.metadata.namespace, *self._search(handle, item)):
                 if key_of(holder) != key_of(target):
                     yield holder
         except Internal as fault:
@@ -66,13 +69,26 @@ class Relation(NamedTuple):
         """The other objects that reference `target`, or one item of it."""
         handle = self.handle(target)
         for referrer in self.candidates(reader, target, item):
-            if any(each.value == handle and item in (None, each.item) for each in self.reference.mentions(referrer)):
+            if (handle, item) in _mentioned(referrer, self.reference):
                 yield referrer
 
     def items(self, target: Resource) -> set[str]:
         """The names of the items inside `target` that a referrer may name."""
         found = kind_info(type(target)).find(target, self.reference.item[1]) if self.reference.item else ()
         return {term(name) for _, name in found}
+
+    def _search(self, handle: str, item: str | None) -> tuple[str, str]:
+        return (self.reference.path, handle) if item is None else (item_path(self.reference), item_term(handle, item))
+
+
+def _mentioned(obj: Resource, reference: Reference) -> Container[object]:
+    """Its targets, each with None and with its items. If they are many, and each may ask, it keeps them while it lives."""
+    if (found := _MENTIONED.get(key := (id(obj), reference))) is None:
+        found = {(each.value, item) for each in reference.mentions(obj) for item in (None, each.item)}
+        if len(found) > _MANY_TARGETS:
+            _MENTIONED[key] = found
+            weakref.finalize(obj, _MENTIONED.pop, key, None)
+    return found
 
 
 def relations(kinds: Iterable[type[Resource]]) -> list[Relation]:

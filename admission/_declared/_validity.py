@@ -1,10 +1,12 @@
-from collections.abc import Iterator, Sequence
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from admission._core import Change, Request, StoreView, Validating
+from admission._core import Batch, Change, Request, StoreView, Validating
 from admission._declared._relation import Relation
 from admission._storage import Lookup
 from api_types import Resource
-from api_types._internal import Graph, Key, Mention, describe, key_of, render, same_kind, spell_cycle
+from api_types._internal import Graph, Key, Mention, Unreadable, describe, key_of, render, same_kind, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
@@ -21,7 +23,7 @@ class ReferenceValidity(Validating):
             return
         for relation in self.relations:
             yield from relation.target_lookups(obj)
-        if any(each.reference.acyclic and each.reference.mentions(obj) for each in self.relations):
+        if self._has_edges(obj):
             for relation in self._acyclic:
                 yield from relation.referrer_lookups(obj)
 
@@ -62,28 +64,62 @@ class ReferenceValidity(Validating):
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch
-        graph = batch.once((self, request.namespace), lambda: self._graph(request))
+        graph, may_return = batch.once((self, request.namespace), lambda: self._graph(request))
         for mention, target in edges:
-            if (component := graph.component(own)) == graph.component(key_of(target)):
+            if may_return(key_of(target)) and (component := graph.component(own)) == graph.component(key_of(target)):
                 # One report for each component: in a batch, every object on a cycle would tell of the same one.
                 if batch.once((self, component), lambda: own) == own:
                     yield _cycle(mention, graph.cycle(own, key_of(target)))
                 return
 
-    def _graph(self, request: Request[Resource]) -> Graph[Key]:
-        """The end state, this object included: others may name it before it is created."""
+    def _graph(self, request: Request[Resource]) -> tuple[Graph[Key], Callable[[Key], bool]]:
+        """The end state, this object included: others may name it before it is created.
+
+        It leaves out what cannot lead back to the batch, and comes with the test for that.
+        """
         end, reached = request.store.after, {key_of(request.object): request.object}
+        members = request.batch.once((self, "members"), lambda: _by_namespace(request.batch))[request.namespace]
+        is_entered = functools.cache(lambda: self._is_entered(request.store.before, members))
+
+        def may_return(key: Key) -> bool:
+            return key in members or is_entered()
 
         def successors(key: Key) -> Iterator[Key]:
             node = reached.pop(key) if key in reached else end.get(*key)  # in a batch, a walk may start at any member
             assert node is not None
             for relation in self._acyclic:
                 for mention in relation.reference.mentions(node) if same_kind(relation.source, key[0]) else ():
-                    if (target := relation.resolve(end, node, mention.value)) is not None:
-                        reached[found := key_of(target)] = target
+                    target = relation.resolve(end, node, mention.value)
+                    if target is not None and may_return(found := key_of(target)):
+                        reached[found] = target
                         yield found
 
-        return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True))
+        return Graph(successors, request.batch.once((self, request.namespace), dict, lasting=True)), may_return
+
+    def _is_entered(self, stored: StoreView, members: Mapping[Key, Resource | None]) -> bool:
+        """Whether an object outside the batch references a member that could be on a cycle."""
+        holders = (
+            holder
+            for obj in members.values()
+            if obj is not None and self._has_edges(obj)
+            for each in self._acyclic
+            if same_kind(each.target, type(obj))
+            for holder in each.candidates(stored, obj)
+        )
+        try:
+            return any(key_of(holder) not in members for holder in holders)
+        except Unreadable:
+            return True
+
+    def _has_edges(self, obj: Resource) -> bool:
+        return any(same_kind(each.source, type(obj)) and each.reference.mentions(obj) for each in self._acyclic)
+
+
+def _by_namespace(batch: Batch) -> Mapping[str | None, Mapping[Key, Resource | None]]:
+    members = defaultdict[str | None, dict[Key, Resource | None]](dict)
+    for change in batch.changes:
+        members[change.key[1]][change.key] = change.new
+    return members
 
 
 def _absence(

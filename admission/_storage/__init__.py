@@ -30,5 +30,5 @@ from admission._storage._log import (
 )
 from admission._storage._overlay import Overlay, Undone
 from admission._storage._paging import Page, namespaces_in, read_page, scan
-from admission._storage._protocols import IndexedReader, Lookup, SortKey, Store, StoreReader, Transaction
+from admission._storage._protocols import IndexedReader, Labels, Lookup, SortKey, Store, StoreReader, Transaction
 from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, is_awaitable, start

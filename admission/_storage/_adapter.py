@@ -9,7 +9,8 @@ from typing import Any
 from admission._storage._index import ObjectIndex
 from admission._storage._log import ChangeLog, Wake
 from admission._storage._overlay import Overlay
-from admission._storage._protocols import Lookup, SortKey, StoreReader, Transaction
+from admission._storage._protocols import Labels, Lookup, SortKey, StoreReader, Transaction
+from admission._storage._replay import replayable
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
 from api_types._internal import (
@@ -43,6 +44,7 @@ class Reads:
         """What each rule has worked out about the end state. A later batch that ends in the same one may reuse it."""
         self._answers: dict[Lookup, Any] = {}
         self._listed: dict[tuple[Any, ...], ObjectIndex] = {}
+        self._refusals: dict[Key, Fault | None] = {}
         self._why_no_store = "a rule needs the stored objects; build the request with store="
 
     @staticmethod
@@ -62,7 +64,16 @@ class Reads:
     def list(self, kind: type[R], namespace: str | None) -> Iterator[R]:
         return self._index(kind, namespace).list(kind, namespace)
 
-    def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
+    def candidates(self, kind: type[R], namespace: str | None, labels: Labels) -> Iterable[R]:
+        """`list`, though it may leave out the objects that lack `labels`."""
+        is_filtered = labels and self._has("labelled_page")
+        return self.page(kind, namespace, None, 1 << 62, labels) if is_filtered else self.list(kind, namespace)
+
+    def page(
+        self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, labels: Labels = ()
+    ) -> Sequence[R]:
+        if labels and self._has("labelled_page"):
+            return [*self._each(kind, self._ask("labelled_page", kind, namespace, after, limit, labels))]
         if not self._has("page"):
             return self._index(kind, namespace).page(kind, namespace, after, limit)
         return [*self._each(kind, self._ask("page", kind, namespace, after, limit))]
@@ -76,8 +87,7 @@ class Reads:
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         if self._can_answer(lookup := Lookup("referrers", kind, namespace, (path, value))):
-            known = self._answers.get(lookup)  # not kept otherwise: a store may give them lazily
-            return self._each(kind, self._ask("referrers", kind, namespace, path, value) if known is None else known)
+            return self._each(kind, self._answer(lookup))
         if "\0" not in path:
             return self._index(kind, namespace).referrers(kind, namespace, path, value)
         # The referrers of an item are among those of the object that holds it.
@@ -100,10 +110,15 @@ class Reads:
         """Make these reads together, if the store can. If it cannot, `lookups` is not even iterated."""
         if not self._has("look_up"):
             return
-        spelt = (_spelt(each) for each in lookups if self._can_answer(each))
-        if wanted := [each for each in dict.fromkeys(spelt) if each not in self._answers]:
+        needed = dict.fromkeys(filter(None, map(self._read_for, lookups)))
+        if wanted := [each for each in needed if each not in self._answers]:
             for lookup, answer in self._ask("look_up", wanted).items():
-                self._answers[lookup] = [*answer] if lookup.method == "referrers" else answer
+                self._keep(lookup, answer)
+
+    def read_refusals_ahead(self, deleted: Iterable[Resource]) -> None:
+        """Ask for the `write_refusal` of these deletes together, if the store can."""
+        if self._has("delete_refusals") and (wanted := [obj for obj in deleted if key_of(obj) not in self._refusals]):
+            self._refusals.update(zip(map(key_of, wanted), self._ask("delete_refusals", wanted), strict=True))
 
     def lock_values(self, values: Iterable[str]) -> None:
         """Wait until no other write is taking one of these. A store that cannot do so has locked every namespace."""
@@ -115,6 +130,8 @@ class Reads:
 
     def write_refusal(self, old: Resource | None, new: Resource | None) -> Fault | None:
         """Why this process must not make a change, because another one knows more of the stored kinds."""
+        if new is None and old is not None and key_of(old) in self._refusals:
+            return self._refusals[key_of(old)]
         return self._ask("write_refusal", old, new) if self._has("write_refusal") else None
 
     def owned_kinds(self, owners: Sequence[Resource], kinds: Collection[type[Resource]]) -> Collection[type[Resource]]:
@@ -144,14 +161,26 @@ class Reads:
             return self._has("indexes_items") if "\0" in path else path in kind_info(lookup.kind).indexed_paths
         return lookup.method != "indexed_total" or lookup.arguments[0] in kind_info(lookup.kind).summed_paths
 
+    def _read_for(self, lookup: Lookup) -> Lookup | None:
+        """What the store will be asked. For a path that it has no index of, that is a list."""
+        if self._can_answer(lookup):
+            return _spelt(lookup)
+        is_listed = self._has(lookup.method) and "\0" not in lookup.arguments[0]
+        return Lookup("list", lookup.kind, lookup.namespace) if is_listed else None
+
     def _answer(self, lookup: Lookup) -> Any:
         if lookup not in self._answers:
-            self._answers[lookup] = self._ask(lookup.method, lookup.kind, lookup.namespace, *lookup.arguments)
+            self._keep(lookup, self._ask(lookup.method, lookup.kind, lookup.namespace, *lookup.arguments))
         return self._answers[lookup]
+
+    def _keep(self, lookup: Lookup, answer: Any) -> None:
+        self._answers[lookup] = replayable(answer) if lookup.method in ("referrers", "list") else answer
 
     def _index(self, kind: type[R], namespace: str | None) -> ObjectIndex:
         if (kind, namespace) not in self._listed:
-            self._listed[kind, namespace] = ObjectIndex(self._each(kind, self._ask("list", kind, namespace)))
+            objects = self._answers.get(Lookup("list", kind, namespace))
+            objects = self._ask("list", kind, namespace) if objects is None else objects
+            self._listed[kind, namespace] = ObjectIndex(self._each(kind, objects))
         return self._listed[kind, namespace]
 
     def _ask(self, method: str, *arguments: object) -> Any:
@@ -192,7 +221,11 @@ class Reads:
 class _Repaired(Overlay):
     def __init__(self, lenient: Reads) -> None:
         super().__init__(lenient)
-        self.write_refusal = lenient.write_refusal
+        self.write_refusal, self._lenient = lenient.write_refusal, lenient
+
+    def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
+        self._lenient.read_ahead(lookups)
+        return {}
 
 
 def _spans_namespaces(kind: type[Resource], namespace: str | None) -> bool:

@@ -17,8 +17,8 @@ class _OneKind:
         self.objects: dict[str | None, _ByName] = {}
         self.indexes: dict[str, _Holders] = {}
         self.totals: dict[str, dict[str | None, Fraction]] = {}
-        self.ordered: dict[str | None, Sequence[Any]] = {}
-        """For paging, by namespace. It is kept until the kind is next written."""
+        self.ordered: list[Any] | None = None
+        """In the order of a listing, from the first time that a page is asked for."""
 
     def namespaces(self, namespace: str | None) -> Iterable[str | None]:
         if namespace is None:
@@ -48,7 +48,8 @@ class ObjectIndex:
         self.delete(obj)
         held = self._of(type(obj))
         held.objects.setdefault(obj.metadata.namespace, {})[obj.metadata.name] = obj
-        held.ordered.clear()
+        if held.ordered is not None:
+            bisect.insort(held.ordered, obj, key=sort_key)
         for path, holders in held.indexes.items():
             _enter(holders, path, obj)
         for path, totals in held.totals.items():
@@ -60,7 +61,8 @@ class ObjectIndex:
             return
         held = self._of(kind)
         _remove(held.objects, namespace, name)
-        held.ordered.clear()
+        if held.ordered is not None:
+            del held.ordered[bisect.bisect_left(held.ordered, sort_key(stored), key=sort_key)]
         for path, holders in held.indexes.items():
             for term in terms(stored, path):
                 _remove(holders, (namespace, term), name)
@@ -100,11 +102,13 @@ class ObjectIndex:
         return bool(self._holders(kind, OWNERS))
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        known = self._of(kind).ordered
-        if ordered := known.get(namespace) or sorted(self.list(kind, namespace), key=sort_key):
-            known[namespace] = ordered
-        start = bisect.bisect_right(ordered, after, key=sort_key) if after else 0
-        return ordered[start : start + limit]
+        if (held := self._of(kind)).ordered is None:
+            held.ordered = sorted(self.list(kind, None), key=sort_key)
+        start = bisect.bisect_right(held.ordered, after, key=sort_key) if after else 0
+        if namespace is not None:
+            start = max(start, bisect.bisect_left(held.ordered, (namespace, ""), key=sort_key))
+        found = held.ordered[start : start + limit]
+        return [obj for obj in found if namespace in (None, obj.metadata.namespace)]
 
     def _of(self, kind: type[Resource]) -> _OneKind:
         if (held := self._by_class.get(kind)) is None:

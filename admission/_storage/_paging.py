@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from admission._storage._adapter import Reads, change_log_of, failing_as_store
 from admission._storage._index import sort_key
 from admission._storage._log import ChangeLog
-from admission._storage._protocols import SortKey, Store
+from admission._storage._protocols import Labels, SortKey, Store
 from api_types._internal import R, Selector, Unreadable
 from fault import BadRequest, Gone
 
 _BATCH = 500
+_MOST_LABELS, _MOST_VALUES = 4, 50  # for a store to filter by; the rest of a selector is applied afterwards
 
 
 class Page(list[R]):
@@ -23,9 +24,11 @@ class Page(list[R]):
     """The version from which to watch after this list, the same on every page. None if the store cannot be watched."""
 
 
-def scan(reads: Reads, kind: type[R], namespace: str | None, after: SortKey | None, batch: int) -> Iterator[R]:
-    """Every object past `after`, in order, read `batch` at a time."""
-    while objects := reads.page(kind, namespace, after, batch):
+def scan(
+    reads: Reads, kind: type[R], namespace: str | None, after: SortKey | None, batch: int, labels: Labels = ()
+) -> Iterator[R]:
+    """Every object past `after`, in order, read `batch` at a time. It may leave out those that lack `labels`."""
+    while objects := reads.page(kind, namespace, after, batch, labels):
         yield from objects
         if len(objects) < batch:
             return
@@ -56,15 +59,15 @@ def read_page(
     if log is not None and version is None:
         with failing_as_store():
             version = log.version()
+    labels = [each for each in selector.labels.required if len(each[1]) <= _MOST_VALUES][:_MOST_LABELS]
     everything: Iterable[R]
     if selector.name is not None and place is None and (namespace or not kind.namespaced):
         everything = [] if (named := reads.get(kind, namespace, selector.name)) is None else [named]
     elif limit is None and place is None:
-        everything = sorted(reads.list(kind, namespace), key=sort_key)  # one read, so that it shows one moment
+        everything = sorted(reads.candidates(kind, namespace, labels), key=sort_key)  # one read, so one moment
     else:
-        everything = scan(
-            reads, kind, namespace, place, min(limit + 1, _BATCH) if limit and selector.is_empty else _BATCH
-        )
+        batch = min(limit + 1, _BATCH) if limit and selector.is_empty else _BATCH
+        everything = scan(reads, kind, namespace, place, batch, labels)
     matching = (obj for obj in everything if selector.matches(obj.metadata))
     found = Page(itertools.islice(matching, limit and min(limit, 1 << 62)))
     if next(matching, None) is not None:

@@ -1,6 +1,6 @@
 """Everything that the library asks of a store. Only `list`, `put`, `delete` and `transaction` are required."""
 
-from collections.abc import Awaitable, Collection, Iterable
+from collections.abc import Awaitable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
@@ -10,6 +10,9 @@ from api_types._internal import R
 
 SortKey: TypeAlias = tuple[str, str]
 """An object's place in a listing: its namespace, or "" if it has none, and its name."""
+
+Labels: TypeAlias = Sequence[tuple[str, Sequence[str]]]
+"""The labels that an object must have, each with the values that it may have."""
 
 
 class StoreReader(Protocol):
@@ -69,9 +72,9 @@ class Store(Protocol):
 
 
 class Lookup(NamedTuple):
-    """One optional read of a store, as data: `getattr(store, method)(kind, namespace, *arguments)`."""
+    """One read of a store, as data: `getattr(store, method)(kind, namespace, *arguments)`."""
 
-    method: Literal["get", "count", "referrers", "count_referrers", "indexed_total"]
+    method: Literal["get", "list", "count", "referrers", "count_referrers", "indexed_total"]
     kind: type[Resource]
     namespace: str | None
     arguments: tuple[Any, ...] = ()

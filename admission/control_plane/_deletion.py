@@ -4,7 +4,7 @@ An object that is being deleted stays while it has a finalizer, or while another
 it or is owned by it. So nothing that a controller still has to clean up ever loses what it depends on.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from admission._core import Change, Operation
@@ -46,6 +46,7 @@ def cascade(dependencies: Dependencies, reads: Reads, asked: Sequence[Change], o
                     following[key] = Change(Operation.UPDATE, dependent, edited)
                 else:
                     delete(dependent)
+    reads.read_refusals_ahead(each.old for each in (*asked, *following.values()) if each.new is None and each.old is not None)
     return [*following.values()]
 
 
@@ -62,6 +63,7 @@ class Finalizing:
         self.obstacle: Conflict | None = None
         """A row that does not decode cannot be marked, so it cannot be deleted if it would have to wait."""
         self._dependencies, self._reads, self._end, self._staying = dependencies, reads, Overlay(reads), set[Key]()
+        self._owned_kinds: dict[Key, Collection[type[Resource]]] = {}
         if any(_is_involved(each.old) or _is_involved(each.new) for each in changes):
             self._settle(changes)
 
@@ -71,19 +73,31 @@ class Finalizing:
         marked = {key_of(obj): _marked(obj, now) for obj in deleted if not is_stub(obj)}
         for each in changes:
             self._end.change(each.key, each.old, marked.get(each.key, each.new))
-        doubtful = [key for old in olds if _is_leaving(old) for key in self._leaving_targets(old)]
-        doubtful += (each.key for each in changes)
+        written = (obj for obj in self._end.changed.values() if obj is not None)
+        newly_owned = dict.fromkeys(type(obj) for obj in written if obj.metadata.owner_references)
+        doubtful = [*self._leaving_targets([*filter(_is_leaving, olds)]), *(each.key for each in changes)]
         while doubtful:
-            if (obj := self._end.get(*doubtful.pop())) is not None and _is_leaving(obj):
-                for free in self._unheld(obj):
-                    doubtful += self._leaving_targets(free)
-                    self._end.change(key_of(free), free, None)
-                    self.released[key_of(free)] = free
+            doubtful = self._leaving_targets(self._release(reversed(doubtful), newly_owned))
         self.kept = {key: obj for key, obj in marked.items() if self.released.pop(key, None) is None}
         for stub in filter(is_stub, deleted):
             if (holder := next(self._holders(stub), None)) is not None:
                 message = f"{describe(key_of(stub))} is unreadable, so it cannot wait for {describe(key_of(holder))}"
                 self.obstacle = Conflict(f"{message}; delete that first", code="still-referenced")
+
+    def _release(self, doubtful: Iterable[Key], newly_owned: Iterable[type[Resource]]) -> Sequence[Resource]:
+        """Let go of those that nothing holds, and return them. What holds any of them is read together."""
+        found = (self._end.get(*key) for key in dict.fromkeys(doubtful))
+        leaving = [obj for obj in found if obj is not None and _is_leaving(obj) and not obj.metadata.finalizers]
+        self._reads.read_refusals_ahead(leaving)
+        kinds = self._dependencies.read_ahead(self._reads, leaving, newly_owned) if leaving else ()
+        self._owned_kinds |= dict.fromkeys(map(key_of, leaving), kinds)
+        freed = []
+        for obj in leaving:
+            for free in () if key_of(obj) in self.released else self._unheld(obj):
+                self._end.change(key_of(free), free, None)
+                self.released[key_of(free)] = free
+                freed.append(free)
+        return freed
 
     def _unheld(self, start: Resource) -> Sequence[Resource]:
         """`start` and all that wait behind it, or nothing if one of them has a finalizer."""
@@ -111,11 +125,14 @@ class Finalizing:
 
     def _holders(self, obj: Resource) -> Iterator[Resource]:
         self.examined.add(key_of(obj))
+        kinds = self._owned_kinds.get(key_of(obj))
         yield from filter(_is_leaving, self._dependencies.referrers(self._end, obj))
-        yield from filter(_is_leaving, self._dependencies.dependents(self._end, obj))
+        yield from filter(_is_leaving, self._dependencies.dependents(self._end, obj, kinds))
 
-    def _leaving_targets(self, obj: Resource) -> list[Key]:
-        return [key_of(each) for each in self._dependencies.targets(self._end, obj) if _is_leaving(each)]
+    def _leaving_targets(self, objects: Sequence[Resource]) -> list[Key]:
+        self._reads.read_ahead(lookup for obj in objects for lookup in self._dependencies.target_lookups(obj))
+        targets = (each for obj in objects for each in self._dependencies.targets(self._end, obj))
+        return [key_of(each) for each in targets if _is_leaving(each)]
 
 
 def _is_leaving(obj: Resource) -> bool:

@@ -38,12 +38,21 @@ class Dependencies:
             found = reader.referrers(lookup.kind, lookup.namespace, *lookup.arguments)
             yield from (each for each in found if key_of(each) != key_of(owner))
 
-    def read_ahead(self, reads: Reads, objects: Sequence[Resource]) -> Collection[type[Resource]]:
-        """Read together what depends on any of `objects`. Return the kinds in which those may have dependents."""
+    def read_ahead(self, reads: Reads, objects: Sequence[Resource], also: Iterable[type[Resource]] = ()) -> Collection[type[Resource]]:
+        """Read together what depends on any of `objects`. Return the kinds in which those may have dependents.
+
+        Those are the kinds in which the store has some, and `also`.
+        """
         reads.read_ahead(lookup for obj in objects for each in self._relations for lookup in each.referrer_lookups(obj))
-        kinds = reads.owned_kinds(objects, self._by_name.values()) if self._are_all else ()
+        kinds = dict.fromkeys([*reads.owned_kinds(objects, self._by_name.values()), *also] if self._are_all else ())
         reads.read_ahead(lookup for obj in objects for lookup in self._dependent_lookups(obj, kinds))
         return kinds
+
+    def target_lookups(self, obj: Resource) -> Iterator[Lookup]:
+        """What `targets` reads."""
+        for each in (each for each in self._relations if same_kind(each.source, type(obj))):
+            yield from each.target_lookups(obj)
+        yield from filter(None, (self._owner_lookup(obj, each) for each in obj.metadata.owner_references))
 
     def targets(self, reader: IndexedReader, obj: Resource) -> Iterator[Resource]:
         """What it references, and its owners, without those whose rows do not decode."""

@@ -50,8 +50,12 @@ class Unique(Validating):
         return ((obj.gvk.group, obj.kind, *paths, self._scope(obj), claim) for claim, _ in self._values(obj))
 
     def lookups(self, change: Change) -> Iterator[Lookup]:
-        if (obj := change.new) is not None and self._key is None:
-            for _, values in self._values(obj):
+        if (obj := change.new) is None:
+            return
+        for _, values in self._values(obj):
+            if self._key:
+                yield Lookup("list", type(obj), self._scope(obj))
+            else:
                 yield from (Lookup("referrers", type(obj), self._scope(obj), each) for each in self._searches(values))
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:

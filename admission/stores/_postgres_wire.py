@@ -16,7 +16,7 @@ from fault import Fault, Internal, Unavailable
 
 _Receiver: TypeAlias = Callable[[Any], object]
 
-_MOST_PREPARED, _MOST_QUEUED = 200, 500
+_MOST_PREPARED, _MOST_QUEUED = 200, 5000
 _ROWS, _DONE, _SYNCED = pq.ExecStatus.TUPLES_OK, pq.ExecStatus.COMMAND_OK, pq.ExecStatus.PIPELINE_SYNC
 _POOL_TROUBLES: dict[type, str] = {
     PoolClosed: "it is closed",

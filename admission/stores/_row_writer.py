@@ -11,15 +11,14 @@ from admission._storage import event_type
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
+from admission.stores._locked_rows import LockedRows
 from admission.stores._locks import value_locks
 from admission.stores._log_secrets import FORGET, Logged, holder_of, set_apart
 from admission.stores._rows import (
     KEY,
     TERM_BYTES,
-    Query,
     Row,
     RowKey,
-    RowReader,
     SqlTransaction,
     compact,
     digest,
@@ -27,10 +26,12 @@ from admission.stores._rows import (
     outdated_kind,
     row_key,
 )
+from admission.stores._searches import Query
 from api_types import Resource, total_at
 from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
 
 _LAST = "(SELECT MAX(version) FROM admission_log)"
+_READ_TOTALS = "SELECT amounts FROM admission_totals WHERE kind = ? AND namespace = ?"
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
     " VALUES (?, ?, ?, ?, ?, ?, {}) ON CONFLICT (kind, namespace, name) DO UPDATE SET"
@@ -48,14 +49,12 @@ class _Entry(NamedTuple):
     takes_version: bool
 
 
-class RowWriter(RowReader):
+class RowWriter(LockedRows):
     """Writes wait for `finish` or the next read, so that a large batch goes out in a few statements."""
 
     def __init__(self, sql: SqlTransaction, declared: Declarations, dialect: Dialect) -> None:
-        super().__init__(sql, declared, lambda: declared.text)
+        super().__init__(sql, declared)
         self._transaction, self._dialect, self.is_remote = sql, dialect, dialect.notify is not None
-        self._rows: dict[RowKey, Row | None] = {}
-        """Those that were read, as they stand in the database."""
         self._pending: dict[RowKey, Row | None] = {}
         self._entries: list[_Entry] = []
         self._versions: dict[Key, str] | None = None
@@ -187,18 +186,12 @@ class RowWriter(RowReader):
             " ON CONFLICT (kind, namespace) DO UPDATE SET objects = admission_counts.objects + excluded.objects",
             [(*group, change) for group, change in growth.items() if change],
         )
+        totals = self._query_all([(_READ_TOTALS, group) for group in amounts])
         self._many(
             "INSERT INTO admission_totals (kind, namespace, amounts) VALUES (?, ?, ?)"
             " ON CONFLICT (kind, namespace) DO UPDATE SET amounts = excluded.amounts",
-            [(*group, self._total_after(group, change)) for group, change in amounts.items()],
+            [(*group, _total_after(change, rows)) for (group, change), rows in zip(amounts.items(), totals, strict=True)],
         )
-
-    def _total_after(self, group: tuple[str, bytes], change: Counter[str]) -> str:
-        for (text,) in self._transaction.query(
-            "SELECT amounts FROM admission_totals WHERE kind = ? AND namespace = ?", group
-        ):
-            change.update(_amounts(text))
-        return compact({path: str(total) for path, total in change.items() if total})
 
     def _many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
         if rows:
@@ -228,7 +221,7 @@ class SqlWrite(BuiltinReads):
         self.with_stubs, self.assign_versions = rows, rows.assign_versions
         self.write_refusal, self.owned_kinds = rows.write_refusal, rows.owned_kinds
         if rows.is_remote:
-            self.look_up, self.lock_values = rows.look_up, rows.lock_values
+            self.look_up, self.lock_values, self.delete_refusals = rows.look_up, rows.lock_values, rows.delete_refusals
 
     def put(self, obj: Resource) -> None:
         self.with_stubs.put(obj)
@@ -239,6 +232,12 @@ class SqlWrite(BuiltinReads):
 
 def _split(row: Row | None) -> set[bytes]:
     return {row.terms[start : start + TERM_BYTES] for start in range(0, len(row.terms), TERM_BYTES)} if row else set()
+
+
+def _total_after(change: Counter[str], stored: Sequence[Any]) -> str:
+    for (text,) in stored:
+        change.update(_amounts(text))
+    return compact({path: str(total) for path, total in change.items() if total})
 
 
 def _amounts(text: str | None) -> dict[str, Any]:

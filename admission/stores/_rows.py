@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
 
-from admission._storage import Lookup, SortKey
+from admission._storage import Labels, Lookup, SortKey
 from admission.stores._declarations import is_behind
+from admission.stores._searches import START, Position, Query, Search, Searches
 from api_types import Resource, total_at
-from api_types._internal import OWNERS, R, describe, key_of, kind_info, stub_of, terms
+from api_types._internal import OWNERS, R, describe, key_of, kind_info, label_term, stub_of, terms
 from fault import Conflict, Fault, Internal, Unavailable
 from fault._wording import printable
 
@@ -17,13 +18,12 @@ if TYPE_CHECKING:
     from admission.stores._declarations import Declarations
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
-Query: TypeAlias = tuple[str, Sequence[object]]
 
 KEY = "kind = ? AND namespace = ? AND name = ?"
 TERM_BYTES = 16
 _LONGEST_KEY = 512  # PostgreSQL cannot index much more than 2 KB a row
 _COUNT, _TOTAL = "SUM(objects) FROM admission_counts", "amounts FROM admission_totals"
-_FIRST_BATCH, _LARGEST_BATCH = 16, 1024
+_SAME_ROW = "kind = t.kind AND namespace = t.namespace AND name = t.name"
 _NOT_LOADED = "a kind that is not loaded; load its plugin"
 _NOT_IN_CLASS = "through a field that its class lacks; admission audit lists the objects that hold such fields"
 compact = json.JSONEncoder(separators=(",", ":")).encode
@@ -80,7 +80,11 @@ def outdated_kind(kind: type[Resource]) -> Unavailable:
     return Unavailable(message, code="outdated-process")
 
 
-def _past(namespace: str | None, after: tuple[bytes, bytes] = (b"", b"")) -> tuple[str, tuple[bytes, ...]]:
+def position_of(after: SortKey | None) -> Position:
+    return (key_bytes(after[0]), key_bytes(after[1])) if after else START
+
+
+def _past(namespace: str | None, after: Position = START) -> tuple[str, tuple[bytes, ...]]:
     """The condition for the rows of `namespace`, or of all, that come after a position."""
     if namespace is None:
         return "(namespace, name) > (?, ?)", after
@@ -98,6 +102,8 @@ class RowReader:
         self._sql, self._declared, self._record = sql, declared, record
         self._version, amounts = ("NULL", "NULL") if is_format_1 else ("version", "amounts")
         self._row_statement = f"SELECT document, {self._version}, terms, {amounts} FROM admission_objects WHERE {KEY}"
+        joined = (f"(SELECT {each} FROM admission_objects WHERE {_SAME_ROW})" for each in ("document", self._version))
+        self._holder_columns = f"namespace, name, {', '.join(joined)}"
 
     def get(self, kind: type[R], namespace: str | None, name: str) -> R | None:
         row = self.row(row_key(kind := self._class(kind), namespace, name))
@@ -111,22 +117,37 @@ class RowReader:
         return self.page(kind, namespace, None, 1 << 62)
 
     def page(self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int) -> Sequence[R]:
-        position = (key_bytes(after[0]), key_bytes(after[1])) if after else (b"", b"")
-        return self.decode(kind := self._class(kind), self._documents("", kind, namespace, position, limit))
+        query = self._page_query("", kind := self._class(kind), namespace, position_of(after), limit)
+        return self.decode(kind, self._query(*query))
+
+    def labelled_page(
+        self, kind: type[R], namespace: str | None, after: SortKey | None, limit: int, labels: Labels
+    ) -> Sequence[R]:
+        """`page`, without the objects that the index shows to lack one of the values of each of `labels`."""
+        if not self._is_indexed(kind := self._class(kind)):
+            return self.page(kind, namespace, after, limit)
+        wanted = [[digest(*label_term(key, value)) for value in values] for key, values in labels]
+        first, *others = (f"term IN ({', '.join('?' * len(each))})" for each in wanted)
+        also = "".join(f" AND (SELECT MAX(1) FROM admission_terms WHERE {_SAME_ROW} AND {each}) = 1" for each in others)
+        past, bounds = _past(namespace, position_of(after))
+        rows = self._query(
+            f"SELECT {self._holder_columns} FROM admission_terms AS t"
+            f" WHERE kind = ? AND {past} AND {first}{also} ORDER BY namespace, name LIMIT ?",
+            (kind_name(kind), *bounds, *(term for each in wanted for term in each), limit),
+        )
+        return self.decode(kind, [row[2:] for row in rows])
 
     def scan(self, kind: type[Resource], batch: int) -> Iterator[Sequence[Any]]:
         """Every row, in batches, as its namespace, name, text and version."""
-        after = (b"", b"")
-        while rows := self._documents("namespace, name, ", kind, None, after, batch):
+        after = START
+        while rows := self._query(*self._page_query("namespace, name, ", kind, None, after, batch)):
             yield rows
             after = rows[-1][:2]
 
-    def _documents(
-        self, more: str, kind: type[Resource], namespace: str | None, after: tuple[bytes, bytes], limit: int
-    ) -> Sequence[Any]:
+    def _page_query(self, more: str, kind: type[Resource], namespace: str | None, after: Position, limit: int) -> Query:
         past, bounds = _past(namespace, after)
         rows = f"admission_objects WHERE kind = ? AND {past} ORDER BY namespace, name LIMIT ?"
-        return self._query(f"SELECT {more}document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit))
+        return f"SELECT {more}document, {self._version} FROM {rows}", (kind_name(kind), *bounds, limit)
 
     def count(self, kind: type[R], namespace: str | None) -> int:
         return int(self._read(Lookup("count", kind, namespace)))
@@ -139,24 +160,14 @@ class RowReader:
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
         info = kind_info(kind := self._class(kind))
         if self._is_indexed(kind) and (path in info.indexed_paths or path in info.item_paths):
-            return self._holders(kind, namespace, digest(path, value))
+            search = Search(kind_name(kind), namespace, digest(path, value))
+            return self._holders(kind, Searches([search], self._holders_query, self._query_all), search)
         return (obj for obj in self.list(kind, namespace) if value in terms(obj, path))
 
     def count_referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> int:
         if self._is_indexed(kind := self._class(kind)) and path in kind_info(kind).indexed_paths:
             return int(self._read(Lookup("count_referrers", kind, namespace, (path, value))))
         return sum(1 for _ in self.referrers(kind, namespace, path, value))
-
-    def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
-        """It leaves out a kind that it has no index of, and a value that has many holders."""
-        known = {kind for kind in self._declared.kinds if self._is_indexed(kind)}
-        lookups = [each for each in lookups if each.kind in known]
-        found = zip(lookups, self._query_all([*map(self._lookup_query, lookups)]), strict=True)
-        return {
-            each: self._answer(each, rows)
-            for each, rows in found
-            if each.method != "referrers" or len(rows) < _FIRST_BATCH
-        }
 
     def _read(self, lookup: Lookup) -> Any:
         return self._answer(lookup, self._query(*self._lookup_query(lookup)))
@@ -165,8 +176,6 @@ class RowReader:
         method, kind, namespace, arguments = lookup
         if method == "get":
             return self._row_statement, row_key(kind, namespace, *arguments)
-        if method == "referrers":
-            return self._holders_query(kind, namespace, digest(*arguments))
         if method == "count_referrers":
             within, bounds = _past(namespace)
             holders = f"admission_terms WHERE kind = ? AND term = ? AND {within}"
@@ -177,8 +186,6 @@ class RowReader:
         match lookup.method:
             case "get":
                 return self.decode(lookup.kind, [rows[0][:2]])[0] if rows else None
-            case "referrers":
-                return self.decode(lookup.kind, [row[2:] for row in rows])
             case "count" | "count_referrers":
                 return int(rows[0][0] or 0)
         return sum((Fraction(json.loads(amounts).get(lookup.arguments[0], 0)) for (amounts,) in rows), Fraction())
@@ -194,18 +201,27 @@ class RowReader:
     def write_refusal(self, old: Resource | None, new: Resource | None) -> Fault | None:
         if kind_name(kind := type(cast(Resource, old if new is None else new))) in self._declared.behind:
             return outdated_kind(kind)
-        if new is not None or old is None:
-            return None
-        users = [(name, digest(OWNERS, old.metadata.uid or "")) for name in self._declared.foreign]
+        return self.delete_refusals([old])[0] if new is None and old is not None else None
+
+    def delete_refusals(self, objects: Sequence[Resource]) -> Sequence[Fault | None]:
+        """For each, the error if it is used by an object whose kind or field this process does not know."""
+        asked = [(place, query) for place, obj in enumerate(objects) for query in self._unseen_user_queries(obj)]
+        faults: list[Fault | None] = [None] * len(objects)
+        for (place, _), rows in zip(asked, self._query_all([each for _, each in asked]) if asked else (), strict=True):
+            for (name,) in rows[:1]:
+                how = _NOT_LOADED if name in self._declared.foreign else _NOT_IN_CLASS
+                message = f"{describe(key_of(objects[place]))} is used by a {name}, {how}"
+                faults[place] = Conflict(message, code="still-referenced")
+        return faults
+
+    def _unseen_user_queries(self, obj: Resource) -> Iterator[Query]:
+        users = [(name, digest(OWNERS, obj.metadata.uid or "")) for name in self._declared.foreign]
         for name, reference in self._declared.unseen:
-            if reference["to"] == kind_name(type(old)) and reference.get("protects", True):
-                handle = old.metadata.uid if reference.get("by_uid") else old.metadata.name
+            if reference["to"] == kind_name(type(obj)) and reference.get("protects", True):
+                handle = obj.metadata.uid if reference.get("by_uid") else obj.metadata.name
                 users.append((name, digest(reference["path"], handle or "")))
         for term in {term for _, term in users}:
-            for (name,) in self._query(*self._holding_query([name for name, each in users if each == term], old, term)):
-                how = _NOT_LOADED if name in self._declared.foreign else _NOT_IN_CLASS
-                return Conflict(f"{describe(key_of(old))} is used by a {name}, {how}", code="still-referenced")
-        return None
+            yield self._holding_query([name for name, each in users if each == term], obj, term)
 
     def decode(self, kind: type[R], rows: Sequence[Sequence[Any]]) -> Sequence[R]:
         objects, record = [], None
@@ -246,31 +262,13 @@ class RowReader:
         statement = f"SELECT column1 FROM (VALUES {', '.join(['(?)'] * len(names))}) AS known WHERE EXISTS ({holds})"
         return statement, (*names, term, *bounds)
 
-    def _holders(self, kind: type[R], namespace: str | None, term: bytes) -> Iterator[R]:
-        """In growing batches: most callers want only the first few."""
-        after, limit = (b"", b""), _FIRST_BATCH
-        while True:
-            rows = self._query(*self._holders_query(kind, namespace, term, after, limit))
-            for row in rows:
-                yield from self.decode(kind, [row[2:]])
-            if len(rows) < limit:
-                return
-            after, limit = (rows[-1][0], rows[-1][1]), min(limit * 6, _LARGEST_BATCH)
+    def _holders(self, kind: type[R], searches: Searches, search: Search) -> Iterator[R]:
+        return (self.decode(kind, [row[2:]])[0] for row in searches.rows(search))
 
-    def _holders_query(
-        self,
-        kind: type[R],
-        namespace: str | None,
-        term: bytes,
-        after: tuple[bytes, bytes] = (b"", b""),
-        limit: int = _FIRST_BATCH,
-    ) -> Query:
-        past, bounds = _past(namespace, after)
-        same_row = "FROM admission_objects AS o WHERE o.kind = t.kind AND o.namespace = t.namespace AND o.name = t.name"
-        return (
-            f"SELECT namespace, name, (SELECT document {same_row}), (SELECT {self._version} {same_row})"
-            f" FROM admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?"
-        ), (kind_name(kind), term, *bounds, limit)
+    def _holders_query(self, search: Search, after: Position, limit: int) -> Query:
+        past, bounds = _past(search.namespace, after)
+        rows = f"admission_terms AS t WHERE kind = ? AND term = ? AND {past} ORDER BY namespace, name LIMIT ?"
+        return f"SELECT {self._holder_columns} FROM {rows}", (search.kind, search.term, *bounds, limit)
 
     def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
         return self._sql.query(statement, parameters)

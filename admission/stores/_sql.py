@@ -59,6 +59,7 @@ class SqlStore(BuiltinStore):
         self._format, self._declared = records.format, records.declared
         rows = _CommittedRows(self._sql, self._declared, self._format, self._require_current)
         self.with_stubs, self.write_refusal, self.owned_kinds = rows, rows.write_refusal, rows.owned_kinds
+        self.labelled_page = rows.labelled_page
         if self._format > 1 and (self._refusal or not hasattr(self, "change_log")):
             self.change_log = self._new_log(self._sql, rows, self._format == 2)
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 from admission._declared import pipeline_for
-from admission._storage import Store, sort_key
+from admission._storage import Lookup, Store, sort_key
 from admission.control_plane import ControlPlane
 from admission.rules import Quota
 from admission.testing._contract_kinds import KINDS, Node, Region, Slot, make, without_rules
@@ -47,9 +47,9 @@ class StoreContract:
             def open(self, kinds):
                 return MyStore(new_database(), kinds)
 
-    The suite brings its own kinds. It checks `get`, `count`, `referrers` and `page` wherever the store or its
-    transactions have them. In the races, one thread has passed its checks and not committed when another starts a
-    write at odds with it, so a missing lock fails every time.
+    The suite brings its own kinds. It checks `get`, `count`, `referrers`, `count_referrers`, `page` and `look_up`
+    wherever the store or its transactions have them. In the races, one thread has passed its checks and not committed
+    when another starts a write at odds with it, so a missing lock fails every time.
     """
 
     patience = 0.25
@@ -73,6 +73,11 @@ class StoreContract:
                 transaction.put(replacement)
                 transaction.delete(deleted)
             _expect_state(store, [replacement, *others], gone=[replaced, deleted])
+
+    def test_a_value_with_many_holders_finds_them_all(self) -> None:
+        objects = [make(Node, f"n{number}", links=["a", f"b{number % 2}"]) for number in range(40)]
+        with self._holding(*objects) as store, store.transaction({None}) as transaction:
+            _expect_state(transaction, objects)
 
     def test_a_transaction_sees_its_own_writes(self) -> None:
         old, new, brief = make(Node, "a", links=["b"]), make(Node, "a", links=["c"]), make(Node, "brief", links=["b"])
@@ -206,27 +211,39 @@ def _variety() -> list[Resource]:
 
 def _expect_state(reader: Any, objects: Sequence[Resource], gone: Sequence[Resource] = ()) -> None:
     """Every read that `reader` has shows just `objects`. It is also asked for what `gone` held."""
+    answers = {each: answer for each, answer in _answers(objects, gone) if hasattr(reader, each.method)}
+    for each, answer in answers.items():
+        _expect_answer(each, getattr(reader, each.method)(each.kind, each.namespace, *each.arguments), answer)
+        if each.method == "list" and hasattr(reader, "page"):
+            _expect_pages(reader, each.kind, each.namespace, sorted(answer, key=sort_key))
+    for each, found in reader.look_up([*answers]).items() if hasattr(reader, "look_up") else ():
+        if each not in answers:
+            raise AssertionError(f"look_up answered {each!r}, which it was not asked")
+        _expect_answer(each, found, answers[each], "look_up of ")
+
+
+def _answers(objects: Sequence[Resource], gone: Sequence[Resource]) -> Iterator[tuple[Lookup, Any]]:
     for kind in KINDS:
         known = [obj for obj in (*objects, *gone) if type(obj) is kind]
-        questions = {
-            (path, value) for obj in known for path in kind_info(kind).indexed_paths for value in terms(obj, path)
-        }
+        paths = kind_info(kind).indexed_paths
+        held = {obj: {(path, value) for path in paths for value in terms(obj, path)} for obj in known}
         for namespace in _SCOPES if kind.namespaced else (None,):
-            asked = f"{kind.kind}, {namespace!r}"
             within = [obj for obj in objects if type(obj) is kind and namespace in (None, obj.metadata.namespace)]
-            _expect_objects(reader.list(kind, namespace), within, f"list({asked})")
-            if hasattr(reader, "count"):
-                expect(reader.count(kind, namespace), len(within), f"count({asked})")
-            if hasattr(reader, "page"):
-                _expect_pages(reader, kind, namespace, sorted(within, key=sort_key))
-            for path, value in sorted(questions) if hasattr(reader, "referrers") else ():
-                holders = [obj for obj in within if value in terms(obj, path)]
-                found = reader.referrers(kind, namespace, path, value)
-                _expect_objects(found, holders, f"referrers({asked}, {path!r}, {value[:20]!r})")
-    if hasattr(reader, "get"):
-        by_key = {key_of(obj): obj for obj in objects}
-        for key in map(key_of, (*objects, *gone, make(Node, "a", "empty"), make(Region, "missing"))):
-            expect(reader.get(*key), by_key.get(key), f"get({key[0].kind}, {key[1]!r}, {key[2]!r})")
+            yield Lookup("list", kind, namespace), within
+            yield Lookup("count", kind, namespace), len(within)
+            for question in sorted({each for found in held.values() for each in found}):
+                holders = [obj for obj in within if question in held[obj]]
+                yield Lookup("referrers", kind, namespace, question), holders
+                yield Lookup("count_referrers", kind, namespace, question), len(holders)
+    by_key = {key_of(obj): obj for obj in objects}
+    for key in map(key_of, (*objects, *gone, make(Node, "a", "empty"), make(Region, "missing"))):
+        yield Lookup("get", *key[:2], key[2:]), by_key.get(key)
+
+
+def _expect_answer(lookup: Lookup, found: Any, expected: Any, how: str = "") -> None:
+    arguments = [lookup.namespace, *lookup.arguments[:1], *(each[:20] for each in lookup.arguments[1:])]
+    what = f"{how}{lookup.method}({lookup.kind.kind}, {', '.join(map(repr, arguments))})"
+    (_expect_objects if isinstance(expected, list) else expect)(found, expected, what)
 
 
 def _expect_pages(reader: Any, kind: type[Resource], namespace: str | None, ordered: Sequence[Resource]) -> None:

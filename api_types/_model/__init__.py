@@ -7,7 +7,7 @@ from api_types._model._forms import add_unknown, keep_unknown, keep_unshown, res
 from api_types._model._graph import Graph, spell_cycle
 from api_types._model._kind_info import OWNERS, UID, KindInfo, assemble, kind_info
 from api_types._model._kind_schema import json_schema, kind_schema
-from api_types._model._kinds import Kinds, all_terms, field_paths, index_terms, target_name, terms, total_at
+from api_types._model._kinds import Kinds, all_terms, field_paths, index_terms, label_term, target_name, terms, total_at
 from api_types._model._metadata import (
     DEFAULT_NAMESPACE,
     LAST_APPLIED,

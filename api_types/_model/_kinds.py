@@ -100,11 +100,17 @@ def index_terms(obj: Resource) -> list[tuple[str, str]]:
 
 
 def all_terms(obj: Resource) -> list[tuple[str, str]]:
-    """`index_terms`, and those of the items that it references."""
+    """`index_terms`, and those of its labels and of the items that it references."""
     found = index_terms(obj)
     held = {path for path, _ in found}
     items = (item_path(each) for each in obj.references if each.item and each.path in held)
-    return found + [(path, value) for path in items for value in terms(obj, path)]
+    labels = [label_term(*each) for each in obj.metadata.labels.items()]
+    return found + labels + [(path, value) for path in items for value in terms(obj, path)]
+
+
+def label_term(key: str, value: str) -> tuple[str, str]:
+    """Under a path that no field can have."""
+    return f"\0{key}", value
 
 
 def terms(obj: Resource, path: str) -> set[str]:

@@ -71,6 +71,12 @@ class LabelSelector:
                 return False
         return True
 
+    @property
+    def required(self) -> list[tuple[str, list[str]]]:
+        """Each label that an object must have with one of some values, and those values."""
+        listed = ((key, values) for key, values, negated in self._requirements if not negated)
+        return [(key, [*values]) for key, values in listed if isinstance(values, set)]
+
     def matches(self, labels: Mapping[str, str]) -> bool:
         return all(_holds(labels, *each) for each in self._requirements)
 
@@ -83,7 +89,7 @@ class Selector:
     """The objects that have some labels and some fields, as in `metadata.name=a`. Raises BadRequest."""
 
     def __init__(self, labels: str | Mapping[str, str] | None = None, fields: str = "") -> None:
-        self._labels, self.is_empty = LabelSelector(labels or ""), not (labels or fields)
+        self.labels, self.is_empty = LabelSelector(labels or ""), not (labels or fields)
         self._fields: list[tuple[str, str, bool]] = []
         for text in filter(None, (each.strip() for each in fields.split(","))):
             if not (match := re.fullmatch(r"([^\s=!]++)\s*+(==|=|!=)\s*+([^=]*+)", text)):
@@ -101,6 +107,6 @@ class Selector:
         return next((value for key, value, negated in self._fields if key == "name" and not negated), None)
 
     def matches(self, metadata: Metadata) -> bool:
-        return self._labels.matches(metadata.labels) and all(
+        return self.labels.matches(metadata.labels) and all(
             ((getattr(metadata, key) or "") == value) != negated for key, value, negated in self._fields
         )
