@@ -89,7 +89,10 @@ def owners(plane, count):
 
 
 def finalizers(plane, count):
-    parts = [*tree(count // 2, 20), *(part(count + n, finalizers=("a.b/c",), parent=f"p{n}") for n in range(count // 2))]
+    parts = [
+        *tree(count // 2, 20),
+        *(part(count + n, finalizers=("a.b/c",), parent=f"p{n}") for n in range(count // 2)),
+    ]
     yield lambda: plane.apply(parts)
     yield lambda: plane.delete(Part, "default", "p0")
     held = [each for each in plane.list(Part) if each.metadata.finalizers]

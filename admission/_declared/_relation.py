@@ -82,7 +82,7 @@ class Relation(NamedTuple):
 
 
 def _mentioned(obj: Resource, reference: Reference) -> Container[object]:
-    """Its targets, each with None and with its items. If they are many, and each may ask, it keeps them while it lives."""
+    """Its targets, each with None and with its items. Many are kept while `obj` lives, since each may ask."""
     if (found := _MENTIONED.get(key := (id(obj), reference))) is None:
         found = {(each.value, item) for each in reference.mentions(obj) for item in (None, each.item)}
         if len(found) > _MANY_TARGETS:

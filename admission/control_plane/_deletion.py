@@ -46,7 +46,9 @@ def cascade(dependencies: Dependencies, reads: Reads, asked: Sequence[Change], o
                     following[key] = Change(Operation.UPDATE, dependent, edited)
                 else:
                     delete(dependent)
-    reads.read_refusals_ahead(each.old for each in (*asked, *following.values()) if each.new is None and each.old is not None)
+    reads.read_refusals_ahead(
+        each.old for each in (*asked, *following.values()) if each.new is None and each.old is not None
+    )
     return [*following.values()]
 
 

@@ -38,7 +38,9 @@ class Dependencies:
             found = reader.referrers(lookup.kind, lookup.namespace, *lookup.arguments)
             yield from (each for each in found if key_of(each) != key_of(owner))
 
-    def read_ahead(self, reads: Reads, objects: Sequence[Resource], also: Iterable[type[Resource]] = ()) -> Collection[type[Resource]]:
+    def read_ahead(
+        self, reads: Reads, objects: Sequence[Resource], also: Iterable[type[Resource]] = ()
+    ) -> Collection[type[Resource]]:
         """Read together what depends on any of `objects`. Return the kinds in which those may have dependents.
 
         Those are the kinds in which the store has some, and `also`.

@@ -159,7 +159,7 @@ class Write:
         if finalizing.obstacle:
             raise finalizing.obstacle
         self._reviews, self._kept = reviews, finalizing.kept
-        return self._writes(changes, finalizing)
+        return () if self._dry_run else self._writes(changes, finalizing)
 
     def _review(self, changes: Sequence[Change], reads: Reads, kept: Collection[Resource]) -> list[Review[Any]]:
         reviews = self._pipeline.review_all(

@@ -74,9 +74,9 @@ class LockedRows(RowReader):
     ) -> Iterator[R]:
         """`read` has the rows that were read for any of `searches`. What was read before may lie outside the lock."""
         read = set() if read is None else read
-        for position in searches.rows(search):
-            if (key := (search.kind, *position)) not in read and self.is_remote:
-                unread = {(each.kind, *row) for each, rows in searches.found.items() for row in rows} - read
+        for namespace, name in searches.rows(search):
+            if (key := (search.kind, namespace, name)) not in read and self.is_remote:
+                unread = {(each.kind, row[0], row[1]) for each, rows in searches.found.items() for row in rows} - read
                 self._query_all([(self._row_statement, each) for each in unread])
                 read |= unread
             # Outside the lock, the row may also have changed since it was found.

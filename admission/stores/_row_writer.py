@@ -190,7 +190,10 @@ class RowWriter(LockedRows):
         self._many(
             "INSERT INTO admission_totals (kind, namespace, amounts) VALUES (?, ?, ?)"
             " ON CONFLICT (kind, namespace) DO UPDATE SET amounts = excluded.amounts",
-            [(*group, _total_after(change, rows)) for (group, change), rows in zip(amounts.items(), totals, strict=True)],
+            [
+                (*group, _total_after(change, rows))
+                for (group, change), rows in zip(amounts.items(), totals, strict=True)
+            ],
         )
 
     def _many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:

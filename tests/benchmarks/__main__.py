@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from tests.benchmarks import (
+    batches,
     command,
     in_process,
     kubernetes,
@@ -10,17 +11,20 @@ from tests.benchmarks import (
     own_rules,
     serving,
     stores,
+    targets,
     watching,
     webhook,
 )
 from tests.benchmarks.results import HEADER, chart, row
 
 GROUPS = {
+    "targets": targets.run,
     "serving": serving.run,
     "watching": watching.run,
     "command": command.run,
     "in-process": in_process.run,
     "stores": stores.run,
+    "batches": batches.run,
     "own-rules": own_rules.run,
     "migrate": migrate.run,
     "lifecycle": lifecycle.run,
@@ -29,7 +33,9 @@ GROUPS = {
 }
 
 parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description="Prints a Markdown table.")
-parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all")
+parser.add_argument(
+    "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all but targets"
+)
 parser.add_argument("--chart", type=Path, help="also draw the results in this SVG file")
 arguments = parser.parse_args()
 if unknown := set(arguments.groups) - GROUPS.keys():
@@ -37,7 +43,7 @@ if unknown := set(arguments.groups) - GROUPS.keys():
 
 print(HEADER)
 results = []
-for name in arguments.groups or GROUPS:
+for name in arguments.groups or [each for each in GROUPS if each != "targets"]:
     for result in GROUPS[name]():
         print(row(result), flush=True)
         results.append(result)

@@ -33,7 +33,7 @@ def row(result):
     def amount(value):
         return f"{value:,.0f} {result.unit}" if value >= 100 else f"{value:.3g} {result.unit}"
 
-    target = f"≥ {result.at_least:g}" if result.at_least else f"≤ {result.at_most:g}" if result.at_most else ""
+    target = f"≥ {result.at_least:g}" if result.at_least else f"≤ {result.at_most:.3g}" if result.at_most else ""
     verdict = "" if not target else "met" if result.headroom >= 1 else "**missed**"
     against = f"{result.against}: {amount(result.reference)}"
     return f"| {result.work} | {amount(result.ours)} | {against} | {result.ratio:.2f} | {target} | {verdict} |"

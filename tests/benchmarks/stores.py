@@ -60,14 +60,14 @@ def microseconds(write, plane):
     return elapsed * 1e6
 
 
-def run():
+def run(names=("memory", "SQLite", "PostgreSQL")):
     with tempfile.TemporaryDirectory() as folder, running_postgres(durable=True) as postgres:
         urls = {
             "memory": lambda size: "memory:",
             "SQLite": lambda size: f"sqlite:///{folder}/{size}.db",
             "PostgreSQL": lambda size: postgres.database(),
         }
-        for name, url in urls.items():
+        for name, url in ((each, urls[each]) for each in names):
             with contextlib.ExitStack() as stack:
                 planes = [filled(stack.enter_context(open_store(url(size), KINDS)), size) for size in (100_000, 100)]
                 for write in (linked_create, refused_delete, quota_check, dropping_an_unused_table):

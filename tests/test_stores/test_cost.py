@@ -57,12 +57,13 @@ def test_a_write_costs_the_same_statements_rows_and_work_in_a_larger_store(datab
         return rows
 
     with open_store(database_url, KINDS) as store:
+        plane = plane_on(store)
         for start, stop in ((0, 150), (150, 1000)):
             fill(store, start, stop)
             costs.append(Counter())
             with monkeypatch.context() as patch:
                 patch.setattr(connection, "query", counting)
-                three_writes(plane_on(store))
+                three_writes(plane)
     small, large = costs
     assert (large["statements"], large["rows"]) == (small["statements"], small["rows"])
     assert 0 < large["work"] <= small["work"] * 1.1

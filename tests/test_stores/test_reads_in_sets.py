@@ -63,7 +63,8 @@ def test_a_lazy_read_that_fails_part_of_the_way_fails_for_each_who_asks():
 
     reads = Reads(store := Store())
     for _ in range(2):
-        assert next(found := reads.referrers(Part, "default", "spec.parent", "p0")) == part(1)
+        found = reads.referrers(Part, "default", "spec.parent", "p0")
+        assert next(found) == part(1)
         with pytest.raises(fault.Internal):
             next(found)
     assert store.asked == 1
@@ -97,7 +98,7 @@ def test_a_list_by_label_decodes_only_what_has_the_labels(database_url, decoded)
         assert len(plane.list(Part, labels="all=yes,tenth in (3,x)")) == decoded.total() == 3
 
 
-def test_pages_by_label_hold_what_matches_as_objects_change(url):
+def test_pages_by_label_hold_what_matches_as_objects_change(any_url):
     selectors = {
         "": lambda held: True,
         "a=1": lambda held: held.get("a") == "1",
@@ -107,7 +108,7 @@ def test_pages_by_label_hold_what_matches_as_objects_change(url):
         "a notin (1),b": lambda held: held.get("a") != "1" and "b" in held,
     }
     chance, model = random.Random(0), {}
-    with open_store(url, [Part]) as store:
+    with open_store(any_url, [Part]) as store:
         plane = ControlPlane(store, pipeline_for([Part]))
         for _ in range(4):
             for _ in range(15):
