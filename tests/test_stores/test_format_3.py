@@ -83,3 +83,13 @@ def test_a_database_whose_tables_are_all_published_for_replication_can_be_writte
         keyed = "SELECT COUNT(*) FROM pg_constraint WHERE contype = 'p' AND conname LIKE 'admission%'"
         tables = "SELECT COUNT(*) FROM pg_tables WHERE tablename LIKE 'admission%'"
         assert connection.execute(keyed).fetchone() == connection.execute(tables).fetchone() == (7,)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_list_by_label_is_right_before_and_after_the_migration(database_url, number):
+    load_format(number, database_url)
+    for read_only in (True, False, True):
+        with open_store(database_url, KINDS, read_only=read_only) as store:
+            found = [obj for each in KINDS for obj in plane_on(store).list(each, labels="tier=gold")]
+            everything = (obj for each in KINDS for obj in plane_on(store).list(each))
+            assert found == [obj for obj in everything if obj.metadata.labels.get("tier") == "gold"] != []
