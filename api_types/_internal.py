@@ -75,6 +75,7 @@ from api_types._model import (
     key_of,
     kind_info,
     kind_schema,
+    label_term,
     paths_beside,
     plural_of,
     provenance,

@@ -91,7 +91,8 @@ class Checker:
         _require_lock(scopes, (namespace for _, namespace, _ in finalizing.examined))
         if finalizing.obstacle:
             raise finalizing.obstacle
-        return Checked(reviews, len(asked), _writes(changes, len(asked), finalizing, pipeline), finalizing.kept)
+        writes = () if self.dry_run else _writes(changes, len(asked), finalizing, pipeline)
+        return Checked(reviews, len(asked), writes, finalizing.kept)
 
     def _review(self, changes: Sequence[Change], reads: Reads, kept: Collection[Resource]) -> list[Review[Any]]:
         reviews = self.wiring.pipeline.review_all(

@@ -68,6 +68,10 @@ class _StagedFarAway(_Staged):
         self._reads.read_ahead(lookups)
         return {}
 
+    def delete_refusals(self, deleted: Sequence[Resource]) -> Sequence[Fault | None]:
+        self._reads.read_refusals_ahead(deleted)
+        return [self._reads.write_refusal(obj, None) for obj in deleted]
+
 
 class _Revocable:
     """Passes reads on until it is closed, which another thread may do between any two of them."""
