@@ -12,11 +12,11 @@ import click
 
 from admission._core import Review
 from admission.cli._errors import CannotRun, os_reason
-from admission.files import NOTHING_CHECKED, Report
+from admission.files import NOT_CHECKED, NOTHING_CHECKED, Report
 from fault import Unavailable
 
 REFUSED = 1
-_NO_VERDICT = ("invalid-definition", NOTHING_CHECKED)
+_NO_VERDICT = ("invalid-definition", NOTHING_CHECKED, NOT_CHECKED)
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 

@@ -25,6 +25,7 @@ def as_junit(report: Report, checked: Iterable[Key]) -> str:
     failures = sum(each.find("failure") is not None for each in elements)
     elements += [_skipped("rules", name, WHY_SKIPPED[phase]) for name, phase in report.skipped_rules.items()]
     elements += [_skipped("kinds", name, NOT_LOADED) for name in report.skipped_kinds]
+    elements += [_skipped("files", name, why) for name, why in report.skipped_files.items()]
     totals = {"name": "admission", "tests": str(len(elements)), "failures": str(failures), "errors": "0", "time": "0"}
     root = Element("testsuites", totals)
     SubElement(root, "testsuite", totals, skipped=str(len(elements) - len(cases))).extend(elements)

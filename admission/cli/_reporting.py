@@ -112,6 +112,7 @@ def as_json(report: Report) -> dict[str, Any]:
 def skipped_as_json(report: Report) -> dict[str, Any]:
     count = {} if report.skipped is None else {"skipped": report.skipped}
     names = {"skippedKinds": [*report.skipped_kinds], "skippedRules": [*report.skipped_rules]}
+    names["skippedFiles"] = [*report.skipped_files]
     return count | {key: each for key, each in names.items() if each}
 
 

@@ -12,12 +12,15 @@ from admission.cli._options import (
     Sources,
     format_option,
     identity_options,
+    not_blank,
     selecting_options,
     with_settings,
 )
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import REPORT_FORMATS, show_report
-from admission.files import load
+from admission.files import FileCheck, Selection, check_alone
+from admission.kubernetes import Repository
+from api_types._internal import DEFAULT_NAMESPACE
 
 
 @click.command(cls=Command)
@@ -25,6 +28,8 @@ from admission.files import load
 @click.option("--resources", multiple=True, metavar="PATH", help="Another way to give one of the PATHS.")
 @click.option("--against", multiple=True, metavar="PATH", help="Check the changes since this previous revision.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
+@click.option("--kustomize", is_flag=True, help="Build each kustomization that no other includes, and check the result.")
+@click.option("--namespace", default=DEFAULT_NAMESPACE, metavar="NAME", callback=not_blank, help="The namespace of a manifest that names none.")
 @selecting_options
 @format_option(*REPORT_FORMATS)
 @identity_options
@@ -35,6 +40,8 @@ def validate(
     resources: tuple[str, ...],
     against: tuple[str, ...],
     explain: bool,
+    kustomize: bool,
+    namespace: str,
     skip_unknown: bool,
     exclude: tuple[str, ...],
     output: str,
@@ -49,20 +56,15 @@ def validate(
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
-    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
-    with running(), ProgressLine() as on_progress:
-        report = load(
-            files,
-            kinds,
-            pipeline,
-            against=against or None,
-            skip_unknown=skip_unknown,
-            exclude=exclude,
-            interpolate=config.settings.interpolate,
-            variables=variables(config),
-            on_progress=on_progress,
-            identity=identity,
-        )
+    selection, settings = Selection(files, skip_unknown, exclude, namespace=namespace), config.settings
+    repository = Repository(selection, against, kustomize=kustomize, crds=settings.crds, policies=settings.policies)
+    reports = []
+    for batch in repository.batches():
+        kinds, pipeline = wire(config, reads_files=True, exclude=exclude, sources=batch.sources)
+        with running(), ProgressLine() as on_progress:
+            run = FileCheck(batch.selection, kinds, settings.interpolate, variables(config), on_progress)
+            reports.append((batch, check_alone(run, batch.previous, pipeline, identity)))
+    report = repository.report(reports)
     show_report(report, output, explain)
     gc.freeze()  # or Python would search all of it for garbage on the way out
     exit_with(report)

@@ -12,7 +12,8 @@ from admission._yaml import STDIN, Paths, as_list
 from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
 from admission.files._file_check import FileCheck, Progress, objects_of
-from admission.files._reading import NOTHING_CHECKED, Reading, Selection
+from admission.files._reading import Reading
+from admission.files._selection import NOTHING_CHECKED, Selection
 from admission.files._report import Finding, Report
 from admission.stores import open_store
 from api_types import Resource
@@ -42,13 +43,19 @@ def load(
 
     Problems with the content are in the report. A path that cannot be read raises OSError.
     """
-    run = FileCheck(
-        Selection(as_list(paths), skip_unknown, as_list(exclude)), kinds, interpolate, variables, on_progress
-    )
+    selection = Selection(as_list(paths), skip_unknown, as_list(exclude))
+    run = FileCheck(selection, kinds, interpolate, variables, on_progress)
+    previous, warnings = (None, ()) if against is None else previous_revision(selection, as_list(against))
+    run.findings += warnings
+    return check_alone(run, previous, pipeline, identity)
+
+
+def check_alone(run: FileCheck, previous: Selection | None, pipeline: Pipeline, identity: Identity | None) -> Report:
+    """With no store but what `previous` holds."""
     run.identity, run.phases = identity, (*([Phase.GATE] if identity else ()), Phase.MUTATING, Phase.VALIDATING)
     run.is_excused = _is_owner_in_a_cluster
-    if against is not None:
-        return _changes(run, as_list(against), pipeline)
+    if previous is not None:
+        return _changes(run, run.read(previous), pipeline)
     reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline, run.phases), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
 
@@ -60,8 +67,8 @@ def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
     return kind_info(type(entry.obj)).follows_kubernetes
 
 
-def _changes(run: FileCheck, against: list[str], pipeline: Pipeline) -> Report:
-    run.previous = previous = _read_previous(run, against)
+def _changes(run: FileCheck, previous: Reading, pipeline: Pipeline) -> Report:
+    run.previous = previous
     # Mutated, as it would have been when it was stored. Or else every default would look like a change.
     store, mutators = open_store("memory:", run.kinds), [s for s in pipeline.stages if s.phase is Phase.MUTATING]
     mutating = Pipeline([s.admission for s in mutators], rollouts={s.name: s.rollout for s in mutators})
@@ -93,18 +100,18 @@ def _goes_with(obj: Resource) -> Iterator[str]:
         yield from (mention.value for mention in reference.mentions(obj))
 
 
-def _read_previous(run: FileCheck, against: list[str]) -> Reading:
+def previous_revision(selection: Selection, against: Sequence[str]) -> tuple[Selection, Sequence[Finding]]:
     """A glob that excludes a file of the new revision must exclude it here too, or its objects would seem deleted."""
-    paths = run.selection.paths
+    paths, warnings = selection.paths, []
     counterparts = dict(zip(against, paths if len(paths) == len(against) else ["."] * len(against), strict=True))
     for path in [*filter(_is_missing, counterparts)]:
         if not _is_new_in_its_base(path, paths):
             advice = "check out the base revision, or correct --against; to check everything as new, leave it out"
             raise FileNotFoundError(errno.ENOENT, f"the previous revision is not there; {advice}", path)
         message = "is not there, so all that it would hold is checked as new"
-        run.findings.append(Finding(severity="warning", code="no-previous-revision", message=message, file=path))
+        warnings.append(Finding(severity="warning", code="no-previous-revision", message=message, file=path))
         del counterparts[path]
-    return run.read(run.selection._replace(paths=[*counterparts], known_as=[*counterparts.values()]))
+    return selection._replace(paths=[*counterparts], known_as=[*counterparts.values()]), warnings
 
 
 def _is_missing(path: str) -> bool:

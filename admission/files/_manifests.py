@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from api_types import Resource
-from api_types._internal import SERVER_SET, Kinds, kind_info, must_be
+from api_types._internal import DEFAULT_NAMESPACE, SERVER_SET, Kinds, kind_info, must_be
 from fault import Invalid
 
 BUNDLED_GROUPS = ("funcd.io", "ai-gateway.local")
@@ -69,11 +69,13 @@ def follows_kubernetes(manifest: Any, kinds: Kinds) -> bool:
     return kind is not None and kind_info(kind).follows_kubernetes
 
 
-def with_uid(manifest: dict[str, Any], uid: str | None) -> dict[str, Any]:
+def as_applied(manifest: dict[str, Any], uid: str | None, namespace: str | None) -> dict[str, Any]:
     """What a server once set, as in the output of `kubectl get`, is ignored."""
     if not isinstance(manifest.get("metadata"), dict):
         return manifest
     metadata = {key: value for key, value in manifest["metadata"].items() if key not in _EXPORTED}
     if uid:
         metadata["uid"] = uid
+    if namespace not in (None, DEFAULT_NAMESPACE) and metadata.get("namespace") in (None, ""):
+        metadata["namespace"] = namespace
     return {**manifest, "metadata": metadata}

@@ -12,6 +12,7 @@ from admission.files._entry import Entry
 from admission.files._foreign import ADVICE, advice_for, is_foreign, is_foreign_text, kind_name
 from admission.files._report import Finding
 from admission.files._salvage import salvage
+from admission.files._selection import Selection, nothing_checked
 from admission.files._unread import Unread
 from admission.files._variables import Variables
 from api_types import Resource
@@ -30,26 +31,15 @@ from api_types._internal import (
 )
 from fault import Conflict, Fault, Invalid
 
-NOTHING_CHECKED = "nothing-checked"
 _IF_MEANT = "; if that is meant, delete the file or write a comment in it"
 _IDENTITY: tuple[Path, ...] = (("metadata", "name"), ("metadata", "namespace"))
-
-
-class Selection(NamedTuple):
-    """What to read."""
-
-    paths: Sequence[str]
-    skip_unknown: bool = False
-    exclude: Sequence[str] = ()
-    known_as: Sequence[str] = ()
-    """For a previous revision, the path that each has in the new one."""
 
 
 class Reading:
     """What some files hold. Raises OSError for a path that cannot be read."""
 
     def __init__(self, selection: Selection, kinds: Kinds, variables: Variables, advance: Callable[[], object]) -> None:
-        self.files = files_in(selection.paths, selection.exclude, selection.known_as)
+        self.files = selection.find_files()
         self.entries: list[Entry] = []
         """Those that can be checked, which is each object once."""
         self.by_key: dict[Key, Entry] = {}
@@ -66,27 +56,16 @@ class Reading:
         self.named: dict[str, tuple[type[Resource], str]] = {}
         """What each id that sugar made was made from."""
         self._kinds, self._variables, self._advance = kinds, variables, advance
-        self._skips_unknown = selection.skip_unknown
+        self._skips_unknown, self._selection = selection.skip_unknown, selection
         count = sum(map(self._read_file, self.files))
-        if not (self.found or self.findings or self.collections) and (self.skipped or not count):
-            self._refuse_all(selection)
-
-    def _refuse_all(self, selection: Selection) -> None:
-        code, message = "no-documents", "holds no document"
-        if self.skipped:
-            code, message = (
-                NOTHING_CHECKED,
-                "every document was skipped; load their kinds with --plugin, --crds or --builtin",
-            )
-        elif selection.exclude and not self.files and files_in(selection.paths):
-            code, message = NOTHING_CHECKED, "every file is excluded; narrow --exclude"
-        self.is_whole = False
-        self.warnings.clear()
-        self.findings.append(Finding(code=code, message=message, file=", ".join(selection.paths) or None))
+        if not (self.found or self.findings or self.collections or selection.is_part) and (self.skipped or not count):
+            self.is_whole = False
+            self.warnings.clear()
+            self.findings.append(nothing_checked(selection, has_skipped=bool(self.skipped)))
 
     def _read_file(self, file: str) -> int:
         count, holds_collections = 0, False
-        for document in documents(file):
+        for document in self._selection.read(file):
             if isinstance(document, Lost):
                 self._note_lost(document)
                 continue
@@ -183,7 +162,7 @@ class Reading:
             else:
                 kind = manifests.kind_of(value, self._kinds)
                 uid = entry.name and manifests.derived_uid(kind, entry.namespace, entry.name)
-                self._decode(entry, kind, manifests.with_uid(value, uid), written)
+                self._decode(entry, kind, manifests.as_applied(value, uid, entry.namespace), written)
         except Fault as fault:
             if not entry.is_broken(entry.path_of(fault) or ("apiVersion",)):
                 entry.report(fault.replace(message=fault.message + advice_for(value)) if foreign else fault)
@@ -219,7 +198,7 @@ class Reading:
             return
         entry.kind, entry.namespace, entry.name = manifests.identity(value)
         if kind := manifests.known_kind(value, self._kinds):
-            entry.namespace = (entry.namespace or DEFAULT_NAMESPACE) if kind.namespaced else None
+            entry.namespace = (entry.namespace or self._selection.namespace) if kind.namespaced else None
 
     def _read_flat(self, entry: Entry, kind: type[Resource], flat: Any, written: Any) -> None:
         if not isinstance(flat, dict):

@@ -112,6 +112,8 @@ class Report:
     """The kinds of the skipped documents, such as `apps/Deployment`."""
     skipped_rules: Mapping[str, Phase] = attrs.field(factory=dict)
     """The name and phase of each gate or remote rule that applies but did not run, and so may refuse the write."""
+    skipped_files: Mapping[str, str] = attrs.field(factory=dict)
+    """The files that hold no objects, such as patches and templates, each with the reason."""
     resources: Sequence[Resource] = attrs.field(default=(), repr=False)
     """The admitted objects, after mutation. There are none unless the whole batch is accepted."""
     reviews: Sequence[Review[Any]] = attrs.field(default=(), repr=False)
@@ -124,12 +126,14 @@ class Report:
 
     @property
     def notes(self) -> Sequence[str]:
-        """Sentences that name the skipped rules and kinds."""
+        """Sentences that name the skipped rules, kinds and files."""
         skipped = {
             why: [name for name, its in self.skipped_rules.items() if its is phase]
             for phase, why in WHY_SKIPPED.items()
         }
         skipped[NOT_LOADED] = [*self.skipped_kinds]
+        for file, why in self.skipped_files.items():
+            skipped.setdefault(why, []).append(file)
         return [printable(f"skipped {some(names, _MOST_NAMES)}: {why}") for why, names in skipped.items() if names]
 
     def as_written(self, namespace: str | None) -> str | None:

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from admission.kubernetes._export import crd_for
+from admission.kubernetes._repository import Repository as Repository
+from admission.kubernetes._sources import Sources as Sources
 
 if TYPE_CHECKING:
     from admission.kubernetes._cluster import Cluster, own_kinds as own_kinds, read_cluster as read_cluster

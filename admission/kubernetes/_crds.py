@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from admission.kubernetes._definition import Definition, check_definition, check_header, own_definitions
-from admission.kubernetes._sources import CRD, Source
+from admission.kubernetes._sources import CRD, Source, Sources
 from api_types._internal import Problem, same_json
 from fault import Fault, Internal, Invalid
 
@@ -23,6 +23,7 @@ class _Crd:
         if isinstance(header, Fault):
             raise header
         self.definition = Definition(header["spec"], self._schema)
+        self.definition.is_incidental = source.is_incidental
 
     def _checked(self, check: Any) -> Any:
         """A frozen copy, or the fault that refuses it."""
@@ -44,21 +45,25 @@ class _Crd:
         return schema
 
 
-def definitions_in(sources: Iterable[Source], lazy: bool) -> list[Definition]:
-    """Those with a version that is served. Raises one Invalid for all that a cluster would refuse."""
+def definitions_in(sources: Sources) -> list[Definition]:
+    """Those with a version that is served. Raises one Invalid for all that a cluster would refuse.
+
+    An incidental one is left out instead, since it is refused where it is checked.
+    """
     taken: dict[tuple[str, str], Source | None] = {(each.group, each.kind): None for each in own_definitions()}
     definitions, faults = [], []
     for source in (each for each in sources if each.is_a(CRD)):
         try:
-            definition = _Crd(source, lazy).definition
+            definition = sources.compiled.get(id(source.value)) or _Crd(source, sources.lazy).definition
+            sources.compiled[id(source.value)] = definition
         except Fault as fault:
-            faults.append(fault)
+            faults += [] if source.is_incidental else [fault]
             continue
         rivals = [taken.setdefault((definition.group, name), source) for name in (definition.kind, definition.plural)]
         rival = next((each for each in rivals if each is not source), source)
         if rival is source:
             definitions += [definition] if definition.versions else []
-        elif rival is None or not same_json(rival.value["spec"], source.value["spec"]):
+        elif not (same_json(rival.value["spec"], source.value["spec"]) if rival else source.is_incidental):
             message = f"is defined otherwise by {rival.place() if rival else 'Kubernetes itself'}; keep one"
             faults.append(source.refusal([Problem(("spec", "names"), "defined-twice", message)]))
     if faults:

@@ -1,12 +1,14 @@
 """The documents that a cluster is made from, each with the place that it came from."""
 
 import functools
+import os
+import pathlib
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from admission._yaml import Document, Lost, documents, files_in, position_in, read_text
-from api_types._internal import Path, Problem, at, render
+from admission._yaml import Document, Lost, Position, Unreadable, documents, files_in, position_in, read_text
+from api_types._internal import DEFAULT_NAMESPACE, Path, Problem, at, render
 from fault import Fault, Invalid
 from fault._wording import printable
 
@@ -20,10 +22,30 @@ class Source(NamedTuple):
     origin: Document | None = None
     prefix: Path = ()
     """Where it stands in `origin`, which may be a List."""
+    is_incidental: bool = False
+    """Whether it is only among the files to check, and nobody has given it as a definition."""
 
     @property
     def kind(self) -> Any:
         return at(self.value, ("kind",))
+
+    @property
+    def name(self) -> str:
+        return str(at(self.value, ("metadata", "name")) or "")
+
+    @property
+    def namespace(self) -> str:
+        return str(at(self.value, ("metadata", "namespace")) or "")
+
+    def key(self, default_namespace: str = DEFAULT_NAMESPACE) -> tuple[str, ...]:
+        """Its group, kind, namespace and name."""
+        group = str(self.value.get("apiVersion")).rpartition("/")[0]
+        return group, self.kind, self.namespace or default_namespace, self.name
+
+    @property
+    def path(self) -> pathlib.Path:
+        """The real one of its file."""
+        return pathlib.Path(os.path.realpath(self.origin.locator.chunk.file if self.origin else ""))
 
     @property
     def subject(self) -> str:
@@ -34,9 +56,11 @@ class Source(NamedTuple):
         """Of any version of Kubernetes' group for that kind."""
         return self.kind in kinds and str(self.value.get("apiVersion")).partition("/")[0] == _GROUPS[self.kind]
 
+    def position(self, path: Path = (), at_key: bool = False) -> Position | None:
+        return self.origin and self.origin.locator.find(self.origin.number, self.prefix + path, at_key)
+
     def place(self, path: Path = (), at_key: bool = False) -> str:
-        origin = self.origin
-        position = origin and origin.locator.find(origin.number, self.prefix + path, at_key)
+        position = self.position(path, at_key)
         return printable(f"{position}: {self.subject}") if position else self.subject
 
     def refusal(self, problems: Iterable[Problem]) -> Fault:
@@ -52,6 +76,12 @@ class Sources(list[Source]):
     def __init__(self, sources: Iterable[Source], lazy: bool = False) -> None:
         super().__init__(sources)
         self.lazy = lazy
+        self.namespace = DEFAULT_NAMESPACE
+        """That of a param which names none."""
+        self.is_complete = False
+        """Whether they are all that is known, so that a policy which needs another Namespace reaches no verdict."""
+        self.compiled: dict[int, Any] = {}
+        """The CRDs by the ids of their documents, which the clusters of one command share."""
 
 
 def given(values: Iterable[Any]) -> list[Source]:
@@ -67,26 +97,45 @@ def _with_items(source: Source) -> Sequence[Source]:
     return [Source(implied | each, source.origin, ("items", index)) for index, each in listed]
 
 
-def read_sources(crds: Sequence[str], policies: Sequence[str], exclude: Sequence[str]) -> list[Source]:
-    """The CRDs in some paths, and in others the policies and all that they read. Raises OSError and Invalid."""
-    files, text_of = files_in(policies, exclude), functools.cache(read_text)  # a pipe can be read only once
-    found = [*_read(files_in(crds, exclude), [CRD], text_of), *_read(files, POLICY_KINDS, text_of)]
-    if any(each.is_a(*POLICY_KINDS) for each in found):
-        params = (at(each.value, ("spec", "paramKind", "kind")) for each in found)
-        read_by_them = {"Namespace", *(each for each in params if isinstance(each, str))} - _GROUPS.keys()
-        found += _read(files, read_by_them, text_of)
-    return found
+def sources_in(content: Iterable[Document | Lost]) -> Iterator[Source]:
+    """The objects among some documents, whatever is wrong with them."""
+    for document in (each.as_kubectl() for each in content if isinstance(each, Document)):
+        yield from (each for each in _with_items(Source(document.value, document)) if isinstance(each.kind, str))
 
 
-def _read(files: Iterable[str], kinds: Collection[str], text_of: Callable[[str], str]) -> Iterator[Source]:
+class Texts:
+    """Reads each file once, as a pipe can be read no more often."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, str | Unreadable] = {}
+
+    def _text(self, file: str) -> str | Unreadable:
+        if file not in self._texts:
+            try:
+                self._texts[file] = read_text(file)
+            except Unreadable as error:
+                self._texts[file] = error
+        return self._texts[file]
+
+    def read(self, file: str) -> str:
+        if isinstance(text := self._text(file), Unreadable):
+            raise text
+        return text
+
+    def may_mention(self, file: str, words: Collection[str]) -> bool:
+        return isinstance(text := self._text(file), str) and _may_mention(words, text)
+
+
+def _may_mention(words: Collection[str], text: str) -> bool:
+    return any(each in text for each in (*words, "\\x", "\\u", "\\U"))
+
+
+def read_kinds(files: Iterable[str], kinds: Collection[str], texts: Texts) -> Iterator[Source]:
     """Only the text that may be of one of these kinds is parsed, so a repository's other files cost little."""
     names = "|".join(map(re.escape, kinds))
     declares = re.compile(rf"""(?m)(?:^|[{{,])["']?kind["']?\s*:\s*["']?(?:{names})(?:List)?\b""")
-
-    def may_be_one(text: str) -> bool:
-        return any(each in text for each in (*kinds, "\\x", "\\u", "\\U"))
-
-    for document in (each for file in files for each in documents(file, may_be_one, text_of)):
+    may_be_one = functools.partial(_may_mention, kinds)
+    for document in (each for file in files for each in documents(file, may_be_one, texts.read)):
         if isinstance(document, Lost):
             if declares.search(document.text) or (document.code != "empty-file" and not document.text):
                 raise Invalid(document.message, code=document.code, resource=printable(str(document.position)))

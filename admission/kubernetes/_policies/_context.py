@@ -92,19 +92,23 @@ def as_namespace(document: Mapping[str, Any]) -> dict[str, Any]:
 class Write:
     """One request, worked out once for all the policies that it meets."""
 
-    def __init__(self, request: Request[Any], target: Target, namespace: Callable[[str], Mapping[str, Any]]) -> None:
+    def __init__(self, request: Request[Any], target: Target, namespace: Callable[[str], Mapping[str, Any] | None]) -> None:
         self.request, self.target = request, target
         self._objects = {"object": request.object, "oldObject": request.old}
         present = [each for each in self._objects.values() if each is not None]
         self.name, self.labels = request.name, [each.metadata.labels for each in present]
         self.is_discreet = kind_info(type(present[0])).has_hidden_fields
         self.namespace, self._namespace_object, self.namespace_labels = "", None, None
+        self.is_namespace_unknown = False
+        """If so, it is taken to have no label but its name."""
         if request.gvk == NAMESPACE:
             self.namespace, self.labels = self.name, [{**each, _NAME_LABEL: self.name} for each in self.labels]
             self.namespace_labels = self.labels[-1 if target.subresource else 0]
         elif target.resource.namespaced:
             self.namespace = request.namespace or "default"
-            self._namespace_object = namespace(self.namespace)
+            declared = namespace(self.namespace)
+            self.is_namespace_unknown = declared is None
+            self._namespace_object = declared or as_namespace({"metadata": {"name": self.namespace}})
             self.namespace_labels = labels_of(self._namespace_object)
         self._known: dict[object, Any] = {}
 

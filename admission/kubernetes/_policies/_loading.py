@@ -9,6 +9,7 @@ from admission.kubernetes._policies._policy import GROUP, Policy
 from admission.kubernetes._policies._program import Program
 from admission.kubernetes._policies._resources import ApiResource
 from admission.kubernetes._policies._surroundings import Document, Surroundings
+from admission.kubernetes._sources import Sources
 from api_types._internal import capped, decode_as
 from fault import Fault, Invalid
 from fault._wording import printable
@@ -17,7 +18,7 @@ _POLICY, _BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBindi
 
 
 def policy_admissions(
-    documents: Iterable[Any],
+    sources: Sources,
     resources: Iterable[ApiResource],
     as_stored: Callable[[Any], Document] = lambda document: document,
 ) -> list[Admission]:
@@ -28,7 +29,7 @@ def policy_admissions(
     """
     objects = [
         each
-        for each in documents
+        for each in (source.value for source in sources)
         if isinstance(each, Mapping) and all(isinstance(each.get(key), str) for key in ("apiVersion", "kind"))
     ]
     specs: dict[tuple[str, str], Any] = {}
@@ -52,7 +53,7 @@ def policy_admissions(
     for (kind, name), spec in specs.items():
         if kind == _BINDING:
             bindings.setdefault(spec.policy_name, {})[name] = spec
-    around = Surroundings(objects, resources, as_stored)
+    around = Surroundings(sources, resources, as_stored)
     return [
         Policy(name, specs[_POLICY, name], each, bindings[name], around)
         for name, each in programs.items()

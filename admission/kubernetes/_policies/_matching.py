@@ -52,6 +52,15 @@ class Selector:
     def matches(self, labels: Mapping[str, str]) -> bool:
         return self._selector.matches(labels)
 
+    def needs_more_than(self, labels: Mapping[str, str]) -> bool:
+        """Whether the answer depends on labels other than these."""
+        known = Selector(
+            match_labels={key: value for key, value in self.match_labels.items() if key in labels},
+            match_expressions=tuple(each for each in self.match_expressions if each.key in labels),
+        )
+        size = len(self.match_labels) + len(self.match_expressions)
+        return len(known.match_labels) + len(known.match_expressions) < size and known.matches(labels)
+
 
 @attrs.frozen(kw_only=True)
 class Rule:

@@ -11,7 +11,8 @@ from admission.kubernetes._policies._program import Finding, Program
 from admission.kubernetes._policies._resources import ApiResource
 from admission.kubernetes._policies._surroundings import Misconfigured, Surroundings
 from api_types import GVK
-from fault import Fault, Invalid
+from fault import Fault, Invalid, Unavailable
+from fault._wording import quote
 
 GROUP = "admissionregistration.k8s.io"
 
@@ -44,8 +45,16 @@ class Policy(Validating):
             return
         said = set[tuple[str, str]]()
         for name, binding in self._bindings.items():
+            matches = [*filter(None, (self._spec.match_constraints, binding.match_resources))]
+            is_open = any(_is_open(each, write) for each in matches)
             for fault, always_refuses in self._findings(binding, write, version):
                 refuses = always_refuses or "Deny" in binding.validation_actions
+                if is_open and self._around.is_complete:
+                    fault = _undecided(fault, write)
+                elif is_open and not all(each.selects(write.namespace_labels, write.labels) for each in matches):
+                    if refuses:
+                        request.warn(_undecided(fault, write).message)
+                    continue
                 if (key := (fault.message, "" if refuses else name)) in said:
                     continue
                 said.add(key)
@@ -76,4 +85,17 @@ class Policy(Validating):
 
 
 def _version_for(match: Match, write: Write) -> ApiResource | None:
-    return match.version_for(write.target, write.name) if match.selects(write.namespace_labels, write.labels) else None
+    labels = None if _is_open(match, write) else write.namespace_labels
+    return match.version_for(write.target, write.name) if match.selects(labels, write.labels) else None
+
+
+def _is_open(match: Match, write: Write) -> bool:
+    """Whether it selects by labels that nobody has declared. That matters only if the policy has a complaint."""
+    selector = match.namespace_selector
+    return write.is_namespace_unknown and selector is not None and selector.needs_more_than(write.namespace_labels or {})
+
+
+def _undecided(fault: Fault, write: Write) -> Fault:
+    problem = f"the policy selects namespaces by label, and no Namespace {quote(write.namespace)} is declared"
+    message = f"cannot be checked, as {problem}; add it to the policies. If it is selected: {fault.message}"
+    return Unavailable(message, code="unknown-namespace")

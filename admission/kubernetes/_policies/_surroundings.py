@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from admission._core import Operation, Request
 from admission.kubernetes._policies._context import NAMESPACE, SubresourceRequest, Write, as_namespace, labels_of, verb
@@ -10,9 +10,17 @@ from admission.kubernetes._policies._definitions import ParamKind, ParamRef
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource, Resources, versions_of
 from api_types import GVK, Resource
-from api_types._internal import DEFAULT_NAMESPACE
+from api_types._internal import at
+from fault import Conflict
+from admission.kubernetes._sources import Source, Sources
 
 Document: TypeAlias = Mapping[str, Any]
+_IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
+
+
+class _Declared(NamedTuple):
+    document: Document
+    source: Source
 
 
 class Misconfigured(Exception):
@@ -20,16 +28,16 @@ class Misconfigured(Exception):
 
 
 class Surroundings:
-    def __init__(
-        self, documents: Iterable[Document], resources: Iterable[ApiResource], as_stored: Callable[[Any], Document]
-    ) -> None:
+    """`as_stored` gives a param its defaults. A Namespace or a param raises Conflict if it is read and has a rival."""
+
+    def __init__(self, sources: Sources, resources: Iterable[ApiResource], as_stored: Callable[[Any], Document]) -> None:
+        self.is_complete, self._default_namespace = sources.is_complete, sources.namespace
         self.resources, self._as_stored = Resources(resources), as_stored
-        self._documents: dict[tuple[str, str], list[Document]] = {}
-        for each in documents:
-            if isinstance(each.get("metadata"), Mapping) and isinstance(each["metadata"].get("name"), str):
-                self._documents.setdefault((each["apiVersion"].rpartition("/")[0], each["kind"]), []).append(each)
+        self._sources: dict[tuple[str, ...], list[Source]] = {}
+        for each in sources:
+            if all(isinstance(at(each.value, path), str) for path in _IDENTITY):
+                self._sources.setdefault(each.key()[:2], []).append(each)
         self._stored, self._targets = functools.cache(self._read), functools.cache(self._target)
-        self._namespaces = functools.lru_cache(maxsize=1024)(self._namespace)
         self._last: Write | None = None
 
     def write(self, request: Request[Any]) -> Write:
@@ -38,7 +46,7 @@ class Surroundings:
             target = self._targets(subject.__class__, subject.api_version, request.operation)
             if isinstance(request, SubresourceRequest):
                 target = target._replace(subresource=request.subresource)
-            self._last = last = Write(request, target, self._namespaces)
+            self._last = last = Write(request, target, self._namespace)
         return last
 
     def _target(self, kind: type[Resource], api_version: str, operation: Operation) -> Target:
@@ -63,30 +71,41 @@ class Surroundings:
             raise _misbound("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
         by_name = self._stored(resource).get(namespace if resource.namespaced else "", {})
         if ref.selector:
-            found = [each for each in by_name.values() if ref.selector.matches(labels_of(each))]
+            found = [each for each in by_name.values() if any(ref.selector.matches(labels_of(it.document)) for it in each)]
         else:
             found = [by_name[ref.name]] if ref.name in by_name else []
         if not found and ref.parameter_not_found_action == "Deny":
             raise _misbound("no params found for policy binding with `Deny` parameterNotFoundAction")
-        return found
+        return [*map(_agreed, found)]
 
-    def _namespace(self, name: str) -> Document:
+    def _namespace(self, name: str) -> Document | None:
         known = self._stored(ApiResource(NAMESPACE, "namespaces", False)).get("", {})
-        return known.get(name) or as_namespace({"metadata": {"name": name}})
+        return _agreed(known[name]) if name in known else None
 
-    def _read(self, resource: ApiResource) -> dict[str, dict[str, Document]]:
-        """A kind's objects by namespace and name. Of two with one name the later counts, as with kubectl apply."""
+    def _read(self, resource: ApiResource) -> dict[str, dict[str, list[_Declared]]]:
+        """The different definitions of each of a kind's objects, by namespace and name."""
         gvk: GVK = resource.gvk
-        stored: dict[str, dict[str, Document]] = {}
-        for document in self._documents.get((gvk.group, gvk.kind), ()):
-            namespace = str(document["metadata"].get("namespace") or DEFAULT_NAMESPACE) if resource.namespaced else ""
+        stored: dict[str, dict[str, list[_Declared]]] = {}
+        for source in self._sources.get((gvk.group, gvk.kind), ()):
+            document = source.value
+            namespace = (source.namespace or self._default_namespace) if resource.namespaced else ""
             placed = {
                 **document,
                 "metadata": {**document["metadata"], **({"namespace": namespace} if namespace else {})},
             }
             whole = as_namespace(placed) if gvk == NAMESPACE else self._as_stored(placed)
-            stored.setdefault(namespace, {})[placed["metadata"]["name"]] = {**whole, "apiVersion": resource.api_version}
+            whole = {**whole, "apiVersion": resource.api_version}
+            known = stored.setdefault(namespace, {}).setdefault(source.name, [])
+            known += [] if any(each.document == whole for each in known) else [_Declared(whole, source)]
         return stored
+
+
+def _agreed(definitions: Sequence[_Declared]) -> Document:
+    if len(definitions) > 1:
+        first, second = (each.source for each in definitions[:2])
+        places = f" at {first.position()} and at {second.position()}" if first.origin else " twice"
+        raise Conflict(f"the policy reads {first.subject}, which is defined differently{places}; keep one", code="defined-twice")
+    return definitions[0].document
 
 
 def _misbound(problem: str) -> Misconfigured:
