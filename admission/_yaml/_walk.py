@@ -18,7 +18,9 @@ def as_list(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def files_in(paths: Sequence[str], exclude: Sequence[str] = (), known_as: Sequence[str] = (), names: Sequence[str] = ()) -> list[str]:
+def files_in(
+    paths: Sequence[str], exclude: Sequence[str] = (), known_as: Sequence[str] = (), names: Sequence[str] = ()
+) -> list[str]:
     """Each file once, however many links lead to it. Raises OSError for a path that is not there.
 
     `known_as` has for each path another, which the globs in `exclude` see in its place. A file with one of the
@@ -37,7 +39,9 @@ def files_in(paths: Sequence[str], exclude: Sequence[str] = (), known_as: Sequen
             yield path
             return
         for entry in sorted(Path(path).iterdir()):
-            if not entry.name.startswith(".") and (entry.is_dir() or entry.suffix.lower() in _SUFFIXES or entry.name in names):
+            if not entry.name.startswith(".") and (
+                entry.is_dir() or entry.suffix.lower() in _SUFFIXES or entry.name in names
+            ):
                 yield from walk(str(entry), root, below / entry.name)
 
     roots = dict(zip(paths, known_as or paths, strict=True))

@@ -9,12 +9,15 @@ from admission.cli._options import warn
 from admission.cli._plugins import Plugin
 from admission.config import Config
 from admission.files import inert
+from admission.kubernetes import Batch, Given
 from api_types._internal import kind_info
 from fault import Fault
 from fault._wording import printable
 
 
-def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, exclude: Sequence[str]) -> Plugin:
+def cluster_plugin(
+    config: Config, others: Sequence[Plugin], reads_files: bool, exclude: Sequence[str], batch: Batch | None
+) -> Plugin:
     """A kind that another plugin has is left to it.
 
     A command that reads files may meet any of Kubernetes' own kinds, and checks a CRD only if a document needs it.
@@ -27,7 +30,8 @@ def cluster_plugin(config: Config, others: Sequence[Plugin], reads_files: bool, 
     except ImportError as error:
         raise CannotRun(f"{config.named('crds' if crds else 'policies')}: {error}") from None
     try:
-        cluster = read_cluster(crds, policies, exclude, lazy=reads_files, on_warning=warn)
+        sources = batch.sources() if batch else Given(crds, policies, exclude).alone(lazy=reads_files)
+        cluster = read_cluster(sources, on_warning=warn)
     except OSError as error:
         raise CannotRun(os_reason(error)) from None
     except Fault as fault:

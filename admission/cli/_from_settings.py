@@ -17,6 +17,7 @@ from admission.cli._plugins import Plugin, load_plugins
 from admission.config import Config
 from admission.control_plane import ControlPlane
 from admission.files import BUNDLED_ADVICE, BUNDLED_GROUPS
+from admission.kubernetes import Batch
 from admission.stores import BuiltinStore, open_store
 from api_types import Resource
 from api_types._internal import Kinds, kind_info
@@ -38,6 +39,7 @@ def wire(
     reads_files: bool = False,
     exclude: Sequence[str] = (),
     serves: bool = False,
+    batch: Batch | None = None,
 ) -> Wiring:
     """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
     with blaming(config, "plugins"):
@@ -49,7 +51,7 @@ def wire(
         defaults = bundled_plugins(config)
     may_need_bundled = not defaults and not sys.modules.keys().isdisjoint(_BUNDLED_MODULES)
     with starting_up(BUNDLED_ADVICE if may_need_bundled else ""):
-        cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude)
+        cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude, batch)
         _leave_names_to(cluster, defaults)
         plugins = [*defaults, *plugins, cluster]
         kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))

@@ -28,8 +28,16 @@ from api_types._internal import DEFAULT_NAMESPACE
 @click.option("--resources", multiple=True, metavar="PATH", help="Another way to give one of the PATHS.")
 @click.option("--against", multiple=True, metavar="PATH", help="Check the changes since this previous revision.")
 @click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
-@click.option("--kustomize", is_flag=True, help="Build each kustomization that no other includes, and check the result.")
-@click.option("--namespace", default=DEFAULT_NAMESPACE, metavar="NAME", callback=not_blank, help="The namespace of a manifest that names none.")
+@click.option(
+    "--kustomize", is_flag=True, help="Build each kustomization that no other includes, and check the result."
+)
+@click.option(
+    "--namespace",
+    default=DEFAULT_NAMESPACE,
+    metavar="NAME",
+    callback=not_blank,
+    help="The namespace of a manifest that names none.",
+)
 @selecting_options
 @format_option(*REPORT_FORMATS)
 @identity_options
@@ -60,7 +68,7 @@ def validate(
     repository = Repository(selection, against, kustomize=kustomize, crds=settings.crds, policies=settings.policies)
     reports = []
     for batch in repository.batches():
-        kinds, pipeline = wire(config, reads_files=True, exclude=exclude, sources=batch.sources)
+        kinds, pipeline = wire(config, reads_files=True, exclude=exclude, batch=batch)
         with running(), ProgressLine() as on_progress:
             run = FileCheck(batch.selection, kinds, settings.interpolate, variables(config), on_progress)
             reports.append((batch, check_alone(run, batch.previous, pipeline, identity)))

@@ -8,8 +8,8 @@ from admission.control_plane import ControlPlane
 from admission.files._file_check import FileCheck, Progress
 from admission.files._pruning import came_from_a_file, has_any_to_prune, left_behind, made_by_others, reach_of
 from admission.files._reading import as_error
-from admission.files._selection import Selection
 from admission.files._report import Report
+from admission.files._selection import Selection
 from api_types import Resource
 from api_types._internal import Key, key_of
 

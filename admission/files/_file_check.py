@@ -11,8 +11,8 @@ from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._placing import Placer
 from admission.files._reading import Reading
-from admission.files._selection import Selection
 from admission.files._report import Finding, Report, rules_left_out
+from admission.files._selection import Selection
 from admission.files._variables import Variables
 from api_types import Resource
 from api_types._internal import Kinds

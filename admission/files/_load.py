@@ -13,8 +13,8 @@ from admission.control_plane import PlaneForFiles
 from admission.files._entry import Entry
 from admission.files._file_check import FileCheck, Progress, objects_of
 from admission.files._reading import Reading
-from admission.files._selection import NOTHING_CHECKED, Selection
 from admission.files._report import Finding, Report
+from admission.files._selection import NOTHING_CHECKED, Selection
 from admission.stores import open_store
 from api_types import Resource
 from api_types._internal import key_of, kind_info, same

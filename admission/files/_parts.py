@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from admission.files._selection import Selection, nothing_checked
 from admission.files._report import Finding, Identities, Report
+from admission.files._selection import Selection, nothing_checked
 
 
 def combined(
@@ -21,7 +21,7 @@ def combined(
     identities = Identities()
     for part in parts:
         for field in attrs.fields_dict(Identities):
-            getattr(identities, field).update(getattr(part._identities, field))
+            getattr(identities, field).update(getattr(part._identities, field))  # noqa: SLF001 - the reports are our own
     return Report(
         checked=checked,
         findings=found,

@@ -1,11 +1,11 @@
 """Files to decoded objects, with everything that is wrong on the way."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 
-from admission._yaml import BLANK, Document, Flaw, Lost, documents, files_in, position_in
+from admission._yaml import BLANK, Document, Flaw, Lost, position_in
 from admission.files import _collections as collections, _manifests as manifests
 from admission.files._doubts import check_doubts
 from admission.files._entry import Entry
@@ -17,7 +17,6 @@ from admission.files._unread import Unread
 from admission.files._variables import Variables
 from api_types import Resource
 from api_types._internal import (
-    DEFAULT_NAMESPACE,
     Key,
     Kinds,
     Path,

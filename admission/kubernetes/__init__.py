@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from admission.kubernetes._export import crd_for
-from admission.kubernetes._repository import Repository as Repository
-from admission.kubernetes._sources import Sources as Sources
+from admission.kubernetes._given import Given as Given
+from admission.kubernetes._repository import Batch as Batch, Repository as Repository
 
 if TYPE_CHECKING:
     from admission.kubernetes._cluster import Cluster, own_kinds as own_kinds, read_cluster as read_cluster

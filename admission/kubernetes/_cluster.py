@@ -9,9 +9,10 @@ from admission._declared import with_declared_rules
 from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
+from admission.kubernetes._given import Given
 from admission.kubernetes._kinds import info_of, kind_for, own_kinds as own_kinds
 from admission.kubernetes._requests import request_for
-from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given, read_sources
+from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given
 from api_types import GVK, Reference, Resource
 from api_types._internal import Kinds, at, blamed, must_be
 from fault import BadRequest, Fault, Invalid
@@ -37,7 +38,7 @@ class Cluster:
         if isinstance(documents, str | Mapping | os.PathLike):
             raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
         sources = documents if isinstance(documents, Sources) else Sources(given(documents))
-        custom = [kind_for(each) for each in definitions_in(sources, sources.lazy)]
+        custom = [kind_for(each) for each in definitions_in(sources)]
         own = set(own_kinds())
         kinds = _with_references([*custom, *own_kinds()], references or {})
         self._kinds = Kinds(kinds)
@@ -49,7 +50,7 @@ class Cluster:
     @classmethod
     def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
         """Read files and folders as kubectl does. Raises Invalid with a file and line, or OSError."""
-        return cls(Sources(read_sources(as_list(paths), as_list(paths), ())), references=references)
+        return cls(Given(as_list(paths), as_list(paths)).alone(), references=references)
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
         """Return the one class for all versions of a kind, which may be built into Kubernetes. Raises Invalid."""
@@ -88,7 +89,7 @@ class Cluster:
             raise Invalid("is required, as a string", code="required", field=key)
         return self.kind(document["apiVersion"], document["kind"])
 
-    def _policies(self, sources: Sequence[Source]) -> Sequence[Admission]:
+    def _policies(self, sources: Sources) -> Sequence[Admission]:
         if not any(each.is_a(*POLICY_KINDS) for each in sources):
             return ()
         from admission.kubernetes._policies import ApiResource, policy_admissions
@@ -106,7 +107,7 @@ class Cluster:
             for version in each.versions.values()
         ]
         try:
-            return policy_admissions([each.value for each in sources], resources, self._as_stored)
+            return policy_admissions(sources, resources, self._as_stored)
         except Invalid as fault:
             places = {each.subject: each for each in sources if each.is_a(*POLICY_KINDS)}
             raise Fault.combine(_placed(each, places.get(each.resource or "")) for each in fault.leaves()) from None
@@ -123,15 +124,12 @@ class Cluster:
 
 
 def read_cluster(
-    crds: Sequence[str],
-    policies: Sequence[str],
-    exclude: Sequence[str],
+    sources: Sources,
     *,
-    lazy: bool,
     on_warning: Callable[[str], object],
 ) -> Cluster:
     """For the commands, which take CRDs and policies from paths of their own."""
-    cluster = Cluster(sources := Sources(read_sources(crds, policies, exclude), lazy))
+    cluster = Cluster(sources)
     bound, (policy, binding) = {each.name for each in cluster.admissions}, POLICY_KINDS
     for source in sources:
         if source.is_a(policy) and at(source.value, ("metadata", "name")) not in bound:

@@ -1,7 +1,7 @@
 """From the documents of CRDs to definitions."""
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from admission.kubernetes._definition import Definition, check_definition, check_header, own_definitions

@@ -60,6 +60,7 @@ class _Info(KindInfo):
         self.definition = kind.__definition__
         super().__init__(kind)
         self.has_status = self.definition.current.has_status
+        self.shares_its_group = self.definition.is_incidental
         self.has_hidden_fields = bool(self.definition.secret_fields)
 
     def _verify(self) -> None:

@@ -39,7 +39,7 @@ class Kustomization:
 
     def __init__(self, file: Path, content: Iterable[Document | Lost]) -> None:
         self.file, self.folder = file, file.parent
-        self.is_component = False
+        self.is_component = self.lacks_a_file = False
         self.bases: list[Path] = []
         """The folders that it includes."""
         self.resources: list[Path] = []
@@ -103,6 +103,7 @@ class Kustomization:
         if _REPOSITORY.match(text):
             self._refuse(place, f"this {_REMOTE}")  # a URL may hold a token
         elif not os.path.exists(path := os.path.normpath(self.folder / text)):  # noqa: PTH110
+            self.lacks_a_file = True
             self._refuse(place, f"there is no file or folder {quote(text)}", BUILD_FAILED)
         else:
             return real(path)

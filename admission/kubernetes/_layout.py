@@ -42,7 +42,9 @@ class Layout:
         if is_of_a_chart or not self._templates.isdisjoint(folders):
             return CHART
         if self._files and folders[0] / name in self._files:
-            return KUSTOMIZATION
+            own = self._kustomization_in(folders[0])
+            is_post_renderer = own is not None and own.lacks_a_file and self._is_chart(folders[0])
+            return CHART if is_post_renderer else KUSTOMIZATION
         return PATCH if self._inputs and real(file) in self._inputs else None
 
     def nearest(self, file: str) -> Kustomization | None:

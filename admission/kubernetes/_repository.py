@@ -11,10 +11,10 @@ import attrs
 
 from admission._yaml import Document, Lost, documents, files_in
 from admission.files import Finding, Report, Selection, combined, previous_revision
+from admission.kubernetes._given import Definitions, Given
 from admission.kubernetes._kustomization import NAMES, Kustomization, real, shown
 from admission.kubernetes._kustomize import build
 from admission.kubernetes._layout import CHART, KUSTOMIZATION, Layout
-from admission.kubernetes._given import Given
 from admission.kubernetes._sources import Source, Sources, Texts, sources_in
 from fault import Invalid
 from fault._wording import some
@@ -65,7 +65,10 @@ class _Revision:
 
     def _scope(self, folder: Path, is_built: bool = False) -> _Scope:
         paths = self.selection.paths
-        ways = [(os.path.relpath(folder, real(path)), known) for path, known in zip(paths, self.selection.known_as, strict=False)]
+        ways = [
+            (os.path.relpath(folder, real(path)), known)
+            for path, known in zip(paths, self.selection.known_as, strict=False)
+        ]
         if not ways:
             return _Scope(folder, is_built)
         way, known = min(ways, key=lambda each: Path(each[0]).parts.count(".."))
@@ -98,7 +101,9 @@ class _Revision:
         if len({*plain.values()}) < 2:
             return set()
         namespace = self.selection.namespace
-        held = {(scope, each.key(namespace)) for file, scope in plain.items() for each in self.objects(file) if each.name}
+        held = {
+            (scope, each.key(namespace)) for file, scope in plain.items() for each in self.objects(file) if each.name
+        }
         holders = Counter(key for _, key in held)
         return {scope for scope, key in held if holders[key] > 1}
 
@@ -139,25 +144,27 @@ class Repository:
     def batches(self) -> Iterator[Batch]:
         new, old = self._new, self._old
         # What has become a base, or could not be built, has not been deleted.
-        scopes = [*dict.fromkeys((*self._groups, *(each for each in self._old_groups if each not in new.kustomizations)))]
+        scopes = [
+            *dict.fromkeys((*self._groups, *(each for each in self._old_groups if each not in new.kustomizations)))
+        ]
         is_part = len(scopes) > 1 or bool(new.skipped or new.built)
         for scope in scopes or [_REST]:
             files, old_files = self._groups.get(scope, []), self._old_groups.get(scope, [])
             yield Batch(
                 new.selection._replace(files=files, read=new.read, is_part=is_part),
-                old and old.selection._replace(files=old_files, read=old.read, is_part=True),
+                old.selection._replace(files=old_files, read=old.read, is_part=True) if old else None,
                 functools.partial(self._sources, scope),
                 shown(scope.folder) if scope.folder and scope.is_built else None,
             )
 
     def _sources(self, scope: _Scope) -> Sources:
-        used = {each.key()[:2] for file in self._groups.get(scope, ()) for each in self._new.objects(file)} if len(self._groups) > 1 else set()
-        others = [each for other, found in self._definitions.items() if other != scope for each in found]
-        own = self._definitions.get(scope, [])
-        return self._given.beside(own, others, self._paths, used, scope.folder, self._new.selection.namespace)
+        files = self._groups.get(scope, ()) if len(self._groups) > 1 else ()
+        used = {each.key()[:2] for file in files for each in self._new.objects(file)}
+        return self._definitions.for_batch(self._checked.get(scope, ()), used, scope.folder)
 
     @functools.cached_property
-    def _definitions(self) -> dict[_Scope, list[Source]]:
+    def _checked(self) -> dict[_Scope, list[Source]]:
+        """The definitions in each batch."""
         kinds = self._given.kinds_that_count
         return {
             scope: [each for file in files for each in self._new.objects(file, kinds)]
@@ -165,9 +172,9 @@ class Repository:
         }
 
     @functools.cached_property
-    def _paths(self) -> set[Path]:
-        """Those of the files from which the checked definitions come."""
-        return self._new.built | {each.path for found in self._definitions.values() for each in found}
+    def _definitions(self) -> Definitions:
+        checked = [each for found in self._checked.values() for each in found]
+        return Definitions(self._given, self._new.selection, checked, self._new.built)
 
     def report(self, reports: Sequence[tuple[Batch, Report]]) -> Report:
         """What is found in several builds, as a mistake in their base is, is told once."""

@@ -4,10 +4,12 @@ import functools
 import os
 import pathlib
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from admission._yaml import Document, Lost, Position, Unreadable, documents, files_in, position_in, read_text
+import attrs
+
+from admission._yaml import Document, Lost, Position, Unreadable, documents, position_in, read_text
 from api_types._internal import DEFAULT_NAMESPACE, Path, Problem, at, render
 from fault import Fault, Invalid
 from fault._wording import printable
@@ -70,18 +72,20 @@ class Source(NamedTuple):
         )
 
 
-class Sources(list[Source]):
-    """If they are `lazy`, the schemas of a CRD are checked only when an object needs them."""
+@attrs.frozen
+class Sources:
+    found: Sequence[Source]
+    lazy: bool = False
+    """Whether the schemas of a CRD are checked only when an object needs them."""
+    namespace: str = DEFAULT_NAMESPACE
+    """That of a param which names none."""
+    is_complete: bool = False
+    """Whether they are all that is known, so that a policy which needs another Namespace reaches no verdict."""
+    compiled: dict[int, Any] = attrs.field(factory=dict)
+    """The CRDs by the ids of their documents, which the clusters of one command share."""
 
-    def __init__(self, sources: Iterable[Source], lazy: bool = False) -> None:
-        super().__init__(sources)
-        self.lazy = lazy
-        self.namespace = DEFAULT_NAMESPACE
-        """That of a param which names none."""
-        self.is_complete = False
-        """Whether they are all that is known, so that a policy which needs another Namespace reaches no verdict."""
-        self.compiled: dict[int, Any] = {}
-        """The CRDs by the ids of their documents, which the clusters of one command share."""
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self.found)
 
 
 def given(values: Iterable[Any]) -> list[Source]:

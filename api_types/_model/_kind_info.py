@@ -46,6 +46,8 @@ class KindInfo:
     A kind that no annotations describe, such as that of a CRD, names a subclass of this one as its `__kind_info__`.
     """
 
+    shares_its_group = False
+    """Whether its group may well have other kinds, which are not loaded."""
     follows_kubernetes = False
     """Whether its files are read as kubectl reads them."""
 

@@ -57,12 +57,14 @@ class Kinds:
     def is_foreign(self, api_version: str, name: str) -> bool:
         """Whether the group is unknown, and is no slip for the group of a known kind of that name."""
         group, slash, _ = api_version.rpartition("/")
-        if any(kind.gvk.group in (group, api_version) for kind in self):
-            return False
+        if members := [kind for kind in self if kind.gvk.group in (group, api_version)]:
+            return bool(name) and all(
+                kind_info(kind).shares_its_group and not _is_slip(name, kind.kind) for kind in members
+            )
         meant = [kind.gvk.group for kind in self if kind.kind == name]
         if not slash:
             return not meant or (api_version == "v1" and bool(_KUBERNETES_CORE.fullmatch(name)))
-        return not closest(group, (each for each in meant if abs(len(each) - len(group)) <= len(".com")))
+        return not any(_is_slip_for_group(group, each) for each in meant)
 
     def target(self, source: type[Resource], reference: Reference) -> type[Resource]:
         """The kind that `reference` points to. Raises ValueError if it cannot work."""
@@ -82,6 +84,26 @@ class Kinds:
             if all(each.json_type in ("object", "array") for each in names):
                 raise ValueError(f"{where} needs as its item the path of each name, such as spec.tables[].name")
         return target
+
+
+def _is_slip_for_group(written: str, group: str) -> bool:
+    """Real groups are often alike: ecs.aws.upbound.io and eks.aws.upbound.io both have a Cluster."""
+    if "." not in written:  # which only Kubernetes' own groups may lack
+        return group.startswith(f"{written}.") or closest(written, [group]) is not None
+    ours, theirs = group.split("."), written.lower().split(".")
+    if len(theirs) != len(ours):
+        return theirs == ours[: len(theirs)] or _is_slip(written, group)
+    differences = [(one, other) for one, other in zip(theirs, ours, strict=True) if one != other]
+    return len(differences) <= 1 and all(_is_slip(*each) for each in differences)
+
+
+def _is_slip(written: str, word: str) -> bool:
+    """Whether one letter is missing, added, swapped with the next or, in a word of more than three, wrong."""
+    one, other = written.lower(), word.lower()
+    while one and one[0] == other[:1]:
+        one, other = one[1:], other[1:]
+    is_swap = one[:2] == other[:2][::-1] and one[2:] == other[2:]
+    return one[1:] == other or one == other[1:] or is_swap or (len(word) > 3 and one[1:] == other[1:])
 
 
 def target_name(source: type[Resource], reference: Reference) -> str:

@@ -36,6 +36,7 @@ class Definition:
     """`spec` is that of a CRD, whose schemas `read_schema` gives by the place of their version."""
 
     is_builtin = False
+    is_incidental = False
     secret_fields: Sequence[str] = ()
 
     def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:

@@ -92,7 +92,9 @@ def as_namespace(document: Mapping[str, Any]) -> dict[str, Any]:
 class Write:
     """One request, worked out once for all the policies that it meets."""
 
-    def __init__(self, request: Request[Any], target: Target, namespace: Callable[[str], Mapping[str, Any] | None]) -> None:
+    def __init__(
+        self, request: Request[Any], target: Target, namespace: Callable[[str], Mapping[str, Any] | None]
+    ) -> None:
         self.request, self.target = request, target
         self._objects = {"object": request.object, "oldObject": request.old}
         present = [each for each in self._objects.values() if each is not None]

@@ -92,7 +92,9 @@ def _version_for(match: Match, write: Write) -> ApiResource | None:
 def _is_open(match: Match, write: Write) -> bool:
     """Whether it selects by labels that nobody has declared. That matters only if the policy has a complaint."""
     selector = match.namespace_selector
-    return write.is_namespace_unknown and selector is not None and selector.needs_more_than(write.namespace_labels or {})
+    return (
+        write.is_namespace_unknown and selector is not None and selector.needs_more_than(write.namespace_labels or {})
+    )
 
 
 def _undecided(fault: Fault, write: Write) -> Fault:

@@ -9,10 +9,10 @@ from admission.kubernetes._policies._context import NAMESPACE, SubresourceReques
 from admission.kubernetes._policies._definitions import ParamKind, ParamRef
 from admission.kubernetes._policies._matching import Target
 from admission.kubernetes._policies._resources import ApiResource, Resources, versions_of
+from admission.kubernetes._sources import Source, Sources
 from api_types import GVK, Resource
 from api_types._internal import at
 from fault import Conflict
-from admission.kubernetes._sources import Source, Sources
 
 Document: TypeAlias = Mapping[str, Any]
 _IDENTITY = (("apiVersion",), ("kind",), ("metadata", "name"))
@@ -30,7 +30,9 @@ class Misconfigured(Exception):
 class Surroundings:
     """`as_stored` gives a param its defaults. A Namespace or a param raises Conflict if it is read and has a rival."""
 
-    def __init__(self, sources: Sources, resources: Iterable[ApiResource], as_stored: Callable[[Any], Document]) -> None:
+    def __init__(
+        self, sources: Sources, resources: Iterable[ApiResource], as_stored: Callable[[Any], Document]
+    ) -> None:
         self.is_complete, self._default_namespace = sources.is_complete, sources.namespace
         self.resources, self._as_stored = Resources(resources), as_stored
         self._sources: dict[tuple[str, ...], list[Source]] = {}
@@ -71,7 +73,9 @@ class Surroundings:
             raise _misbound("cannot use namespaced paramRef in policy binding that matches cluster-scoped resources")
         by_name = self._stored(resource).get(namespace if resource.namespaced else "", {})
         if ref.selector:
-            found = [each for each in by_name.values() if any(ref.selector.matches(labels_of(it.document)) for it in each)]
+            found = [
+                each for each in by_name.values() if any(ref.selector.matches(labels_of(it.document)) for it in each)
+            ]
         else:
             found = [by_name[ref.name]] if ref.name in by_name else []
         if not found and ref.parameter_not_found_action == "Deny":
@@ -104,7 +108,9 @@ def _agreed(definitions: Sequence[_Declared]) -> Document:
     if len(definitions) > 1:
         first, second = (each.source for each in definitions[:2])
         places = f" at {first.position()} and at {second.position()}" if first.origin else " twice"
-        raise Conflict(f"the policy reads {first.subject}, which is defined differently{places}; keep one", code="defined-twice")
+        raise Conflict(
+            f"the policy reads {first.subject}, which is defined differently{places}; keep one", code="defined-twice"
+        )
     return definitions[0].document
 
 
