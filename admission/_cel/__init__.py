@@ -13,6 +13,7 @@ except ImportError as error:
 from admission._cel._errors import CannotEvaluate, CompileError, EvaluationError
 from admission._cel._expression import Expression, Scope
 from admission._cel._formats import complaints
+from admission._cel._quantities import amount_of_quantity
 from admission._cel._schemas import KEYWORD
 from admission._cel._strings import regex
 from admission._cel._values import Failure
@@ -25,6 +26,7 @@ __all__ = [
     "Expression",
     "Failure",
     "Scope",
+    "amount_of_quantity",
     "complaints",
     "regex",
 ]

@@ -30,6 +30,11 @@ def _quantity(text: str) -> list[Any]:
     return _remembered(text) if len(text) < 100 else _parse(text)
 
 
+def amount_of_quantity(text: str) -> Decimal:
+    """With no trailing zero. Raises EvaluationError."""
+    return _amount(_quantity(text))
+
+
 def _parse(text: str) -> list[Any]:
     if not text or not (found := _SYNTAX.fullmatch(text)):
         raise EvaluationError(

@@ -38,8 +38,12 @@ def wire(
     reads_files: bool = False,
     exclude: Sequence[str] = (),
     serves: bool = False,
+    checked: Sequence[str] = (),
 ) -> Wiring:
-    """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
+    """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis.
+
+    Kubernetes' own kinds are loaded with no flag if the `checked` paths hold any.
+    """
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
     defaults: list[Plugin] = []
@@ -49,7 +53,7 @@ def wire(
         defaults = bundled_plugins(config)
     may_need_bundled = not defaults and not sys.modules.keys().isdisjoint(_BUNDLED_MODULES)
     with starting_up(BUNDLED_ADVICE if may_need_bundled else ""):
-        cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude)
+        cluster = cluster_plugin(config, [*defaults, *plugins], reads_files, exclude, checked)
         _leave_names_to(cluster, defaults)
         plugins = [*defaults, *plugins, cluster]
         kinds = tuple(Kinds(kind for plugin in plugins for kind in plugin.kinds))

@@ -140,7 +140,7 @@ def locating_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def settings_for(names: Sequence[str]) -> tuple[str, ...]:
     """With those that every command has, and those that go with plugins."""
-    beside_plugins = ("crds", "policies") if "plugins" in names else ()
+    beside_plugins = ("crds", "policies", "kubernetes_version") if "plugins" in names else ()
     return tuple(dict.fromkeys(("builtin", *names, *beside_plugins, "profile", "portable")))
 
 

@@ -49,7 +49,7 @@ def validate(
     if "-" in files and "-" in against:
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
-    kinds, pipeline = wire(config, reads_files=True, exclude=exclude)
+    kinds, pipeline = wire(config, reads_files=True, exclude=exclude, checked=(*files, *against))
     with running(), ProgressLine() as on_progress:
         report = load(
             files,

@@ -124,6 +124,7 @@ SECONDS = Type("SECONDS", _matching(r"[0-9]{1,5}(?:\.[0-9]+)?", "a number of sec
 PORT = Type("PORT", _port)
 SWITCH = Type("BOOLEAN", _switch)
 LEVEL = Type("LEVEL", _matching(r"(?i)debug|info|warning|error", "debug, info, warning or error", str.lower))
+VERSION = Type("VERSION", _matching(r"v?[0-9]+\.[0-9]+\S*", "a version, such as 1.34"))
 PATH = Type("PATH", str, _rebase_path)
 PATHS = Type("PATH", _items, _rebase_path)
 STORE = Type(

@@ -68,6 +68,9 @@ class Settings:
     policies: tuple[str, ...] = _setting(
         values.PATHS, "Files or folders with ValidatingAdmissionPolicies, bindings and params.", "", repeatable=True
     )
+    kubernetes_version: str | None = _setting(
+        values.VERSION, "The version of Kubernetes whose own kinds are known, such as 1.34. By default, the newest."
+    )
     rollouts: Mapping[str, Rollout] = _setting(
         values.ROLLOUTS,
         "Put rules in warn or audit mode, or switch them off.",

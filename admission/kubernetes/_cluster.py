@@ -18,14 +18,15 @@ from fault import BadRequest, Fault, Invalid
 from fault._wording import hint, quote
 
 References = Mapping[str, Iterable[Reference]]
-_Unknown = kind_for(Definition.untyped("", "Unknown", "unknowns", "Cluster", ["v1"], has_status=False))
+_Unknown = kind_for(Definition.unconverted("", "Unknown", "unknowns", "Cluster", {"v1": False}))
 
 
 class Cluster:
     """The rules of a Kubernetes cluster, built from its CRDs, policies, bindings, params and Namespaces.
 
     `documents` are plain dicts, and those of other kinds are ignored. `references` maps the name of a kind to its
-    references, which a CRD cannot declare. It raises Invalid for definitions that a cluster would refuse.
+    references, which a CRD cannot declare. `kubernetes_version`, such as "1.34", chooses the schemas of Kubernetes' own
+    kinds, and is the newest by default. It raises Invalid for definitions that a cluster would refuse.
     """
 
     kinds: tuple[type[Resource], ...]
@@ -33,13 +34,15 @@ class Cluster:
     admissions: tuple[Admission, ...]
     """An admission for each policy that has a binding. The checks in a CRD are run by the `validate` admission."""
 
-    def __init__(self, documents: Iterable[Any], *, references: References | None = None) -> None:
+    def __init__(
+        self, documents: Iterable[Any], *, references: References | None = None, kubernetes_version: str | None = None
+    ) -> None:
         if isinstance(documents, str | Mapping | os.PathLike):
             raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
         sources = documents if isinstance(documents, Sources) else Sources(given(documents))
         custom = [kind_for(each) for each in definitions_in(sources, sources.lazy)]
-        own = set(own_kinds())
-        kinds = _with_references([*custom, *own_kinds()], references or {})
+        own = own_kinds(kubernetes_version)
+        kinds = _with_references([*custom, *own], references or {})
         self._kinds = Kinds(kinds)
         self.admissions = tuple(self._policies(sources))
         self._pipeline = Pipeline(with_declared_rules([_Unknown], self.admissions))  # a policy may be "validate"
@@ -47,9 +50,15 @@ class Cluster:
         self.kinds = tuple(kind for kind in kinds if kind not in own or kind.gvk in targets or self._is_guarded(kind))
 
     @classmethod
-    def read(cls, *paths: str | os.PathLike[str], references: References | None = None) -> "Cluster":
+    def read(
+        cls, *paths: str | os.PathLike[str], references: References | None = None, kubernetes_version: str | None = None
+    ) -> "Cluster":
         """Read files and folders as kubectl does. Raises Invalid with a file and line, or OSError."""
-        return cls(Sources(read_sources(as_list(paths), as_list(paths), ())), references=references)
+        return cls(
+            Sources(read_sources(as_list(paths), as_list(paths), ())),
+            references=references,
+            kubernetes_version=kubernetes_version,
+        )
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
         """Return the one class for all versions of a kind, which may be built into Kubernetes. Raises Invalid."""
@@ -129,9 +138,12 @@ def read_cluster(
     *,
     lazy: bool,
     on_warning: Callable[[str], object],
+    kubernetes_version: str | None,
 ) -> Cluster:
     """For the commands, which take CRDs and policies from paths of their own."""
-    cluster = Cluster(sources := Sources(read_sources(crds, policies, exclude), lazy))
+    cluster = Cluster(
+        sources := Sources(read_sources(crds, policies, exclude), lazy), kubernetes_version=kubernetes_version
+    )
     bound, (policy, binding) = {each.name for each in cluster.admissions}, POLICY_KINDS
     for source in sources:
         if source.is_a(policy) and at(source.value, ("metadata", "name")) not in bound:

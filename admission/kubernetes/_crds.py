@@ -4,7 +4,8 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from admission.kubernetes._definition import Definition, check_definition, check_header, own_definitions
+from admission.kubernetes._definition import Definition, check_definition, check_header
+from admission.kubernetes._own import own_definitions
 from admission.kubernetes._sources import CRD, Source
 from api_types._internal import Problem, same_json
 from fault import Fault, Internal, Invalid

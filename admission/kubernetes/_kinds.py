@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self, cast
 import attrs
 
 from admission.kubernetes._columns import columns_of, parse_json_path
-from admission.kubernetes._definition import Definition, own_definitions
+from admission.kubernetes._definition import UNTYPED, Definition
 from admission.kubernetes._fields import Fields, members, unviewed, viewed
+from admission.kubernetes._own import own_definitions
 from admission.kubernetes._schema import Node, Pruning, json_schema_of, read_metadata
 from admission.kubernetes._shapes import fields_of
 from admission.kubernetes._writes import check_write
@@ -29,6 +30,7 @@ from api_types._internal import (
     Sealed,
     add_unknown,
     assemble,
+    at,
     capped,
     check_limits,
     copy_from,
@@ -46,6 +48,7 @@ from fault._wording import quote
 
 _HEAD = ("apiVersion", "kind", "metadata")
 _PARTS = ("spec", "status")
+_ANYTHING = Node(UNTYPED)
 _last_written: list[tuple[object, dict[str, Any]]] = [(None, {})]
 
 
@@ -60,6 +63,7 @@ class _Info(KindInfo):
         self.definition = kind.__definition__
         super().__init__(kind)
         self.has_status = self.definition.current.has_status
+        self.removed = self.definition.removed
         self.has_hidden_fields = bool(self.definition.secret_fields)
 
     def _verify(self) -> None:
@@ -106,18 +110,29 @@ class _Info(KindInfo):
         return self._decode_keeping_unknown(document)
 
     def _decode(self, document: Any, strict: bool) -> Any:
-        """Only an unknown field, or metadata of the wrong type, fails here. The rest is for `check_write`."""
+        """Only what the server cannot decode fails here, such as an unknown field. The rest is for `check_write`.
+
+        A stored object of Kubernetes' own is taken verbatim, since its cluster may have fields that we do not know.
+        """
         if not isinstance(document, dict):
             raise Mismatch(Problem((), "wrong-type", must_be(document, "object")))
         for key, options in (("apiVersion", self.served_versions), ("kind", (self.kind.kind,))):
             if document.get(key) not in options:
                 raise Mismatch(Problem((key,), "not-an-option", f"must be {' or '.join(map(quote, options))}"))
-        version, pruning = self.definition.versions[document["apiVersion"]], Pruning(strict=strict)
-        content = dict(pruning.value(version.node, {key: each for key, each in document.items() if key not in _HEAD}))
+        version, is_verbatim = (
+            self.definition.versions[document["apiVersion"]],
+            self.definition.is_builtin and not strict,
+        )
+        pruning, node = (
+            (Pruning(), _ANYTHING) if is_verbatim else (self.definition.pruning(strict=strict), version.node)
+        )
+        content = dict(pruning.value(node, {key: each for key, each in document.items() if key not in _HEAD}))
         if version.has_status and document.get("status") is None:
             content.pop("status", None)  # its default is no status that anybody wrote
         metadata, problems = self._metadata(document.get("metadata"))
+        metadata = metadata if is_verbatim else self.definition.with_default_labels(metadata, content)
         obj = self._assemble(version.api_version, metadata, content)
+        vars(obj).update(__is_verbatim__=is_verbatim)
         if problems or pruning.problems:
             raise PartlyDecoded(obj, *problems, *pruning.problems)
         return obj
@@ -159,7 +174,7 @@ class _Info(KindInfo):
         return copy
 
     def check_write(self, obj: Any, old: Any, of_status: bool, warn: Callable[[str, str | None], None]) -> list[Fault]:
-        new, before = _written(obj), None
+        new, before = _written(self._formed(obj, old) if obj.__is_verbatim__ else obj), None
         if old is not None and (self.definition.converts or old.api_version == obj.api_version):
             before = self.definition.returned(_written(old), obj.api_version)
         elif old is not None:
@@ -170,6 +185,16 @@ class _Info(KindInfo):
         if errors:
             raise Fault.combine(capped([*map(as_fault, errors)]))
         return []
+
+    def _formed(self, obj: Any, old: Any) -> Any:
+        """A verbatim object as if it were read from a file. Raises Invalid, but not for what `old` has too."""
+        try:
+            return self.decode(_written(obj))
+        except PartlyDecoded as found:
+            is_new = (each for each in found.problems if old is None or at(old, each.path) != at(obj, each.path))
+            if faults := [*map(as_fault, is_new)]:
+                raise Fault.combine(capped(faults)) from None
+            return found.rest
 
 
 def info_of(kind: type[Resource]) -> _Info:
@@ -188,6 +213,8 @@ class KubernetesResource(Resource, Sealed):
     __definition__: ClassVar[Definition]
     __others__: Mapping[str, Any] = EMPTY
     """Its fields beside the metadata, the spec and the status."""
+    __is_verbatim__ = False
+    __empty_is_no_name__ = True
     name_rule = Pattern(r"[^/%]+", "free of / and %")
 
     def __attrs_post_init__(self) -> None:
@@ -242,7 +269,8 @@ class KubernetesResource(Resource, Sealed):
             return cast(Self, info_of(type(self)).as_returned(self, name).patch(patch))
         check_limits(dict(patch))
         document = info_of(type(self)).frozen_document(self) if "status" in patch else _written(self)
-        return copy_from(type(self), merge_patch(document, encode(patch)))
+        patched = merge_patch(document, encode(patch))
+        return self.from_dict(patched, stored=True) if self.__is_verbatim__ else copy_from(type(self), patched)
 
     def validate(self) -> None:
         """Check it as a create. Raises one Invalid that carries all that is wrong."""
@@ -259,10 +287,14 @@ def _written(obj: KubernetesResource) -> dict[str, Any]:
     return dict(document)
 
 
+def own_kinds(version: str | None = None) -> Sequence[type[Resource]]:
+    """Pod, Deployment and the rest, in a version of Kubernetes or else in the newest. Raises ValueError."""
+    return tuple(map(_own_kind, own_definitions(version)))
+
+
 @functools.cache
-def own_kinds() -> Sequence[type[Resource]]:
-    """Pod, Deployment and the rest, whose objects may have any field."""
-    return tuple(map(kind_for, own_definitions()))
+def _own_kind(definition: Definition) -> type[Resource]:
+    return kind_for(definition)
 
 
 def kind_for(definition: Definition) -> type[Resource]:

@@ -21,13 +21,14 @@ def check_write(
         return [], []
     if version.has_status:
         new = _with_right_status(version, new, old, of_status)
-    validation = Validation(version.node, new, ABSENT if old is None else old, within=("status",) * of_status)
+    before = ABSENT if old is None or definition.is_builtin else old  # only the errors of a CRD's object are ratcheted
+    validation = Validation(version.node, new, before, within=("status",) * of_status)
     validation.run_rules()
     errors = [*validation.errors, *_scale_problems(version.scale, new, of_status)]
     if validation.duplicates and not (old and Validation(version.node, old).duplicates):
         errors += validation.duplicates
     if not of_status:
-        found = metadata_problems(metadata, needs_dns_name=old is None and not definition.is_builtin)
+        found = metadata_problems(metadata, needs_dns_name=old is None and definition.has_dns_names)
         errors[:0] = (each._replace(path=("metadata", *each.path)) for each in found)
         errors += (each for each in definition.further_problems(new) if each not in errors)
     deprecation = definition.deprecation(version)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from api_types._codec import Mismatch, Problem, decoder_for
-from api_types._json import Path, parse
+from api_types._json import EMPTY, Path, parse
 from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
@@ -48,6 +48,8 @@ class KindInfo:
 
     follows_kubernetes = False
     """Whether its files are read as kubectl reads them."""
+    removed: Mapping[tuple[str, str], str] = EMPTY
+    """What to tell of each apiVersion and kind that the API which it belongs to no longer has."""
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind

@@ -44,6 +44,8 @@ class Kinds:
         kind = self._by_name.get((api_version.rpartition("/")[0], name))
         if kind and (kind.api_version == api_version or api_version in kind_info(kind).versions):
             return kind
+        if message := self._removal(api_version, name):
+            raise Invalid(message, code="unknown-kind", field="apiVersion")
         versions = [
             each for kind in self if kind.kind == name for each in (kind.api_version, *kind_info(kind).versions)
         ]
@@ -54,10 +56,13 @@ class Kinds:
         advice = hint(name, known) if known else f" of {quote(api_version)}; is its plugin loaded?"
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
 
+    def _removal(self, api_version: str, name: str) -> str | None:
+        return next(filter(None, (kind_info(kind).removed.get((api_version, name)) for kind in self)), None)
+
     def is_foreign(self, api_version: str, name: str) -> bool:
         """Whether the group is unknown, and is no slip for the group of a known kind of that name."""
         group, slash, _ = api_version.rpartition("/")
-        if any(kind.gvk.group in (group, api_version) for kind in self):
+        if any(kind.gvk.group in (group, api_version) for kind in self) or self._removal(api_version, name):
             return False
         meant = [kind.gvk.group for kind in self if kind.kind == name]
         if not slash:

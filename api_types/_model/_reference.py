@@ -81,6 +81,8 @@ class Reference:
         for path, value in find(obj, self._pattern):
             if (name := _name_in(value)) is None or (self.unless_contains and self.unless_contains in name):
                 continue
+            if not name and getattr(obj, "__empty_is_no_name__", False):  # as in Kubernetes' storageClassName: ""
+                continue
             holder = at(obj, path[: _holder_depth(self._pattern)]) if self.when or self.item else None
             if self.when and not all(_matches(child(holder, key), each) for key, each in self.when.items()):
                 continue

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from admission.kubernetes._schema import Node, as_read
+from admission.kubernetes._schema import Node, Pruning, as_read
+from api_types import Metadata
 from api_types._internal import EMPTY, Problem, version_rank
 from fault import Internal
 
-_UNTYPED = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+UNTYPED = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
 class Served:
@@ -36,6 +37,9 @@ class Definition:
     """`spec` is that of a CRD, whose schemas `read_schema` gives by the place of their version."""
 
     is_builtin = False
+    has_dns_names = True
+    pruning = Pruning
+    removed: Mapping[tuple[str, str], str] = EMPTY
     secret_fields: Sequence[str] = ()
 
     def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:
@@ -53,17 +57,27 @@ class Definition:
         self.storage = next(each for each in versions if each.written.get("storage"))
 
     @classmethod
-    def untyped(cls, group: str, kind: str, plural: str, scope: str, versions: Iterable[str], has_status: bool) -> Self:
-        """Any field is allowed, and no version converts to another."""
-        subresources: dict[str, Any] = {"status": {}} if has_status else {}
+    def unconverted(
+        cls,
+        group: str,
+        kind: str,
+        plural: str,
+        scope: str,
+        versions: Mapping[str, bool],
+        read_schema: Callable[[int], Mapping[str, Any]] = lambda index: UNTYPED,
+    ) -> Self:
+        """No version converts to another. `versions` tells of each whether it has the status subresource."""
         spec = {
             "group": group,
             "names": {"kind": kind, "plural": plural},
             "scope": scope,
             "conversion": {"strategy": "Webhook"},
-            "versions": [dict(name=name, served=True, storage=True, subresources=subresources) for name in versions],  # noqa: C408
+            "versions": [
+                {"name": name, "served": True, "storage": True, "subresources": {"status": {}} if has_status else {}}
+                for name, has_status in versions.items()
+            ],
         }
-        return cls(spec, lambda index: _UNTYPED)
+        return cls(spec, read_schema)
 
     @property
     def current(self) -> Served:
@@ -77,7 +91,10 @@ class Definition:
             message = f"only a cluster can convert a {self.kind} from {written} to {api_version}"
             raise Internal(message, code="conversion-failed")
         storage = self.storage if self.converts else self.versions[written]
-        content = as_read(storage.node, content, defaults=True)
+        if self.is_builtin:
+            content = self.pruning(strict=False).value(storage.node, content)
+        else:
+            content = as_read(storage.node, content, defaults=True)
         if api_version != storage.api_version:
             content = as_read(self.versions[api_version].node, content, defaults=False)
         return {"apiVersion": api_version, "kind": self.kind, "metadata": document["metadata"]} | {
@@ -100,12 +117,19 @@ class Definition:
             version.written.get("deprecationWarning", f"{version.api_version} {self.kind} is deprecated{advice}")
         )
 
+    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+        return metadata
+
     def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:
         """What is wrong with one of its objects, beyond what the schema says."""
         return ()
 
 
 def _priority(version: Served) -> tuple[bool, str, int, int]:
+    return priority(version.api_version)
+
+
+def priority(version: str) -> tuple[bool, str, int, int]:
     """Kubernetes prefers any stable version to any beta."""
-    major, stage, minor = (rank := version_rank(version.api_version)) or (0, "", 0)
+    major, stage, minor = (rank := version_rank(version)) or (0, "", 0)
     return rank is not None, stage, major, minor

@@ -2,19 +2,8 @@
 
 from admission.kubernetes._schema._export import json_schema_of
 from admission.kubernetes._schema._metadata import metadata_problems, read_metadata
-from admission.kubernetes._schema._node import Node
+from admission.kubernetes._schema._node import CHECKS, COMPLETIONS, OMITS_EMPTY, READ, Node
 from admission.kubernetes._schema._pruning import Pruning, as_read
 from admission.kubernetes._schema._rules import BadRule
+from admission.kubernetes._schema._unmarshalling import Unmarshalling, zero_of
 from admission.kubernetes._schema._validation import ABSENT, Validation
-
-__all__ = [
-    "ABSENT",
-    "BadRule",
-    "Node",
-    "Pruning",
-    "Validation",
-    "as_read",
-    "json_schema_of",
-    "metadata_problems",
-    "read_metadata",
-]

@@ -10,6 +10,16 @@ from api_types._internal import EMPTY, FrozenDict, check_limits
 
 RESOURCE_KEYS = ("apiVersion", "kind", "metadata")
 
+# The keywords that only the schemas of Kubernetes' own kinds have. The grammar of a CRD has no place for them.
+READ = "x-read"
+"""A function from a scalar as it is written to its canonical form. It raises ValueError."""
+OMITS_EMPTY = "x-omits-empty"
+"""Whether an empty value is the same as none."""
+COMPLETIONS = "x-completions"
+"""Functions from the fields of a mapping to the defaults that depend on them."""
+CHECKS = "x-checks"
+"""Functions from a value to its problems."""
+
 
 class Node:
     def __init__(self, schema: Mapping[str, Any], known: "dict[int, Node] | None" = None) -> None:
@@ -25,6 +35,8 @@ class Node:
         self.list_type: str = schema.get("x-kubernetes-list-type", "atomic")
         self.has_rules = bool(schema.get("x-kubernetes-validations"))
         self.has_branches = not schema.keys().isdisjoint(("allOf", "anyOf", "oneOf", "not"))
+        self.read, self.omits_empty = schema.get(READ), schema.get(OMITS_EMPTY, False)
+        self.completions, self.checks = schema.get(COMPLETIONS, ()), schema.get(CHECKS, ())
         self.keywords = _Keywords(schema)
 
     @classmethod

@@ -1,5 +1,6 @@
 """One walk over a pruned value and its old one, for keywords, list types, embedded resources and rules."""
 
+import itertools
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
@@ -69,6 +70,9 @@ class Validation:
             self._list(node, value, old, pair)
         elif value is None:
             return
+        for check in () if self._within else node.checks:
+            for path, code, message, *_ in itertools.islice(check(value), MOST_FAULTS + 1 - len(self.errors)):
+                self._miss(pair, path, code, message)
         if node.has_branches:
             self._branches(node, value, pair)
         if node.has_rules and self._blocking == blocking:

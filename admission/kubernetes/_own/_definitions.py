@@ -1,0 +1,105 @@
+"""The kinds that a version of Kubernetes can serve, with its alpha and beta versions."""
+
+import functools
+import json
+import lzma
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+import attrs
+
+from admission.kubernetes._definition import UNTYPED, Definition, check_definition, priority
+from admission.kubernetes._own._constraints import DNS_NAMED
+from admission.kubernetes._own._schemas import Schemas
+from admission.kubernetes._schema import Unmarshalling
+from api_types import Metadata
+from api_types._internal import Problem, at, plural_of
+from fault._wording import quote
+
+_WITHOUT_GO_TYPES = ("extensions/v1beta1 PodSecurityPolicy", "policy/v1beta1 PodSecurityPolicy")
+
+
+class _Own(Definition):
+    is_builtin = True
+    pruning = Unmarshalling
+
+
+class _Secret(_Own):
+    secret_fields = ("data", "stringData")
+
+
+class _Namespace(_Own):
+    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+        own = {"kubernetes.io/metadata.name": metadata.name} if 0 < len(metadata.name) < 64 else {}
+        return attrs.evolve(metadata, labels={**metadata.labels, **own})
+
+
+class _LabelledLikeItsPods(_Own):
+    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+        labels = at(content, ("spec", "template", "metadata", "labels"))
+        return attrs.evolve(metadata, labels=labels) if labels and not metadata.labels else metadata
+
+
+class _CustomResourceDefinition(Definition):
+    is_builtin = True
+
+    def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:
+        return check_definition(document)[1]
+
+
+_CLASSES: Mapping[str, type[Definition]] = {
+    "Secret": _Secret,
+    "Namespace": _Namespace,
+    "Job": _LabelledLikeItsPods,
+    "ReplicationController": _LabelledLikeItsPods,
+    "CustomResourceDefinition": _CustomResourceDefinition,
+}
+
+
+def own_definitions(version: str | None = None) -> Sequence[Definition]:
+    """Those of a version such as 1.34 or v1.34.2, or else of the newest. Raises ValueError for an unknown one."""
+    known = [*_releases()]
+    found = re.fullmatch(r"v?(1\.[0-9]+)(\.[0-9]+([-+].*)?)?", known[-1] if version is None else str(version).strip())
+    if not found or found[1] not in known:
+        raise ValueError(f"the Kubernetes version must be from {known[0]} to {known[-1]}, not {quote(version)}")
+    return _definitions(found[1])
+
+
+@functools.cache
+def _releases() -> Mapping[str, bytes]:
+    """The line of each version, oldest first. It starts with the version, so that only one has to be parsed."""
+    lines = lzma.decompress(resources.files(__package__).joinpath("schemas.jsonl.xz").read_bytes()).splitlines()
+    return {line.split(b'"', 4)[3].decode(): line for line in lines}
+
+
+@functools.cache
+def _definitions(version: str) -> Sequence[Definition]:
+    release, by_kind = json.loads(_releases()[version]), dict[tuple[str, str], list[Any]]()
+    for each in sorted(release["kinds"], key=lambda each: priority(each["version"]), reverse=True):
+        by_kind.setdefault((each["group"], each["kind"]), []).append(each)
+    schemas = Schemas(release["types"], version)
+    definitions = [_definition(by_kind[key], schemas) for key in sorted(by_kind)]
+    successors, removed = {each.kind: each.current.api_version for each in definitions}, {}
+    for api_version, kind in map(str.split, (*release["removed"], *_WITHOUT_GO_TYPES)):
+        advice = f"use {successors[kind]}" if kind in successors else "it has no successor"
+        removed[api_version, kind] = f"Kubernetes {version} no longer serves {api_version} {kind}; {advice}"
+    for definition in definitions:
+        definition.removed = removed
+    return definitions
+
+
+def _definition(versions: Sequence[Any], schemas: Schemas) -> Definition:
+    """`versions` has the preferred one first."""
+    group, kind, namespaced = (versions[0][key] for key in ("group", "kind", "namespaced"))
+    definition = _CLASSES.get(kind, _Own).unconverted(
+        group,
+        kind,
+        "endpoints" if kind == "Endpoints" else plural_of(kind),
+        "Namespaced" if namespaced else "Cluster",
+        {each["version"]: each["status"] for each in versions},
+        lambda index: schemas.of_kind(name) if (name := versions[index]["type"]) in schemas.types else UNTYPED,
+    )
+    definition.has_dns_names = kind in DNS_NAMED
+    return definition
