@@ -41,7 +41,10 @@ def wire(
     serves: bool = False,
     batch: Batch | None = None,
 ) -> Wiring:
-    """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis."""
+    """A command that `serves` goes without the kinds of Kubernetes' core group, which has no place under /apis.
+
+    Kubernetes' own kinds are loaded with no flag if the files of a `batch` hold any.
+    """
     with blaming(config, "plugins"):
         plugins = load_plugins(config.settings.plugins, config.folder)
     defaults: list[Plugin] = []

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -19,6 +20,10 @@ from admission.kubernetes._sources import Source, Sources, Texts, sources_in
 from fault import Invalid
 from fault._wording import some
 
+_OWN_API_VERSION = re.compile(
+    r"""apiVersion["']?\s*:\s*(?:[&!]\S*\s+)*["']?"""
+    r"(?:v1(?![\w./-])|(?:apps|autoscaling|batch|extensions|policy|[\w.]+\.k8s\.io)\\?/|[*|>#])"
+)
 _UNUSED = "no kustomization that was built includes these"
 
 
@@ -28,6 +33,8 @@ class Batch(NamedTuple):
     sources: Callable[[], Sources]
     """What its cluster is made from. Raises OSError and Invalid."""
     built_from: str | None
+    may_need_kubernetes: bool
+    """Loading Kubernetes' own kinds is slow, so files without any go without."""
 
 
 class _Scope(NamedTuple):
@@ -95,6 +102,9 @@ class _Revision:
             self._parsed[file] = [*self.read(file)]
         return [each for each in sources_in(self._parsed.get(file, ())) if kinds is None or each.kind in kinds]
 
+    def may_hold_kubernetes(self) -> bool:
+        return bool(self.built) or any(_OWN_API_VERSION.search(self._texts.legible(file)) for file in self.scopes)
+
     def rivals(self) -> set[_Scope]:
         """The scopes that have an object in common with another."""
         plain = {file: scope for file, scope in self.scopes.items() if not scope.is_built}
@@ -148,6 +158,7 @@ class Repository:
             *dict.fromkeys((*self._groups, *(each for each in self._old_groups if each not in new.kustomizations)))
         ]
         is_part = len(scopes) > 1 or bool(new.skipped or new.built)
+        may_need_kubernetes = any(each.may_hold_kubernetes() for each in (new, old) if each)
         for scope in scopes or [_REST]:
             files, old_files = self._groups.get(scope, []), self._old_groups.get(scope, [])
             yield Batch(
@@ -155,6 +166,7 @@ class Repository:
                 old.selection._replace(files=old_files, read=old.read, is_part=True) if old else None,
                 functools.partial(self._sources, scope),
                 shown(scope.folder) if scope.folder and scope.is_built else None,
+                may_need_kubernetes,
             )
 
     def _sources(self, scope: _Scope) -> Sources:

@@ -126,8 +126,11 @@ class Texts:
             raise text
         return text
 
+    def legible(self, file: str) -> str:
+        return text if isinstance(text := self._text(file), str) else text.legible
+
     def may_mention(self, file: str, words: Collection[str]) -> bool:
-        return isinstance(text := self._text(file), str) and _may_mention(words, text)
+        return _may_mention(words, self.legible(file))
 
 
 def _may_mention(words: Collection[str], text: str) -> bool:
