@@ -1,6 +1,7 @@
 """`--crds` and `--policies`, as one more plugin."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 
 import click
 
@@ -13,6 +14,17 @@ from admission.kubernetes import Batch, Given
 from api_types._internal import kind_info
 from fault import Fault
 from fault._wording import printable
+
+
+@contextlib.contextmanager
+def reading_definitions() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotRun(os_reason(error)) from None
+    except Fault as fault:
+        click.echo("\n".join(inert(printable(str(each))) for each in fault.leaves()), err=True)
+        raise CannotRun("a cluster would refuse these definitions, so nothing was checked") from None
 
 
 def cluster_plugin(
@@ -36,14 +48,9 @@ def cluster_plugin(
         return Plugin((), ())
     with blaming(config, "kubernetes_version"):
         own = own_kinds(version)
-    try:
-        sources = batch.sources() if batch else Given(crds, policies, exclude).alone(lazy=reads_files)
+    with reading_definitions():
+        sources = batch.sources if batch else Given(crds, policies, exclude).alone(lazy=reads_files)
         cluster = read_cluster(sources, on_warning=warn, kubernetes_version=version)
-    except OSError as error:
-        raise CannotRun(os_reason(error)) from None
-    except Fault as fault:
-        click.echo("\n".join(inert(printable(str(each))) for each in fault.leaves()), err=True)
-        raise CannotRun("a cluster would refuse these definitions, so nothing was checked") from None
     if crds and {*cluster.kinds} <= {*own}:
         warn(f"{config.named('crds')} holds no CustomResourceDefinition")
     if policies and not cluster.admissions:

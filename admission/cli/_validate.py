@@ -3,9 +3,10 @@ import gc
 import click
 
 from admission._core import Identity
+from admission.cli._cluster import reading_definitions
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import resource_paths, variables, wire
+from admission.cli._from_settings import Wiring, resource_paths, variables, wire
 from admission.cli._options import (
     RULES,
     Command,
@@ -65,10 +66,14 @@ def validate(
         raise CannotRun("standard input can hold only one of the two revisions")
     gc.set_threshold(100_000)  # nearly all that is made is kept, and looking for garbage would take a fifth of the time
     selection, settings = Selection(files, skip_unknown, exclude, namespace=namespace), config.settings
-    repository = Repository(selection, against, kustomize=kustomize, crds=settings.crds, policies=settings.policies)
-    reports = []
-    for batch in repository.batches():
-        kinds, pipeline = wire(config, reads_files=True, exclude=exclude, batch=batch)
+    with reading_definitions():
+        repository = Repository(selection, against, kustomize=kustomize, crds=settings.crds, policies=settings.policies)
+        batches = [*repository.batches()]
+    reports, wirings = [], dict[frozenset[int], Wiring]()
+    for batch in batches:
+        if (documents := frozenset(id(each.value) for each in batch.sources)) not in wirings:  # most have the same
+            wirings[documents] = wire(config, reads_files=True, exclude=exclude, batch=batch)
+        kinds, pipeline = wirings[documents]
         with running(), ProgressLine() as on_progress:
             run = FileCheck(batch.selection, kinds, settings.interpolate, variables(config), on_progress)
             reports.append((batch, check_alone(run, batch.previous, pipeline, identity)))

@@ -55,7 +55,9 @@ class Cluster:
         cls, *paths: str | os.PathLike[str], references: References | None = None, kubernetes_version: str | None = None
     ) -> "Cluster":
         """Read files and folders as kubectl does. Raises Invalid with a file and line, or OSError."""
-        return cls(Given(as_list(paths), as_list(paths)).alone(), references=references, kubernetes_version=kubernetes_version)
+        return cls(
+            Given(as_list(paths), as_list(paths)).alone(), references=references, kubernetes_version=kubernetes_version
+        )
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
         """Return the one class for all versions of a kind, which may be built into Kubernetes. Raises Invalid."""

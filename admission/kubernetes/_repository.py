@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,8 @@ _UNUSED = "no kustomization that was built includes these"
 class Batch(NamedTuple):
     selection: Selection
     previous: Selection | None
-    sources: Callable[[], Sources]
-    """What its cluster is made from. Raises OSError and Invalid."""
+    sources: Sources
+    """What its cluster is made from."""
     built_from: str | None
     may_need_kubernetes: bool
     """Loading Kubernetes' own kinds is slow, so files without any go without."""
@@ -152,6 +152,7 @@ class Repository:
         self._groups, self._old_groups = new.grouped(rivals), self._old.grouped(rivals) if self._old else {}
 
     def batches(self) -> Iterator[Batch]:
+        """Raises OSError, and Invalid for a given definition that cannot be read."""
         new, old = self._new, self._old
         # What has become a base, or could not be built, has not been deleted.
         scopes = [
@@ -164,7 +165,7 @@ class Repository:
             yield Batch(
                 new.selection._replace(files=files, read=new.read, is_part=is_part),
                 old.selection._replace(files=old_files, read=old.read, is_part=True) if old else None,
-                functools.partial(self._sources, scope),
+                self._sources(scope),
                 shown(scope.folder) if scope.folder and scope.is_built else None,
                 may_need_kubernetes,
             )
