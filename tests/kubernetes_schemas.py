@@ -77,7 +77,9 @@ class GoTypes:
         package, name = self.imported(package, go_type.lstrip("*[]"))
         if not re.search(r"\+(k8s:)?enum\b", self.comments(package, name)):
             return []
-        return sorted({*re.findall(rf'(?m)^(?:\t|const )\w+ +(?:{name} += |= {name}\()"(.*?)"', self.source(package))})
+        values = re.findall(rf"(?m)^(?:\t|const )\w+ +(?:{name} += |= {name}\()([^\s)]+)", self.source(package))
+        are_literal = all(each.startswith('"') for each in values)
+        return sorted({each.strip('"') for each in values}) if are_literal else []
 
     def removals(self):
         """For each alpha or beta kind, the minor version that no longer serves it."""

@@ -48,8 +48,8 @@ class KindInfo:
 
     follows_kubernetes = False
     """Whether its files are read as kubectl reads them."""
-    removed: Mapping[tuple[str, str], str] = EMPTY
-    """What to tell of each apiVersion and kind that the API which it belongs to no longer has."""
+    removed: Mapping[str, str] = EMPTY
+    """What to tell of each kind that its API no longer has, by a name such as "apps/v1beta1 Deployment"."""
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind

@@ -57,7 +57,7 @@ class Kinds:
         raise Invalid(f"unknown kind {quote(name)}{advice}", code="unknown-kind", field="kind")
 
     def _removal(self, api_version: str, name: str) -> str | None:
-        return next(filter(None, (kind_info(kind).removed.get((api_version, name)) for kind in self)), None)
+        return next(filter(None, (kind_info(kind).removed.get(f"{api_version} {name}") for kind in self)), None)
 
     def is_foreign(self, api_version: str, name: str) -> bool:
         """Whether the group is unknown, and is no slip for the group of a known kind of that name."""

@@ -39,7 +39,7 @@ class Definition:
     is_builtin = False
     has_dns_names = True
     pruning = Pruning
-    removed: Mapping[tuple[str, str], str] = EMPTY
+    removed: Mapping[str, str] = EMPTY
     secret_fields: Sequence[str] = ()
 
     def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:

@@ -82,9 +82,9 @@ def _definitions(version: str) -> Sequence[Definition]:
     schemas = Schemas(release["types"], version)
     definitions = [_definition(by_kind[key], schemas) for key in sorted(by_kind)]
     successors, removed = {each.kind: each.current.api_version for each in definitions}, {}
-    for api_version, kind in map(str.split, (*release["removed"], *_WITHOUT_GO_TYPES)):
-        advice = f"use {successors[kind]}" if kind in successors else "it has no successor"
-        removed[api_version, kind] = f"Kubernetes {version} no longer serves {api_version} {kind}; {advice}"
+    for name in (*release["removed"], *_WITHOUT_GO_TYPES):
+        advice = f"; use {successor}" if (successor := successors.get(name.split()[1])) else ""
+        removed[name] = f"Kubernetes {version} no longer serves {name}{advice}"
     for definition in definitions:
         definition.removed = removed
     return definitions
