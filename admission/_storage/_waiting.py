@@ -7,8 +7,8 @@ import math
 import queue
 import threading
 import weakref
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
@@ -100,7 +100,7 @@ class LoopWaiter(Waiter):
         return cast(T, await self.serve(lambda: start(lambda: self._work(work, held))))
 
     async def serve(self, begin: Callable[[], object]) -> object:
-        """Call `begin`, and then await what other threads ask for until one of them calls `finish`."""
+        """Call `begin`, and then await what other threads ask for until `finish_together`."""
         token = _depth.set(_depth.get() + 1)
         try:
             begin()
@@ -120,13 +120,14 @@ class LoopWaiter(Waiter):
             raise question[1]
         return question[1]
 
-    def finish(self, result: object = None) -> None:
-        self._ask("return", result)
+    def wake(self) -> None:
+        """End `serve`. Call it on the loop."""
+        self._questions.put_nowait(("return", None))
 
     def _work(self, work: Callable[[], object], places: contextlib.ExitStack) -> None:
         with places:
             try:
-                self.finish(work())
+                self._ask("return", work())
             except BaseException as error:
                 self._ask("raise", error)
 
@@ -147,6 +148,17 @@ class LoopWaiter(Waiter):
         if error:
             raise error
         return value
+
+
+def finish_together(waiters: Iterable[Waiter]) -> None:
+    """End the `serve` of each, waking each loop once. Threads that take turns at the interpreter are slow."""
+    by_loop = defaultdict(list)
+    for waiter in waiters:
+        if isinstance(waiter, LoopWaiter):
+            by_loop[waiter.loop].append(waiter)
+    for loop, own in by_loop.items():
+        with contextlib.suppress(RuntimeError):  # the loop has closed
+            loop.call_soon_threadsafe(lambda own: [each.wake() for each in own], own)
 
 
 async def on_thread(work: Callable[[], T]) -> T:

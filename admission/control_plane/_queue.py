@@ -8,7 +8,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from admission._storage import LoopWaiter, Store, after_fork, combines, having_waited, lock_timed_out, start
+from admission._storage import LoopWaiter, Store, after_fork, combines, finish_together, having_waited, lock_timed_out, start
 from admission.control_plane._combining import Combination
 from admission.control_plane._turns import BlockingTurn, Turn
 from admission.control_plane._write import Write
@@ -65,15 +65,15 @@ class WriteQueue:
                 pools = ((("remote", *write.scopes), _MOST_ASKING // 4), ("remote", _MOST_ASKING))
                 await waiter.run(partial(_then_tell, write.ask_remote_rules, write), *pools, patience=self._timeout)
             elif write.locks:
-                await waiter.serve(partial(self._submit, Turn(write, partial(_tell_and_finish, write, waiter))))
+                self._enqueue(Turn(write))
+                # Not before the other tasks that are ready have had their go, so that their writes join this one.
+                await waiter.serve(partial(waiter.loop.call_soon, self._dispatch))
             else:
                 await waiter.run(partial(_then_tell, write.take_turn, write))
 
-    def _submit(self, turn: Turn) -> None:
-        """Return at once. The turn ends on another thread."""
+    def _enqueue(self, turn: Turn) -> None:
         with self._guard:
             self._waiting.append(self._placed(turn))
-        self._dispatch()
 
     def _placed(self, turn: Turn) -> Turn:
         turn.lane = None if self._combines and not self._try_transaction else turn.scope
@@ -83,7 +83,8 @@ class WriteQueue:
     def _wait_for_turn(self, turn: BlockingTurn) -> None:
         group = _Group([self._placed(turn)])
         if self._waiting or self._running:
-            self._submit(turn)
+            self._enqueue(turn)
+            self._dispatch()
             return turn.wait()
         try:  # nobody else is writing, so no other thread is needed
             self._running.add(group)
@@ -91,10 +92,10 @@ class WriteQueue:
         finally:
             self._running.discard(group)
         self._note_speed(turn)
-        return self._dispatch() if self._waiting else None
+        return self._dispatch()
 
     def _dispatch(self) -> None:
-        while group := self._next_group():
+        while self._waiting and (group := self._next_group()):
             start(partial(self._work, group))
 
     def _next_group(self) -> _Group | None:
@@ -130,7 +131,7 @@ class WriteQueue:
                 self._finish(group, partial(self._run, group))
             finally:
                 self._running.discard(group)
-            if (group := self._next_group()) and self._waiting:
+            if group := self._next_group():
                 self._dispatch()
 
     def _run(self, group: _Group) -> Sequence[Turn]:
@@ -151,9 +152,12 @@ class WriteQueue:
         self._end(ended)
 
     def _end(self, turns: Collection[Turn]) -> None:
-        for turn in turns:
-            self._note_speed(turn)
-            turn.end()
+        try:
+            for turn in turns:
+                self._note_speed(turn)
+                turn.end()
+        finally:
+            finish_together(each.write.waiter for each in turns)
 
     def _note_speed(self, turn: Turn) -> None:
         (self._slow.add if turn.write.check_seconds > _SLOW else self._slow.discard)(turn.scope)
@@ -188,10 +192,3 @@ def _then_tell(step: Callable[[], object], write: Write) -> None:
     step()
     if not write.is_open:
         write.tell_observers()
-
-
-def _tell_and_finish(write: Write, waiter: LoopWaiter) -> None:
-    try:
-        _then_tell(lambda: None, write)
-    finally:
-        waiter.finish()

@@ -16,8 +16,8 @@ T = TypeVar("T")
 class Turn:
     """For a caller that is a task. Its rules run on a thread of the queue, with its context variables."""
 
-    def __init__(self, write: Write, on_end: Callable[[], object]) -> None:
-        self.write, self._on_end, self._context = write, on_end, contextvars.copy_context()
+    def __init__(self, write: Write) -> None:
+        self.write, self._context = write, contextvars.copy_context()
         self.arrived, self.is_alone = monotonic(), not write.can_combine
         self.scope = next(iter(write.scopes)) if len(write.scopes) == 1 else None
         self.lane = self.scope
@@ -31,7 +31,9 @@ class Turn:
             self.write.take_turn()
 
     def end(self) -> None:
-        self._context.run(self._on_end)
+        """Observers may block, so they are called here and not on the caller's loop."""
+        if not self.write.is_open:
+            self._context.run(self.write.tell_observers)
 
 
 class BlockingTurn(Turn):
@@ -39,7 +41,12 @@ class BlockingTurn(Turn):
 
     def __init__(self, write: Write) -> None:
         self._inbox = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]()
-        super().__init__(write, lambda: write.tell_observers() if write.waiter.cancelled else self._inbox.put(None))
+        super().__init__(write)
+
+    def end(self) -> None:
+        if self.write.waiter.cancelled:
+            super().end()
+        self._inbox.put(None)
 
     def call(self, work: Callable[[], T]) -> T:
         self._inbox.put((work, answer := Future[T]()))
