@@ -41,4 +41,14 @@ from admission._storage._overlay import Overlay, Undone
 from admission._storage._paging import Page, namespaces_in, read_page, scan
 from admission._storage._protocols import IndexedReader, Labels, Lookup, SortKey, Store, StoreReader, Transaction
 from admission._storage._sharing import combines, note_committed_read, noticing_committed_reads
-from admission._storage._waiting import NO_LOOP, Cancelled, LoopWaiter, Waiter, discard, finish_together, is_awaitable, on_thread, start
+from admission._storage._waiting import (
+    NO_LOOP,
+    Cancelled,
+    LoopWaiter,
+    Waiter,
+    discard,
+    finish_together,
+    is_awaitable,
+    on_thread,
+    start,
+)

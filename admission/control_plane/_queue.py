@@ -8,7 +8,16 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from admission._storage import LoopWaiter, Store, after_fork, combines, finish_together, having_waited, lock_timed_out, start
+from admission._storage import (
+    LoopWaiter,
+    Store,
+    after_fork,
+    combines,
+    finish_together,
+    having_waited,
+    lock_timed_out,
+    start,
+)
 from admission.control_plane._combining import Combination
 from admission.control_plane._turns import BlockingTurn, Turn
 from admission.control_plane._write import Write
