@@ -40,7 +40,7 @@ class Definition:
     is_incidental = False
     has_dns_names = True
     pruning = Pruning
-    removed: Mapping[tuple[str, str], str] = EMPTY
+    removed: Mapping[str, str] = EMPTY
     secret_fields: Sequence[str] = ()
 
     def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:
