@@ -13,7 +13,7 @@ from typing import Any
 from admission._yaml import Document, Locator, Lost, Position, documents, documents_in
 from admission.files import NOT_CHECKED
 from admission.kubernetes._kustomization import BUILD_FAILED, Kustomization, real, shown
-from admission.kubernetes._sources import Source, sources_in
+from admission.kubernetes._sources import Source
 from api_types._internal import Path as Field, at
 from fault import Invalid
 
@@ -22,7 +22,7 @@ _ORIGIN = "config.kubernetes.io/origin"
 _TO_START = ("PATH", "HOME", "SYSTEMROOT")
 _QUOTED_CONTENT = re.compile(r"[`{\[].*[`}\]]|[`{\[].*", re.DOTALL)
 
-Read = Callable[[str], Iterable[Document | Lost]]
+Read = Callable[[str], Sequence[Source]]
 
 
 def build(kustomizations: Sequence[Kustomization], read: Read) -> list[Document | Lost]:
@@ -108,5 +108,5 @@ class _Traced(Locator):
     def _namesake(self, file: str) -> Source | None:
         """The build may have put a prefix and a suffix on its name."""
         built = Source(self._value)
-        alike = [each for each in sources_in(self._read(file)) if each.kind == built.kind and each.name in built.name]
+        alike = [each for each in self._read(file) if each.kind == built.kind and each.name in built.name]
         return max(alike, key=lambda each: (len(each.name), each.namespace == built.namespace), default=None)

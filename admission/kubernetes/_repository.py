@@ -50,7 +50,8 @@ _REST = _Scope(None)
 class _Revision:
     def __init__(self, selection: Selection, texts: Texts, kustomize: bool) -> None:
         self.selection, self._texts, self._parsed = selection, texts, dict[str, list[Document | Lost]]()
-        self.files = files = files_in(selection.paths, selection.exclude, selection.known_as, NAMES)
+        self._as_written = functools.cache(lambda file: [*sources_in(documents(file, read=texts.read))])
+        files = files_in(selection.paths, selection.exclude, selection.known_as, NAMES)
         layout = Layout(files)
         self.skipped = {file: why for file in files if (why := layout.why_no_objects(file))}
         self.scopes: dict[str, _Scope] = {}
@@ -88,7 +89,7 @@ class _Revision:
             self.failures[scope] = obstacles
             return
         try:
-            self._parsed[file] = build(kustomizations, functools.partial(documents, read=self._texts.read))
+            self._parsed[file] = build(kustomizations, self._as_written)
             self.scopes[file] = scope
         except Invalid as fault:
             self.failures[scope] = [Finding(code=fault.code, message=fault.message, file=file, line=1, column=1)]
