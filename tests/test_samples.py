@@ -64,6 +64,10 @@ def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
     assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
 
 
+def test_objects_of_kubernetes_own_kinds_get_the_servers_verdicts_and_defaults(shared):
+    assert "allowed" in output_of(shared / "tools/check-builtin")
+
+
 def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
     def is_allowed(definition):
         try:

@@ -129,8 +129,7 @@ class _Info(KindInfo):
         content = dict(pruning.value(node, {key: each for key, each in document.items() if key not in _HEAD}))
         if version.has_status and document.get("status") is None:
             content.pop("status", None)  # its default is no status that anybody wrote
-        metadata, problems = self._metadata(document.get("metadata"))
-        metadata = metadata if is_verbatim else self.definition.with_default_labels(metadata, content)
+        metadata, problems = self._metadata(document.get("metadata"), None if is_verbatim else content)
         obj = self._assemble(version.api_version, metadata, content)
         vars(obj).update(__is_verbatim__=is_verbatim)
         if problems or pruning.problems:
@@ -151,8 +150,10 @@ class _Info(KindInfo):
         """`obj` as a cluster would return it in some version, having stored it."""
         return self._assemble(api_version, obj.metadata, self.definition.returned(_written(obj), api_version))
 
-    def _metadata(self, written: Any) -> tuple[Metadata, list[Problem]]:
+    def _metadata(self, written: Any, content: Mapping[str, Any] | None) -> tuple[Metadata, list[Problem]]:
+        """Without the `content` of its object, it gets no defaults."""
         metadata, problems = read_metadata(written)
+        metadata = metadata if content is None else self.definition.defaulted(metadata, content)
         is_explained = any(each.path in ((), ("name",)) or each.meant == "name" for each in problems)
         if not (metadata.name or metadata.generate_name or is_explained):
             problems.append(Problem(("name",), "required", "is required"))

@@ -259,14 +259,6 @@ def test_a_version_that_needs_a_conversion_webhook_loses_nothing():
         review.object.to_dict(api_version="example.com/v1")
 
 
-def test_kubernetes_own_kinds_may_hold_anything_but_bad_metadata():
-    role = {"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "rules": [{"verbs": ["get"]}]}
-    review = Cluster([]).review(role | {"metadata": {"name": "system:reader"}})
-    assert review.allowed
-    assert review.object.rules[0].verbs == ("get",)
-    assert not Cluster([]).review(role | {"metadata": {"name": "a/b"}}).allowed
-
-
 def test_a_rule_that_passes_a_limit_is_no_verdict():
     schema = ruled(list_of(INTEGER) | {"maxItems": 2000}, "self.all(a, self.all(b, a + b >= 0))")
     [denial] = review_of(schema, [1] * 2000).denials

@@ -117,7 +117,8 @@ class Definition:
             version.written.get("deprecationWarning", f"{version.api_version} {self.kind} is deprecated{advice}")
         )
 
-    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+    def defaulted(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+        """The metadata of an object, with what the server adds to it."""
         return metadata
 
     def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:

@@ -110,12 +110,13 @@ def not_above(lower: str, upper: str) -> Check:
     return check
 
 
-def resource_names(amounts: Fields) -> Iterator[Problem]:
-    known = ("cpu", "memory", "ephemeral-storage")
-    for name in amounts:
-        if name not in known and "/" not in name and not name.startswith("hugepages-"):
-            advice = hint(name, known) or "; another needs a domain, as in example.com/gpu"
-            yield Problem((name,), "invalid-key", f"is no resource of a container{advice}")
+def resource_names(*known: str) -> Check:
+    def check(amounts: Fields) -> Iterator[Problem]:
+        for name in (name for name in amounts if name not in known and "/" not in name and "hugepages-" not in name):
+            advice = hint(name, known) or "; one of your own needs a domain, as in example.com/gpu"
+            yield Problem((name,), "invalid-key", f"unknown resource{advice}")
+
+    return check
 
 
 def values_fit_operator(term: Fields) -> Iterator[Problem]:

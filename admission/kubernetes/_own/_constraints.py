@@ -6,7 +6,7 @@ from typing import Any
 
 from admission._cel import complaints
 from admission.kubernetes._own import _checks as checks
-from admission.kubernetes._own._checks import Check, holds, not_above, one_of, unique
+from admission.kubernetes._own._checks import Check, holds, not_above, one_of, resource_names, unique
 from admission.kubernetes._schema import CHECKS
 
 Keywords = dict[str, Any]
@@ -80,6 +80,12 @@ COUNT_OR_PERCENT = _text(
 )
 RELATIVE = _text(lambda path: not path.startswith("/") and ".." not in path.split("/"), "be a relative path with no ..")
 
+_COMPUTE = ("cpu", "memory", "ephemeral-storage")
+_OF_A_QUOTA = (
+    *(prefix + name for prefix in ("", "requests.", "limits.") for name in _COMPUTE),
+    *("requests.storage", "pods", "services", "services.nodeports", "services.loadbalancers", "secrets", "configmaps"),
+    *("persistentvolumeclaims", "replicationcontrollers", "resourcequotas"),
+)
 _MOUNTS = _that(checks.mounts_have_volumes)
 _NAMED_BY_LABEL = _named(_is("dns1123Label"), _IS_LABEL)
 _WORKLOAD = {
@@ -101,7 +107,7 @@ _AUTOSCALER = {
     "scaleTargetRef.kind scaleTargetRef.name": REQUIRED,
 }
 _WEBHOOK = {
-    "name admissionReviewVersions": REQUIRED,
+    "name admissionReviewVersions rules[].operations rules[].apiGroups rules[].apiVersions rules[].resources": REQUIRED,
     "sideEffects": REQUIRED | _among("None", "NoneOnDryRun"),
     "clientConfig": _that(one_of("url", "service")),
     "timeoutSeconds": {"minimum": 1, "maximum": 30},
@@ -134,6 +140,12 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "apps.v1.StatefulSet": {"": _that(_NAMED_BY_LABEL), "spec": _that(checks.mounts_have_volumes_or_claims)},
     "apps.v1.StatefulSetSpec": _WORKLOAD,
     "autoscaling.v1.HorizontalPodAutoscalerSpec": {**_AUTOSCALER, "targetCPUUtilizationPercentage": POSITIVE},
+    "autoscaling.v2.HPAScalingPolicy": {
+        "type": REQUIRED | _among("Percent", "Pods"),
+        "value": POSITIVE,
+        "periodSeconds": {"minimum": 1, "maximum": 1800},
+    },
+    "autoscaling.v2.HPAScalingRules": {"selectPolicy": _among("Disabled", "Max", "Min")},
     "autoscaling.v2.HorizontalPodAutoscalerSpec": _AUTOSCALER,
     "autoscaling.v2.MetricSpec": {
         "": _that(checks.metric_has_its_source),
@@ -162,7 +174,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "ports": _that(unique("name")),
         "volumeMounts": _that(unique("mountPath")),
         "livenessProbe.successThreshold startupProbe.successThreshold": _ONE_SUCCESS,
-        "resources.limits resources.requests": _that(checks.resource_names),
+        "resources.limits resources.requests": _that(resource_names(*_COMPUTE)),
     },
     "core.v1.ContainerPort": {"containerPort": REQUIRED | PORT, "hostPort": PORT, "name": PORT_OR_NAME},
     "core.v1.EndpointAddress": {"ip": REQUIRED},
@@ -173,15 +185,21 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "name": REQUIRED | _text(lambda name: "=" not in name, "not hold ="),
         "valueFrom": _that(one_of()),
     },
+    "core.v1.GRPCAction": {"port": REQUIRED | PORT},
     "core.v1.HTTPGetAction": {"port": REQUIRED | PORT_OR_NAME},
     "core.v1.HostPathVolumeSource": {"path": REQUIRED},
     "core.v1.KeyToPath": {"key": REQUIRED, "path": REQUIRED | RELATIVE, "mode": MODE},
-    "core.v1.LifecycleHandler": {"": _that(one_of(or_none=True)), "exec.command": REQUIRED},
+    "core.v1.LifecycleHandler": {"": _that(one_of()), "exec.command": REQUIRED},
     "core.v1.LimitRangeItem": {
         "": _that(not_above("min", "max"), not_above("default", "max"), not_above("defaultRequest", "default")),
         "type": REQUIRED,
+        "min max default defaultRequest": _that(resource_names(*_OF_A_QUOTA, "storage")),
     },
-    "core.v1.NFSVolumeSource": {"server path": REQUIRED},
+    "core.v1.LimitRangeSpec": {"limits": _that(unique("type"))},
+    "core.v1.NFSVolumeSource": {
+        "server": REQUIRED,
+        "path": REQUIRED | _text(lambda path: path.startswith("/"), "start with /"),
+    },
     "core.v1.Namespace": {"": _that(_NAMED_BY_LABEL)},
     "core.v1.NodeSelector": {"nodeSelectorTerms": REQUIRED},
     "core.v1.NodeSelectorRequirement": {"": _that(checks.values_fit_operator), "key operator": REQUIRED},
@@ -226,7 +244,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "": _that(checks.selects_template_by_labels),
         "template": REQUIRED,
     },
-    "core.v1.ResourceQuotaSpec": {"hard[]": AMOUNT},
+    "core.v1.ResourceQuotaSpec": {"hard": _that(resource_names(*_OF_A_QUOTA)), "hard[]": AMOUNT},
     "core.v1.ResourceRequirements": {"": _that(not_above("requests", "limits")), "limits[] requests[]": AMOUNT},
     "core.v1.Secret": {"": _that(checks.keys_of_secret_type), "data": KEYS},
     "core.v1.SecretEnvSource": {"name": REQUIRED},
@@ -234,7 +252,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.SecretVolumeSource": {"secretName": REQUIRED, "defaultMode": MODE},
     "core.v1.SecurityContext": {"runAsUser runAsGroup": NOT_NEGATIVE},
     "core.v1.Service": {"": _that(_NAMED_BY_LABEL)},
-    "core.v1.ServicePort": {"port": REQUIRED | PORT, "nodePort": PORT, "targetPort": PORT_OR_NAME, "name": LABEL},
+    "core.v1.ServicePort": {"port": REQUIRED | PORT, "targetPort": PORT_OR_NAME, "name": LABEL},
     "core.v1.ServiceSpec": {
         "": _that(
             checks.service_ports,
@@ -321,8 +339,10 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "kind": REQUIRED | _among("Group", "ServiceAccount", "User"),
         "name": REQUIRED,
     },
-    "storage.v1.StorageClass": {"provisioner": REQUIRED, "reclaimPolicy": _among("Delete", "Retain")},
+    "storage.v1.StorageClass": {"provisioner": REQUIRED, "reclaimPolicy": _among("Delete", "Retain", "")},
 }
+UNCHECKED = frozenset({"autoscaling.v2.MetricIdentifier"})
+"""The types in which the server checks nothing, though it checks their parts elsewhere."""
 _BEFORE_1_36 = {"core.v1.Service": {"": _that(_named(_is("dns1035Label"), f"{_IS_LABEL}, and start with a letter"))}}
 
 

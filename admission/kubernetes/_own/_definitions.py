@@ -4,6 +4,7 @@ import functools
 import json
 import lzma
 import re
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import attrs
 
 from admission.kubernetes._definition import UNTYPED, Definition, check_definition, priority
-from admission.kubernetes._own._constraints import DNS_NAMED
+from admission.kubernetes._own._constraints import DNS_NAMED, constraints_in
 from admission.kubernetes._own._schemas import Schemas
 from admission.kubernetes._schema import Unmarshalling
 from api_types import Metadata
@@ -31,13 +32,18 @@ class _Secret(_Own):
 
 
 class _Namespace(_Own):
-    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+    def defaulted(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
         own = {"kubernetes.io/metadata.name": metadata.name} if 0 < len(metadata.name) < 64 else {}
         return attrs.evolve(metadata, labels={**metadata.labels, **own})
 
 
+class _LimitRange(_Own):
+    def defaulted(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+        return metadata if metadata.name or metadata.generate_name else attrs.evolve(metadata, name=str(uuid.uuid4()))
+
+
 class _LabelledLikeItsPods(_Own):
-    def with_default_labels(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
+    def defaulted(self, metadata: Metadata, content: Mapping[str, Any]) -> Metadata:
         labels = at(content, ("spec", "template", "metadata", "labels"))
         return attrs.evolve(metadata, labels=labels) if labels and not metadata.labels else metadata
 
@@ -52,6 +58,7 @@ class _CustomResourceDefinition(Definition):
 _CLASSES: Mapping[str, type[Definition]] = {
     "Secret": _Secret,
     "Namespace": _Namespace,
+    "LimitRange": _LimitRange,
     "Job": _LabelledLikeItsPods,
     "ReplicationController": _LabelledLikeItsPods,
     "CustomResourceDefinition": _CustomResourceDefinition,
@@ -79,7 +86,7 @@ def _definitions(version: str) -> Sequence[Definition]:
     release, by_kind = json.loads(_releases()[version]), dict[tuple[str, str], list[Any]]()
     for each in sorted(release["kinds"], key=lambda each: priority(each["version"]), reverse=True):
         by_kind.setdefault((each["group"], each["kind"]), []).append(each)
-    schemas = Schemas(release["types"], version)
+    schemas = Schemas(release["types"], constraints_in(version))
     definitions = [_definition(by_kind[key], schemas) for key in sorted(by_kind)]
     successors, removed = {each.kind: each.current.api_version for each in definitions}, {}
     for name in (*release["removed"], *_WITHOUT_GO_TYPES):

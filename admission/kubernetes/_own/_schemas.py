@@ -4,7 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from admission.kubernetes._own._constraints import constraints_in
+from admission.kubernetes._own._constraints import UNCHECKED
 from admission.kubernetes._own._defaults import DEFAULTS
 from admission.kubernetes._own._scalars import read_base64, read_int32, read_quantity
 from admission.kubernetes._schema import CHECKS, COMPLETIONS, OMITS_EMPTY, READ, zero_of
@@ -24,13 +24,15 @@ _SPECIAL: Mapping[str, Schema] = {
 class Schemas:
     """`types` has the fields of each type, by a name such as core.v1.Pod. Each is put together on first use."""
 
-    def __init__(self, types: Mapping[str, Mapping[str, Schema]], version: str) -> None:
-        self.types, self._constraints = types, constraints_in(version)
-        self._of_type = functools.cache(self._put_together)
+    def __init__(
+        self, types: Mapping[str, Mapping[str, Schema]], constraints: Mapping[str, Mapping[str, Schema]]
+    ) -> None:
+        self.types, self._constraints = types, constraints
+        self.of_type = functools.cache(self._put_together)
 
     def of_kind(self, name: str) -> Schema:
         """The metadata of a whole object is read apart, and its status is not for a manifest to have."""
-        schema = self._of_type(name)
+        schema = self.of_type(name)
         properties = {**schema["properties"], "metadata": {"type": "object"}}
         if "status" in properties:
             properties["status"] = _without_default(properties["status"])
@@ -47,8 +49,8 @@ class Schemas:
         return schema
 
     def _field(self, written: Schema) -> Schema:
-        if "ref" in written:
-            schema = dict(self._of_type(written["ref"]))
+        if name := written.get("ref"):
+            schema = dict((Schemas(self.types, {}) if name in UNCHECKED and self._constraints else self).of_type(name))
         elif special := _SPECIAL.get(written.get("format") or written["type"]):
             schema = dict(special)
         else:
