@@ -139,11 +139,15 @@ def release(version, wheel, clone):
     definitions = {short(name): each for name, each in json.loads(path.read_text())["$defs"].items()}
     kinds, types = [], {}
 
-    def add(name):
+    def add(name, *holders):
+        """Inside itself, a type may hold anything, since a structural schema is finite."""
         if name not in types:
-            types[name] = fields_of(name, definitions[name], go)
-            for each in re.findall(r'"ref": "([\w.]+)"', json.dumps(types[name])):
-                add(each)
+            text = json.dumps(fields_of(name, definitions[name], go))
+            for each in (name, *holders):
+                text = text.replace(f'"ref": "{each}"', '"type": "any"')
+            types[name] = json.loads(text)
+            for each in re.findall(r'"ref": "([\w.]+)"', text):
+                add(each, name, *holders)
 
     for name, definition in sorted(definitions.items()):
         package, _, kind = name.rpartition(".")

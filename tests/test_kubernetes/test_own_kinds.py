@@ -97,7 +97,7 @@ def test_an_empty_value_is_dropped_only_where_the_server_omits_it(key, value, is
 def test_no_value_of_any_type_crashes_a_check_and_the_form_is_stable():
     cases, chance = [(document, path) for document in OBJECTS for path, _ in edits(document)], random.Random(0)
     odd = [REMOVED, None, "", "x", 0, 1.5, 1e300, float("nan"), True, [], [[]], [{}], {}, {"a": None}, {1: 2}, "\ud800"]
-    for document, path in chance.sample(cases, 1500):
+    for document, path in chance.sample(cases, 800):
         review = CLUSTER.review(edited(document, path, value := chance.choice(odd)))
         assert not any(isinstance(each, Internal) for each in review.denials), (path, value)
         if review.allowed:

@@ -1,15 +1,34 @@
 """The common mistakes that the server refuses and its schemas do not show. In doubt, a mistake is left out."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
-from admission._cel import complaints
 from admission.kubernetes._own import _checks as checks
-from admission.kubernetes._own._checks import Check, holds, not_above, one_of, resource_names, unique
-from admission.kubernetes._schema import CHECKS
-
-Keywords = dict[str, Any]
+from admission.kubernetes._own._checks import holds, not_above, one_of, resource_names, unique
+from admission.kubernetes._own._keywords import (
+    AMOUNT,
+    BE_A_LABEL,
+    COUNT_OR_PERCENT,
+    KEY,
+    KEYS,
+    LABEL,
+    LABELS,
+    MODE,
+    NOT_NEGATIVE,
+    PORT,
+    PORT_OR_NAME,
+    POSITIVE,
+    RELATIVE,
+    REQUIRED,
+    SCHEDULE,
+    SUBDOMAIN,
+    Keywords,
+    among,
+    has_format,
+    name_that,
+    text_that,
+    that,
+)
 
 DNS_NAMED = frozenset(
     """ConfigMap ControllerRevision CronJob DaemonSet Deployment EndpointSlice Endpoints HorizontalPodAutoscaler Ingress
@@ -21,85 +40,26 @@ DNS_NAMED = frozenset(
 """The kinds whose names are DNS subdomains. Some others have a stricter rule below."""
 
 
-def _that(*all_of: Check) -> Keywords:
-    return {CHECKS: all_of}
-
-
-def _among(*options: str) -> Keywords:
-    return {"enum": [*options]}
-
-
-def _text(test: Callable[[Any], object], need: str) -> Keywords:
-    return _that(holds(test, f"must {need}", code="wrong-format"))
-
-
-def _is(name: str) -> Callable[[str], bool]:
-    return lambda text: not complaints(name, text)
-
-
-def _named(test: Callable[[str], object], need: str) -> Check:
-    """For a whole object, which may have only a generateName."""
-    return holds(
-        lambda root: "name" not in root["metadata"] or test(root["metadata"]["name"]),
-        f"must {need}",
-        "metadata.name",
-        "wrong-format",
-    )
-
-
-def _is_port(port: int | str) -> object:
-    if isinstance(port, int):
-        return 0 < port < 65536
-    return len(port) <= 15 and re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", port) and re.search("[a-z]", port)
-
-
-def _is_schedule(text: str) -> bool:
-    return text.startswith("@") or len(text.split()) == 5 or "TZ=" in text
-
-
-_IS_LABEL = "be a DNS label: 1 to 63 of a-z, 0-9 and '-', with a letter or a digit at each end"
-_IS_KEY = "be 1 to 253 of A-Z, a-z, 0-9, '-', '_' and '.'"
-_is_key = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}").fullmatch
-
-REQUIRED: Keywords = {"required": True}
-"""Neither missing nor empty."""
-NOT_NEGATIVE: Keywords = {"minimum": 0}
-POSITIVE: Keywords = {"minimum": 1}
-PORT: Keywords = {"minimum": 1, "maximum": 65535}
-MODE: Keywords = {"minimum": 0, "maximum": 0o777}
-PORT_OR_NAME = _text(_is_port, "be a number from 1 to 65535, or a name: at most 15 of a-z, 0-9 and '-', with a letter")
-LABEL = _text(_is("dns1123Label"), _IS_LABEL)
-SUBDOMAIN = _text(_is("dns1123Subdomain"), "be a DNS name: a-z, 0-9, '-' and '.', with a letter or a digit at each end")
-LABELS = _that(checks.valid_labels)
-KEY = _text(_is_key, _IS_KEY)
-KEYS = _that(checks.valid_keys(_is_key, f"must {_IS_KEY}"))
-AMOUNT = _that(holds(lambda text: not text.startswith("-"), "must not be negative", code="out-of-range"))
-COUNT_OR_PERCENT = _text(
-    lambda value: re.fullmatch("[0-9]+" + "%" * isinstance(value, str), str(value)),
-    "be a count, or a percentage such as 25%",
-)
-RELATIVE = _text(lambda path: not path.startswith("/") and ".." not in path.split("/"), "be a relative path with no ..")
-
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _OF_A_QUOTA = (
     *(prefix + name for prefix in ("", "requests.", "limits.") for name in _COMPUTE),
     *("requests.storage", "pods", "services", "services.nodeports", "services.loadbalancers", "secrets", "configmaps"),
     *("persistentvolumeclaims", "replicationcontrollers", "resourcequotas"),
 )
-_MOUNTS = _that(checks.mounts_have_volumes)
-_NAMED_BY_LABEL = _named(_is("dns1123Label"), _IS_LABEL)
+_MOUNTS = that(checks.mounts_have_volumes)
+_NAMED_BY_LABEL = name_that(has_format("dns1123Label"), BE_A_LABEL)
 _WORKLOAD = {
-    "": _that(checks.selects_template),
+    "": that(checks.selects_template),
     "selector": REQUIRED,
-    "replicas minReadySeconds": NOT_NEGATIVE,
-    "template.spec.restartPolicy": _among("Always"),
+    "minReadySeconds": NOT_NEGATIVE,
+    "template.spec.restartPolicy": among("Always"),
 }
 _STATELESS = {**_WORKLOAD, "template.spec": _MOUNTS}
 _ENDS = holds(
     lambda pod: pod["restartPolicy"] != "Always", "must be set to Never or OnFailure in a Job", "restartPolicy"
 )
 _AUTOSCALER = {
-    "": _that(
+    "": that(
         holds(lambda spec: spec["minReplicas"] <= spec["maxReplicas"], "must be at least minReplicas", "maxReplicas")
     ),
     "maxReplicas": POSITIVE,
@@ -108,8 +68,8 @@ _AUTOSCALER = {
 }
 _WEBHOOK = {
     "name admissionReviewVersions rules[].operations rules[].apiGroups rules[].apiVersions rules[].resources": REQUIRED,
-    "sideEffects": REQUIRED | _among("None", "NoneOnDryRun"),
-    "clientConfig": _that(one_of("url", "service")),
+    "sideEffects": REQUIRED | among("None", "NoneOnDryRun"),
+    "clientConfig": that(one_of("url", "service")),
     "timeoutSeconds": {"minimum": 1, "maximum": 30},
 }
 _ONE_SUCCESS = {"maximum": 1}
@@ -118,16 +78,16 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
     "apps.v1.DaemonSetSpec": _STATELESS,
-    "apps.v1.DeploymentSpec": {**_STATELESS, "revisionHistoryLimit progressDeadlineSeconds": NOT_NEGATIVE},
+    "apps.v1.DeploymentSpec": {**_STATELESS, "replicas revisionHistoryLimit progressDeadlineSeconds": NOT_NEGATIVE},
     "apps.v1.DeploymentStrategy": {
-        "": _that(
+        "": that(
             holds(
                 lambda strategy: strategy["type"] != "Recreate" or "rollingUpdate" not in strategy,
                 "cannot go with the type Recreate",
                 "rollingUpdate",
             )
         ),
-        "rollingUpdate": _that(
+        "rollingUpdate": that(
             holds(
                 lambda update: {update["maxSurge"], update["maxUnavailable"]} - {0, "0%"},
                 "cannot be 0 when maxSurge is 0",
@@ -136,33 +96,33 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         ),
         "rollingUpdate.maxSurge rollingUpdate.maxUnavailable": COUNT_OR_PERCENT,
     },
-    "apps.v1.ReplicaSetSpec": _STATELESS,
-    "apps.v1.StatefulSet": {"": _that(_NAMED_BY_LABEL), "spec": _that(checks.mounts_have_volumes_or_claims)},
-    "apps.v1.StatefulSetSpec": _WORKLOAD,
+    "apps.v1.ReplicaSetSpec": {**_STATELESS, "replicas": NOT_NEGATIVE},
+    "apps.v1.StatefulSet": {"": that(_NAMED_BY_LABEL), "spec": that(checks.mounts_have_volumes_or_claims)},
+    "apps.v1.StatefulSetSpec": {**_WORKLOAD, "replicas": NOT_NEGATIVE},
     "autoscaling.v1.HorizontalPodAutoscalerSpec": {**_AUTOSCALER, "targetCPUUtilizationPercentage": POSITIVE},
     "autoscaling.v2.HPAScalingPolicy": {
-        "type": REQUIRED | _among("Percent", "Pods"),
+        "type": REQUIRED | among("Percent", "Pods"),
         "value": POSITIVE,
         "periodSeconds": {"minimum": 1, "maximum": 1800},
     },
-    "autoscaling.v2.HPAScalingRules": {"selectPolicy": _among("Disabled", "Max", "Min")},
+    "autoscaling.v2.HPAScalingRules": {"selectPolicy": among("Disabled", "Max", "Min")},
     "autoscaling.v2.HorizontalPodAutoscalerSpec": _AUTOSCALER,
     "autoscaling.v2.MetricSpec": {
-        "": _that(checks.metric_has_its_source),
-        "type": REQUIRED | _among("ContainerResource", "External", "Object", "Pods", "Resource"),
+        "": that(checks.metric_has_its_source),
+        "type": REQUIRED | among("ContainerResource", "External", "Object", "Pods", "Resource"),
     },
     "autoscaling.v2.MetricTarget": {
-        "type": REQUIRED | _among("AverageValue", "Utilization", "Value"),
+        "type": REQUIRED | among("AverageValue", "Utilization", "Value"),
         "averageUtilization": POSITIVE,
     },
     "batch.v1.CronJob": {
-        "": _that(_named(lambda name: len(name) <= 52, "have at most 52 characters")),
-        "spec.schedule": REQUIRED | _text(_is_schedule, "have five fields, as in '0 3 * * *', or be like @daily"),
+        "": that(name_that(lambda name: len(name) <= 52, "have at most 52 characters")),
+        "spec.schedule": REQUIRED | SCHEDULE,
         "spec.startingDeadlineSeconds spec.successfulJobsHistoryLimit spec.failedJobsHistoryLimit": NOT_NEGATIVE,
     },
     "batch.v1.JobSpec": {
         "parallelism completions backoffLimit activeDeadlineSeconds ttlSecondsAfterFinished": NOT_NEGATIVE,
-        "template.spec": _that(checks.mounts_have_volumes, _ENDS),
+        "template.spec": that(checks.mounts_have_volumes, _ENDS),
     },
     "core.v1.ConfigMap": {"data binaryData": KEYS},
     "core.v1.ConfigMapEnvSource": {"name": REQUIRED},
@@ -171,46 +131,46 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.Container": {
         "name": REQUIRED | LABEL,
         "image": REQUIRED,
-        "ports": _that(unique("name")),
-        "volumeMounts": _that(unique("mountPath")),
+        "ports": that(unique("name")),
+        "volumeMounts": that(unique("mountPath")),
         "livenessProbe.successThreshold startupProbe.successThreshold": _ONE_SUCCESS,
-        "resources.limits resources.requests": _that(resource_names(*_COMPUTE)),
+        "resources.limits resources.requests": that(resource_names(*_COMPUTE)),
     },
     "core.v1.ContainerPort": {"containerPort": REQUIRED | PORT, "hostPort": PORT, "name": PORT_OR_NAME},
     "core.v1.EndpointAddress": {"ip": REQUIRED},
     "core.v1.EndpointPort": {"port": REQUIRED | PORT, "name": LABEL},
-    "core.v1.EnvFromSource": {"": _that(one_of("configMapRef", "secretRef"))},
+    "core.v1.EnvFromSource": {"": that(one_of("configMapRef", "secretRef"))},
     "core.v1.EnvVar": {
-        "": _that(one_of("value", "valueFrom", or_none=True)),
-        "name": REQUIRED | _text(lambda name: "=" not in name, "not hold ="),
-        "valueFrom": _that(one_of()),
+        "": that(one_of("value", "valueFrom", or_none=True)),
+        "name": REQUIRED | text_that(lambda name: "=" not in name, "not hold ="),
+        "valueFrom": that(one_of()),
     },
     "core.v1.GRPCAction": {"port": REQUIRED | PORT},
     "core.v1.HTTPGetAction": {"port": REQUIRED | PORT_OR_NAME},
     "core.v1.HostPathVolumeSource": {"path": REQUIRED},
     "core.v1.KeyToPath": {"key": REQUIRED, "path": REQUIRED | RELATIVE, "mode": MODE},
-    "core.v1.LifecycleHandler": {"": _that(one_of()), "exec.command": REQUIRED},
+    "core.v1.LifecycleHandler": {"": that(one_of()), "exec.command": REQUIRED},
     "core.v1.LimitRangeItem": {
-        "": _that(not_above("min", "max"), not_above("default", "max"), not_above("defaultRequest", "default")),
+        "": that(not_above("min", "max"), not_above("default", "max"), not_above("defaultRequest", "default")),
         "type": REQUIRED,
-        "min max default defaultRequest": _that(resource_names(*_OF_A_QUOTA, "storage")),
+        "min max default defaultRequest": that(resource_names(*_OF_A_QUOTA, "storage")),
     },
-    "core.v1.LimitRangeSpec": {"limits": _that(unique("type"))},
+    "core.v1.LimitRangeSpec": {"limits": that(unique("type"))},
     "core.v1.NFSVolumeSource": {
         "server": REQUIRED,
-        "path": REQUIRED | _text(lambda path: path.startswith("/"), "start with /"),
+        "path": REQUIRED | text_that(lambda path: path.startswith("/"), "start with /"),
     },
-    "core.v1.Namespace": {"": _that(_NAMED_BY_LABEL)},
+    "core.v1.Namespace": {"": that(_NAMED_BY_LABEL)},
     "core.v1.NodeSelector": {"nodeSelectorTerms": REQUIRED},
-    "core.v1.NodeSelectorRequirement": {"": _that(checks.values_fit_operator), "key operator": REQUIRED},
+    "core.v1.NodeSelectorRequirement": {"": that(checks.values_fit_operator), "key operator": REQUIRED},
     "core.v1.ObjectFieldSelector": {"fieldPath": REQUIRED},
     "core.v1.PersistentVolume": {"spec.accessModes spec.capacity": REQUIRED},
     "core.v1.PersistentVolumeClaimSpec": {
         "accessModes": REQUIRED,
-        "resources": _that(
+        "resources": that(
             holds(lambda asked: "storage" in asked.get("requests", ()), "is required", "requests.storage", "required")
         ),
-        "resources.requests": _that(
+        "resources.requests": that(
             holds(lambda asked: not re.match("0$|-", asked.get("storage", "")), "must be more than 0", "storage")
         ),
     },
@@ -219,9 +179,9 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.PodAffinityTerm": {"topologyKey": REQUIRED},
     "core.v1.PodSecurityContext": {"runAsUser runAsGroup fsGroup": NOT_NEGATIVE},
     "core.v1.PodSpec": {
-        "": _that(unique("name", within=("containers", "initContainers"))),
+        "": that(unique("name", within=("containers", "initContainers"))),
         "containers": REQUIRED,
-        "volumes": _that(unique("name")),
+        "volumes": that(unique("name")),
         "nodeSelector": LABELS,
         "serviceAccountName priorityClassName nodeName": SUBDOMAIN,
         "hostname subdomain": LABEL,
@@ -229,41 +189,44 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.PodTemplate": {"template.spec": _MOUNTS},
     "core.v1.PodTemplateSpec": {
         "metadata.labels": LABELS,
-        "metadata.annotations": _that(
-            checks.valid_keys(lambda key: _is("qualifiedName")(key.lower()), "must be a name such as example.com/team")
+        "metadata.annotations": that(
+            checks.valid_keys(
+                lambda key: has_format("qualifiedName")(key.lower()), "must be a name such as example.com/team"
+            )
         ),
     },
     "core.v1.PreferredSchedulingTerm": {"weight": {"minimum": 1, "maximum": 100}},
     "core.v1.Probe": {
-        "": _that(one_of("exec", "httpGet", "tcpSocket", "grpc")),
+        "": that(one_of("exec", "httpGet", "tcpSocket", "grpc")),
         "exec.command": REQUIRED,
         "initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold": NOT_NEGATIVE,
     },
     "core.v1.ReplicationControllerSpec": {
         **_STATELESS,
-        "": _that(checks.selects_template_by_labels),
+        "": that(checks.selects_template_by_labels),
         "template": REQUIRED,
+        "replicas": NOT_NEGATIVE,
     },
-    "core.v1.ResourceQuotaSpec": {"hard": _that(resource_names(*_OF_A_QUOTA)), "hard[]": AMOUNT},
-    "core.v1.ResourceRequirements": {"": _that(not_above("requests", "limits")), "limits[] requests[]": AMOUNT},
-    "core.v1.Secret": {"": _that(checks.keys_of_secret_type), "data": KEYS},
+    "core.v1.ResourceQuotaSpec": {"hard": that(resource_names(*_OF_A_QUOTA)), "hard[]": AMOUNT},
+    "core.v1.ResourceRequirements": {"": that(not_above("requests", "limits")), "limits[] requests[]": AMOUNT},
+    "core.v1.Secret": {"": that(checks.keys_of_secret_type), "data": KEYS},
     "core.v1.SecretEnvSource": {"name": REQUIRED},
     "core.v1.SecretKeySelector": {"name": REQUIRED | SUBDOMAIN, "key": REQUIRED | KEY},
     "core.v1.SecretVolumeSource": {"secretName": REQUIRED, "defaultMode": MODE},
     "core.v1.SecurityContext": {"runAsUser runAsGroup": NOT_NEGATIVE},
-    "core.v1.Service": {"": _that(_NAMED_BY_LABEL)},
+    "core.v1.Service": {"": that(_NAMED_BY_LABEL)},
     "core.v1.ServicePort": {"port": REQUIRED | PORT, "targetPort": PORT_OR_NAME, "name": LABEL},
     "core.v1.ServiceSpec": {
-        "": _that(
+        "": that(
             checks.service_ports,
             holds(lambda spec: spec["type"] != "ExternalName" or "externalName" in spec, "is required", "externalName"),
         ),
-        "ports": _that(unique("name"), unique("port", "protocol"), unique("nodePort", "protocol")),
+        "ports": that(unique("name"), unique("port", "protocol"), unique("nodePort", "protocol")),
         "selector": LABELS,
     },
     "core.v1.TCPSocketAction": {"port": REQUIRED | PORT_OR_NAME},
     "core.v1.Toleration": {
-        "": _that(
+        "": that(
             holds(
                 lambda each: "key" in each or each.get("operator") == "Exists",
                 "must be Exists, or give a key",
@@ -275,17 +238,17 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         )
     },
     "core.v1.TopologySpreadConstraint": {"maxSkew": POSITIVE, "topologyKey whenUnsatisfiable": REQUIRED},
-    "core.v1.Volume": {"": _that(one_of(but=["name"])), "name": REQUIRED | LABEL},
+    "core.v1.Volume": {"": that(one_of(but=["name"])), "name": REQUIRED | LABEL},
     "core.v1.VolumeMount": {"name mountPath": REQUIRED, "subPath": RELATIVE},
     "core.v1.WeightedPodAffinityTerm": {"weight": {"minimum": 1, "maximum": 100}},
     "meta.v1.LabelSelector": {"matchLabels": LABELS},
     "meta.v1.LabelSelectorRequirement": {
-        "": _that(checks.values_fit_operator),
+        "": that(checks.values_fit_operator),
         "key": REQUIRED,
-        "operator": REQUIRED | _among("DoesNotExist", "Exists", "In", "NotIn"),
+        "operator": REQUIRED | among("DoesNotExist", "Exists", "In", "NotIn"),
     },
     "networking.v1.HTTPIngressPath": {
-        "": _that(
+        "": that(
             holds(
                 lambda each: (
                     each.get("path", "").startswith("/")
@@ -298,52 +261,54 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "pathType": REQUIRED,
     },
     "networking.v1.HTTPIngressRuleValue": {"paths": REQUIRED},
-    "networking.v1.IPBlock": {"cidr": REQUIRED | _text(lambda text: "/" in text, "be a range, such as 10.0.0.0/8")},
-    "networking.v1.IngressBackend": {"": _that(one_of("service", "resource"))},
+    "networking.v1.IPBlock": {"cidr": REQUIRED | text_that(lambda text: "/" in text, "be a range, such as 10.0.0.0/8")},
+    "networking.v1.IngressBackend": {"": that(one_of("service", "resource"))},
     "networking.v1.IngressRule": {
-        "host": _text(lambda host: _is("dns1123Subdomain")(host.removeprefix("*.")), "be a DNS name in lower case")
+        "host": text_that(
+            lambda host: has_format("dns1123Subdomain")(host.removeprefix("*.")), "be a DNS name in lower case"
+        )
     },
     "networking.v1.IngressServiceBackend": {
         "name": REQUIRED | LABEL,
-        "port": _that(one_of("name", "number")),
+        "port": that(one_of("name", "number")),
         "port.name port.number": PORT_OR_NAME,
     },
     "networking.v1.IngressSpec": {
-        "": _that(
-            holds(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend")
-        )
+        "": that(holds(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend"))
     },
     "networking.v1.NetworkPolicyPort": {"port": PORT_OR_NAME},
     "node.v1.RuntimeClass": {"handler": REQUIRED | LABEL},
     "policy.v1.PodDisruptionBudgetSpec": {
-        "": _that(one_of("minAvailable", "maxUnavailable", or_none=True)),
+        "": that(one_of("minAvailable", "maxUnavailable", or_none=True)),
         "minAvailable maxUnavailable": COUNT_OR_PERCENT,
     },
     "rbac.v1.ClusterRoleBinding": {
-        "roleRef.kind": _among("ClusterRole"),
-        "subjects[]": _that(
+        "roleRef.kind": among("ClusterRole"),
+        "subjects[]": that(
             holds(lambda each: each.get("kind") != "ServiceAccount" or "namespace" in each, "is required", "namespace")
         ),
     },
-    "rbac.v1.PolicyRule": {"": _that(checks.policy_rule), "verbs": REQUIRED},
+    "rbac.v1.PolicyRule": {"": that(checks.policy_rule), "verbs": REQUIRED},
     "rbac.v1.Role": {
-        "rules[]": _that(holds(lambda rule: "nonResourceURLs" not in rule, "needs a ClusterRole", "nonResourceURLs"))
+        "rules[]": that(holds(lambda rule: "nonResourceURLs" not in rule, "needs a ClusterRole", "nonResourceURLs"))
     },
     "rbac.v1.RoleRef": {
-        "apiGroup": _among("rbac.authorization.k8s.io"),
-        "kind": REQUIRED | _among("ClusterRole", "Role"),
+        "apiGroup": among("rbac.authorization.k8s.io"),
+        "kind": REQUIRED | among("ClusterRole", "Role"),
         "name": REQUIRED,
     },
     "rbac.v1.Subject": {
-        "": _that(checks.subject),
-        "kind": REQUIRED | _among("Group", "ServiceAccount", "User"),
+        "": that(checks.subject),
+        "kind": REQUIRED | among("Group", "ServiceAccount", "User"),
         "name": REQUIRED,
     },
-    "storage.v1.StorageClass": {"provisioner": REQUIRED, "reclaimPolicy": _among("Delete", "Retain", "")},
+    "storage.v1.StorageClass": {"provisioner": REQUIRED, "reclaimPolicy": among("Delete", "Retain", "")},
 }
 UNCHECKED = frozenset({"autoscaling.v2.MetricIdentifier"})
 """The types in which the server checks nothing, though it checks their parts elsewhere."""
-_BEFORE_1_36 = {"core.v1.Service": {"": _that(_named(_is("dns1035Label"), f"{_IS_LABEL}, and start with a letter"))}}
+_BEFORE_1_36 = {
+    "core.v1.Service": {"": that(name_that(has_format("dns1035Label"), f"{BE_A_LABEL}, and start with a letter"))}
+}
 
 
 def constraints_in(version: str) -> Mapping[str, Mapping[str, Keywords]]:

@@ -54,7 +54,7 @@ def _service_account(pod: Fields) -> Fields:
 
 def _string_data(secret: Fields) -> Fields:
     texts = secret.get("stringData", {}).items()
-    encoded = {key: base64.b64encode((text or "").encode()).decode() for key, text in texts}
+    encoded = {key: base64.b64encode(text.encode()).decode() for key, text in texts}
     return {"data": {**secret.get("data", {}), **encoded}, "stringData": None} if encoded else {}
 
 

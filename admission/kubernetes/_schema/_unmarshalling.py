@@ -32,7 +32,8 @@ class Unmarshalling(Pruning):
             return self._anything(value)
         if node.read or type(value) not in _CLASSES[node.type]:
             value = self._typed(node, value)
-        return super().value(node, value)
+        pruned = super().value(node, value)
+        return zero_of(node.schema) if pruned is None else pruned  # it could not be decoded, as half a character cannot
 
     def _typed(self, node: Node, value: Any) -> Any:
         if value is None:
