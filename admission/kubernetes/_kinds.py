@@ -233,6 +233,8 @@ class KubernetesResource(Resource, Sealed):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name in ("metadata", *_PARTS):
             raise AttributeError(name)
+        if name in self.__definition__.secret_fields and name in self.__others__:
+            return Fields(self.__others__[name], ())  # whose repr has no value, unlike that of a map
         return getattr(Fields(self.__others__, info_of(type(self)).roots(self.api_version)), name)
 
     def __copy__(self) -> Self:

@@ -218,8 +218,8 @@ def test_a_tightened_crd_locks_no_stored_object_and_loses_no_field(tmp_path):
 def test_the_data_of_a_secret_is_secret():
     document = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"k": "swordfish"}}
     secret = CLUSTER.kind("v1", "Secret").from_dict(document)
-    assert "swordfish" in str(secret.to_dict())
-    assert "swordfish" not in f"{secret.to_dict(secrets=False)} {secret!r} {secret.string_data!r}"
+    assert secret.to_dict()["data"] == {"k": "c3dvcmRmaXNo"}
+    assert "c3dvcmRmaXNo" not in f"{secret.to_dict(secrets=False)} {secret!r} {secret.data!r}"
 
 
 @pytest.mark.parametrize(

@@ -157,8 +157,8 @@ def test_in_the_webhook_a_newer_field_is_seen_kept_and_can_be_set():
 
 def test_a_patch_of_a_stored_object_is_refused_only_for_the_unknown_fields_that_it_adds():
     old, pipeline = Deployment.from_dict(web(("spec", "newer"), 1), stored=True), pipeline_for([Deployment])
-    assert pipeline.review(Request.update(old=old, object=old.patch({"spec": {"replicas": 2}}))).allowed
-    [denial] = pipeline.review(Request.update(old=old, object=old.patch({"spec": {"replica": 2}}))).denials
+    assert pipeline.review(Request.update(old.patch({"spec": {"replicas": 2}}), old)).allowed
+    [denial] = pipeline.review(Request.update(old.patch({"spec": {"replica": 2}}), old)).denials
     assert denial.field == "spec.replica"
     with pytest.raises(Invalid):
         Deployment.from_dict(web()).patch({"spec": {"replica": 2}})

@@ -115,19 +115,21 @@ def test_identities_with_extras_are_still_values():
     ("subresource", "is_allowed"), [(None, True), ("status", True), ("ephemeralcontainers", False)]
 )
 def test_a_rule_for_a_subresource_is_for_that_alone(subresource, is_allowed):
-    cluster, pod = cluster_with(policy("p", "false", rules=[rule("", "pods/ephemeralcontainers")])), thing("Pod")
+    cluster = cluster_with(policy("p", "false", rules=[rule("", "pods/ephemeralcontainers")]))
+    pod = thing("Pod", spec={"containers": [{"name": "a", "image": "a"}]})
     assert cluster.review(pod, old=pod, subresource=subresource).allowed is is_allowed
 
 
 def test_a_conversion_that_needs_a_cluster_is_an_error():
     cluster = cluster_with(policy("p", "true", rules=[rule("autoscaling", apiVersions=["v1"])]))
-    [denial] = cluster.review(thing("HorizontalPodAutoscaler", api_version="autoscaling/v2")).denials
+    spec = {"scaleTargetRef": {"kind": "Deployment", "name": "a"}, "maxReplicas": 1}
+    [denial] = cluster.review(thing("HorizontalPodAutoscaler", api_version="autoscaling/v2", spec=spec)).denials
     assert "only a cluster can convert" in denial.message
 
 
 def test_a_missing_key_in_one_of_kubernetes_own_kinds_hints_at_its_default():
-    cluster = cluster_with(policy("p", "object.spec.replicas < 5"))
-    assert "default" in cluster.review(thing("Deployment", api_version="apps/v1", spec={})).denials[0].message
+    cluster = cluster_with(policy("p", "object.spec.clusterIP != 'None'"))
+    assert "default" in cluster.review(thing("Service", spec={"ports": [{"port": 80}]})).denials[0].message
     assert "default" not in cluster.review(boat()).denials[0].message
 
 
