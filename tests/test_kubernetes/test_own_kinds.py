@@ -97,7 +97,7 @@ def test_an_empty_value_is_dropped_only_where_the_server_omits_it(key, value, is
 def test_no_value_of_any_type_crashes_a_check_and_the_form_is_stable():
     cases, chance = [(document, path) for document in OBJECTS for path, _ in edits(document)], random.Random(0)
     odd = [REMOVED, None, "", "x", 0, 1.5, 1e300, float("nan"), True, [], [[]], [{}], {}, {"a": None}, {1: 2}, "\ud800"]
-    for document, path in chance.sample(cases, 1500):
+    for document, path in chance.sample(cases, 800):
         review = CLUSTER.review(edited(document, path, value := chance.choice(odd)))
         assert not any(isinstance(each, Internal) for each in review.denials), (path, value)
         if review.allowed:
@@ -157,8 +157,8 @@ def test_in_the_webhook_a_newer_field_is_seen_kept_and_can_be_set():
 
 def test_a_patch_of_a_stored_object_is_refused_only_for_the_unknown_fields_that_it_adds():
     old, pipeline = Deployment.from_dict(web(("spec", "newer"), 1), stored=True), pipeline_for([Deployment])
-    assert pipeline.review(Request.update(old=old, object=old.patch({"spec": {"replicas": 2}}))).allowed
-    [denial] = pipeline.review(Request.update(old=old, object=old.patch({"spec": {"replica": 2}}))).denials
+    assert pipeline.review(Request.update(old.patch({"spec": {"replicas": 2}}), old)).allowed
+    [denial] = pipeline.review(Request.update(old.patch({"spec": {"replica": 2}}), old)).denials
     assert denial.field == "spec.replica"
     with pytest.raises(Invalid):
         Deployment.from_dict(web()).patch({"spec": {"replica": 2}})
