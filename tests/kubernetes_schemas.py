@@ -106,7 +106,9 @@ def plain(schema):
 
 
 def field(schema, declared, enum):
-    """`omitted` marks one whose empty value is the same as none, and `always` one that the server always writes."""
+    """An empty value that is `omitted` is the same as none. In place of none, the server writes a zero where it says
+    `always`, and a null where it says `nullable`.
+    """
     schema = plain(schema)
     is_collection = schema.get("type") in ("array", "object") or schema.get("format") == "byte"
     if declared is None:  # of another repository, such as ObjectMeta
@@ -114,10 +116,12 @@ def field(schema, declared, enum):
     _, go_type, omits = declared
     if enum and (text := schema.get("items", schema)).get("type") == "string":
         text["enum"] = enum
-    if go_type.startswith("*") or schema.get("format") == "date-time" or schema.get("type") == "any":
+    if schema.get("format") == "date-time" or schema.get("type") == "any":
         return schema
+    if go_type.startswith("*"):
+        return schema | ({} if omits else {"nullable": True})
     if is_collection:
-        return schema | ({"omitted": True} if omits else {})
+        return schema | {"omitted" if omits else "nullable": True}
     if schema.get("type") in ZEROS:
         return schema | {"omitted": True} | ({} if omits else {"always": True})
     return schema | {"always": True}

@@ -26,6 +26,7 @@ SAMPLES = {
     "HOST": "h{}",
     "PORT": "100{}",
     "TOKEN": "t{}",
+    "VERSION": "1.3{}",
 }
 
 

@@ -94,6 +94,11 @@ def test_an_empty_value_is_dropped_only_where_the_server_omits_it(key, value, is
     assert (key in Deployment.from_dict(web((*POD, key), value)).spec.template.spec) == is_kept
 
 
+def test_a_field_that_the_server_cannot_omit_is_null():
+    role = CLUSTER.review(edited(of("ClusterRole"), ("rules",), REMOVED)).object
+    assert role.to_dict()["rules"] is None
+
+
 def test_no_value_of_any_type_crashes_a_check_and_the_form_is_stable():
     cases, chance = [(document, path) for document in OBJECTS for path, _ in edits(document)], random.Random(0)
     odd = [REMOVED, None, "", "x", 0, 1.5, 1e300, float("nan"), True, [], [[]], [{}], {}, {"a": None}, {1: 2}, "\ud800"]

@@ -53,7 +53,7 @@ def compare(kube):
 
 
 def comparable(document):
-    """Where a Go type has no value and cannot omit it, the server writes a null, and we write nothing or []."""
+    """A null, an empty list and no value are alike here, since the server's storage does not tell them apart."""
     for path in NOT_DEFAULTS.get(document["kind"], "").split():
         *above, key = (int(each) if each.isdigit() else each for each in path.split("."))
         (at(document, ("spec", *above)) or {}).pop(key, None)

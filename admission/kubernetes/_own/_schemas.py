@@ -58,6 +58,8 @@ class Schemas:
             schema |= {key: self._field(written[key]) for key in ("items", "additionalProperties") if key in written}
         if written.get("omitted"):
             schema[OMITS_EMPTY] = True
+        if written.get("nullable"):
+            schema["nullable"] = True
         if written.get("always"):
             schema["default"] = zero_of(schema)
         return schema
@@ -81,7 +83,7 @@ def _amended(schema: Schema, steps: list[str], change: Mapping[str, Any]) -> Sch
     member = _amended(schema["properties"][step], rest, change)
     if change.get("required") and not rest:
         member, schema = _without_default(member), schema | {"required": (*schema.get("required", ()), step)}
-        member |= {OMITS_EMPTY: True} if member.get("type") in ("array", "string") else {}
+        member |= {"nullable": False, OMITS_EMPTY: member.get("type") in ("array", "string")}
     return schema | {"properties": {**schema["properties"], step: member}}
 
 

@@ -81,6 +81,11 @@ class Node:
         return [(key, node) for key, node in self.properties.items() if node.default is not None]
 
     @functools.cached_property
+    def nulls(self) -> Mapping[str, None]:
+        """A null for each property that may be one."""
+        return {key: None for key, node in self.properties.items() if node.nullable}
+
+    @functools.cached_property
     def default_size(self) -> int:
         return check_limits([self.default])
 

@@ -45,7 +45,7 @@ class Unmarshalling(Pruning):
             return zero_of(node.schema)
         if type(value) is float and value.is_integer() and node.type in ("integer", ""):
             return int(value)  # as kubectl sends it
-        if isinstance(value, _CLASSES[node.type]) and isinstance(value, bool) == (node.type == "boolean"):
+        if _fits(node, value):
             return value
         self._note(Problem((), "wrong-type", must_be(value, *([node.type] if node.type else ["integer", "string"]))))
         return zero_of(node.schema)
@@ -61,13 +61,12 @@ class Unmarshalling(Pruning):
                 kept = {key: each for key, each in fields.items() if key not in changes}
                 members = ((key, node.member(key), each) for key, each in changes.items() if each is not None)
                 fields = FrozenDict(kept | {key: self.value(member, each) for key, member, each in members if member})
-        return fields
+        return FrozenDict({**node.nulls, **fields}) if node.nulls else fields
 
 
 def _is_omitted(node: Node | None, empty: Any) -> bool:
-    return (
-        node is not None
-        and node.omits_empty
-        and isinstance(empty, _CLASSES[node.type])
-        and (isinstance(empty, bool) == (node.type == "boolean"))
-    )
+    return node is not None and (empty is None or (node.omits_empty and _fits(node, empty)))
+
+
+def _fits(node: Node, value: Any) -> bool:
+    return isinstance(value, _CLASSES[node.type]) and isinstance(value, bool) == (node.type == "boolean")
