@@ -157,5 +157,5 @@ def first_version() -> int:
 
 
 def out_of_reach(after: int) -> Gone:
-    """It has been pruned, or it is ahead of the log, as after a backup was restored."""
+    """It has been pruned, or it was lost when a backup was restored."""
     return Gone(f"the change log does not reach version {after}; list again, and watch from there")

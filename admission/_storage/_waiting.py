@@ -158,7 +158,12 @@ def finish_together(waiters: Iterable[Waiter]) -> None:
             by_loop[waiter.loop].append(waiter)
     for loop, own in by_loop.items():
         with contextlib.suppress(RuntimeError):  # the loop has closed
-            loop.call_soon_threadsafe(lambda own: [each.wake() for each in own], own)
+            loop.call_soon_threadsafe(_wake_all, own)
+
+
+def _wake_all(waiters: Iterable[LoopWaiter]) -> None:
+    for waiter in waiters:
+        waiter.wake()
 
 
 async def on_thread(work: Callable[[], T]) -> T:

@@ -50,6 +50,7 @@ MIGRATIONS: list[list[str]] = [
         "    SELECT version, '', '', '',\n"
         "    SUM(LENGTH(document) + COALESCE(LENGTH(previous), 0)) OVER (ORDER BY version)\n"
         "    FROM admission_log WHERE 1 = 1 ON CONFLICT (version) DO UPDATE SET bytes_so_far = excluded.bytes_so_far",
+        "ALTER TABLE admission_log ADD COLUMN ordinal BIGINT",
         "CREATE TABLE admission_rules (kind TEXT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (kind, name)){index_only}",
     ],
 ]
@@ -62,6 +63,7 @@ class Dialect(NamedTuple):
     bytes: str
     index_only: str
     row_number: str
+    greatest: str
     find_meta: str
     key_meta: Sequence[str]
     """Gives admission_meta a primary key, without which PostgreSQL cannot replicate it."""
@@ -75,6 +77,7 @@ SQLITE = Dialect(
     "BLOB",
     " WITHOUT ROWID",
     "INTEGER",
+    "MAX",
     "SELECT 1 FROM sqlite_master WHERE name = 'admission_meta'",
     [
         "ALTER TABLE admission_meta RENAME TO admission_old_meta",
@@ -87,6 +90,7 @@ POSTGRES = Dialect(
     "BYTEA",
     "",
     "BIGINT",
+    "GREATEST",
     "SELECT 1 FROM pg_class WHERE relname = 'admission_meta' AND pg_table_is_visible(oid)",
     ["ALTER TABLE admission_meta ADD PRIMARY KEY (format)"],
     "SELECT pg_advisory_xact_lock('admission_log'::regclass::oid::int, 0)",

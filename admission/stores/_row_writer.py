@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, cast
 
 from admission._secrets import may_hold_secrets, secrets_in
-from admission._storage import Place, event_type, log_bytes, place_of
+from admission._storage import Place, event_type, first_version, log_bytes, place_of
 from admission.stores._base import BuiltinReads
 from admission.stores._declarations import Declarations
 from admission.stores._format import Dialect
@@ -32,14 +32,20 @@ from api_types import Resource, total_at
 from api_types._internal import EMPTY, Key, all_terms, key_of, kind_info
 
 _LAST = "(SELECT MAX(version) FROM admission_log)"
-_BYTES = "(SELECT bytes_so_far FROM admission_log ORDER BY version DESC LIMIT 1)"
+_NEWEST = "(SELECT {} FROM admission_log ORDER BY version DESC LIMIT 1)".format
+_ORDINAL = "COALESCE(ordinal, version)"  # before format 3, versions had no gaps
 _LARGE = 32 << 10  # an entry of this many bytes counts as several changes, so the log is pruned at once
 _PRUNE = (
-    f"DELETE FROM admission_log WHERE version < {_LAST} - ?",
-    "DELETE FROM admission_log WHERE version <"
-    f" (SELECT version FROM admission_log WHERE bytes_so_far >= {_BYTES} - ? ORDER BY version LIMIT 1)",
+    "DELETE FROM admission_log WHERE version < (SELECT version FROM admission_log"
+    f" WHERE {_ORDINAL} >= {_NEWEST(_ORDINAL)} - ? AND bytes_so_far >= {_NEWEST('bytes_so_far')} - ?"
+    " ORDER BY version LIMIT 1)"
 )
-_READ_TOTALS = "SELECT amounts FROM admission_totals WHERE kind = ? AND namespace = ?"
+# Versions keep up with the clock, so that a store that is restored from a backup gives none of the lost ones again.
+_APPEND = (
+    "INSERT INTO admission_log (version, ordinal, bytes_so_far, kind, type, document, previous, whole, holder)"
+    f" SELECT {{greatest}}(version + 1, ?), {_ORDINAL} + 1, bytes_so_far + ?, ?, ?, ?, ?, ?, ?"
+    " FROM admission_log ORDER BY version DESC LIMIT 1"
+)
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
     " VALUES (?, ?, ?, ?, ?, ?, {}) ON CONFLICT (kind, namespace, name) DO UPDATE SET"
@@ -127,8 +133,7 @@ class RowWriter(LockedRows):
         rows = [(*key, row.document, row.terms, row.amounts, behind[key]) for key, row in numbered.items()]
         self._many(_UPSERT.format(f"{_LAST} - ?"), rows)
         if log_size := prune_to(sum(1 + each.logged.size // _LARGE for each in entries)):
-            for statement, most in zip(_PRUNE, (log_size, log_bytes(log_size)), strict=True):
-                self._many(statement, [(most,)])
+            self._many(_PRUNE, [(log_size, log_bytes(log_size))])
         places = {place_of(each.obj) for each in entries}
         if self._dialect.notify:
             self._many(self._dialect.notify, [(as_notice(each),) for each in places])
@@ -161,19 +166,11 @@ class RowWriter(LockedRows):
     def _log(self, entries: Sequence[_Entry]) -> None:
         forgotten, self._forgotten = self._forgotten, {}
         self._many(FORGET, [(holder_of(key),) for key in forgotten])
-        self._many(
-            "INSERT INTO admission_log (version, kind, type, document, previous, whole, holder, bytes_so_far)"
-            f" VALUES ({_LAST} + 1, ?, ?, ?, ?, ?, ?, {_BYTES} + ?)",
-            [
-                (
-                    key[0],
-                    change,
-                    *(logged._replace(whole=None) if place < forgotten.get(key, 0) else logged),
-                    logged.size,
-                )
-                for place, (key, _, change, logged, _) in enumerate(entries)
-            ],
-        )
+        now, rows = first_version(), []
+        for place, (key, _, change, logged, _) in enumerate(entries):
+            kept = logged._replace(whole=None) if place < forgotten.get(key, 0) else logged
+            rows.append((now, logged.size, key[0], change, *kept))
+        self._many(_APPEND.format(greatest=self._dialect.greatest), rows)
 
     def _flush(self, skipping: Mapping[RowKey, Row] = EMPTY) -> None:  # type: ignore[assignment]
         pending, self._pending = self._pending, {}

@@ -9,7 +9,7 @@ from api_types import Resource
 from api_types._internal import bare_stub, key_of, provenance, readable
 from fault import Gone
 
-_FIRST, _LAST = (f"(SELECT {each}(version) FROM admission_log)" for each in ("MIN", "MAX"))
+_LAST = "(SELECT MAX(version) FROM admission_log)"
 
 
 class SqlLog(Wakers):
@@ -33,17 +33,18 @@ class SqlLog(Wakers):
         later = "FROM admission_log WHERE version > ?"
         room = f"(SELECT {self._bytes} {later} ORDER BY version LIMIT 1) + {READ_BYTES}"
         too_far = f"SELECT version {later} AND {self._bytes} > {room} ORDER BY version LIMIT 1"
-        end = f"COALESCE(({too_far}) - 1, {_LAST})"
+        end = f"COALESCE((SELECT MAX(version) FROM admission_log WHERE version < ({too_far})), {_LAST})"
+        known = "(SELECT version FROM admission_log WHERE version = ?)"  # not if it is pruned, or was lost in a restore
         wanted = f"version <= {end} AND kind IN ({', '.join(['?'] * len(by_name))}) ORDER BY version LIMIT ?"
         # One statement, so that the bounds and the changes are those of one moment.
         rows = self._sql.query(
-            f"SELECT bounds.*, changes.* FROM (SELECT {_FIRST} AS oldest, {end} AS reached) AS bounds LEFT JOIN"
+            f"SELECT bounds.*, changes.* FROM (SELECT {known} AS known, {end} AS reached) AS bounds LEFT JOIN"
             f" (SELECT version, kind, type, {self._object} {later} AND {wanted}) AS changes ON 1 = 1"
             " ORDER BY changes.version",
-            (*[after] * 5, *by_name, limit),
+            (*[after] * 6, *by_name, limit),
         )
-        oldest, reached = rows[0][:2]
-        if oldest is None or not oldest <= after <= reached:
+        start, reached = rows[0][:2]
+        if start is None:
             raise out_of_reach(after)
         events = [self._event(by_name[row[3]], row[2], *row[4:]) for row in rows if row[2] is not None]
         return events, rows[-1][2] if len(events) == limit else reached

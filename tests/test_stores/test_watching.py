@@ -16,6 +16,7 @@ from admission.control_plane import _feed
 from admission.stores import open_store
 from api_types import Version
 from tests.objects import kind, make
+from tests.test_stores.kinds import run_script
 from tests.test_stores.test_log_secrets import Login
 
 Note, Other = (kind(name, {"text": (str, "")}) for name in ("Note", "Other"))
@@ -43,6 +44,19 @@ def test_a_version_ahead_of_the_log_is_gone_each_time_it_is_asked(plane):
     for _ in range(2):
         with pytest.raises(fault.Gone):
             next(watch)
+
+
+def test_a_version_that_was_lost_in_a_restore_is_gone_however_much_is_written_since(database_url):
+    tables = ("admission_objects", "admission_terms", "admission_counts", "admission_log")
+    with opened(database_url) as plane:
+        kept = plane.create(make(Note, "kept")).metadata.resource_version
+        run_script(database_url, ";".join(f"CREATE TABLE saved_{each} AS SELECT * FROM {each}" for each in tables))
+        lost = plane.create(make(Note, "lost")).metadata.resource_version
+        run_script(database_url, ";".join(f"DELETE FROM {t}; INSERT INTO {t} SELECT * FROM saved_{t}" for t in tables))
+        plane.apply(make(Note, name) for name in "abc")
+        assert [each.object.metadata.name for each in plane.watch(Note, after=kept, timeout=0)] == ["a", "b", "c"]
+        with pytest.raises(fault.Gone):
+            next(plane.watch(Note, after=lost, timeout=0))
 
 
 def test_a_change_in_a_dropped_version_is_gone(database_url):
