@@ -46,6 +46,7 @@ _APPEND = (
     f" SELECT {{greatest}}(version + 1, ?), {_ORDINAL} + 1, bytes_so_far + ?, ?, ?, ?, ?, ?, ?"
     " FROM admission_log ORDER BY version DESC LIMIT 1"
 )
+_READ_TOTALS = "SELECT amounts FROM admission_totals WHERE kind = ? AND namespace = ?"
 _UPSERT = (
     "INSERT INTO admission_objects (kind, namespace, name, document, terms, amounts, version)"
     " VALUES (?, ?, ?, ?, ?, ?, {}) ON CONFLICT (kind, namespace, name) DO UPDATE SET"
