@@ -27,7 +27,19 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
 
 
 @pytest.mark.parametrize(
-    "name", ["pipeline", "extension", "stores", "wiring", "own_models", "clients", "lifecycle", "changing_kinds"]
+    "name",
+    [
+        "pipeline",
+        "extension",
+        "stores",
+        "wiring",
+        "own_models",
+        "clients",
+        "lifecycle",
+        "changing_kinds",
+        "batches_and_rules",
+        "async_and_tracing",
+    ],
 )
 def test_an_acceptance_program_passes(shared, postgres_url, name):
     program = shared / f"acceptance/test_{name}.py"
@@ -37,11 +49,6 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
         "-m", "pytest", "-q", "-pno:cacheprovider", program, *chosen, ADMISSION_TEST_POSTGRES=postgres_url
     )
     assert "skipped" not in output
-
-
-def test_the_acceptance_program_for_batches_passes(shared):
-    program = shared / "acceptance/test_batches_and_rules.py"
-    assert "2 passed" in output_of("-m", "pytest", "-q", "-pno:cacheprovider", program, "-k", "end_state or cattrs")
 
 
 def test_the_webhooks_acceptance_program_passes(shared):

@@ -131,7 +131,7 @@ class Pipeline:
     def notify(self, reviews: Iterable[Review[Any]], *, committed: bool = False) -> list[Review[Any]]:
         """Give reviews to the observers, marked as `committed` if you have stored their batch, and return them."""
         told = [attrs.evolve(each, committed=True) if committed and not each.committed else each for each in reviews]
-        for review in told:
+        for review in (attrs.evolve(each, batch=told) for each in told) if told[1:] and self._observers else told:
             for observer in self._observers:
                 try:
                     observer(review)

@@ -3,6 +3,7 @@
 import enum
 import uuid
 from collections.abc import Sequence
+from time import perf_counter
 from typing import Any, Generic
 
 import attrs
@@ -45,6 +46,8 @@ class Step:
     changes: tuple[str, ...] = ()
     """The fields that it changed, or would have. Values are left out: they may be secret."""
     phase: Phase = Phase.VALIDATING
+    started: float = attrs.field(default=0.0, eq=False, repr=False)
+    """When it was called, by `time.perf_counter`."""
 
 
 @attrs.frozen(eq=False)
@@ -64,6 +67,12 @@ class Review(Generic[R]):
     """Whether the write was stored. It is false for a dry run and for every member of a refused batch."""
     applicable_steps: tuple[Step, ...] = attrs.field(default=(), repr=False)
     """The steps of only those admissions that apply to this kind and operation."""
+    started: float = attrs.field(factory=perf_counter, repr=False)
+    """When the write began, by `time.perf_counter`."""
+    lock_seconds: float = attrs.field(default=0.0, repr=False)
+    """How long a control plane's write waited for its lock."""
+    batch: Sequence["Review[Any]"] = attrs.field(default=(), repr=False)
+    """For an observer that hears of several reviews together, all of them."""
     _stages: Sequence[Stage] = attrs.field(default=(), repr=False)
 
     @property

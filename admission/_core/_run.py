@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from time import perf_counter
 from typing import Any
 
 import attrs
@@ -61,6 +62,7 @@ class Run:
     kept: Collection[Resource] = ()
     on_progress: Callable[[], object] | None = None
     stop_at_denial: bool = False
+    started: float = attrs.field(factory=perf_counter)
 
     def review(self, requests: Sequence[Request[Any]]) -> list[Review[Any]]:
         cases = self._open(requests)
@@ -155,6 +157,7 @@ class Run:
             respelled(case.sent, case.denials),
             respelled(case.sent, case.warnings),
             applicable_steps=tuple(steps),
+            started=self.started,
             stages=self.stages,
         )
 

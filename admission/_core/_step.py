@@ -77,9 +77,8 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
         result, faults, mode = request.object, (failure.replace(admission=stage.name),), Mode.ENFORCE
     changes = () if result is request.object else changed_fields(request.object, result)
     if not (faults or changes or warned or reason):
-        return Effect(
-            Step(stage.name, Outcome.ALLOWED, perf_counter() - started, mode, phase=stage.phase), request.object
-        )
+        step = Step(stage.name, Outcome.ALLOWED, perf_counter() - started, mode, phase=stage.phase, started=started)
+        return Effect(step, request.object)
 
     if faults and not failure and _could_read_secrets(stage, request, state):
         faults = tuple(map(without_error_text, faults))
@@ -94,8 +93,8 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
         warnings += (Invalid(f"would change {some(changes)}", code="would-mutate", admission=stage.name),)
     elif mode is Mode.WARN:
         warnings += faults
-    outcome = _outcome(mode, faults, changes, warned)
-    step = Step(stage.name, outcome, perf_counter() - started, mode, faults + warned, reason, changes, stage.phase)
+    outcome, seconds = _outcome(mode, faults, changes, warned), perf_counter() - started
+    step = Step(stage.name, outcome, seconds, mode, faults + warned, reason, changes, stage.phase, started)
     return Effect(step, result if mode is Mode.ENFORCE else request.object, denials, warnings)
 
 

@@ -21,6 +21,7 @@ from admission.cli._listening import Tls, configured_listener, configured_tls, c
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
 from admission.cli._reloads import Reloads, YieldingToReloads
+from admission.cli._tracing import configured_tracing
 from admission.cli._workers import Workers, report
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
@@ -40,7 +41,8 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None, reti
         raise config.conflict("resources", "store", "exclude each other; serve either files or a store")
     if settings.workers > 1 and not settings.store.startswith("postgres"):
         raise config.conflict("workers", "store", "do not fit: more than one worker needs PostgreSQL")
-    wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog()], serves=True)
+    tracers, continuing_traces = configured_tracing()
+    wiring = wire(config, [metrics] if settings.resources else [metrics, DecisionLog(), *tracers], serves=True)
     with contextlib.ExitStack() as stack:
         source: ControlPlane | FileSource
         if settings.resources:
@@ -60,6 +62,7 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None, reti
                 max_watches=settings.max_watches,
                 stopping=stopping,
             )
+        app = continuing_traces(app)
         start_logging(config)
         on_stop: Callable[[], None] = lambda: None  # noqa: E731
         if port:

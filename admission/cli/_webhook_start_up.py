@@ -20,6 +20,7 @@ from admission.cli._from_settings import wire
 from admission.cli._listening import configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import run_until_stopped
+from admission.cli._tracing import configured_tracing
 from admission.kubernetes import create_webhook
 from admission.server import Access, Metrics, metrics_app
 from fault._wording import printable
@@ -36,7 +37,8 @@ class _Anyone:
 def run_webhook(sources: Sources, client_ca: str | None, options: Mapping[str, Any]) -> None:
     config, metrics = sources.config(), Metrics()
     settings = config.settings
-    kinds, pipeline = wire(config, [metrics, DecisionLog()])
+    tracers, continuing_traces = configured_tracing()
+    kinds, pipeline = wire(config, [metrics, DecisionLog(), *tracers])
     tokens = configured_tokens(config)[1] if settings.token or settings.token_file else None
     if client_ca and not settings.tls:
         raise CannotRun(f"--client-ca needs TLS, which {config.named('tls')} turns off")
@@ -50,7 +52,7 @@ def run_webhook(sources: Sources, client_ca: str | None, options: Mapping[str, A
         # The kubelet has no client certificate, so its probes go to the other port.
         probes = [Route(path, app) for path in ("/healthz", "/readyz")]
         apps: dict[socket.socket, ASGIApp] = {
-            reviews: app,
+            reviews: continuing_traces(app),
             scraped: Router(probes, default=metrics_app(metrics, scrapers, scrapers)),
         }
         greeting = printable(f"Serving the webhook on {settings.host} port {port}, and metrics on port {metrics_port}")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
-from time import monotonic
+from time import perf_counter
 from typing import Any, TypedDict, cast
 
 import attrs
@@ -63,6 +63,8 @@ class Write:
         self._versions: Mapping[Key, str] | None = None
         self._error: BaseException | None = None
         self._told: list[Review[Any]] | None = None
+        self._started = self._waits_since = perf_counter()
+        self._lock_seconds = 0.0
 
     def take_turn(self) -> None:
         """In a transaction of its own."""
@@ -81,9 +83,11 @@ class Write:
 
     def decide(self, store: StoreReader) -> Writes | None:
         """What to store in this turn, if anything. Until `end_turn`, it may be called again to no harm."""
-        self._checked, self.awaits_remote_rules, started = Checked(), False, monotonic()
+        self._checked, self.awaits_remote_rules, started = Checked(), False, perf_counter()
+        self._lock_seconds, self._waits_since = self._lock_seconds + started - self._waits_since, started
         self._checked = self.checker.check(store, self.waiter, self.scopes if self.locks else [None])
-        self.check_seconds = monotonic() - started
+        self._waits_since = perf_counter()
+        self.check_seconds = self._waits_since - started
         self.awaits_remote_rules = self._checked.writes is not None and not self._adopt_remote_verdicts()
         return None if self.awaits_remote_rules or self.checker.dry_run else self._checked.writes
 
@@ -107,7 +111,7 @@ class Write:
             notify=False,
             sets_status=self.checker.edits.trusted,
         )
-        self.awaits_remote_rules, self._rounds = False, self._rounds + 1
+        self.awaits_remote_rules, self._rounds, self._waits_since = False, self._rounds + 1, perf_counter()
         if self.checker.dry_run or not all(each.allowed for each in self._remote_reviews):
             self._adopt_remote_verdicts()
             self.is_open = False
@@ -149,7 +153,10 @@ class Write:
         obj = self._checked.kept.get(key := review.request.key, review.request.object)
         if self._versions and key in self._versions:
             obj = with_metadata(obj, resource_version=self._versions[key])
-        return attrs.evolve(review, object=obj, committed=self._versions is not None)
+        committed = self._versions is not None
+        return attrs.evolve(
+            review, object=obj, committed=committed, started=self._started, lock_seconds=self._lock_seconds
+        )
 
 
 def _scopes(wiring: Wiring, reach: Reach, by_value: bool) -> set[str | None]:

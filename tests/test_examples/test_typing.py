@@ -13,7 +13,7 @@ SOURCE = """
 from collections.abc import AsyncIterator, Iterator
 from typing import assert_type
 
-from admission import ControlPlane, Gate, Request, pipeline_for, rules
+from admission import AsyncControlPlane, ControlPlane, Gate, Request, pipeline_for, rules
 from api_types import Resource
 from docs.examples.dbaas.kinds import KINDS, Cluster, Project
 from fault import Fault, Invalid
@@ -22,6 +22,12 @@ def plain(request: Request[Cluster], plane: ControlPlane) -> None:
     assert_type(request.object.spec.nodes, int)
     assert_type(plane.get(Cluster, "a", "b").spec.nodes, int)
     print(request.object.spec.nodez)  # wrong
+
+async def awaited(plane: AsyncControlPlane, cluster: Cluster) -> None:
+    assert_type(await plane.create(cluster, dry_run=True), Cluster)
+    print((await plane.get(Cluster, "a", "b")).spec.nodez)  # wrong
+    async for event in plane.watch(Cluster, "a"):
+        assert_type(event.object, Cluster)
 
 @rules.validator(Cluster)
 def validating(request: Request[Cluster]) -> Iterator[Fault]:
