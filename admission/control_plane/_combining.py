@@ -125,15 +125,25 @@ class Combination:
         return self._give_up() if reads.failure else self.commit()
 
     def cut_off(self, slower_than: float) -> bool:
-        """Take the transaction from a slow check, if it holds up others. If so, the caller must `commit` it."""
+        """Take the transaction from a slow check, if it holds up others. If so, the caller must `commit` it.
+
+        Writes of its own lane could not pass it anyway. They go back to the queue, where they can time out.
+        """
         if (checking := self._checking) is None or monotonic() - checking[1] < slower_than or self._store.is_closed:
             return False
-        holds_up_others = self._decided or any(each.lane != checking[0].lane for each in self._unchecked)
-        if not (holds_up_others and self._store.lock.acquire(blocking=False)):
+        if not self._store.lock.acquire(blocking=False):
             return False
-        self._store.is_closed = is_cut_off = self._checking is checking
-        self._store.lock.release()
-        return is_cut_off
+        try:
+            if self._checking is not checking:
+                return False
+            if self._decided or any(each.lane != checking[0].lane for each in self._unchecked):
+                self._store.is_closed = True
+            else:
+                self._again(self._unchecked)
+                self._unchecked = []
+            return self._store.is_closed
+        finally:
+            self._store.lock.release()
 
     def commit(self) -> Sequence[Turn]:
         try:

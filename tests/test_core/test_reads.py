@@ -28,7 +28,7 @@ def test_any_store_offers_all_four_reads(reader):
 
 
 @pytest.mark.parametrize(
-    ("reader", "calls"), [(ListOnly, {"list": 1}), (stored, {"get": 1, "list": 1, "count": 1, "referrers": 2})]
+    ("reader", "calls"), [(ListOnly, {"list": 1}), (stored, {"get": 1, "list": 1, "count": 1, "referrers": 1})]
 )
 def test_gaps_are_filled_from_one_list_a_kind(reader, calls):
     def read_all(request):
