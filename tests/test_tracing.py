@@ -73,7 +73,8 @@ def test_writes_that_commit_together_are_each_under_their_own_callers_span(provi
         await asyncio.gather(*(create(f"d{number}") for number in range(30)))
 
     asyncio.run(main())
-    assert len(writes := called(spans, "create Disk")) == 30
+    writes = called(spans, "create Disk")
+    assert len(writes) == 30
     for write in writes:
         assert write.parent.span_id == called(spans, write.attributes["admission.name"])[0].context.span_id
         assert write.attributes["admission.committed"]

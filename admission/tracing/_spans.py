@@ -1,16 +1,9 @@
-"""Writes as OpenTelemetry spans."""
-
 import time
 from typing import Any
 
+from opentelemetry import trace
+
 from admission._core import Outcome, Review, Step
-
-try:
-    from opentelemetry import trace
-except ImportError as error:
-    raise ImportError("tracing needs the tracing extra: pip install '.[tracing]'", name=error.name) from None
-
-__all__ = ["Tracing"]
 
 _MOST_WRITES, _LONGEST_NAME = 20, 400
 
