@@ -163,7 +163,7 @@ def server(kube, tmp_path_factory):
     plugin.write_text(PLUGIN)
     access = [f"--server=https://127.0.0.1:{kube.port}", f"--certificate-authority={kube.certificate}"]
     command = [program("kubectl"), *access, f"--token={kube.token}", f"--cache-dir={plugin.parent}", "apply", "-f", "-"]
-    printed = run("schema", "--crd", "--plugin", str(plugin)).stdout
+    printed = run("schema", "--crd", "--builtin", "--plugin", str(plugin)).stdout
     applied = subprocess.run(command, input=printed, text=True, capture_output=True, env={"KUBECONFIG": os.devnull})
     assert (applied.returncode, applied.stderr) == (0, "")
     others = [each for each in KINDS if each not in (*BUNDLED, Service)]
