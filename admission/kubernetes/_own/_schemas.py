@@ -83,7 +83,10 @@ def _amended(schema: Schema, steps: list[str], change: Mapping[str, Any]) -> Sch
     member = _amended(schema["properties"][step], rest, change)
     if change.get("required") and not rest:
         member, schema = _without_default(member), schema | {"required": (*schema.get("required", ()), step)}
-        member |= {"nullable": False, OMITS_EMPTY: member.get("type") in ("array", "string")}
+        member |= {
+            "nullable": False,
+            OMITS_EMPTY: member.get("type") in ("array", "string") or "additionalProperties" in member,
+        }
     return schema | {"properties": {**schema["properties"], step: member}}
 
 
