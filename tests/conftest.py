@@ -48,7 +48,8 @@ def kube():
 
 @pytest.fixture
 def postgres_url(postgres):
-    return postgres.database()
+    yield (url := postgres.database())
+    postgres.drop(url)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

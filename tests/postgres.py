@@ -55,6 +55,12 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{server}/{name}"
 
+    def drop(self, url):
+        """A database is 300 files, which are quick to remove only while they have not reached the disk."""
+        server, name = url.rsplit("/", 1)
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
 
 @contextlib.contextmanager
 def running_postgres(durable=False):
