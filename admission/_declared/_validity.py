@@ -1,11 +1,11 @@
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from admission._core import Batch, Change, Request, StoreView, Validating
 from admission._declared._relation import Relation
 from admission._storage import Lookup
-from api_types import Resource
+from api_types import Reference, Resource
 from api_types._internal import Graph, Key, Mention, Unreadable, describe, key_of, render, same_kind, spell_cycle
 from fault import Fault, Invalid
 from fault._wording import printable, quote
@@ -16,7 +16,7 @@ class ReferenceValidity(Validating):
 
     def __init__(self, name: str, relations: Sequence[Relation], declared: Sequence[Relation]) -> None:
         self.name, self.kinds, self.relations = name, (relations[0].source,), relations
-        self._acyclic = [each for each in declared if each.reference.acyclic]
+        self.acyclic = [each for each in declared if each.reference.acyclic]
 
     def lookups(self, change: Change) -> Iterator[Lookup]:
         if (obj := change.new) is None:
@@ -24,8 +24,12 @@ class ReferenceValidity(Validating):
         for relation in self.relations:
             yield from relation.target_lookups(obj)
         if self._has_edges(obj):
-            for relation in self._acyclic:
+            for relation in self.acyclic:
                 yield from relation.referrer_lookups(obj)
+
+    def mentions(self, reference: Reference, request: Request[Resource]) -> Iterable[Mention]:
+        """Those to check."""
+        return reference.mentions(request.object)
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         obj, old, others = request.object, request.old, request.store
@@ -36,7 +40,7 @@ class ReferenceValidity(Validating):
             reference = relation.reference
             before = set() if old is None else {each.value for each in reference.mentions(old)}
             found: dict[str, tuple[Resource | None, set[str]]] = {}
-            for mention in reference.mentions(obj):
+            for mention in self.mentions(reference, request):
                 if mention.value not in found:
                     target = relation.resolve(others, obj, mention.value)
                     found[mention.value] = target, set() if target is None else relation.items(target)
@@ -57,7 +61,7 @@ class ReferenceValidity(Validating):
             yield from self._cycles(request, new_edges)
 
     def _is_referenced(self, others: StoreView, obj: Resource) -> bool:
-        for each in self._acyclic:
+        for each in self.acyclic:
             if same_kind(each.target, type(obj)) and next(each.candidates(others, obj), None) is not None:
                 return True
         return False
@@ -87,7 +91,7 @@ class ReferenceValidity(Validating):
         def successors(key: Key) -> Iterator[Key]:
             node = reached.pop(key) if key in reached else end.get(*key)  # in a batch, a walk may start at any member
             assert node is not None
-            for relation in self._acyclic:
+            for relation in self.acyclic:
                 for mention in relation.reference.mentions(node) if same_kind(relation.source, key[0]) else ():
                     target = relation.resolve(end, node, mention.value)
                     if target is not None and may_return(found := key_of(target)):
@@ -102,7 +106,7 @@ class ReferenceValidity(Validating):
             holder
             for obj in members.values()
             if obj is not None and self._has_edges(obj)
-            for each in self._acyclic
+            for each in self.acyclic
             if same_kind(each.target, type(obj))
             for holder in each.candidates(stored, obj)
         )
@@ -112,7 +116,7 @@ class ReferenceValidity(Validating):
             return True
 
     def _has_edges(self, obj: Resource) -> bool:
-        return any(same_kind(each.source, type(obj)) and each.reference.mentions(obj) for each in self._acyclic)
+        return any(same_kind(each.source, type(obj)) and each.reference.mentions(obj) for each in self.acyclic)
 
 
 def _by_namespace(batch: Batch) -> Mapping[str | None, Mapping[Key, Resource | None]]:

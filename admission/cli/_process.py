@@ -20,6 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fault import Unavailable
 
 _GRACE_SECONDS = 30
+_IDLE_SECONDS = 120  # Go keeps a connection for 90, and does not retry a POST on one that we have just closed
 _EXIT_SECONDS = 2  # after those, to answer the requests that are left and to close the store
 _log = logging.getLogger("admission.server")
 
@@ -113,6 +114,7 @@ def run_until_stopped(
         access_log=False,
         proxy_headers=False,
         server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=_GRACE_SECONDS,
         **options,
     )

@@ -1,17 +1,17 @@
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
 from admission.cli._errors import CannotRun, require_unix, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Group, Sources, not_blank, settings_for, warn, with_settings
+from admission.cli._schema import print_manifests
 from admission.config import SETTINGS, Config, attribute, flag_of
 
 _NAME = "admission-webhook"
@@ -19,9 +19,18 @@ _SERVING = ("host", "port", "metrics_port", "token_file", "tls", "tls_cert", "tl
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
+def _read_token(context: click.Context, parameter: click.Parameter, file: str | None) -> str | None:
+    return None if file is None else Path(file).read_text(encoding="utf-8-sig", errors="replace").strip()
+
+
+def _token_option(name: str, text: str) -> Callable[[Any], Any]:
+    return click.option("--path-token-file", name, type=_FILE, callback=_read_token, help=text)
+
+
 @click.group(cls=Group, invoke_without_command=True, subcommand_metavar="[manifests]")
 @click.option("--kubeconfig", metavar="FILE", envvar="KUBECONFIG", help="The cluster's kubeconfig. A pod needs none.")
 @click.option("--client-ca", type=_FILE, help="Answer only callers with a certificate that these authorities signed.")
+@_token_option("path_token", "Answer only at paths that start with the token in this file.")
 @click.option(
     "--lease",
     default=_NAME,
@@ -64,11 +73,12 @@ def webhook(sources: Sources, client_ca: str | None, **options: Any) -> None:
 )
 @click.option("--url", help="The URL of a webhook outside the cluster. Only CRDs and configurations are printed.")
 @click.option("--ca-file", type=_FILE, help="The CA certificate that signed the webhook's certificate, in PEM.")
+@_token_option("token", "A file with the token that the paths start with. Without --url, the default is a new one.")
 @with_settings(*RULES)
 def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str | None, **options: Any) -> None:
     """Print the manifests that install the webhook in a cluster.
 
-    These are the CRDs, RBAC, a Service, a Deployment and the webhook configurations.
+    These are the CRDs, RBAC, a Secret, a Service, a Deployment and the webhook configurations.
     """
     with _needing_extras():
         from admission.kubernetes import Installation
@@ -79,10 +89,10 @@ def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str |
             namespace=name if namespace is None else namespace,
             authority=read_authorities(ca_file) if ca_file else None,
             arguments=[*_arguments(sources, config)],
-            **options,
+            **{key: value for key, value in options.items() if value is not None},
         )
         documents = [*installation.manifests(pipeline, kinds, warn)]
-    click.echo(as_yaml(documents), nl=False)
+    print_manifests(documents)
 
 
 def _arguments(sources: Sources, config: Config) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ipaddress
 import socket
 import ssl
 from collections.abc import Mapping
@@ -40,6 +41,9 @@ def run_webhook(sources: Sources, client_ca: str | None, options: Mapping[str, A
     tokens = configured_tokens(config)[1] if settings.token or settings.token_file else None
     if client_ca and not settings.tls:
         raise CannotRun(f"--client-ca needs TLS, which {config.named('tls')} turns off")
+    if not (tokens or client_ca or options["path_token"] is not None or _is_loopback(settings.host)):
+        advice = "give --path-token-file here and to the manifests, or --client-ca, or --token-file"
+        raise CannotRun(f"anyone who can reach {printable(settings.host)} could hold up the cluster's writes; {advice}")
     start_logging(config)
     with starting_up():
         app = create_webhook(pipeline, kinds, callers=tokens, registry=metrics.registry, **options)
@@ -59,6 +63,13 @@ def run_webhook(sources: Sources, client_ca: str | None, options: Mapping[str, A
         run_until_stopped(
             apps, tls.certificate, tls.key, lambda: click.echo(greeting), lambda: False, asyncio.Event(), **demands
         )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _demanding_certificates(authorities: str, port: int) -> dict[str, Any]:

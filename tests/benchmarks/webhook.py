@@ -50,7 +50,7 @@ class Side:
         good, bad = (
             self.create("Queue", "probe", "?dryRun=All", broker=each, deadLetter="q0") for each in ("main", "x")
         )
-        return good.status == 201 and bool(good.warnings if self.name == "yes" else bad.status == 422)
+        return good.status == 201 and bool(bad.warnings or bad.status == 422)
 
     @contextlib.contextmanager
     def running(self):

@@ -99,7 +99,7 @@ class Replica:
         self._log = Path(rig.kube.folder, f"webhook-{self.port}.log")
         settings = [f"--port={self.port}", f"--metrics-port={self.metrics_port}", f"--kubeconfig={rig.kubeconfig}"]
         settings += [f"--tls-cert={rig.kube.certificate}", f"--tls-key={rig.kube.key}", "--lease=hooks/queues"]
-        settings += [f"--hold-seconds={HOLD_SECONDS}", *options]
+        settings += [f"--hold-seconds={HOLD_SECONDS}", "--path-token-file=path-token", *options]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [*COMMAND, *PLUGIN, *settings], stdout=log, stderr=log, **_surroundings(rig.kube)
@@ -141,12 +141,15 @@ class Rig:
         self.kube, self._stack, self.active = kube, stack, None
         self.service, self.uplink = (stack.enter_context(serving(Relay(to))) for to in (None, kube.port))
         self.manifests = self._printed("--namespace=hooks")
+        secret = next(each for each in self.manifests if each["kind"] == "Secret")
+        Path(kube.folder, "path-token").write_text(secret["stringData"]["token"] + "\n")
         self.kubectl("apply", [DEFINITION, *(each for each in self.manifests if "Webhook" not in each["kind"])])
         settled = time.monotonic() + 5.5  # until then, the server delays each create of a new kind
         account = "/api/v1/namespaces/hooks/serviceaccounts/queues/token"
         self.kubeconfig = kube.kubeconfig(self.uplink.port, kube.request("POST", account, {}).body["status"]["token"])
         self.activate(self.start())
-        outside = self._printed(f"--url=https://127.0.0.1:{self.service.port}", f"--ca-file={kube.certificate}")
+        url = f"--url=https://127.0.0.1:{self.service.port}"
+        outside = self._printed(url, f"--ca-file={kube.certificate}", "--path-token-file=path-token")
         configurations = [*(each for each in outside if "WebhookConfiguration" in each["kind"]), self._sibling()]
         self.kubectl("apply", configurations)
         stack.callback(self.kubectl, "delete", configurations)
@@ -173,7 +176,7 @@ class Rig:
             assert answer.status == 201, answer.body
         return namespace
 
-    def kubectl(self, verb, documents, *options):
+    def kubectl(self, verb, documents, *options, status=0):
         command = [
             program("kubectl"),
             f"--kubeconfig={self.kube.kubeconfig()}",
@@ -182,7 +185,7 @@ class Rig:
         done = subprocess.run(
             [*command, verb, "-f-", *options], input=yaml.dump_all(documents), text=True, capture_output=True
         )
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == status, done.stderr
         return done
 
     def _printed(self, *options):

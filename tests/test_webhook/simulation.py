@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jsonpatch
 
 from admission import pipeline_for
+from admission.kubernetes._webhook._adapting import for_cluster
 from admission.kubernetes._webhook._answers import Answers
 from admission.kubernetes._webhook._checker import Checker
 from admission.kubernetes._webhook._ledger import Ledger, Tenure
@@ -58,7 +59,7 @@ class Sent(NamedTuple):
 class Simulation:
     def __init__(self, kinds=plugin.kinds, admissions=plugin.admissions, patience=1e-4, **options):
         self.kinds = {kind.kind: kind for kind in kinds}
-        self.pipeline, self._patience = pipeline_for(kinds, admissions, **options), patience
+        self.pipeline, self._patience = for_cluster(pipeline_for(kinds, admissions, **options), kinds), patience
         self.objects, self.events, self.now, self.position = {}, defaultdict(deque), 0.0, 1
         self.terminating, self._uids = set(), itertools.count()
         self.take_over(Tenure())
@@ -72,7 +73,7 @@ class Simulation:
     def another_thread(self):
         """It takes no turns with the others, as a write in another namespace does not."""
         kinds = [*self.kinds.values()]
-        return Answers(Checker(self.pipeline, kinds, self._ready, self, self._patience), self.pipeline, kinds)
+        return Answers(Checker(self.pipeline, kinds, self._ready, self, self._patience), self.pipeline, kinds, self)
 
     def _ready(self):
         if obstacle := self.ledger.obstacle():
@@ -156,6 +157,9 @@ class Simulation:
         found = (key for key in self.objects if key[0] == kind.kind and namespace in (None, key[1]))
         chosen = [key for key in found if name in (None, key[2])]
         return {key[1:]: int(self.objects[key]["metadata"]["resourceVersion"]) for key in chosen}, self.position
+
+    def document(self, kind, namespace, name):
+        return self.objects.get((kind.kind, namespace, name))
 
     def is_terminating(self, namespace):
         return namespace in self.terminating

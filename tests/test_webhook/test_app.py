@@ -1,5 +1,6 @@
 """The ASGI app before it has reached a cluster, and what it answers to bad input."""
 
+import http.server
 import json
 
 import attrs
@@ -8,11 +9,13 @@ from starlette.testclient import TestClient
 
 from admission import pipeline_for
 from admission.kubernetes import create_webhook
+from admission.kubernetes._webhook._api import Api, ApiError
 from admission.server import Token, Tokens
 from api_types import Reference, Resource
 from tests.postgres import free_port
 from tests.test_webhook import plugin
 from tests.test_webhook.plugin import Broker, Queue
+from tests.test_webhook.rig import serving
 from tests.test_webhook.simulation import Simulation, document, review_of
 
 PIPELINE = pipeline_for(plugin.kinds, plugin.admissions)
@@ -47,6 +50,13 @@ def test_without_its_cluster_it_is_alive_and_not_ready_and_refuses(client, path)
     assert answer["response"]["uid"] == review["request"]["uid"]
     assert answer["response"]["allowed"] is False
     assert answer["response"]["status"]["code"] == 503
+
+
+@pytest.mark.parametrize(("name", "allowed"), [("admission-webhook", True), ("other", False)])
+def test_before_it_is_ready_it_lets_its_own_lease_be_written(client, name, allowed):
+    lease = {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name}}
+    answer = client.post("/validate", json=review_of(None, lease, namespace="default"))
+    assert answer.json()["response"]["allowed"] is allowed
 
 
 def changed(**fields):
@@ -97,6 +107,45 @@ def test_only_a_writers_token_may_ask(kubeconfig):
         assert client.post("/validate", json=review_of(None, QUEUE), headers=headers).status_code == status
 
 
+def test_with_a_path_token_only_the_probes_answer_without_it(kubeconfig):
+    client = TestClient(create_webhook(PIPELINE, plugin.kinds, kubeconfig=kubeconfig, path_token="a" * 32))
+    for prefix, status in (("", 404), ("/" + "b" * 32, 404), ("/é", 404), ("/" + "a" * 32, 200)):
+        for endpoint in ("mutate", "validate"):
+            assert client.post(f"{prefix}/{endpoint}", json=review_of(None, QUEUE)).status_code == status
+    assert client.get("/healthz").status_code == 200
+
+
+def test_a_token_file_is_trimmed_and_read_again(kubeconfig):
+    class Echo(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + json.dumps(self.headers["Authorization"]).encode())
+
+    with serving(http.server.HTTPServer(("127.0.0.1", 0), Echo)) as server:
+        config = json.loads(kubeconfig.read_text())
+        config["clusters"][0]["cluster"]["server"] = f"http://127.0.0.1:{server.server_port}"
+        config["users"][0]["user"] = {"tokenFile": "token"}
+        kubeconfig.write_text(json.dumps(config))
+        (file := kubeconfig.with_name("token")).write_text("first\n")
+        api = Api(kubeconfig)
+        for written, sent in (("first\n", "first"), (" second\r\n", "second"), ("", "second")):
+            file.write_text(written)
+            assert api.get("/") == f"Bearer {sent}"
+        file.write_text("hunter2\nmore")
+        with pytest.raises(ApiError) as caught:
+            api.get("/")
+        assert "hunter2" not in str(caught.value)
+
+
+def test_a_failure_to_connect_names_the_server_and_the_cause(kubeconfig):
+    with pytest.raises(ApiError, match=r"at http://127\.0\.0\.1:\d+ cannot be reached: .*Connection refused"):
+        Api(kubeconfig).get("/")
+    config = json.loads(kubeconfig.read_text())
+    config["clusters"][0]["cluster"] = {"server": "https://127.0.0.1:1", "certificate-authority": "lost.crt"}
+    kubeconfig.write_text(json.dumps(config))
+    with pytest.raises(ValueError, match=r"File does not exist: .*lost\.crt"):
+        Api(kubeconfig)
+
+
 def test_an_empty_collection_of_callers_lets_nobody_ask(kubeconfig):
     class Callers(dict):
         def authenticate(self, request):
@@ -107,7 +156,15 @@ def test_an_empty_collection_of_callers_lets_nobody_ask(kubeconfig):
 
 
 @pytest.mark.parametrize(
-    "options", [{"lease": "A"}, {"lease": "a/"}, {"lease": "a/b/c"}, {"hold_seconds": 0}, {"lease_seconds": 0}]
+    "options",
+    [
+        {"lease": "A"},
+        {"lease": "a/"},
+        {"lease": "a/b/c"},
+        {"hold_seconds": 0},
+        {"lease_seconds": 0},
+        {"path_token": ""},
+    ],
 )
 def test_a_setting_that_cannot_work_is_refused_at_once(kubeconfig, options):
     with pytest.raises(ValueError, match="must"):

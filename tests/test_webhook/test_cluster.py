@@ -1,13 +1,16 @@
 """The command behind a real kube-apiserver, with etcd and the controller manager."""
 
 import contextlib
+import http.client
 import json
 import signal
 import ssl
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +18,8 @@ from admission.kubernetes._webhook._api import Api
 from admission.kubernetes._webhook._lease import Lease
 from admission.kubernetes._webhook._ledger import Ledger, Tenure
 from admission.kubernetes._webhook._watching import Watcher
-from tests.kube import eventually
+from tests.kube import CRDS, eventually, spawned
+from tests.test_webhook.cluster_plugin import NOT_INSTALLED
 from tests.test_webhook.plugin import Queue
 from tests.test_webhook.rig import LEASE_SECONDS, SLOW_SECONDS, Rig
 
@@ -95,6 +99,65 @@ def test_a_crds_kind_and_one_of_kubernetes_own_have_rules(rig):
         rig.kube.request("POST", f"/apis/{newer['apiVersion']}/namespaces/{team.name}/consumers", newer).status == 403
     )
     assert rig.kube.request("DELETE", f"{templates}/a").status == 409
+
+
+def own(team, api_version, kind, **fields):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "web", "namespace": team.name}} | fields
+
+
+def deployment(team, **pod):
+    template = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "a:1"}]} | pod}
+    return own(team, "apps/v1", "Deployment", spec={"selector": {"matchLabels": {"a": "b"}}, "template": template})
+
+
+def test_a_rule_on_replicas_refuses_kubectl_scale(rig):
+    web = [deployment(team := rig.namespace())]
+    rig.kubectl("create", web)
+    assert "spec.replicas: must be at most 5" in rig.kubectl("scale", web, "--replicas=50", status=1).stderr
+    rig.kubectl("scale", web, "--replicas=5")
+    assert rig.kubectl("get", web, "-ojsonpath={.spec.replicas}").stdout == "5"
+    team.create("Consumer", "a")
+    assert [team.patch("consumers/a/scale", spec={"replicas": n}).status for n in (4, 3, 0)] == [403, 200, 200]
+
+
+def test_a_pods_rules_meet_its_eviction_its_resizing_and_its_ephemeral_containers(rig):
+    base = f"/api/v1/namespaces/{(team := rig.namespace()).name}"
+    rig.kube.request("POST", f"{base}/serviceaccounts", {"metadata": {"name": "default"}})
+    container = {"name": "a", "image": "a:1", "resources": {"requests": {"cpu": "1"}}}
+    changes = {
+        "ephemeralcontainers": {"ephemeralContainers": [{"name": "b", "image": "b:1"}]},
+        "resize": {"containers": [{"name": "a", "resources": {"requests": {"cpu": "2"}}}]},
+    }
+    for name, statuses in (("precious", [403, 403, 403]), ("plain", [200, 200, 201])):
+        pod = {"metadata": {"name": name, "labels": {name: "yes"}}, "spec": {"containers": [container]}}
+        assert rig.kube.request("POST", f"{base}/pods", pod).status == 201
+        merging = {"Content-Type": "application/strategic-merge-patch+json"}
+        answers = [
+            rig.kube.request("PATCH", f"{base}/pods/{name}/{k}", {"spec": v}, merging) for k, v in changes.items()
+        ]
+        eviction = own(team, "policy/v1", "Eviction", metadata={"name": name})
+        answers.append(rig.kube.request("POST", f"{base}/pods/{name}/eviction", eviction))
+        assert [each.status for each in answers] == statuses, answers
+
+
+def test_kubectl_diff_passes_a_new_config_map_with_its_deployment(rig):
+    web = deployment(team := rig.namespace(), volumes=[{"name": "a", "configMap": {"name": "web"}}])
+    diff = rig.kubectl("diff", both := [own(team, "v1", "ConfigMap"), web], status=1)  # which means that they differ
+    assert "+kind: ConfigMap" in diff.stdout and "+kind: Deployment" in diff.stdout
+    assert diff.stderr.startswith("Warning: ") and "there is no ConfigMap" in diff.stderr
+    assert "there is no ConfigMap" in rig.kubectl("apply", [web], status=1).stderr
+    rig.kubectl("apply", both)
+
+
+def test_a_missing_crd_stops_only_the_writes_that_need_it_until_it_is_installed(rig):
+    team = rig.namespace()
+    assert team.create("Consumer", "a").status == 201
+    assert team.create("Consumer", "b", archive="x").body["details"]["causes"][0]["reason"] == "kind-not-served"
+    assert rig.kube.request("POST", CRDS, NOT_INSTALLED).status == 201
+    eventually(lambda: team.create("Consumer", "b", archive="x").status == 422, "it never listed the new kind")
+    assert rig.kube.request("DELETE", f"{CRDS}/{NOT_INSTALLED['metadata']['name']}").status == 200
+    eventually(lambda: "kind-not-served" in str(team.create("Consumer", "b", archive="x").body), "it never noticed")
+    assert team.create("Consumer", "b").status == 201
 
 
 def cycle(team):
@@ -186,6 +249,15 @@ def test_a_delete_that_has_no_rules_frees_the_quota_at_once(rig):
         assert team.request("DELETE", f"topics/{name}").status == 200
 
 
+def test_an_idle_connection_stays_open(rig):
+    tls = ssl.create_default_context(cafile=rig.kube.certificate)
+    with contextlib.closing(http.client.HTTPSConnection("127.0.0.1", rig.active.port, context=tls)) as connection:
+        for pause in (0, 5.5):  # uvicorn's own limit is five seconds
+            time.sleep(pause)
+            connection.request("GET", "/healthz")
+            assert connection.getresponse().read() == b"ok"
+
+
 def test_a_write_that_another_webhook_refuses_holds_up_only_conflicting_ones_and_only_for_a_while(rig):
     team = rig.namespace()
     assert team.queue("a", size=8, metadata={"labels": {"sibling": "refuse"}}).status == 418
@@ -213,9 +285,18 @@ def test_a_remote_rule_keeps_no_other_write_waiting(rig, pool):
     assert far.result().status == 403
 
 
-def test_the_controllers_delete_a_namespace_and_leave_no_dangling_reference(rig):
+@pytest.fixture
+def kopf(rig):
+    operator = Path(__file__).with_name("kopf_operator.py")
+    command = [sys.executable, "-m", "kopf", "run", "--standalone", "--all-namespaces", str(operator)]
+    with spawned(command, rig.kube.folder, KUBECONFIG=rig.kube.kubeconfig()):
+        yield
+
+
+def test_the_controllers_delete_a_namespace_with_kopfs_finalizers_and_leave_no_dangling_reference(rig, kopf):
     doomed, owned = rig.namespace("a"), rig.namespace()
-    doomed.queue("b", deadLetter="a")
+    doomed.queue("b", deadLetter="a", metadata={"labels": {"tidied": "yes"}})
+    eventually(lambda: doomed.queues()["b"]["metadata"].get("finalizers"), "kopf never added its finalizer")
     topic = owned.create("Topic", "owner").body
     owner = {key: topic[key] for key in ("apiVersion", "kind")} | {
         key: topic["metadata"][key] for key in ("name", "uid")

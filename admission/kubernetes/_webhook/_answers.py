@@ -10,12 +10,14 @@ import attrs
 from admission._core import Pipeline, Review
 from admission.control_plane import generated_name
 from admission.kubernetes._webhook._checker import Checker
+from admission.kubernetes._webhook._live import Live
 from admission.kubernetes._webhook._patch import patch_for, without_unsent
 from admission.kubernetes._webhook._question import Question
+from admission.kubernetes._webhook._subresources import replicas_in, replicas_path
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
-from api_types._internal import Unreadable, assemble, kind_info, parse, provenance, same, unchanged, with_metadata
+from api_types._internal import Unreadable, assemble, at, kind_info, parse, provenance, same, unchanged, with_metadata
 from fault import Fault, Internal
 
 _Decision = tuple[Review[Any], list[dict[str, Any]]]
@@ -25,21 +27,21 @@ _Decision = tuple[Review[Any], list[dict[str, Any]]]
 class Answers:
     """Its methods never raise: whatever goes wrong is a denial."""
 
-    def __init__(self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> None:
-        self._checker, self._pipeline = checker, pipeline
+    def __init__(self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]], live: Live) -> None:
+        self._checker, self._pipeline, self._live = checker, pipeline, live
         self._kinds = {kind_info(kind).name: kind for kind in kinds}
 
     def mutate(self, question: Question) -> dict[str, Any]:
-        return self._answer(question, lambda write: self._mutate(write, question.sent))
+        return self._answer(question, lambda write: self._mutate(write, question), is_raw=True)
 
     def validate(self, question: Question) -> dict[str, Any]:
-        return self._answer(question, lambda write: (self._checker.validate(write), []))
+        return self._answer(question, lambda write: (self._checker.validate(write), []), is_raw=False)
 
-    def _answer(self, question: Question, decide: Callable[[Write], _Decision]) -> dict[str, Any]:
+    def _answer(self, question: Question, decide: Callable[[Write], _Decision], *, is_raw: bool) -> dict[str, Any]:
         access = None
         try:
             access = Access("update", kind := question.kind_among(self._kinds), name=question.name)
-            review, patch = decide(question.write(kind))
+            review, patch = decide(question.write(kind, self._live, is_raw=is_raw))
         except Exception as error:
             return _denial(error, access)
         self._pipeline.notify([review])
@@ -52,9 +54,11 @@ class Answers:
             answer |= {"patchType": "JSONPatch", "patch": base64.b64encode(json.dumps(patch).encode()).decode()}
         return answer | {"auditAnnotations": {"review-id": review.id}}
 
-    def _mutate(self, write: Write, sent: dict[str, Any] | None) -> _Decision:
-        if write.new is None or sent is None:
+    def _mutate(self, write: Write, question: Question) -> _Decision:
+        if write.new is None or (sent := question.sent) is None:
             return self._checker.mutate(write), []
+        if question.subresource == "scale":
+            return self._mutate_scale(write, sent)
         if write.new.metadata.name:
             return self._mutate_object(write, write.new, sent)
         # The server makes the name only after this. So the rules get one of ours, which stays if the result needs it.
@@ -64,6 +68,13 @@ class Answers:
         )
         naming = {"op": "add", "path": "/metadata/name", "value": review.request.name}
         return review, patch if patch == other or not review.allowed else [*patch, naming]
+
+    def _mutate_scale(self, write: Write, scale: dict[str, Any]) -> _Decision:
+        """A Scale can carry no change but that of the replicas."""
+        review = self._checker.mutate(write)
+        replicas = at(review.object.to_dict(), replicas_path(write.key[0])) or 0
+        is_changed = review.allowed and replicas != replicas_in(scale)
+        return review, [{"op": "add", "path": "/spec", "value": {"replicas": replicas}}] if is_changed else []
 
     def _mutate_object(self, write: Write, before: Resource, sent: dict[str, Any]) -> _Decision:
         review = self._checker.mutate(attrs.evolve(write, new=_normalized(before, write.old)))

@@ -5,6 +5,7 @@ it cannot parse, and retries after a 410 as if nothing had been missed.
 """
 
 import contextlib
+import functools
 import json
 import os
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from typing import Any
 
 import urllib3
 from kubernetes import client, config
+from kubernetes.config.kube_config import KubeConfigMerger
 from kubernetes.watch.watch import iter_resp_lines
 
 from admission.kubernetes._export import plural_of
@@ -27,6 +29,7 @@ _PAGE = 500
 _SECONDS = 30.0
 _SLACK = 5.0  # after which a watch that should have ended counts as broken
 _MOST_CONNECTIONS = 100
+_SAFE_TO_QUOTE = ("File does not exist", "Invalid kube-config file. No configuration found")
 
 
 class ApiError(Unavailable):
@@ -46,11 +49,12 @@ class Api:
             if kubeconfig is None:
                 config.load_incluster_config(settings)
             else:
-                config.load_kube_config(os.fspath(kubeconfig), client_configuration=settings, persist_config=False)
+                _load(os.fspath(kubeconfig), settings)
             self.own_namespace = "default" if kubeconfig else _OWN_NAMESPACE.read_text().strip()
-        except Exception as error:  # a parser's own text may quote a token
+        except Exception as error:
             why = f"{kubeconfig} is not a usable kubeconfig" if kubeconfig else "this is no pod, so give a kubeconfig"
-            raise ValueError(f"{why} ({type(error).__name__})") from None
+            raise ValueError(f"{why} ({_cause(error)})") from None
+        self._server = settings.host.rpartition("@")[2]
         self._client = client.ApiClient(settings)
 
     def call(self, method: str, path: str, body: Any = None, seconds: float = _SECONDS) -> Any:
@@ -104,7 +108,35 @@ class Api:
                     raise _refusal(response.status, json.loads(response.data) if is_json else {})
                 yield response
         except (urllib3.exceptions.HTTPError, client.ApiException, OSError, ValueError) as error:
-            raise ApiError(f"the API server cannot be reached ({type(error).__name__})") from None
+            raise ApiError(f"the API server at {self._server} cannot be reached: {_cause(error)}") from None
+
+
+def _load(kubeconfig: str, settings: client.Configuration) -> None:
+    """The client reads a `tokenFile` only once, and keeps its line break."""
+    config.load_kube_config(kubeconfig, client_configuration=settings, persist_config=False)
+    merged = KubeConfigMerger(kubeconfig).config
+    name = merged["contexts"].get_with_name(merged["current-context"])["context"].safe_get("user")
+    user = merged["users"].get_with_name(name, safe=True)
+    if user is not None and (file := (user.safe_get("user") or {}).get("tokenFile")):
+        hook: Any = functools.partial(_read_token, Path(user.path).absolute().parent / file)
+        settings.refresh_api_key_hook = hook
+        settings.api_key.setdefault("BearerToken", "")  # or the hook is never called
+
+
+def _read_token(file: Path, settings: client.Configuration) -> None:
+    """While the file is being replaced, the last token stays."""
+    with contextlib.suppress(OSError):
+        if token := file.read_text(encoding="utf-8-sig").strip():
+            settings.api_key["BearerToken"] = f"Bearer {token}"
+
+
+def _cause(error: BaseException) -> str:
+    """What the system said. The text of any other error, such as a parser's, may quote a token."""
+    chain = [error]
+    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
+        chain.append(inner)
+    said = [each for each in chain if isinstance(each, OSError) or str(each).startswith(_SAFE_TO_QUOTE)]
+    return printable(str(said[-1])) if said else type(error).__name__
 
 
 def path_of(kind: type[Resource], namespace: str | None = None) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import hmac
 import logging
 import os
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -15,13 +16,13 @@ from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
 from admission._core import Identity, Pipeline
+from admission.kubernetes._webhook._adapting import for_cluster
 from admission.kubernetes._webhook._answers import Answers
 from admission.kubernetes._webhook._api import Api
 from admission.kubernetes._webhook._checker import Checker
 from admission.kubernetes._webhook._lease import Lease
 from admission.kubernetes._webhook._live import LiveCluster
-from admission.kubernetes._webhook._options import DEFAULT_NAME, HOLD_SECONDS, LEASE_SECONDS, check_name
-from admission.kubernetes._webhook._parts import for_cluster
+from admission.kubernetes._webhook._options import DEFAULT_NAME, HOLD_SECONDS, LEASE_SECONDS, check_name, check_token
 from admission.kubernetes._webhook._question import HEAD, Question
 from admission.kubernetes._webhook._replica import Replica
 from admission.server import Access, Authenticator, Authorizer, Endpoint, Guard, json_response, read_body
@@ -46,15 +47,16 @@ def create_webhook(
     lease: str = DEFAULT_NAME,
     lease_seconds: int = LEASE_SECONDS,
     hold_seconds: float = HOLD_SECONDS,
+    path_token: str | None = None,
     callers: Callers | None = None,
     registry: CollectorRegistry | None = None,
 ) -> "Webhook":
     """Return an ASGI app that serves `pipeline` to a cluster at `/mutate` and `/validate`, and watches `kinds` there.
 
     Without a `kubeconfig` it uses the pod's service account. `lease` is a name or `NAMESPACE/NAME`, which all replicas
-    must share. `hold_seconds` must be longer than any write can take. `callers` is both an authenticator and an
-    authorizer, such as `Tokens`. Without it, anyone who can reach the port may call. A configuration that cannot work
-    raises ValueError.
+    must share. `hold_seconds` must be longer than any write can take. With a `path_token`, each path starts with
+    `/TOKEN`. `callers` is both an authenticator and an authorizer, such as `Tokens`. With neither, anyone who can reach
+    the app may call. A configuration that cannot work raises ValueError.
     """
     kinds = tuple(Kinds(kinds))
     if not (0 < hold_seconds <= 86_400 and 1 <= lease_seconds <= 86_400):
@@ -62,6 +64,8 @@ def create_webhook(
     namespace, _, name = lease.rpartition("/")
     for each in filter(None, (namespace, name or " ")):
         check_name(each)
+    if path_token is not None:
+        check_token(path_token)
     pipeline = for_cluster(pipeline, kinds)
     for kind in kinds:
         for reference in (each for each in kind.references if each.on_delete == "cascade"):
@@ -70,16 +74,19 @@ def create_webhook(
     replica = Replica(
         api, Lease(api, namespace or api.own_namespace, name, lease_seconds, hold_seconds), kinds, hold_seconds
     )
-    answers = Answers(Checker(pipeline, kinds, replica.ledger, LiveCluster(api)), pipeline, kinds)
+    live = LiveCluster(api)
+    answers = Answers(Checker(pipeline, kinds, replica.ledger, live), pipeline, kinds, live)
     guard = None if callers is None else Guard(callers, callers)
-    return Webhook(replica, answers, guard, registry or CollectorRegistry())
+    return Webhook(replica, answers, path_token, guard, registry or CollectorRegistry())
 
 
 class Webhook:
     """It takes part in the election during the ASGI lifespan, or inside `with`."""
 
-    def __init__(self, replica: Replica, answers: Answers, guard: Guard | None, registry: CollectorRegistry) -> None:
-        self._replica, self._guard = replica, guard
+    def __init__(
+        self, replica: Replica, answers: Answers, token: str | None, guard: Guard | None, registry: CollectorRegistry
+    ) -> None:
+        self._replica, self._token, self._guard = replica, token, guard
         self._threads: anyio.CapacityLimiter | None = None
         counter = Counter("admission_webhook_answers", "Reviews, by status.", ("endpoint", "code"), registry=registry)
         self._counter = functools.cache(counter.labels)
@@ -89,8 +96,9 @@ class Webhook:
         Gauge("admission_webhook_ready", "1 on the active replica.", registry=registry).set_function(
             lambda: self._obstacle() is None
         )
+        prefix = "" if token is None else "/{token}"
         routes = [
-            Route(f"/{name}", Endpoint(functools.partial(self._review, name, answer), guard), methods=["POST"])
+            Route(f"{prefix}/{name}", Endpoint(functools.partial(self._review, name, answer), guard), methods=["POST"])
             for name, answer in (("mutate", answers.mutate), ("validate", answers.validate))
         ]
         routes += [Route("/healthz", PlainTextResponse("ok")), Route("/readyz", self._readiness)]
@@ -119,12 +127,18 @@ class Webhook:
     async def _review(
         self, endpoint: str, answer: Callable[[Question], dict[str, Any]], request: Request, caller: Identity
     ) -> Response:
+        if self._token and not hmac.compare_digest(request.path_params["token"].encode(), self._token.encode()):
+            return await _no_route(request, caller)
         if self._guard:
             await self._guard.require(caller, Access("create"))
         body = await read_body(request, _LARGEST_REVIEW)
 
         def respond() -> Response:
-            response = answer(question := Question(_parsed(body.object)))
+            question = Question(_parsed(body.object))
+            # It is not ready until it has written its own Lease, so no rule on Leases may apply to that one.
+            response: dict[str, Any] = (
+                {"allowed": True} if question.is_about_lease(*self._replica.lease_place) else answer(question)
+            )
             self._counter(endpoint, response.get("status", {}).get("code", 200)).inc()
             return json_response(HEAD | {"response": {"uid": question.uid} | response})
 
@@ -151,4 +165,5 @@ def _parsed(parse: Callable[[], dict[str, Any]]) -> dict[str, Any]:
 
 
 async def _no_route(request: Request, caller: Identity) -> Response:
-    raise NotFound("this port serves /mutate, /validate, /healthz and /readyz", code="no-such-route")
+    served = "/healthz and /readyz, and /mutate and /validate after its path token, if it has one"
+    raise NotFound(f"this port serves {served}", code="no-such-route")

@@ -114,6 +114,8 @@ class Checker:
         If a pending write decides it, that gets a little time to settle. After that the server may decide.
         """
         ledger, (kind, namespace, name) = self._ledger(), write.key
+        if obstacle := ledger.obstacle(kind):
+            raise obstacle
         mirror, place, deadline = ledger[kind], (namespace, name), ledger.clock() + self._patience
 
         def is_certain() -> bool:

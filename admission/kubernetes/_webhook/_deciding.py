@@ -48,7 +48,7 @@ def _try(
         if outcomes := write.outcomes() if verdict.admits else ():
             turn.take()
         with ledger.lock:
-            if obstacle := ledger.obstacle():
+            if obstacle := ledger.obstacle(write.key[0], *(read.kind for read in worlds.reads)):
                 raise obstacle
             if worlds.still_cover_all():
                 if outcomes:

@@ -27,6 +27,7 @@ class Lease:
     def __init__(self, api: Api, namespace: str, name: str, seconds: int, hold_seconds: float) -> None:
         self._api, self._seconds, self._hold_seconds = api, seconds, hold_seconds
         self._collection, self._name = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases", name
+        self.place = namespace, name
         self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self._seen: Any = None
         self._seen_since: float | None = None

@@ -50,11 +50,15 @@ class Ledger:
         with self.lock:
             return self.lock.wait_for(condition, max(0.0, deadline - self.clock()))
 
-    def obstacle(self) -> Unavailable | None:
-        """Why no write may be admitted just now."""
+    def obstacle(self, *needed: type[Resource]) -> Unavailable | None:
+        """Why no write may be admitted just now, or none that needs these kinds."""
         if self.is_closed or not self.tenure.is_valid():
             return not_ready("this replica does not hold the Lease")
-        stale = next((each for each in self if not each.is_current), None)
+        for kind in needed:
+            if refusal := self[kind].refusal:
+                message = f"the webhook cannot list the {kind.plural} of {kind.api_version}: {refusal}"
+                return Unavailable(f"{message}; check that their CRD is installed", code="kind-not-served")
+        stale = next((each for each in self if not (each.is_current or each.refusal)), None)
         return not_ready(f"it is listing the {stale.kind.plural}") if stale else None
 
     def is_complete(self, mirror: Mirror) -> bool:

@@ -1,7 +1,7 @@
 """Asking the API server itself, where the cache cannot be relied on."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from admission.kubernetes._webhook._api import Api, path_of
 from admission.kubernetes._webhook._mirror import Place
@@ -14,6 +14,8 @@ class Live(Protocol):
         self, kind: type[Resource], namespace: str | None, name: str | None
     ) -> tuple[Mapping[Place, int], int]:
         """The `resourceVersion` of each object, or of the one with that name, and that of the list."""
+
+    def document(self, kind: type[Resource], namespace: str | None, name: str) -> dict[str, Any] | None: ...
 
     def is_terminating(self, namespace: str) -> bool: ...
 
@@ -31,6 +33,12 @@ class LiveCluster:
         found = (each["metadata"] for page in pages for each in page["items"] or ())
         versions = {(each.get("namespace"), each["name"]): int(each["resourceVersion"]) for each in found}
         return versions, int(pages[0]["metadata"]["resourceVersion"])
+
+    def document(self, kind: type[Resource], namespace: str | None, name: str) -> dict[str, Any] | None:
+        """From a list, which needs no further right."""
+        pages = self._api.pages(path_of(kind, namespace), name) if name and _may_exist(namespace) else ()
+        head = {"apiVersion": kind.api_version, "kind": kind.kind}
+        return next((head | each for page in pages for each in page["items"] or ()), None)
 
     def is_terminating(self, namespace: str) -> bool:
         found = _may_exist(namespace) and self._api.get(f"/api/v1/namespaces/{namespace}")

@@ -1,23 +1,27 @@
 """What a cluster needs in order to call the webhook, and to run it."""
 
 import base64
+import hashlib
+import secrets
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 import attrs
 
-from admission._core import Operation, Pipeline
+from admission._core import Operation, Pipeline, operations_of
 from admission.kubernetes._export import crd_for, plural_of
-from admission.kubernetes._kinds import own_kinds
-from admission.kubernetes._webhook._options import check_name
-from admission.kubernetes._webhook._parts import for_cluster, mutated, validated
+from admission.kubernetes._webhook._adapting import for_cluster, is_kubernetes_own
+from admission.kubernetes._webhook._options import check_name, check_token
+from admission.kubernetes._webhook._parts import mutated, spares_nodes, validated
+from admission.kubernetes._webhook._subresources import subresources_of, verb_of
 from api_types import Resource
 from api_types._internal import kind_info
 
 _Document = dict[str, Any]
 _RBAC = "rbac.authorization.k8s.io"
-_PORT, _METRICS_PORT, _TLS = 8443, 8444, "/etc/admission/tls"
+_PORT, _METRICS_PORT, _TLS, _TOKEN = 8443, 8444, "/etc/admission/tls", "/etc/admission/path"
+_HEARTBEATS = "kube-node-lease"
 _TIMEOUT = 15
 """Seconds. A write may wait for others before its remote rules are asked, and again after."""
 
@@ -33,10 +37,18 @@ class Installation:
     """The PEM certificates that vouch for the webhook. Without them, cert-manager is asked to fill them in."""
     image: str = ""
     arguments: Sequence[str] = ()
+    token: str | None = attrs.field(repr=False)
+    """What the webhook's paths start with, so that only the API server can call it. A pod gets a new one by default."""
+
+    @token.default
+    def _new_token(self) -> str | None:
+        return secrets.token_hex(16) if self.url is None else None
 
     def __attrs_post_init__(self) -> None:
         check_name(self.name)
         check_name(self.namespace)
+        if self.token is not None:
+            check_token(self.token)
         if self.url is not None:
             parts = urlsplit(self.url)
             if parts.scheme != "https" or not parts.hostname or parts.query or parts.fragment or "@" in parts.netloc:
@@ -47,18 +59,26 @@ class Installation:
     ) -> Iterator[_Document]:
         """The configurations come last, since writes are refused from then until the webhook runs."""
         for kind in kinds:
-            if not (kind_info(kind).follows_kubernetes or _is_kubernetes_own(kind)):
+            if not (kind_info(kind).follows_kubernetes or is_kubernetes_own(kind)):
                 yield crd_for(kind, on_warning=on_warning)
         if self.url is None:
-            yield from (*self._permissions(kinds), self._service(), self._deployment())
+            yield from (*self._permissions(kinds), self._secret(), self._service(), self._deployment())
         pipeline = for_cluster(pipeline, kinds)
-        yield self._configuration("Mutating", "mutate", {kind: mutated(pipeline, kind) for kind in kinds})
-        yield self._configuration("Validating", "validate", {kind: validated(pipeline, kind) for kind in kinds})
+        if names := _rules_that_spare_nodes(pipeline, kinds):
+            on_warning(f"Nodes are not sent for {', '.join(names)}; to check them, give a rule that names Nodes")
+        # A rule on Pods or Leases, say, must not keep the webhook's own pod, or the cluster, from running.
+        spared = ["kube-system", self.namespace]
+        spared += [] if any(_HEARTBEATS in each.rollout.namespaces for each in pipeline.stages) else [_HEARTBEATS]
+        for type_, endpoint, sent in (("Mutating", "mutate", mutated), ("Validating", "validate", validated)):
+            yield self._configuration(type_, endpoint, {kind: sent(pipeline, kind) for kind in kinds}, spared)
 
-    def _configuration(self, type_: str, path: str, sent: Mapping[type[Resource], Sequence[Operation]]) -> _Document:
+    def _configuration(
+        self, type_: str, endpoint: str, sent: Mapping[type[Resource], Sequence[Operation]], spared: Sequence[str]
+    ) -> _Document:
         """One with no rules is printed too, so that applying it removes those of an earlier plugin."""
-        service = {"name": self.name, "namespace": self.namespace, "path": f"/{path}", "port": 443}
-        client: _Document = {"url": f"{self.url.rstrip('/')}/{path}"} if self.url else {"service": service}
+        path = f"/{self.token}/{endpoint}" if self.token else f"/{endpoint}"
+        service = {"name": self.name, "namespace": self.namespace, "path": path, "port": 443}
+        client: _Document = {"url": self.url.rstrip("/") + path} if self.url else {"service": service}
         document = self._head("admissionregistration.k8s.io/v1", f"{type_}WebhookConfiguration", namespaced=False)
         if self.authority:
             client["caBundle"] = base64.b64encode(self.authority).decode()
@@ -72,13 +92,12 @@ class Installation:
             "sideEffects": "NoneOnDryRun",
             "timeoutSeconds": _TIMEOUT,
         }
-        # A rule on Pods, say, must not keep the webhook's own pod, or the cluster's, from starting.
-        spared = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system", self.namespace]}
+        others = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [*spared]}
         webhooks = []
-        for label, selector in (("custom", {}), ("kubernetes", {"namespaceSelector": {"matchExpressions": [spared]}})):
-            chosen = (kind for kind in sent if _is_kubernetes_own(kind) == bool(selector))
+        for label, selector in (("custom", {}), ("kubernetes", {"namespaceSelector": {"matchExpressions": [others]}})):
+            chosen = (kind for kind in sent if is_kubernetes_own(kind) == bool(selector))
             if rules := [rule for kind in chosen for rule in _rules(kind, sent[kind])]:
-                webhooks.append({"name": f"{label}.{path}.{self.name}", **common, **selector, "rules": rules})
+                webhooks.append({"name": f"{label}.{endpoint}.{self.name}", **common, **selector, "rules": rules})
         return document | {"webhooks": webhooks}
 
     def _permissions(self, kinds: Sequence[type[Resource]]) -> Iterator[_Document]:
@@ -95,21 +114,28 @@ class Installation:
             yield self._head(f"{_RBAC}/v1", role, namespaced=role == "Role") | {"rules": rules}
             yield self._head(f"{_RBAC}/v1", f"{role}Binding", namespaced=role == "Role") | binding
 
+    def _secret(self) -> _Document:
+        secret = self._head("v1", "Secret")
+        secret["metadata"]["name"] += "-path"
+        return secret | {"stringData": {"token": self.token}}
+
     def _service(self) -> _Document:
         ports = [{"name": "https", "port": 443, "targetPort": "https"}]
         return self._head("v1", "Service") | {"spec": {"selector": self._labels, "ports": ports}}
 
     def _deployment(self) -> _Document:
         serving = ["--host=0.0.0.0", f"--port={_PORT}", f"--metrics-port={_METRICS_PORT}", f"--lease={self.name}"]
+        serving += [f"--tls-cert={_TLS}/tls.crt", f"--tls-key={_TLS}/tls.key", f"--path-token-file={_TOKEN}/token"]
+        mounts = {"tls": _TLS, "path": _TOKEN}
         container = {
             "name": "webhook",
             "image": self.image,
             "command": ["admission", "webhook"],
-            "args": [*self.arguments, *serving, f"--tls-cert={_TLS}/tls.crt", f"--tls-key={_TLS}/tls.key"],
+            "args": [*self.arguments, *serving],
             "ports": [{"name": "https", "containerPort": _PORT}, {"name": "metrics", "containerPort": _METRICS_PORT}],
             "readinessProbe": _probe("/readyz") | {"periodSeconds": 2, "failureThreshold": 1},
             "livenessProbe": _probe("/healthz") | {"periodSeconds": 10, "failureThreshold": 6},
-            "volumeMounts": [{"name": "tls", "mountPath": _TLS, "readOnly": True}],
+            "volumeMounts": [{"name": name, "mountPath": path, "readOnly": True} for name, path in mounts.items()],
             "securityContext": {
                 "runAsNonRoot": True,
                 "readOnlyRootFilesystem": True,
@@ -118,19 +144,20 @@ class Installation:
                 "seccompProfile": {"type": "RuntimeDefault"},
             },
         }
-        volumes = [{"name": "tls", "secret": {"secretName": f"{self.name}-tls"}}]
+        volumes = [{"name": name, "secret": {"secretName": f"{self.name}-{name}"}} for name in mounts]
         pod = {
             "serviceAccountName": self.name,
             "enableServiceLinks": False,  # or the Service's own variables would look like settings
             "containers": [container],
             "volumes": volumes,
         }
+        restarts = {"admission/path-digest": hashlib.sha256(f"{self.token}".encode()).hexdigest()}  # on a new token
         spec = {
             "replicas": 1,
             # A new pod is not ready until an old one has let go of the Lease, so no rollout may wait for that.
             "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": "100%", "maxSurge": 1}},
             "selector": {"matchLabels": self._labels},
-            "template": {"metadata": {"labels": self._labels}, "spec": pod},
+            "template": {"metadata": {"labels": self._labels, "annotations": restarts}, "spec": pod},
         }
         return self._head("apps/v1", "Deployment") | {"spec": spec}
 
@@ -143,8 +170,10 @@ class Installation:
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata | {"labels": self._labels}}
 
 
-def _is_kubernetes_own(kind: type[Resource]) -> bool:
-    return any((kind.gvk.group, kind.kind) == (each.gvk.group, each.kind) for each in own_kinds())
+def _rules_that_spare_nodes(pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> list[str]:
+    writes = [(kind, each) for kind in kinds for each in operations_of(kind) if each not in validated(pipeline, kind)]
+    planned = ((stage, kind, each) for kind, each in writes for stage in pipeline.plan(kind.gvk, each))
+    return sorted({stage.name for stage, kind, each in planned if spares_nodes(stage.admission, kind, each)})
 
 
 def _rules(kind: type[Resource], operations: Sequence[Operation]) -> Iterator[_Document]:
@@ -153,6 +182,13 @@ def _rules(kind: type[Resource], operations: Sequence[Operation]) -> Iterator[_D
         yield where | {"resources": [plural_of(kind)], "operations": verbs}
     if Operation.UPDATE_STATUS in operations:
         yield where | {"resources": [f"{plural_of(kind)}/status"], "operations": ["UPDATE"]}
+    for name, checked_as in subresources_of(kind).items():
+        if {*checked_as} & {*operations}:  # in any version, since a CRD may have `scale` in only some
+            yield where | {
+                "apiVersions": ["*"],
+                "resources": [f"{plural_of(kind)}/{name}"],
+                "operations": [verb_of(name)],
+            }
 
 
 def _grant(group: str, resource: str, *verbs: str) -> _Document:

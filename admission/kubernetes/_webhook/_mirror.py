@@ -35,13 +35,15 @@ class Mirror:
 
     def __init__(self, kind: type[Resource]) -> None:
         self.kind, self.is_current = kind, False
+        self.refusal: str | None = None
+        """Why the API server does not serve this one kind, such as for want of its CRD."""
         self.cache = Listing(kind, (), 0, -1)
         self._holds: dict[str | None, dict[str, list[Hold]]] = {}
         self._changes = Counter[str | None]()
         """By namespace, and under None in all."""
 
     def replace(self, listing: Listing) -> None:
-        self.cache, self.is_current = listing, True
+        self.cache, self.is_current, self.refusal = listing, True, None
         for place in [*self.held(None)]:
             self._release_settled(place)
 
@@ -101,7 +103,7 @@ class Mirror:
             return False
         if cached is None or cached.metadata.uid != write.old.metadata.uid:
             return True
-        return version(cached) > version(write.old) and not write.ends_deletion
+        return version(cached) > version(write.old) and not write.may_follow(cached)
 
     def _set_holds(self, place: Place, holds: list[Hold]) -> None:
         namespace, name = place

@@ -33,6 +33,10 @@ class Replica:
             raise obstacle
         return ledger
 
+    @property
+    def lease_place(self) -> tuple[str, str]:
+        return self._lease.place
+
     def count_holds(self) -> int:
         return len(ledger.holds()) if (ledger := self._ledger) else 0
 

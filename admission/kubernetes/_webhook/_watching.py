@@ -17,6 +17,8 @@ from fault._wording import printable
 _log = logging.getLogger("admission.webhook")
 _WATCH_SECONDS = 60
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_OF_ONE_KIND = (403, 404, 500)
+"""The answers for a kind that we may not list, that has no CRD, or whose conversion webhook is down."""
 
 
 class Watcher:
@@ -31,10 +33,12 @@ class Watcher:
             try:
                 self._follow()
             except Exception as error:
+                refusal = _reason(error) if isinstance(error, ApiError) and error.http_status in _OF_ONE_KIND else None
+                if not self._stop.is_set() and (refusal is None or refusal != self._mirror.refusal):
+                    which = "the writes that need it" if refusal else "writes"
+                    _log.warning("cannot watch %s, so %s are refused: %s", self._path, which, _reason(error))
                 with self._ledger.changing():
-                    self._mirror.is_current = False
-                if not self._stop.is_set():
-                    _log.warning("cannot watch %s, so writes are refused: %s", self._path, _reason(error))
+                    self._mirror.is_current, self._mirror.refusal = False, refusal
                 self._stop.wait(self._pause)
                 self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
@@ -83,6 +87,8 @@ def expire_holds(ledger: Ledger, live: Live, lifetime: float) -> None:
     """Drop the holds of writes that failed after they were admitted. Nobody tells a webhook of those."""
     limit = ledger.clock() - lifetime
     for kind, namespace, name in {each.write.key for each in ledger.holds() if each.since < limit}:
+        if ledger[kind].refusal:
+            continue
         versions, _ = live.versions(kind, namespace, name)
         with ledger.changing():
             ledger[kind].expire((namespace, name), versions.get((namespace, name), 0), limit)

@@ -63,6 +63,8 @@ class Worlds:
         if read not in self._seen:
             self._turn.take()
             with self._ledger.lock:
+                if self._ledger[read.kind].refusal and (obstacle := self._ledger.obstacle(read.kind)):
+                    raise obstacle
                 if not self._ledger.is_complete(self._ledger[read.kind]):
                     message = "the webhook has just taken over, and waits for the writes that were admitted before"
                     raise Busy(f"{message}; try again", code="taking-over")

@@ -23,6 +23,7 @@ class Write:
     new: Resource | None
     identity: Identity
     dry_run: bool = False
+    is_eviction: bool = False
 
     @property
     def key(self) -> Key:
@@ -52,6 +53,10 @@ class Write:
         if self.old is None or self.new is None or not self.old.metadata.deletion_timestamp:
             return False
         return bool(self.old.metadata.finalizers and not self.new.metadata.finalizers)
+
+    def may_follow(self, later: Resource) -> bool:
+        """Whether it can still commit though the object has changed to `later`, which few writes can."""
+        return self.ends_deletion or (self.is_eviction and not later.metadata.deletion_timestamp)
 
     def outcomes(self) -> Sequence[Resource | None]:
         """What the object may become. None is gone, and there is no outcome if it stays as it is."""
