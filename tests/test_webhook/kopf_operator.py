@@ -8,7 +8,7 @@ def configure(settings, **_):
     settings.posting.enabled = False
 
 
-@kopf.on.delete("webhook.example.com", "queues", labels={"tidied": kopf.PRESENT})
+@kopf.on.delete("webhook.example.com", "v1", "queues", labels={"tidied": kopf.PRESENT})
 def tidy(retry, **_):
     if not retry:
         raise kopf.TemporaryError("not yet", delay=0.5)

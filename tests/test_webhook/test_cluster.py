@@ -115,7 +115,7 @@ def test_a_rule_on_replicas_refuses_kubectl_scale(rig):
     rig.kubectl("create", web)
     assert "spec.replicas: must be at most 5" in rig.kubectl("scale", web, "--replicas=50", status=1).stderr
     rig.kubectl("scale", web, "--replicas=5")
-    assert rig.kubectl("get", web, "-ojsonpath={.spec.replicas}").stdout == "5"
+    assert rig.kubectl("get", web, "-oyaml").stdout.count(" replicas: 5\n") == 1
     team.create("Consumer", "a")
     assert [team.patch("consumers/a/scale", spec={"replicas": n}).status for n in (4, 3, 0)] == [403, 200, 200]
 
@@ -291,6 +291,7 @@ def kopf(rig):
     command = [sys.executable, "-m", "kopf", "run", "--standalone", "--all-namespaces", str(operator)]
     with spawned(command, rig.kube.folder, KUBECONFIG=rig.kube.kubeconfig()):
         yield
+    print(Path(rig.kube.folder, f"{Path(sys.executable).name}.log").read_text())
 
 
 def test_the_controllers_delete_a_namespace_with_kopfs_finalizers_and_leave_no_dangling_reference(rig, kopf):
