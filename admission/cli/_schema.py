@@ -1,6 +1,5 @@
 import json
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 import click
 
@@ -25,24 +24,16 @@ def schema(sources: Sources, names: tuple[str, ...], crd: bool) -> None:
     kinds = wire(sources.config()).kinds
     chosen = dict.fromkeys(_find(name, kinds) for name in names) or kinds
     if crd:
-        print_manifests(_crds(kind for kind in chosen if names or not kind_info(kind).follows_kubernetes))
+        click.echo(_crds(kind for kind in chosen if names or not kind_info(kind).follows_kubernetes), nl=False)
     else:
         click.echo(json.dumps(json_schema(*chosen), indent=2))
 
 
-def print_manifests(documents: Sequence[dict[str, Any]]) -> None:
-    for spec in (each["spec"] for each in documents if each["kind"] == "CustomResourceDefinition"):
-        if (spec["names"]["plural"], spec["scope"]) == ("namespaces", "Cluster"):
-            why = "the API server takes that plural for the start of a namespaced path"
-            warn(f"namespaces.{spec['group']} can be created and listed, but not read, changed or deleted: {why}")
-    click.echo(as_yaml(documents), nl=False)
-
-
-def _crds(kinds: Iterable[type[Resource]]) -> list[dict[str, Any]]:
+def _crds(kinds: Iterable[type[Resource]]) -> str:
     from admission.kubernetes import crd_for
 
     with starting_up():
-        return [crd_for(kind, on_warning=warn) for kind in kinds]
+        return as_yaml([crd_for(kind, on_warning=warn) for kind in kinds])
 
 
 def _find(name: str, kinds: tuple[type[Resource], ...]) -> type[Resource]:

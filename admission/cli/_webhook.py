@@ -7,11 +7,11 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from admission._yaml import as_yaml
 from admission.cli._authorities import read_authorities
 from admission.cli._errors import CannotRun, require_unix, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Group, Sources, not_blank, settings_for, warn, with_settings
-from admission.cli._schema import print_manifests
 from admission.config import SETTINGS, Config, attribute, flag_of
 
 _NAME = "admission-webhook"
@@ -92,7 +92,7 @@ def manifests(sources: Sources, name: str, namespace: str | None, ca_file: str |
             **{key: value for key, value in options.items() if value is not None},
         )
         documents = [*installation.manifests(pipeline, kinds, warn)]
-    print_manifests(documents)
+    click.echo(as_yaml(documents), nl=False)
 
 
 def _arguments(sources: Sources, config: Config) -> Iterator[str]:

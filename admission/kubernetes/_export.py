@@ -59,8 +59,10 @@ def crd_for(kind: type[Resource], *, on_warning: Callable[[str], object] = lambd
 
 
 def plural_of(kind: type[Resource]) -> str:
-    """As a cluster's URLs have it."""
-    return re.sub(r"[^a-z0-9-]", "", kind.plural.lower())
+    """As a cluster's URLs have it. In those, `namespaces/NAME` starts a namespaced path, and so names no object."""
+    plural = re.sub(r"[^a-z0-9-]", "", kind.plural.lower())
+    is_unreachable = plural == "namespaces" and not (kind.namespaced or kind_info(kind).follows_kubernetes)
+    return "namespaceobjects" if is_unreachable else plural
 
 
 def _check_names(kind: type[Resource], plural: str, versions: list[str]) -> None:

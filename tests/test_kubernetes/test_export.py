@@ -1,6 +1,7 @@
 """Exported CRDs, in a real kube-apiserver. Set EXPORT_TEST_SIZE to try more than 60 documents of each kind."""
 
 import dataclasses
+import functools
 import json
 import os
 import re
@@ -171,8 +172,9 @@ def server(kube, tmp_path_factory):
     return kube
 
 
+@functools.cache
 def collection(kind):
-    plural = kind.plural.replace("_", "")
+    plural = crd_for(kind)["spec"]["names"]["plural"]
     return f"/apis/{kind.api_version}/{'namespaces/default/' * kind.namespaced}{plural}"
 
 
@@ -257,6 +259,12 @@ def test_the_server_shows_the_columns_and_serves_a_version_that_needs_no_convers
     assert table["rows"][0]["cells"][:4] == ["shown", "n", 2, "gold"]
     assert Service.from_dict(server.request("GET", path.replace("/v1/", "/v1beta1/")).body).spec.ports == (Port("a"),)
     assert server.request("GET", path.replace("/v1/", "/v1alpha1/")).status == 404
+
+
+def test_an_object_of_a_kind_called_namespace_can_be_read_and_deleted(server):
+    path = collection(v1alpha1.Namespace)
+    assert server.request("POST", path, named(v1alpha1.Namespace, metadata={"name": "read"}, spec={})).status == 201
+    assert [server.request(method, f"{path}/read").status for method in ("GET", "DELETE")] == [200, 200]
 
 
 def test_the_server_holds_a_name_to_the_name_rule(server):

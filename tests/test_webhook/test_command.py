@@ -175,8 +175,3 @@ def test_a_mistake_is_one_line(tmp_path, arguments, message):
     result = run(*arguments, *PLUGIN)
     assert result.exit_code == 2
     assert message in result.stderr
-
-
-@pytest.mark.parametrize("command", [["schema", "--crd"], ["webhook", "manifests"]])
-def test_a_crd_whose_objects_the_server_cannot_address_is_warned_of(command):
-    assert "can be created and listed, but not read" in CliRunner().invoke(main, command).stderr
