@@ -82,7 +82,7 @@ def test_a_list_is_skipped_item_by_item():
 @pytest.mark.parametrize("command", [("validate",), ("apply", "--store=memory:"), ("graph",)])
 @pytest.mark.parametrize(("option", "step"), [("--skip-unknown", "load their kinds"), ("--exclude=*.yaml", "narrow")])
 def test_a_command_that_skips_everything_has_no_verdict(command, option, step):
-    save("a.yaml", stream(other("v1", "Service"), other("apps/v1", "Deployment")))
+    save("a.yaml", stream(other("a.io/v1", "Service"), other("b.io/v1", "Deployment")))
     result = run(*command, ".", option)
     assert (result.exit_code, step in result.stderr) == (2, True)
 
@@ -93,14 +93,14 @@ def test_a_previous_revision_may_hold_only_other_tools_documents():
 
 
 def test_the_report_counts_the_skipped_documents_and_names_their_kinds():
-    save("a.yaml", stream(manifest(), other("v1", "Service"), other("apps/v1", "Deployment"), "tag: 1"))
+    save("a.yaml", stream(manifest(), other("a.io/v1", "Service"), other("b.io/v1", "Deployment"), "tag: 1"))
     assert run("validate", "a.yaml", "--skip-unknown").stdout.splitlines() == [
-        "note: skipped Service, apps/Deployment: no such kind is loaded",
+        "note: skipped a.io/Service, b.io/Deployment: no such kind is loaded",
         "ok: 1 resource checked, 3 documents skipped",
     ]
     assert json.loads(run("validate", "a.yaml", "--skip-unknown", "--format", "json").stdout)["skipped"] == 3
     assert "3 documents skipped" in run("apply", "a.yaml", "--skip-unknown", "--store", "memory:").stdout
-    assert "apps/Deployment" in run("graph", "a.yaml", "--skip-unknown").stderr
+    assert "b.io/Deployment" in run("graph", "a.yaml", "--skip-unknown").stderr
 
 
 @pytest.mark.parametrize(
