@@ -25,6 +25,7 @@ from admission._core import (
     Step,
     StoreView,
     Validating,
+    acting_as,
 )
 from admission._declared import pipeline_for
 from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction
@@ -77,6 +78,7 @@ __all__ = [
     "Validating",
     "Watch",
     "WriteOptions",
+    "acting_as",
     "builtin",
     "pipeline_for",
     "rules",

@@ -70,6 +70,7 @@ from api_types._model import (
     is_malformed_copy,
     item_path,
     item_term,
+    json_of,
     keep_unknown,
     keep_unshown,
     key_of,

@@ -1,6 +1,7 @@
 """The pipeline and what it runs on. It knows no concrete kind."""
 
 from admission._core._admission import Admission, Gate, Mutating, Phase, Stage, Validating, Verdict, is_failure
+from admission._core._caller import acting_as, current_identity
 from admission._core._crashes import showing_errors
 from admission._core._decision_log import DecisionLog
 from admission._core._pipeline import Pipeline, ReviewOptions, serving

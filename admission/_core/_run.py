@@ -20,6 +20,7 @@ from api_types._internal import (
     json_size,
     keep_unknown,
     key_of,
+    kind_info,
     provenance,
     respelled,
     same,
@@ -262,7 +263,8 @@ def _broken_invariants(change: Change, reads: Reads) -> tuple[Fault, ...]:
         if not {*new.metadata.finalizers} <= {*old.metadata.finalizers}:
             message = "cannot gain a finalizer while the object is being deleted"
             faults.append(Invalid(message, code="being-deleted", field="metadata.finalizers"))
-    if new is not None and is_larger(document := new.to_dict(), _LARGEST):  # noqa: SIM102
-        if old is None or is_larger(document, json_size(old.to_dict())):
+    if new is not None and kind_info(type(new)).has_size_limit:
+        document = new.to_dict()
+        if is_larger(document, _LARGEST) and (old is None or is_larger(document, json_size(old.to_dict()))):
             faults.append(too_large())
     return tuple(faults) or ((reads.failure,) if reads.failure else ())

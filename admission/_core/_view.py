@@ -64,7 +64,7 @@ class StoreView:
 
     def get(self, kind: type[R], namespace: str | int | None, name: object) -> R | None:
         """Return the object, or None if it does not exist."""
-        return self._reader(kind).get(kind, self._scope(kind, namespace), as_name(name))
+        return self._reader(kind).get(kind, self._scope(kind, namespace), kind_info(kind).name_from(name))
 
     def list(self, kind: type[R], namespace: str | int | None) -> Sequence[R]:
         """Return the objects of `kind` in `namespace`, or in all namespaces if that is None, in no particular order."""

@@ -6,7 +6,18 @@ from admission._core import Batch, Change, Request, StoreView, Validating
 from admission._declared._relation import Relation
 from admission._storage import Lookup
 from api_types import Resource
-from api_types._internal import Graph, Key, Mention, Unreadable, describe, key_of, render, same_kind, spell_cycle
+from api_types._internal import (
+    Graph,
+    Key,
+    Mention,
+    Unreadable,
+    describe,
+    key_of,
+    kind_info,
+    render,
+    same_kind,
+    spell_cycle,
+)
 from fault import Fault, Invalid
 from fault._wording import printable, quote
 
@@ -139,5 +150,6 @@ def _absence(
 
 def _cycle(mention: Mention, keys: list[Key]) -> Fault:
     mixed = len({kind for kind, _, _ in keys}) > 1
-    path = spell_cycle([printable(f"{kind.kind} {name}" if mixed else name) for kind, _, name in keys])
+    names = [f"{kind.kind} " * mixed + kind_info(kind).spell_name(name) for kind, _, name in keys]
+    path = spell_cycle([*map(printable, names)])
     return Invalid(f"makes a cycle: {path}; remove one of these", code="reference-cycle", field=render(mention.path))

@@ -5,8 +5,8 @@ from typing import Any
 from admission._core import Batch, Change, Operation, Request, Validating
 from admission._storage import Lookup
 from admission.rules._options import WRITES, Message, operations_for, rule_name
-from api_types import FieldPath, FieldValue, Resource
-from fault import Fault, Forbidden, Internal, quote
+from api_types import FieldPath, FieldValue, Resource, describe_namespace
+from fault import Fault, Forbidden, Internal
 
 
 class Quota(Validating):
@@ -52,7 +52,7 @@ class Quota(Validating):
                 count, holder = end.count_referrers(kind, namespace, self._per.text, value.value), "already has"
             else:
                 count = end.count(kind, namespace)
-                holder = f"namespace {quote(namespace)} already holds" if namespace else "there are already"
+                holder = f"{describe_namespace(request.key)} already holds" if namespace else "there are already"
             if (used := count - from_here_on[request.key, group]) >= limit:
                 usual = f"{holder} {used} of at most {limit} {kind.plural}; delete one or raise the quota"
                 message = self._message.format(usual, limit=limit, used=used)

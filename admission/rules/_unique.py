@@ -64,7 +64,7 @@ class Unique(Validating):
             holders = batch.once((self, scope, claim), functools.partial(self._first_two, request, claim, values))
             for since, namespace, name in holders:
                 if (other := (own[0], namespace, name)) != own and since <= self._since(batch, own, claim):
-                    together = "".join(f" with {each.field}" for each in values[:-1])
+                    together = "".join(f" with {self._paths[0].spell(each.field)}" for each in values[:-1])
                     clash = f"{describe(own)} has the same value as {describe(other)}"
                     usual = f"must be unique{together}, but {'the value is taken' if self.across_namespaces else clash}"
                     yield Conflict(self._message.format(usual), code="not-unique", field=values[-1].field)

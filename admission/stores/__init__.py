@@ -5,7 +5,14 @@ from collections.abc import Iterable
 from admission._storage import LOG_SIZE, ChangeLog
 from admission.stores._base import BuiltinStore, Migrated
 from admission.stores._format import MIGRATIONS as MIGRATIONS, POSTGRES as POSTGRES, upgrade as upgrade
-from admission.stores._locks import lock_postgres, lock_postgres_async
+from admission.stores._locks import (
+    Lock as Lock,
+    lock_postgres,
+    lock_postgres_async,
+    separate_locks as separate_locks,
+    take_locks as take_locks,
+    value_locks as value_locks,
+)
 from admission.stores._memory import MemoryStore
 from api_types import Resource
 

@@ -28,12 +28,13 @@ from api_types._model._resource import (
     Resource,
     capped,
     describe,
+    describe_namespace,
     key_of,
     plural_of,
     same_kind,
 )
 from api_types._model._selector import LabelSelector, Selector
 from api_types._model._storable import unstorable
-from api_types._model._terms import term
+from api_types._model._terms import json_of, term
 from api_types._model._unreadable import Unreadable, bare_stub, readable, readable_status, stub_of
 from api_types._model._version import Version, version_rank

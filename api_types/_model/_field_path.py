@@ -10,7 +10,7 @@ from api_types._codec import Mismatch, decoder_for, encode
 from api_types._json import Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._resource import Resource
-from api_types._model._terms import term
+from api_types._model._terms import json_of, term
 from api_types._shape import Computed, Record, Shape, amount_of, find, shapes_at
 
 
@@ -26,7 +26,7 @@ class FieldValue:
     @property
     def json(self) -> Any:
         """The value as plain JSON."""
-        return encode(self.value)
+        return json_of(self.value)
 
     @property
     def identity(self) -> Hashable:
@@ -51,6 +51,10 @@ class FieldPath:
     def holds_amounts(self) -> bool:
         """Whether its values may be numbers or quantities."""
         return kind_info(self._kind).holds_amounts(self.text)
+
+    def spell(self, field: str) -> str:
+        """Return the place of one of its values as a message names it."""
+        return kind_info(self._kind).spell_field(field)
 
     def values(self, obj: Resource | None) -> list[FieldValue]:
         """Return every value that `obj` has there, without nulls."""

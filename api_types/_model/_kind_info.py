@@ -34,6 +34,7 @@ from api_types._shape import (
     verify,
 )
 from fault import Fault
+from fault._wording import quote
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
 _IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
@@ -48,6 +49,7 @@ class KindInfo:
 
     follows_kubernetes = False
     """Whether its files are read as kubectl reads them."""
+    has_size_limit = True
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind
@@ -130,6 +132,23 @@ class KindInfo:
             return term(value)
         written = as_written(value, self.record, self.path(text)) if self.has_models else value
         return term(written, self.shapes(text))
+
+    def name_from(self, key: object) -> str:
+        """The name of the object that a rule asks for by `key`."""
+        return key if type(key) is str else term(key)
+
+    def spell_name(self, name: str) -> str:
+        """An object among others of its kind and namespace, in a message."""
+        return name
+
+    def spell_object(self, namespace: str | None, name: str) -> str:
+        return f"{self.kind.kind} {namespace}/{name}" if namespace else f"{self.kind.kind} {name}"
+
+    def spell_namespace(self, namespace: str | None) -> str:
+        return f"namespace {quote(namespace)}"
+
+    def spell_field(self, path: str) -> str:
+        return path
 
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""

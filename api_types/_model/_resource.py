@@ -157,7 +157,12 @@ def key_of(obj: Resource) -> Key:
 def describe(key: Key) -> str:
     """Return the object with this kind, namespace and name as messages name it: `Queue team/orders`."""
     kind, namespace, name = key
-    return printable(f"{kind.kind} {namespace}/{name}" if namespace else f"{kind.kind} {name}")
+    return printable(kind_info(kind).spell_object(namespace, name))
+
+
+def describe_namespace(key: Key) -> str:
+    """Return the namespace of the object with this key as messages name it: `namespace "team"`."""
+    return kind_info(key[0]).spell_namespace(key[1])
 
 
 def capped(faults: list[Fault]) -> list[Fault]:

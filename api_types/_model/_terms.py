@@ -60,7 +60,27 @@ def _canonical(document: Any, shapes: Sequence[Shape]) -> Any:
         return {_canonical(key, keys): _canonical(each, _below(shapes, key)) for key, each in document.items()}
     if isinstance(document, list):
         return [_canonical(each, _below(shapes, index)) for index, each in enumerate(document)]
-    return int(document) if isinstance(document, float) and document.is_integer() else document
+    if document is None or isinstance(document, int | float):
+        return int(document) if isinstance(document, float) and document.is_integer() else document
+    return _opaque(document)
+
+
+def json_of(value: Any) -> Any:
+    """Any value as plain JSON, even one that no document can hold and that therefore cannot be read back."""
+    if isinstance(document := encode(value), dict):
+        return {key: json_of(each) for key, each in document.items()}
+    if isinstance(document, list):
+        return [*map(json_of, document)]
+    return document if document is None or isinstance(document, str | int | float) else _opaque(document)
+
+
+def _opaque(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray | memoryview):
+        return value.hex()
+    if isinstance(value, set | frozenset):
+        return sorted(map(json_of, value), key=term)
+    shows_address = type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__
+    return json_of(vars(value)) if shows_address else str(value)
 
 
 def _below(shapes: Sequence[Shape], key: str | int) -> list[Shape]:

@@ -1,0 +1,119 @@
+"""A pipeline that stands before tables."""
+
+import contextlib
+import logging
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, Self
+
+from admission._core import Mode, Operation, Phase, Pipeline, Request, Review, current_identity, named_kinds
+from admission._declared import wired
+from admission._storage import Reads
+from admission._tables._cascades import Cascades
+from admission._tables._kinds import Row
+from admission._tables._reading import Before, Kind, as_rows
+from admission._tables._schema import Cascade, Database
+from admission._tables._tenancy import SameTenant
+from api_types._internal import R
+
+_log = logging.getLogger("admission")
+_switched_off = ContextVar[tuple["Guard", ...]]("unchecked", default=())
+_PAGE = 1000
+
+
+class Guard(ABC):
+    """Raises TypeError or ValueError for a pipeline that cannot guard tables. Call `follow` before the first write."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        if not isinstance(pipeline, Pipeline) or not pipeline.kinds:
+            raise TypeError("a guard needs a pipeline that knows its kinds; make it with pipeline_for")
+        pipeline, kinds = wired(pipeline, None)
+        for kind in (*kinds, *(kind for each in pipeline.stages for kind in named_kinds(each.admission))):
+            if not issubclass(kind, Row):
+                raise TypeError(f"{kind.kind} is not the kind of a table; make it with kind_of")
+        self.kinds: Sequence[Kind] = [kind for kind in kinds if issubclass(kind, Row)]
+        _verify_acyclic(self.kinds)
+        if (tenancy := SameTenant(self.kinds)).kinds:
+            rollouts = {each.name: each.rollout for each in pipeline.stages}
+            admissions = [tenancy, *(each.admission for each in pipeline.stages)]
+            pipeline = Pipeline(admissions, rollouts=rollouts, observers=pipeline.observers, kinds=kinds)
+        self.pipeline = pipeline
+        self.follow(())
+
+    def follow(self, cascades: Iterable[Cascade]) -> None:
+        self.cascades = Cascades(self.kinds, cascades)
+
+    @abstractmethod
+    def remove(self) -> None:
+        """Stop checking writes."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+    @contextlib.contextmanager
+    def unchecked(self) -> Iterator[None]:
+        """Let the writes of this thread or task pass unchecked, and log that."""
+        _log.warning("%s is writing to guarded tables unchecked", repr(current_identity().subject))
+        token = _switched_off.set((*_switched_off.get(), self))
+        try:
+            yield
+        finally:
+            _switched_off.reset(token)
+
+    @property
+    def is_on(self) -> bool:
+        return self not in _switched_off.get()
+
+    def watches(self, table: str, columns: Collection[str] | None) -> bool:
+        """Whether an UPDATE of these columns, or with None a DELETE, can reach a guarded row."""
+        return self.cascades.watches(table, None if columns is None else frozenset(columns))
+
+    def created_by(self, table: str) -> list[Kind]:
+        """The kinds of which an INSERT into `table` makes rows."""
+        return [kind for kind in self.cascades.kinds_in.get(table, ()) if kind.table.home == table]
+
+    def has(self, phase: Phase, kind: Kind) -> bool:
+        """Whether a create meets a rule of this phase."""
+        plan = self.pipeline.plan(kind.gvk, Operation.CREATE)
+        return any(each.phase is phase and each.rollout.mode is not Mode.OFF for each in plan)
+
+    def audit_with(self, database: Database) -> Iterator[list[Review[Any]]]:
+        """Review every row as a create, without a lock. Each page may have a transaction of its own."""
+        for kind in self.kinds:
+            after, earlier = None, Counter[str | None]()
+            while page := as_rows(kind, database.page(kind.table, after, _PAGE)):
+                reads = Reads(_WithoutPage(database, page, earlier), database.waiter)
+                requests = [Request.create(row, dry_run=True) for row in page]
+                reviews = self.pipeline.review_all(requests, reads, phases=(Phase.MUTATING, Phase.VALIDATING))
+                if reads.failure:
+                    raise reads.failure
+                reads.close()
+                yield reviews
+                earlier.update(each for row in page for each in {row.metadata.namespace, None})
+                after = page[-1].key
+
+
+class _WithoutPage(Before):
+    """It counts only the pages before, so that a quota blames just the excess."""
+
+    def __init__(self, database: Database, page: Sequence[Row[Any]], earlier: Counter[str | None]) -> None:
+        super().__init__(database, [(None, row) for row in page])
+        self._kind, self._earlier = type(page[0]), earlier
+
+    def count(self, kind: type[R], namespace: str | None) -> int:
+        return self._earlier[namespace] if kind is self._kind else super().count(kind, namespace)
+
+
+def _verify_acyclic(kinds: Sequence[Kind]) -> None:
+    """A cycle is followed by names, so each of its foreign keys must hold a primary key."""
+    for kind in kinds:
+        for reference in kind.references:
+            link = next(each for each in kind.table.links if each.attributes == (reference.path[len("spec.") :],))
+            target = next(each for each in kinds if each.kind == reference.to and each.gvk.group == kind.gvk.group)
+            if link.columns != target.table.key_in(link.table):
+                raise ValueError(f"{kind.kind}.{link.attributes[0]} cannot be acyclic: it must hold a primary key")
