@@ -80,7 +80,7 @@ class Batch:
         """Lock and remember what an UPDATE of `columns` will replace, or with None a DELETE, and its cascades.
 
         `find` gives the values that its rows have in the columns `by`, which identify them. The statement must be kept
-        to the rows that are returned, because another transaction may commit more that match.
+        to the rows that are returned, because another transaction may commit more that match, even by their keys.
         """
         self._locks.begin(self._guard.kinds[0].table)
         self._read_inserts()
@@ -90,6 +90,9 @@ class Batch:
             values, scopes, self._rekeyed = find(), set[str | None](), []
             if table in self._guard.cascades.kinds_in and any(None in each for each in values):
                 raise cannot_check(f"a row of {table} with a null in its key", "give the table a primary key")
+            if is_final and values and self._database.is_postgres:
+                lock: Any = "delete" if changed is None else "update"
+                values = [*map(tuple, self._database.columns(table, by, by, [*values], lock))]
             reached = self._guard.cascades.reach(self._database, table, by, values, changed, is_final)
             for kind, keys, effect, is_direct in reached:
                 rows = by_key(self._database, kind, keys, "update" if is_final else None)
@@ -189,7 +192,7 @@ class Batch:
             rows = by_key(self._database, kind, [*keys.values()])
             if len(rows) < len(keys) and kind.table.home in kind.table.covers:
                 raise cannot_check(f"a {kind.kind} that its key does not find", "give the key as the column holds it")
-            origins = {
+            origins: dict[str, tuple[Identity, Mapping[str, Any]]] = {
                 name: (each.identity, unmutated)
                 for each in own
                 for name, unmutated in zip(

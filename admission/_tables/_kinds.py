@@ -121,7 +121,7 @@ class Row(Generic[M], Resource):
     if TYPE_CHECKING:
 
         @property
-        def spec(self) -> M: ...  # type: ignore[override]
+        def spec(self) -> M: ...
 
     @classmethod
     def of(cls, instance: object, namespace: object = None) -> Self:

@@ -137,14 +137,12 @@ class Guarded(Guard):
         )
 
     def _is_watched(self, statement: Any, table: sa.Table, parameters: statements.Parameters = ()) -> bool:
-        if statement.is_insert and statements.on_conflict(statement) != "replace":
+        if (conflict := statements.on_conflict(statement)) == "replace" or statement.is_delete:
+            everything = [] if statement.is_delete else [each.name for each in table.columns]
+            return self.watches(table.fullname, None) or self.watches(table.fullname, everything)
+        if statement.is_insert and conflict != "update":
             return table.fullname in self.cascades.kinds_in
-        is_update = statement.is_update and not statements.on_conflict(statement)
-        columns = statements.assigned(statement, statements.target_of(statement), parameters) if is_update else None
-        everything = [each.name for each in table.columns]
-        return self.watches(table.fullname, columns) or (
-            statement.is_insert and self.watches(table.fullname, everything)
-        )
+        return self.watches(table.fullname, statements.assigned(statement, statements.target_of(statement), parameters))
 
     def _is_guarded_insert(self, statement: Any) -> bool:
         table = self._table_of(statement) if isinstance(statement, sa.Insert) and self.is_on else None
@@ -172,7 +170,7 @@ class Guarded(Guard):
 
     def _prepare(self, transaction: Transaction, table: sa.Table, statement: Any, parameters: Any) -> Write:
         kinds = self.cascades.kinds_in.get(table.fullname, [])
-        if statements.on_conflict(statement) == "replace":
+        if statements.on_conflict(statement) in ("update", "replace"):
             way_out = "insert with on_conflict_do_nothing() and then update, or use Session.merge()"
             raise cannot_check(f"an upsert into {table.name}", way_out)
         if statement.is_insert:
@@ -219,7 +217,7 @@ class Guarded(Guard):
         if not (transaction and (write := transaction.running.pop(context.execution_context, None))):
             return
         if len(write.parameters) > 1 or not isinstance(context.sqlalchemy_exception, sa.exc.DBAPIError):
-            transaction.failure = context.original_exception  # some of its rows may have been written
+            transaction.fail(context.original_exception)  # some of its rows may have been written
         if fault := lost_lock(context.original_exception):
             raise fault from context.original_exception
 

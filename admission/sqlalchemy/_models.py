@@ -128,7 +128,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
     heirs = [each for each in mapper.self_and_descendants if mapper in _lineage(each)] if mapper else []
     if mapper and len(heirs) < len(mapper.self_and_descendants):
         raise TypeError(f"{source.name} has concrete subclasses, whose keys may collide; give kind_of each of those")
-    names = {column: name for name, column in source.columns.items()}
+    names: dict[Any, str] = {column: name for name, column in source.columns.items()}
     for heir in heirs:
         names |= {
             column: each.key for each in heir.column_attrs if each.key in source.columns for column in each.columns
@@ -148,7 +148,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
     path = [*(step.columns for step in steps), [tenant]] if tenant is not None else []
     is_single = mapper is not None and mapper.single and mapper.polymorphic_on is not None
     identities = [each.polymorphic_identity for each in heirs if not each.polymorphic_abstract]
-    types = {name: _class_of(column) for name, column in source.columns.items()}
+    types = {name: class_of(column) for name, column in source.columns.items()}
     return Model(
         model=mapper.class_ if mapper else home,
         name=source.name,
@@ -158,7 +158,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
         links=[*_links(source, names, key)],
         tenant=tuple(names[each] for each in path[0]) if path else None,
         tenant_path=tuple((each[0].table.fullname, each[0].name) for each in path),
-        tenant_type=None if tenant is None else _class_of(tenant),
+        tenant_type=None if tenant is None else class_of(tenant),
         home=home.fullname,
         parts=parts,
         covers={each.fullname for each in tables[len(source.tables) - (not is_single) :]},
@@ -170,7 +170,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
     )
 
 
-def _class_of(column: sa.Column[Any]) -> type | None:
+def class_of(column: sa.Column[Any]) -> type | None:
     if isinstance(column.type, sa.TypeDecorator) and not isinstance(column.type, sa.Interval):
         return None
     try:
@@ -191,7 +191,7 @@ def _links(source: Source, names: Mapping[Any, str], key: Sequence[str]) -> Iter
     mappers = [each for each in source.mapper.registry.mappers if not each.single] if source.mapper else []
     models = {each.local_table: each.class_.__name__ for each in mappers}
     for table in source.tables:
-        for constraint in sorted(table.foreign_key_constraints, key=lambda each: each.column_keys):
+        for constraint in sorted(table.foreign_key_constraints, key=lambda each: [*each.column_keys]):
             columns, to = _ends(constraint)
             attributes, target = tuple(names.get(each, "") for each in columns), constraint.referred_table
             if all(attributes) and not (target in source.tables and attributes == tuple(key)):
@@ -259,8 +259,8 @@ def cascades(models: Sequence[Model]) -> Iterator[Cascade]:
         for step, deciding in zip(model.steps, following, strict=False):
             start = step.columns[0].table.fullname, _names(step.columns)
             for column in (*step.to, *deciding):
-                to = step.to if column.table is step.to[0].table else key_of(column.table)
-                yield Cascade(*start, column.table.fullname, _names(to), "update", frozenset([column.name]))
+                held = step.to if column.table is step.to[0].table else key_of(column.table)
+                yield Cascade(*start, column.table.fullname, _names(held), "update", frozenset([column.name]))
 
 
 def _action(declared: str | None, is_assumed: bool) -> Literal["delete", "update"] | None:

@@ -43,12 +43,14 @@ def writes_in(compiled: Any) -> Iterator[Any]:
 
 
 def on_conflict(statement: Any) -> str | None:
-    """What it does about a row that is in its way, unless it fails: "ignore" or "replace"."""
+    """What it does about a row that is in its way, unless it fails: "ignore", "update" or "replace"."""
     words = " ".join(str(prefix) for prefix, _ in statement._prefixes).upper().split()
     clause = getattr(statement, "_post_values_clause", None)
     names = [type(each).__name__ for each in ([] if clause is None else getattr(clause, "clauses", [clause]))]
-    if {"REPLACE", "FAIL"} & {*words} or any(each != "OnConflictDoNothing" for each in names):
+    if {"REPLACE", "FAIL"} & {*words}:
         return "replace"
+    if any(each != "OnConflictDoNothing" for each in names):
+        return "update"
     return "ignore" if names or "IGNORE" in words else None
 
 
@@ -61,8 +63,10 @@ def _own_values(statement: Any) -> dict[Any, Any]:
 
 
 def assigned(statement: Any, target: Any, parameters: Parameters) -> set[str]:
-    """The columns that an UPDATE may set. With no values, it sets all."""
+    """The columns that an UPDATE or an upsert may set. With no values, it sets all."""
     keys = [*_own_values(statement), *(key for key in (parameters[0] if parameters else ()) if key in target.c)]
+    if statement.is_insert:
+        keys = [*dict(getattr(statement._post_values_clause, "update_values_to_set", ()))]
     if not keys or not all(isinstance(each, str | sa.ColumnClause) for each in keys):
         return {each.name for each in target.c}
     automatic = (each for each in target.c if getattr(each, "onupdate", None) or getattr(each, "server_onupdate", None))
@@ -102,10 +106,7 @@ def key_values(statement: Any, key: Sequence[Any], parameters: Parameters, *, ex
     own = [binds[each] for each in key]
     if any(each.unique for each in own) and any(parameters):
         return None  # a parameter may replace its value, under a name that only the compiler knows
-    return [
-        tuple(given.get(each.key, each.effective_value) for each in own)
-        for given in parameters or [{}]
-    ]
+    return [tuple(given.get(each.key, each.effective_value) for each in own) for given in parameters or [{}]]
 
 
 def _conjuncts(conditions: Sequence[Any]) -> Iterator[Any]:
@@ -149,7 +150,7 @@ def is_inline(statement: Any) -> bool:
 
 
 def not_returned(statement: Any, columns: Sequence[Any]) -> list[Any]:
-    returned = {each._deannotate() for each in statement._all_selected_columns}
+    returned = {column._deannotate() for each in statement._returning for column in each._select_iterable}
     return [each for each in columns if each not in returned]
 
 
@@ -157,6 +158,12 @@ def peek(result: sa.CursorResult[Any]) -> Sequence[sa.Row[Any]]:
     """All its rows, which it will give again."""
     result._rewind(rows := result.all())
     return rows
+
+
+def hide_returning(result: sa.CursorResult[Any], keys: Sequence[Values]) -> None:
+    """Give the result of an INSERT, whose RETURNING the application did not ask for, what it would have had."""
+    vars(result)["rowcount"] = len(keys)
+    vars(result.context).update(_is_explicit_returning=False, inserted_primary_key_rows=keys)
 
 
 def values_in(rows: Sequence[sa.Row[Any]], columns: Sequence[Any]) -> list[Values]:

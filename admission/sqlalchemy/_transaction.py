@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, attributes
 from admission._tables import Batch, Guard, Journal, cannot_check
 from admission.sqlalchemy._database import Connected
 from admission.sqlalchemy._writes import Write
+from fault import Fault
 
 
 class Transaction:
@@ -20,7 +21,7 @@ class Transaction:
         self.database, self.journal = Connected(weakref.proxy(connection), tables), Journal(guard.pipeline)
         self.batch = Batch(guard, self.database, self.journal)
         self.sessions = weakref.WeakSet[Session]()
-        self.failure: BaseException | None = None
+        self._failure: str | None = None
         self.expected: list[Write] = []
         """The statements that the batch has been told of, and that have not reached the database."""
         self.running: dict[Any, Write] = {}
@@ -34,13 +35,17 @@ class Transaction:
         try:
             yield
         except BaseException as error:
-            self.failure = self.failure or error
+            self.fail(error)
             raise
 
+    def fail(self, error: BaseException) -> None:
+        """The error itself is not kept, since its traceback would keep an abandoned connection and its locks."""
+        self._failure = self._failure or (error.code if isinstance(error, Fault) else type(error).__name__)
+
     def require_whole(self) -> None:
-        if self.failure:
-            message = "a write of this transaction was refused or could not be checked; roll back before going on"
-            raise sa.exc.PendingRollbackError(message) from self.failure
+        if self._failure:
+            message = f"a write to a guarded table failed in this transaction ({self._failure}); roll back first"
+            raise sa.exc.PendingRollbackError(message)
 
     def start(self, context: Any) -> bool:
         """Whether this statement is expected. An INSERT of many rows may reach the database in several parts."""
@@ -52,7 +57,7 @@ class Transaction:
     def interrupt(self, error: BaseException) -> None:
         """A call has failed. If some of its statements went through, nothing is left to check them."""
         if not self.is_checked and not self.deferrals:
-            self.failure = self.failure or error
+            self.fail(error)
 
     def end(self, *, committed: bool) -> None:
         self.has_ended = True
@@ -84,4 +89,4 @@ class Transaction:
         heard, mark = self._savepoints.get(name, (0, None))
         self.journal.undo(heard)
         self.batch.undo(mark)
-        self.failure, self.expected, self.running, self._unshown = None, [], {}, []
+        self._failure, self.expected, self.running, self._unshown = None, [], {}, []

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from admission._tables import Batch, Draft, Row, Values, cannot_check
 from admission.sqlalchemy import _statements as statements
 from admission.sqlalchemy._database import Connected, most_keys
-from admission.sqlalchemy._models import Model, key_of
+from admission.sqlalchemy._models import Model, class_of, key_of
 from admission.sqlalchemy._statements import UNKNOWN, Parameters
 
 
@@ -24,11 +24,13 @@ class Write(NamedTuple):
 def columns_in(target: Any, table: sa.Table, names: Sequence[str]) -> list[Any]:
     """A statement may have its own description of a table, which must agree with the model on these columns."""
     given, own = ({each.name: each for each in holder.c} for holder in (target, table))
-    if not all(
-        name in given and repr(given[name].type) == repr(own[name].type) for name in names if target is not table
-    ):
+    if target is not table and not all(name in given and _agree(given[name], own[name]) for name in names):
         raise cannot_check(f"a statement on another description of {table.name}", "use the model, or its __table__")
     return [given[name] for name in names]
+
+
+def _agree(one: Any, other: Any) -> bool:
+    return repr(one.type) == repr(other.type) or class_of(one) is class_of(other) is not None
 
 
 def prepare_insert(
@@ -43,10 +45,10 @@ def prepare_insert(
     if given and any(each is None or each is UNKNOWN for values in given for each in values):
         given = None
     created = [kind for kind in kinds if kind.table.home == name]
-    if any(kind not in created and table not in cast(Model, kind.table).source.tables for kind in kinds):
+    for parent in (kind.table for kind in kinds if table not in cast(Model, kind.table).source.tables):
         if given is None:
             raise cannot_check(f"this INSERT into {table.name}", "give the rows and their keys as parameters")
-        batch.before_change(name, by, lambda: given, ())
+        batch.before_change(parent.home, parent.key_in(parent.home), functools.partial(list, given), ())
     for kind in created:
         model = cast(Model, kind.table)
         places = [n for n, row in enumerate(rows or ()) if _is_member(model, row)]
@@ -99,8 +101,10 @@ def _patched(
     model: Model, table: sa.Table, rows: Parameters, parameters: Parameters, patches: Mapping[int, Mapping[str, Any]]
 ) -> Parameters:
     """Every set of parameters must have the same keys, so the other rows spell out what they would have got."""
-    fixed = _defaults(model, table)[0]
     columns = {name: model.source.columns[name] for patch in patches.values() for name in patch}
+    # None would be stored as JSON's null.
+    fixed = {name: sa.null() for name, each in columns.items() if isinstance(each.type, sa.JSON)}
+    fixed |= _defaults(model, table)[0]
     return [
         {**given}
         | {
@@ -137,9 +141,7 @@ def _giving_keys(
 
     def consume(result: sa.CursorResult[Any]) -> Sequence[Values]:
         keys = [*map(tuple, result.all())]
-        vars(result)["rowcount"] = len(keys)
-        if count == 1 and keys:
-            vars(result.context)["inserted_primary_key_rows"] = keys
+        statements.hide_returning(result, keys)
         return keys
 
     return statement.returning(*key), consume
@@ -147,9 +149,10 @@ def _giving_keys(
 
 def _primary_keys(result: sa.CursorResult[Any], key: Sequence[Any]) -> Sequence[Values]:
     held = [each.name for each in key[0].table.primary_key]
+    rows: Sequence[Any] = result.inserted_primary_key_rows
     return [
         tuple([row[held.index(each.name)] if each.name in held else None for each in key])
-        for row in result.inserted_primary_key_rows
+        for row in rows
     ]
 
 
@@ -176,10 +179,11 @@ def prepare_change(
         return [tuple(row) for given in parameters or [{}] for row in database.run(query, given).all()]
 
     found = batch.before_change(table.fullname, by, find if spelt is None else lambda: spelt, columns)
-    if spelt is None and len(found) <= most_keys(len(key)):
-        statement = statement.where(_one_of(key, found, len(parameters) > 1))
-    elif spelt is None:
-        statement = statement.where(_in_arrays(key, found) if database.is_postgres else _in_text(key, found))
+    if spelt is None or len(found) < len(spelt):
+        if len(found) <= most_keys(len(key)):
+            statement = statement.where(_one_of(key, found, len(parameters) > 1))
+        else:
+            statement = statement.where(_in_arrays(key, found) if database.is_postgres else _in_text(key, found))
     return Write(statement, parameters, lambda result: batch.after_change())
 
 
@@ -204,7 +208,7 @@ def _in_arrays(key: Sequence[Any], found: Collection[Values]) -> Any:
 
 def _in_text(key: Sequence[Any], found: Collection[Values]) -> Any:
     """For SQLite, which limits the parameters of a statement, and hardly its length."""
-    held = sa.bindparam(
+    held: Any = sa.bindparam(
         None, [each if len(key) > 1 else each[0] for each in found], expanding=True, literal_execute=True
     )
     return (sa.tuple_(*key) if len(key) > 1 else key[0]).in_(held)

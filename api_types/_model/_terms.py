@@ -79,7 +79,7 @@ def _opaque(value: Any) -> Any:
         return value.hex()
     if isinstance(value, set | frozenset):
         return sorted(map(json_of, value), key=term)
-    shows_address = type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__
+    shows_address = str(value) == object.__repr__(value)
     return json_of(vars(value)) if shows_address else str(value)
 
 

@@ -1,0 +1,202 @@
+"""Models of every shape as kinds."""
+
+import dataclasses
+import enum
+import uuid
+from decimal import Decimal
+
+import pytest
+import sqlalchemy as sa
+import sqlmodel
+from sqlalchemy import delete, insert, update
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+
+from admission import Operation, Request, pipeline_for, rules
+from admission.sqlalchemy import guard, kind_of
+from fault import Conflict, Fault, Forbidden, Invalid
+
+
+@dataclasses.dataclass(frozen=True)
+class Code:
+    text: str
+
+
+class CodeType(sa.TypeDecorator):
+    impl, cache_ok = sa.String, True
+
+    def process_bind_param(self, value, dialect):
+        return value and value.text
+
+    def process_result_value(self, value, dialect):
+        return value and Code(value)
+
+
+class Tier(enum.Enum):
+    FREE, PAID = "free", "paid"
+
+
+class Base(DeclarativeBase):
+    pass
+
+
+membership = sa.Table(
+    "membership",
+    Base.metadata,
+    sa.Column("person_id", sa.ForeignKey("person.id")),
+    sa.Column("team_code", sa.ForeignKey("team.code")),
+)
+
+
+class Team(Base):
+    __tablename__ = "team"
+    code: Mapped[Code] = mapped_column(CodeType, primary_key=True)
+    tenant: Mapped[uuid.UUID | None]
+    tier: Mapped[Tier | None]
+    budget: Mapped[Decimal | None] = mapped_column(sa.Numeric(6, 2))
+    settings: Mapped[dict | None] = mapped_column(sa.JSON)
+    key: Mapped[bytes | None] = mapped_column("api_key")
+    people: Mapped[list["Person"]] = relationship(secondary=membership)
+
+
+class Person(Base):
+    __tablename__ = "person"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    tenant: Mapped[uuid.UUID | None]
+    role: Mapped[str]
+    name: Mapped[str] = mapped_column(default="")
+    __mapper_args__ = {"polymorphic_on": "role", "polymorphic_identity": "person"}  # noqa: RUF012
+
+
+class Engineer(Person):
+    __tablename__ = "engineer"
+    person_id: Mapped[int] = mapped_column(sa.ForeignKey("person.id"), primary_key=True)
+    language: Mapped[str] = mapped_column(default="")
+    __mapper_args__ = {"polymorphic_identity": "engineer"}  # noqa: RUF012
+
+
+class Manager(Person):
+    __mapper_args__ = {"polymorphic_identity": "manager"}  # noqa: RUF012
+
+
+Teams = kind_of(Team, namespace="tenant", secret=["key"])
+People, Engineers, Managers = (kind_of(each, namespace="tenant", label="name") for each in (Person, Engineer, Manager))
+Memberships = kind_of(membership, namespace="person.tenant")
+ONE, OTHER = uuid.UUID(int=1), uuid.UUID(int=2)
+
+
+@pytest.fixture
+def session(engine):
+    Base.metadata.create_all(engine)
+    with Session(engine) as session:
+        yield session
+
+
+def listening(kinds, seen):
+    note = rules.validator(*kinds, name="note", operations=[Operation.CREATE, Operation.UPDATE, Operation.DELETE])
+    return pipeline_for(kinds, [note(lambda request: seen.append(f"{request.operation} {request.gvk.kind}"))])
+
+
+@pytest.mark.parametrize("kind", [People, Engineers])
+def test_a_write_to_either_table_of_a_subclass_is_one_write_of_the_row(engine, session, kind):
+    with guard(engine, listening([kind], seen := [])):
+        session.add(engineer := Engineer())
+        session.flush()
+        for attribute in ("language", "name"):
+            setattr(engineer, attribute, "x")
+            session.flush()
+        session.execute(update(Engineer).values(language="y"))
+        session.execute(update(Engineer), [{"id": 1, "person_id": 1, "name": "z", "language": "z"}])
+        session.delete(engineer)
+        session.flush()
+        session.execute(insert(Engineer), [{"name": "a", "language": "b"}])
+    assert seen == [f"{each} {kind.kind}" for each in ("create", *["update"] * 4, "delete", "create")]
+
+
+def test_a_subclass_that_shares_its_table_has_only_its_own_rows(engine, session):
+    with guard(engine, pipeline_for([Managers], [rules.Quota(Managers, 1)])):
+        session.add_all([Manager(), Person(), Engineer()])
+        session.commit()
+        with pytest.raises(Forbidden):
+            session.execute(update(Person).values(role="manager"))
+
+
+def test_a_many_to_many_table_without_a_key_is_a_kind(engine, session):
+    quota = rules.Quota(Memberships, 2, per="spec.team_code")
+    with guard(engine, pipeline_for([Teams, People, Memberships], [quota])):
+        people = [Person(tenant=each) for each in (ONE, ONE, ONE, OTHER)]
+        session.add_all([team := Team(code=Code("a,b"), tenant=ONE, people=people[:2]), *people])
+        session.commit()
+        team.people = people[1:3]
+        session.commit()
+        for members, code in ((people[:3], "quota-exceeded"), (people[3:], "reference-not-found")):
+            with pytest.raises(Fault) as refusal:
+                team.people = members
+                session.flush()
+            assert refusal.value.code == code
+            session.rollback()
+
+
+def test_the_generic_rules_take_columns_of_any_type(engine, session):
+    generic = [
+        rules.Defaults(Teams, {"spec": {"tier": Tier.FREE, "budget": Decimal("1.5"), "settings": {"open": True}}}),
+        rules.Unique(Teams, ("spec.tier", "spec.key")),
+        rules.Sum(Teams, "spec.budget", 4),
+    ]
+    with guard(engine, pipeline_for([Teams], generic)):
+        session.add(team := Team(code=Code("a"), key=b"\xff", settings={"size": 1}))
+        session.flush()
+        assert (team.tier, team.budget, team.settings) == (Tier.FREE, Decimal("1.5"), {"size": 1, "open": True})
+        for values, fault in (({"key": b"\xff"}, Conflict), ({"budget": 3}, Forbidden)):
+            with pytest.raises(fault) as refusal, session.begin_nested():
+                session.add(Team(code=Code("b"), **values))
+            assert not {"spec", "namespace"} & {*refusal.value.message.replace(".", " ").split()}
+
+
+def test_validators_see_a_mutators_value_as_the_database_rounds_it(engine, session):
+    trim = rules.mutator(Teams, name="trim")(lambda request: request.object.patch({"spec": {"budget": "0.999"}}))
+    below = rules.validator(Teams, name="below")(lambda request: [Invalid("no")] * (request.object.spec.budget >= 1))
+    with guard(engine, pipeline_for([Teams], [trim, below])), pytest.raises(Invalid):
+        session.execute(insert(Team), {"code": Code("a")})
+
+
+def test_sqlmodel(engine):
+    class Hero(sqlmodel.SQLModel, registry=sa.orm.registry()):
+        pass
+
+    class Villain(Hero, table=True):
+        id: int | None = sqlmodel.Field(default=None, primary_key=True)
+        name: str
+
+    Villain.metadata.create_all(engine)
+    Villains = kind_of(Villain)
+    with guard(engine, pipeline_for([Villains], [rules.Unique(Villains, "spec.name")])), sqlmodel.Session(engine) as own:
+        own.add_all([Villain(name="a"), Villain(name="a")])
+        with pytest.raises(Conflict):
+            own.commit()
+
+
+def test_a_row_is_made_from_an_instance_without_a_database_and_cannot_be_changed():
+    team = Teams.of(Team(code=Code("a"), tenant=ONE, key=b"hunter2", settings={"tags": []}))
+    assert pipeline_for([Teams]).admit(Request.create(team)).metadata.namespace == str(ONE)
+    assert "hunter2" not in repr(team.spec)
+    assert "key" not in team.to_dict(secrets=False)["spec"]
+    for change in (lambda: setattr(team.spec, "tier", None), lambda: team.spec.settings["tags"].append(1)):
+        with pytest.raises(TypeError):
+            change()
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [{"namespace": "people.tenant"}, {"label": "nam"}, {"secret": "key"}, {"secret": ["code"]}, {"shared": ["tier"]}],
+)
+def test_a_mistake_names_the_model(mistake):
+    with pytest.raises((TypeError, ValueError), match="Team"):
+        kind_of(Team, **mistake)
+
+
+def test_a_delete_that_the_database_restricts_fails_as_it_did(engine, session):
+    with guard(engine, pipeline_for([Teams, People, Memberships])):
+        session.add(Team(code=Code("a"), people=[Person()]))
+        session.flush()
+        with pytest.raises(sa.exc.IntegrityError):
+            session.execute(delete(Team))
