@@ -11,6 +11,7 @@ from tests.benchmarks import (
     own_rules,
     serving,
     stores,
+    tables,
     targets,
     watching,
     webhook,
@@ -28,6 +29,7 @@ GROUPS = {
     "own-rules": own_rules.run,
     "migrate": migrate.run,
     "lifecycle": lifecycle.run,
+    "tables": tables.run,
     "webhook": webhook.run,
     "kubernetes": kubernetes.run,
 }

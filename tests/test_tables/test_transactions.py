@@ -130,7 +130,7 @@ def test_what_cannot_be_checked_is_refused(session, way):
 
 def test_a_reflected_table_is_guarded_too(engine, session):
     with pytest.raises(Invalid):
-        session.execute(sa.Table("record", sa.MetaData(), autoload_with=engine).insert().values(row(ttl=1)))
+        session.execute(sa.Table("record", sa.MetaData(), autoload_with=engine).insert().values(row(ttl=1, tag=0)))
 
 
 def test_autocommit_is_refused_before_anything_is_written(engine, session):
