@@ -22,6 +22,7 @@ from api_types._internal import (
     merge_patch,
     record_of,
     refuse_change,
+    same,
     with_metadata,
 )
 from fault import Fault, Internal
@@ -50,7 +51,7 @@ class Columns(Sealed):
         return Columns, (vars(self), self.__secret__)  # type: ignore[attr-defined]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Columns) and vars(self) == vars(other)
+        return isinstance(other, Columns) and same(self, other)
 
     def __repr__(self) -> str:
         secret = self.__secret__  # type: ignore[attr-defined]

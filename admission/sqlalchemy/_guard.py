@@ -1,6 +1,7 @@
 """How SQLAlchemy announces a write. Every one passes the connection as a statement, and sessions only group them."""
 
 import contextlib
+import functools
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TYPE_CHECKING, Any, cast
@@ -17,7 +18,7 @@ from admission.sqlalchemy._database import OWN, Connected
 from admission.sqlalchemy._models import Model, cascades, tables_around
 from admission.sqlalchemy._sessions import Sessions
 from admission.sqlalchemy._transaction import Transaction
-from admission.sqlalchemy._writes import Write, prepare_change, prepare_insert
+from admission.sqlalchemy._writes import Write, prepare_change, prepare_insert, prepare_instance
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, AsyncSession
@@ -121,6 +122,8 @@ class Guarded(Guard):
         yield self._engine, "before_cursor_execute", self._before_cursor_execute, {}
         yield self._engine, "after_execute", self._after_execute, {}
         yield self._engine, "handle_error", self._handle_error, {}
+        for kind in (each for each in self.kinds if len(cast(Model, each.table).source.tables) > 1):
+            yield kind.table.model, "before_insert", functools.partial(self._before_insert, kind), {"propagate": True}
         for name in ("commit", "prepare_twophase", "commit_twophase"):
             yield self._engine, name, self._before_commit if name != "prepare_twophase" else self._settle, {}
         for name in ("rollback", "rollback_twophase"):
@@ -148,6 +151,11 @@ class Guarded(Guard):
         table = self._table_of(statement) if isinstance(statement, sa.Insert) and self.is_on else None
         return table is not None and table.fullname in self.cascades.kinds_in
 
+    def _before_insert(self, kind: Any, mapper: Any, connection: sa.Connection, instance: object) -> None:
+        if connection.dialect is self._engine.dialect and self.is_on:
+            (transaction := self._transaction(connection)).use(connection.get_execution_options())
+            prepare_instance(transaction.batch, kind, instance)
+
     def _before_execute(self, connection: sa.Connection, given: Any, many: Any, one: Any, options: Any) -> Any:
         statement = statements.unwrapped(given)
         if isinstance(statement, expression.RollbackToSavepointClause):
@@ -161,7 +169,7 @@ class Guarded(Guard):
             return given, many, one
         transaction = self._transaction(connection)
         transaction.require_whole()
-        transaction.database.options = {key: options[key] for key in options.keys() & {"schema_translate_map"}}
+        transaction.use(options)
         if not connection.in_transaction():
             connection.begin()
         with transaction.breaking():

@@ -38,6 +38,10 @@ class Transaction:
             self.fail(error)
             raise
 
+    def use(self, options: Mapping[str, Any]) -> None:
+        """Read the tables that a statement with these execution options writes."""
+        self.database.options = {key: options[key] for key in options.keys() & {"schema_translate_map"}}
+
     def fail(self, error: BaseException) -> None:
         """The error itself is not kept, since its traceback would keep an abandoned connection and its locks."""
         self._failure = self._failure or (error.code if isinstance(error, Fault) else type(error).__name__)

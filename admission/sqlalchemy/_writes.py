@@ -70,6 +70,20 @@ def prepare_insert(
     return Write(statement, parameters, finish)
 
 
+def prepare_instance(batch: Batch, kind: type[Row[Any]], instance: Any) -> None:
+    """Mutate a new object of a subclass with several tables, of which no one statement shows the whole row."""
+    model, held = cast(Model, kind.table), sa.inspect(instance).dict
+    values, unknown = {}, set()
+    for name, column in model.source.columns.items():
+        fixed, generated = _defaults(model, column.table)
+        if isinstance(value := held.get(name), sa.SQLColumnExpression) or (value is None and name in generated):
+            unknown.add(name)
+        else:
+            values[name] = fixed.get(name) if value is None else value
+    for name, value in batch.before_insert(kind, [Draft(values, unknown)])[0].items():
+        setattr(instance, name, value)
+
+
 def _is_member(model: Model, row: Mapping[str, Any]) -> bool:
     return model.criterion is None or row.get(getattr(model.criterion.left, "name", "")) in model.criterion.right.value
 

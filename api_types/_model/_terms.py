@@ -77,6 +77,8 @@ def json_of(value: Any) -> Any:
 def _opaque(value: Any) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         return value.hex()
+    if hasattr(value, "tolist"):  # the text of a long array leaves some out
+        return json_of(value.tolist())
     if isinstance(value, set | frozenset):
         return sorted(map(json_of, value), key=term)
     shows_address = str(value) == object.__repr__(value)

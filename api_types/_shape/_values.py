@@ -32,11 +32,11 @@ def same(left: Any, right: Any) -> bool:
 
 def _same_record(left: Any, right: Any) -> bool:
     if isinstance(left, Sealed) and isinstance(right, Sealed):
-        return same_json(left.__document__, right.__document__)
+        return same_json(left.__document__, right.__document__, _equal)
     if isinstance(left, Sealed) or isinstance(right, Sealed):
         return False
     if (fields := fields_of(type(left))) is None:
-        return bool(left == right) and (not isinstance(left, Decimal | Quantity) or str(left) == str(right))
+        return _equal(left, right) and (not isinstance(left, Decimal | Quantity) or str(left) == str(right))
     if type(left) is not type(right):
         return False
     for field in fields.values():
@@ -44,6 +44,13 @@ def _same_record(left: Any, right: Any) -> bool:
         if one is not other and not same_json(one, other, _same_record):
             return False
     return True
+
+
+def _equal(left: Any, right: Any) -> bool:
+    """`==` on an array, as a column of a table may hold, gives an array."""
+    if hasattr(left, "tolist") or hasattr(right, "tolist"):
+        left, right = (each.tolist() if hasattr(each, "tolist") else each for each in (left, right))
+    return bool(left == right)
 
 
 def fingerprint(value: Any) -> object:

@@ -1,5 +1,6 @@
 """Models of every shape as kinds."""
 
+import array
 import dataclasses
 import enum
 import uuid
@@ -110,6 +111,20 @@ def test_a_write_to_either_table_of_a_subclass_is_one_write_of_the_row(engine, s
         session.flush()
         session.execute(insert(Engineer), [{"name": "a", "language": "b"}])
     assert seen == [f"{each} {kind.kind}" for each in ("create", *["update"] * 4, "delete", "create")]
+
+
+def test_a_mutator_of_a_subclass_fills_a_required_column_of_its_parents_table(engine, session):
+    with guard(engine, pipeline_for([Engineers], [rules.Defaults(Engineers, {"spec": {"role": "engineer"}})])):
+        session.add(engineer := Engineer(role=None))
+        session.commit()
+    assert engineer.role == "engineer"
+
+
+def test_values_that_are_arrays_are_compared_by_their_items():
+    old, new, twin = (Teams.of(Team(code=Code("a"), settings=array.array("i", [each]))) for each in (1, 2, 1))
+    pipeline = pipeline_for([Teams], [rules.Immutable(Teams, "spec.settings")])
+    assert [pipeline.review(Request.update(each, old)).allowed for each in (new, twin)] == [False, True]
+    assert new.to_dict()["spec"]["settings"] == [2]
 
 
 def test_a_subclass_that_shares_its_table_has_only_its_own_rows(engine, session):

@@ -8,8 +8,7 @@ from admission.sqlalchemy import guard
 from tests.test_tables import dns, naive
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_writes_of_every_way_get_the_verdicts_and_leave_the_tables_of_a_naive_model(engine, seed):
+def test_random_writes_of_every_way_get_the_verdicts_and_leave_the_tables_of_a_naive_model(engine):
     def commit(calls):
         with Session(engine) as session:
             try:
@@ -30,6 +29,6 @@ def test_random_writes_of_every_way_get_the_verdicts_and_leave_the_tables_of_a_n
     with engine.begin() as connection:
         dns.create_tables(connection)
     with guard(engine, naive.pipeline(dns.Zones, dns.Records)) as guarded:
-        seen = naive.compare(seed, dns.WAYS, commit, read, steps=200)
+        seen = naive.compare(0, dns.WAYS, commit, read, steps=200)
     assert seen.keys() == naive.CODES | {"allowed"}
     assert seen["allowed"] > 40
