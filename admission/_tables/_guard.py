@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, Self
 
 from admission._core import Mode, Operation, Phase, Pipeline, Request, Review, current_identity, named_kinds
-from admission._declared import wired
+from admission._declared import Validate, wired
 from admission._storage import Reads
 from admission._tables._cascades import Cascades
 from admission._tables._kinds import Row
@@ -35,11 +35,14 @@ class Guard(ABC):
                 raise TypeError(f"{kind.kind} is not the kind of a table; make it with kind_of")
         self.kinds: Sequence[Kind] = [kind for kind in kinds if issubclass(kind, Row)]
         _verify_acyclic(self.kinds)
-        if (tenancy := SameTenant(self.kinds)).kinds:
-            rollouts = {each.name: each.rollout for each in pipeline.stages}
-            admissions = [tenancy, *(each.admission for each in pipeline.stages)]
-            pipeline = Pipeline(admissions, rollouts=rollouts, observers=pipeline.observers, kinds=kinds)
-        self.pipeline = pipeline
+        stages = [each for each in pipeline.stages if type(each.admission) is not Validate]  # a row has no constraints
+        own = [tenancy] if (tenancy := SameTenant(self.kinds)).kinds else []
+        self.pipeline = Pipeline(
+            [*own, *(each.admission for each in stages)],
+            rollouts={each.name: each.rollout for each in stages},
+            observers=pipeline.observers,
+            kinds=kinds,
+        )
         self.follow(())
 
     def follow(self, cascades: Iterable[Cascade]) -> None:

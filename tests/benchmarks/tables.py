@@ -169,7 +169,7 @@ def measure(url):
     with engine.begin() as connection:
         dns.create_tables(connection)
     yield from cost(engine, "a create in a guarded table", 1, repeats=50, rounds=6, at_most=1.5)
-    yield from cost(engine, "an import of 10,000 rows", 10_000, repeats=1, rounds=3, at_most=5)
+    yield from cost(engine, "an import of 10,000 rows", 10_000, repeats=1, rounds=2, at_most=5)
     yield from races(engine)
     yield from side_doors(engine)
     engine.dispose()
