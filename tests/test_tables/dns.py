@@ -132,16 +132,22 @@ WAYS = {
     Shorten: {
         "attribute": lambda s, w: [setattr(each, "ttl", Record.ttl - w.seconds) for each in loaded(s, w)],
         "expression": lambda s, w: s.execute(update(Record).where(chosen(w)).values(ttl=Record.ttl - w.seconds)),
-        "alias": lambda s, w: core(s, update(r := TABLE.alias()).where(r.c.id.in_(w.ids)).values(ttl=r.c.ttl - w.seconds)),
+        "alias": lambda s, w: core(
+            s, update(r := TABLE.alias()).where(r.c.id.in_(w.ids)).values(ttl=r.c.ttl - w.seconds)
+        ),
     },
     Delete: {
         "delete": lambda s, w: [s.delete(each) for each in loaded(s, w)],
         "orphan": orphan,
         "statement": lambda s, w: s.execute(delete(Record).where(chosen(w))),
-        "subquery": lambda s, w: core(s, TABLE.delete().where(Record.id.in_(select(Record.id).where(chosen(w)).correlate(None)))),
+        "subquery": lambda s, w: core(
+            s, TABLE.delete().where(Record.id.in_(select(Record.id).where(chosen(w)).correlate(None)))
+        ),
         "query": lambda s, w: s.query(Record).filter(chosen(w)).delete(),
         "lambda": delete_lazily,
-        "core many": lambda s, w: core(s, TABLE.delete().where(TABLE.c.id == sa.bindparam("n")), [{"n": n} for n in w.ids]),
+        "core many": lambda s, w: core(
+            s, TABLE.delete().where(TABLE.c.id == sa.bindparam("n")), [{"n": n} for n in w.ids]
+        ),
     },
     DeleteZone: {
         "relationship": lambda s, w: s.delete(s.get(Zone, w.id)),

@@ -22,7 +22,15 @@ ZONES = {number: 1 + number % 2 for number in range(1, 13)}
 """The org of each."""
 COLUMNS = ("id", "tag", "zone_id", "name", "ttl", "pinned", "target_id")
 LIMIT, FLOOR = 7, 30
-CODES = {"ttl-too-low", "pinned", "quota-exceeded", "not-unique", "reference-cycle", "reference-not-found", "namespace-changed"}
+CODES = {
+    "ttl-too-low",
+    "pinned",
+    "quota-exceeded",
+    "not-unique",
+    "reference-cycle",
+    "reference-not-found",
+    "namespace-changed",
+}
 
 
 class Create(NamedTuple):

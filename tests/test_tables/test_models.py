@@ -184,7 +184,10 @@ def test_sqlmodel(engine):
 
     Villain.metadata.create_all(engine)
     Villains = kind_of(Villain)
-    with guard(engine, pipeline_for([Villains], [rules.Unique(Villains, "spec.name")])), sqlmodel.Session(engine) as own:
+    with (
+        guard(engine, pipeline_for([Villains], [rules.Unique(Villains, "spec.name")])),
+        sqlmodel.Session(engine) as own,
+    ):
         own.add_all([Villain(name="a"), Villain(name="a")])
         with pytest.raises(Conflict):
             own.commit()

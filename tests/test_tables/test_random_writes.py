@@ -1,6 +1,5 @@
 import contextlib
 
-import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 

@@ -111,7 +111,9 @@ def test_a_key_that_is_used_again_is_a_delete_and_a_create(engine, guard_with):
 
 
 UNCHECKABLE = {
-    "upsert": lambda s: dns.upsert(s)(Record).values(row(id=1)).on_conflict_do_update(index_elements=["id"], set_={"ttl": 1}),
+    "upsert": lambda s: (
+        dns.upsert(s)(Record).values(row(id=1)).on_conflict_do_update(index_elements=["id"], set_={"ttl": 1})
+    ),
     "new key": lambda s: update(Record).values(id=Record.id + 1),
     "in a CTE": lambda s: select(update(Record).values(ttl=1).returning(Record.id).cte()),
     "from_statement": lambda s: select(Record).from_statement(update(Record).values(ttl=1).returning(Record)),
