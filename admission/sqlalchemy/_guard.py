@@ -17,7 +17,7 @@ from admission.sqlalchemy import _statements as statements
 from admission.sqlalchemy._database import OWN, Connected
 from admission.sqlalchemy._models import Model, cascades, tables_around
 from admission.sqlalchemy._sessions import Sessions
-from admission.sqlalchemy._transaction import Transaction
+from admission.sqlalchemy._transaction import Transaction, closed_on_failure
 from admission.sqlalchemy._writes import Write, prepare_change, prepare_insert, prepare_instance
 
 if TYPE_CHECKING:
@@ -214,11 +214,11 @@ class Guarded(Guard):
         transaction = self._transactions.get(connection)
         if transaction and (write := transaction.running.pop(result.context, None)):
             transaction.is_checked = False
-            with transaction.breaking():
+            with transaction.breaking(), closed_on_failure(result):
                 write.finish(result)
-            if not (transaction.deferrals or self._sessions.is_grouping(transaction)):
-                transaction.check()
-                transaction.show()
+                if not (transaction.deferrals or self._sessions.is_grouping(transaction)):
+                    transaction.check()
+                    transaction.show()
 
     def _handle_error(self, context: Any) -> None:
         transaction = self._transactions.get(context.connection) if context.connection else None

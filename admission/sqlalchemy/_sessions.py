@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import ORMExecuteState, Session
 
 from admission.sqlalchemy import _statements as statements
-from admission.sqlalchemy._transaction import Transaction
+from admission.sqlalchemy._transaction import Transaction, closed_on_failure
 
 
 class Sessions:
@@ -86,6 +86,7 @@ class Sessions:
             raise
         finally:
             self._executing.discard(session)
-        self._check(session)
+        with closed_on_failure(result):
+            self._check(session)
         self._show(session)
         return result.columns(*range(len(result.keys()) - len(added))) if added else result

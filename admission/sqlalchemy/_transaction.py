@@ -94,3 +94,13 @@ class Transaction:
         self.journal.undo(heard)
         self.batch.undo(mark)
         self._failure, self.expected, self.running, self._unshown = None, [], {}, []
+
+
+@contextlib.contextmanager
+def closed_on_failure(result: sa.Result[Any]) -> Iterator[None]:
+    """SQLite commits nothing on a connection while the rows of a RETURNING are unread."""
+    try:
+        yield
+    except BaseException:
+        result.close()
+        raise

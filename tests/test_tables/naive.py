@@ -160,8 +160,8 @@ def random_write(chance, state, tags, shape):
 def compare(seed, ways, commit, read, steps):
     """`ways` has, for each class of write, the functions that make one by their names.
 
-    `commit(calls)` calls each `(way, write)` in one transaction, as one batch, and tries to commit even after a refusal,
-    which it then raises. `read()` returns the ids of the zones, and the records as dicts of `COLUMNS`.
+    `commit(calls)` calls each `(way, write)` in one transaction, as one batch, and tries to commit even after a
+    refusal, which it then raises. `read()` returns the ids of the zones, and the records as dicts of `COLUMNS`.
     """
     chance, tags, state, seen = random.Random(seed), itertools.count(1), State(dict(ZONES), {}), Counter()
     turns = {shape: itertools.cycle(chance.sample(sorted(own), len(own))) for shape, own in ways.items()}
