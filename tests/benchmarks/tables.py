@@ -133,7 +133,7 @@ def races(engine):
 
 def side_doors(engine):
     """Rules by hand are at their best in `before_flush`, where they see every object that is saved."""
-    writes = naive.Create(new_rows(1, ttl=5)), naive.Update([1], {"ttl": 5}), naive.Shorten([1], 295)
+    writes = naive.Create(new_rows(1, ttl=5, tag=0)), naive.Update([1], {"ttl": 5}), naive.Shorten([1], 295)
     ways = [(way, each) for each in writes for way in dns.WAYS[type(each)].values()]
 
     def before_flush(session, *others):
