@@ -40,6 +40,7 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
         "changing_kinds",
         "batches_and_rules",
         "async_and_tracing",
+        "sqlalchemy",
     ],
 )
 def test_an_acceptance_program_passes(shared, postgres_url, name):

@@ -34,6 +34,7 @@ from api_types._shape import (
     verify,
 )
 from fault import Fault
+from fault._wording import quote
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
 _IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
@@ -52,6 +53,7 @@ class KindInfo:
     """Whether its files are read as kubectl reads them."""
     removed: Mapping[str, str] = EMPTY
     """What to tell of each kind that its API no longer has, by a name such as "apps/v1beta1 Deployment"."""
+    has_size_limit = True
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind
@@ -134,6 +136,23 @@ class KindInfo:
             return term(value)
         written = as_written(value, self.record, self.path(text)) if self.has_models else value
         return term(written, self.shapes(text))
+
+    def name_from(self, key: object) -> str:
+        """The name of the object that a rule asks for by `key`."""
+        return key if type(key) is str else term(key)
+
+    def spell_name(self, name: str) -> str:
+        """An object among others of its kind and namespace, in a message."""
+        return name
+
+    def spell_object(self, namespace: str | None, name: str) -> str:
+        return f"{self.kind.kind} {namespace}/{name}" if namespace else f"{self.kind.kind} {name}"
+
+    def spell_namespace(self, namespace: str | None) -> str:
+        return f"namespace {quote(namespace)}"
+
+    def spell_field(self, path: str) -> str:
+        return path
 
     def holds_amounts(self, text: str) -> bool:
         """Whether the values at a path may be numbers or quantities."""
