@@ -64,6 +64,7 @@ def of(kind):
         ((*CONTAINER, "volumeMounts"), [{"name": "dat", "mountPath": "/"}], "[0].name", 'did you mean "data"'),
         ((*CONTAINER, "resources"), {"limits": {"cpu": 1}, "requests": {"cpu": "1001m"}}, "requests.cpu", "at most"),
         ((*CONTAINER, "resources"), {"limits": {"memory": "1GB"}}, "limits.memory", "must be a quantity"),
+        ((*CONTAINER, "resources"), {"limits": {"cpu": "x"}, "requests": {"cpu": 1}}, "limits.cpu", "a quantity"),
         ((*CONTAINER, "resources"), {"limits": {"memroy": 1}}, "limits.memroy", 'did you mean "memory"'),
     ],
 )

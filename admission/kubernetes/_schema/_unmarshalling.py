@@ -55,7 +55,10 @@ class Unmarshalling(Pruning):
             given = {key: zero_of(values.schema) if each is None else each for key, each in written.items()}
         else:
             given = {key: each for key, each in written.items() if each or not _is_omitted(node.member(key), each)}
-        fields = super()._object(node, given, preserves)
+        noted, fields = len(self.problems), super()._object(node, given, preserves)
+        if values and values.read and (unread := {each.path[-1] for each in self.problems[noted:]}):
+            # A limit of zero in its place would make the request look wrong too.
+            fields = FrozenDict({key: each for key, each in fields.items() if key not in unread})
         for complete in node.completions:
             if changes := complete(fields):
                 kept = {key: each for key, each in fields.items() if key not in changes}
