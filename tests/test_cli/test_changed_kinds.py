@@ -161,8 +161,8 @@ def test_the_log_is_pruned_to_the_size_that_is_set():
     with open_store(URL, [Old]) as store:
         version = store.change_log.version()
         command("apply", "-", "--log-size", "2", stdin="".join(map(manifest, "bcde")))
-        other = kind("Zone")
-        assert store.change_log.read([other], version + 2, 10)[1] == version + 4
+        other, latest = kind("Zone"), store.change_log.version()
+        assert store.change_log.read([other], latest - 2, 10)[1] == latest
         with pytest.raises(Gone):
             store.change_log.read([other], version, 10)
     assert command("migrate", "--log-size", "0").exit_code == 2

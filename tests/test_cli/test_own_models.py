@@ -84,12 +84,12 @@ def test_half_an_identity_is_a_usage_error(flags):
 
 @pytest.mark.parametrize("output", ["text", "json", "github", "sarif", "junit"])
 def test_every_format_names_the_skipped_rules_and_kinds(output):
-    Path("web.yaml").write_text("apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\n")
+    Path("web.yaml").write_text("apiVersion: other.io/v1\nkind: Gadget\nmetadata: {name: a}\n")
     options = ("web.yaml", PLUGIN, "--skip-unknown", "--format", output)
     said = run("validate", save(), *options, "--rollout=scanner=off").stdout
-    assert all(name in said for name in ("admins-only", "billing", "apps/Deployment")) and "scanner" not in said
+    assert all(name in said for name in ("admins-only", "billing", "other.io/Gadget")) and "scanner" not in said
     said = run("apply", save(), *options, STORE, *ADMIN).stdout
-    assert "apps/Deployment" in said and "billing" not in said
+    assert "other.io/Gadget" in said and "billing" not in said
 
 
 def test_load_names_only_the_skipped_rules_that_apply():
