@@ -27,7 +27,8 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
 
 
 @pytest.mark.parametrize(
-    "name", ["sqlalchemy", "pipeline", "extension", "stores", "wiring", "own_models", "clients", "lifecycle", "changing_kinds"]
+    "name",
+    ["sqlalchemy", "pipeline", "extension", "stores", "wiring", "own_models", "clients", "lifecycle", "changing_kinds"],
 )
 def test_an_acceptance_program_passes(shared, postgres_url, name):
     program = shared / f"acceptance/test_{name}.py"

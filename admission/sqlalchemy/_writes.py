@@ -150,10 +150,7 @@ def _giving_keys(
 def _primary_keys(result: sa.CursorResult[Any], key: Sequence[Any]) -> Sequence[Values]:
     held = [each.name for each in key[0].table.primary_key]
     rows: Sequence[Any] = result.inserted_primary_key_rows
-    return [
-        tuple([row[held.index(each.name)] if each.name in held else None for each in key])
-        for row in rows
-    ]
+    return [tuple([row[held.index(each.name)] if each.name in held else None for each in key]) for row in rows]
 
 
 def prepare_change(

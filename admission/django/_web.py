@@ -1,0 +1,134 @@
+"""Refusals where Django's users look for them: on forms, in the admin, and in REST framework's answers."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from typing import Any
+
+from asgiref.sync import iscoroutinefunction, markcoroutinefunction
+from django.contrib import messages
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+
+from admission._core import ANONYMOUS, Identity, acting_as
+from admission.django._guard import GUARDS
+from fault import Fault, Internal, Invalid, Unavailable
+
+_WORDED_BY_FORMS = {"invalid", "required", "missing", "empty", "incomplete", "overflow", "contradiction"}
+"""A form replaces the message of an error that has one of its own codes. Its others have an underscore."""
+
+
+def _column(fault: Fault) -> str:
+    return (fault.field or "").removeprefix("spec.").split(".")[0].split("[")[0]
+
+
+def _field_name(column: str) -> str:
+    """`zone` for `zone_id`."""
+    fields = (each for guard in GUARDS.values() for kind in guard.kinds for each in kind.table.model._meta.fields)
+    return next((each.name for each in fields if each.attname == column), column)
+
+
+def _sentence(fault: Fault) -> str:
+    return ": ".join(filter(None, (fault.resource, _field_name(_column(fault)), fault.message)))
+
+
+def _headers(fault: Fault) -> dict[str, str]:
+    return {"Retry-After": "1"} if isinstance(fault, Unavailable) else {}
+
+
+def _is_answer(error: Exception) -> bool:
+    """A rule that crashed is a bug like any other, which Django must log and keep from the caller."""
+    return isinstance(error, Fault) and error.status != Internal.status
+
+
+def validation_error(fault: Fault, model: Any, exclude: Collection[str]) -> ValidationError | None:
+    """As in Django's own validation, a field in `exclude` has no errors: the caller may yet set it."""
+    names, errors = {each.attname: each.name for each in model._meta.concrete_fields}, defaultdict(list)
+    for each in fault.leaves():
+        if (name := names.get(_column(each), NON_FIELD_ERRORS)) not in exclude:
+            code = f"admission-{each.code}" if each.code in _WORDED_BY_FORMS or "_" in each.code else each.code
+            errors[name].append(ValidationError(each.message, code))
+    return ValidationError(dict(errors)) if errors else None
+
+
+class Middleware:
+    """Names `request.user` as the caller of a request's writes, and answers a refusal with its message."""
+
+    sync_capable = async_capable = True
+
+    def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
+        self._get_response = get_response
+        if iscoroutinefunction(get_response):
+            markcoroutinefunction(self)
+
+    def __call__(self, request: HttpRequest) -> Any:
+        if iscoroutinefunction(self):
+            return self._call_async(request)
+        with acting_as(_Caller(request)):
+            return self._get_response(request)
+
+    async def _call_async(self, request: HttpRequest) -> Any:
+        with acting_as(_Caller(request)):
+            return await self._get_response(request)
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not (isinstance(error, Fault) and _is_answer(error)):
+            return None
+        sentences = [*map(_sentence, error.leaves())]
+        if request.method == "POST" and request.resolver_match and "admin" in request.resolver_match.app_names:
+            for each in sentences:
+                messages.error(request, f"Refused: {each}")
+            return HttpResponseRedirect(request.build_absolute_uri())
+        status, headers = error.status, _headers(error) | {"X-Content-Type-Options": "nosniff"}
+        if request.get_preferred_type(["application/json", "application/problem+json", "text/html"]) == "text/html":
+            return HttpResponse("\n".join(sentences), "text/plain; charset=utf-8", status, headers=headers)
+        return JsonResponse(error.to_problem(), content_type="application/problem+json", status=status, headers=headers)
+
+
+class _Caller:
+    """It looks at each write, because a view may log someone in, as REST framework does."""
+
+    def __init__(self, request: HttpRequest) -> None:
+        self._request, self._identity = request, ANONYMOUS
+        self._user: Any = None
+
+    def __call__(self) -> Identity:
+        user: Any = getattr(self._request, "user", None)
+        if user is not self._user:
+            self._user, self._identity = user, ANONYMOUS  # finding the user may itself write
+            if user is not None and user.is_authenticated:
+                groups = [each.name for each in user.groups.all()] if hasattr(user, "groups") and user.pk else []
+                self._identity = Identity(str(user.get_username() or user.pk), tuple(groups), uid=str(user.pk))
+        return self._identity
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> Any:
+    """REST framework's `EXCEPTION_HANDLER`, which also answers refusals: 400 with errors by field, 403, 409 or 503."""
+    from rest_framework import exceptions, settings, views
+
+    if not (isinstance(error, Fault) and _is_answer(error)):
+        return views.exception_handler(error, context)
+    if isinstance(error, Invalid):
+        names, errors = _serializer_names(context.get("view")), defaultdict(list)
+        for each in error.leaves():
+            column = _column(each)
+            name = names.get(column) or names.get(_field_name(column)) or _field_name(column)
+            message = f"{each.resource}: {each.message}" if each.resource else each.message
+            errors[name or settings.api_settings.NON_FIELD_ERRORS_KEY].append(
+                exceptions.ErrorDetail(message, each.code)
+            )
+        answer = exceptions.ValidationError(dict(errors))
+    else:
+        answer = exceptions.APIException("; ".join(map(_sentence, error.leaves())), error.code)
+        answer.status_code = error.status
+    response = views.exception_handler(answer, context)  # which also rolls back an atomic request
+    for header, value in _headers(error).items():
+        response[header] = value
+    return response
+
+
+def _serializer_names(view: Any) -> dict[str, str]:
+    """The name that the API has for each attribute, if the view has a serializer."""
+    with contextlib.suppress(AttributeError, AssertionError):
+        return {each.source: name for name, each in view.get_serializer().fields.items() if not each.read_only}
+    return {}
