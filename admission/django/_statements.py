@@ -11,6 +11,7 @@ from django.db.models.expressions import RawSQL
 from admission._tables import Values, cannot_check
 from admission.django._database import converted
 from admission.django._guard import GUARDS, Guarded
+from admission.django._models import lineage
 
 _MOST_PARAMETERS = 10_000
 
@@ -27,15 +28,17 @@ def insert(execute: Callable[..., Any], compiler: Any, returning_fields: Any = N
     table = (meta := query.get_meta()).db_table
     if query.on_conflict is OnConflict.UPDATE and guard.watches(table, [each.column for each in query.update_fields]):
         raise cannot_check(f"an upsert into {meta.object_name}", "use update_or_create, or bulk_create and bulk_update")
-    if not (kinds := guard.cascades.kinds_in.get(table)):
+    created = guard.created_by(table)
+    # The mutators of a child may fill a column of its parent, whose row is inserted first.
+    below = [each for each in lineage(type(query.objs[0])) if meta.concrete_model in lineage(each)[1:]]
+    heirs = [kind for kind in guard.kinds if kind.table.model in below]
+    if not (kinds := [*created, *(() if query.raw else heirs)]):
         return execute(compiler, returning_fields)
     with guard._call() as call:
         call.note(query.objs)
-        for kind in kinds:  # the mutators of a child may fill a column of its parent, which is inserted first
-            is_early = not query.raw and table not in kind.table.covers and isinstance(query.objs[0], kind.table.model)
-            if is_early or kind.table.home == table:
-                call.mutate(kind, query.objs)
-        if not (created := guard.created_by(table)):
+        for kind in kinds:
+            call.mutate(kind, query.objs)
+        if not created:
             return execute(compiler, returning_fields)
         named, asked = {each.column: each for each in meta.local_concrete_fields}, [*(returning_fields or ())]
         if not all(column in named for kind in created for column in kind.table.key_in(table)):

@@ -4,6 +4,7 @@ from pathlib import Path
 from tests.benchmarks import (
     batches,
     command,
+    django_models,
     in_process,
     kubernetes,
     lifecycle,
@@ -30,6 +31,7 @@ GROUPS = {
     "migrate": migrate.run,
     "lifecycle": lifecycle.run,
     "tables": tables.run,
+    "django": django_models.run,
     "webhook": webhook.run,
     "kubernetes": kubernetes.run,
 }

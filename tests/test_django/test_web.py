@@ -1,0 +1,92 @@
+import pytest
+from asgiref.sync import async_to_sync
+from django.contrib.admin.models import LogEntry
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.forms import modelform_factory
+from django.test import AsyncClient, Client, override_settings
+from rest_framework.test import APIClient
+
+from admission import Operation, rules
+from admission.django import kind_of
+from fault import Conflict, Forbidden, Invalid, Unavailable
+from tests.test_django.dns.models import Key, Record, Zone
+from tests.test_django.ways import Records
+
+MARKUP, ESCAPED = "<b>100%</b>", "&lt;b&gt;100%&lt;/b&gt;"
+
+
+def refusing(fault, kind=Records):
+    return rules.validator(kind, name="refuse", operations=[*Operation])(lambda request: [fault])
+
+
+@pytest.fixture
+def admin(zones):
+    (client := Client()).force_login(User.objects.create_superuser("root"))
+    return client
+
+
+@pytest.mark.parametrize(
+    ("field", "errors"),
+    [("spec.ttl", {"ttl": [MARKUP]}), ("spec.zone_id", {"zone": [MARKUP]}), (None, {"__all__": [MARKUP]}), ("spec.tag", {})],
+)
+def test_a_form_shows_the_rules_own_message_on_the_fields_that_it_has(guard_with, field, errors):
+    guard_with(refusing(Invalid(MARKUP, field=field)))
+    form = modelform_factory(Record, fields=["zone", "name", "ttl"])({"zone": 2, "name": "a", "ttl": 5})
+    assert (form.errors, form.instance.pk, Record.objects.count()) == (errors, None, 3)
+
+
+def test_a_form_stores_no_upload(guard_with, tmp_path):
+    Keys = kind_of(Key)
+    guard_with(refusing(Invalid("no"), Keys), kinds=[Keys])
+    key = Key(zone_id=1, price=1, lifetime="1", data=b"", options={})
+    with override_settings(MEDIA_ROOT=tmp_path):
+        form = modelform_factory(Key, fields=["file", "lifetime"])({"lifetime": "1"}, {"file": SimpleUploadedFile("a", b"a")}, instance=key)
+        assert form.errors == {"__all__": ["no"]}
+    assert not [*tmp_path.iterdir()]
+
+
+def test_the_inlines_of_a_new_parent_are_checked_on_their_fields(guarded, admin):
+    data = {"org": 1, "records-TOTAL_FORMS": 1, "records-INITIAL_FORMS": 0, "records-0-name": "WWW"}
+    assert "<li>is too low</li>" in admin.post("/admin/dns/zone/add/", data | {"records-0-ttl": 5}).text
+    assert Zone.objects.count() == 12
+    assert admin.post("/admin/dns/zone/add/", data | {"records-0-ttl": 50}).status_code == 302
+    assert Zone.objects.latest("id").records.get().name == "www"
+
+
+@pytest.mark.parametrize(
+    ("url", "data"), [("2/delete/", {}), ("", {"action": "delete_selected", "_selected_action": [1, 2]})]
+)
+def test_the_admin_shows_a_refused_delete_as_text_and_does_not_log_it(guard_with, admin, url, data):
+    guard_with(refusing(Conflict(MARKUP)))
+    page = admin.post(f"/admin/dns/record/{url}", data | {"post": "yes"}, follow=True).text
+    assert ESCAPED in page
+    assert MARKUP not in page
+    assert (Record.objects.count(), LogEntry.objects.count()) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "body"),
+    [
+        (Invalid("no", field="spec.ttl"), 400, {"seconds": ["no"]}),
+        (Invalid("no", field="spec.target_id"), 400, {"target": ["no"]}),
+        (Invalid("no"), 400, {"non_field_errors": ["no"]}),
+        (Forbidden("no"), 403, {"detail": "no"}),
+        (Conflict("no"), 409, {"detail": "no"}),
+        (Unavailable("no"), 503, {"detail": "refuse: no"}),
+    ],
+)
+def test_rest_framework_answers_in_its_own_form(guard_with, fault, status, body):
+    guard_with(refusing(fault))
+    answer = APIClient().patch("/records/1/", {"name": "a"}, format="json")
+    assert (answer.status_code, answer.json(), "Retry-After" in answer) == (status, body, status == 503)
+
+
+@pytest.mark.parametrize(("accept", "media"), [("text/html", "text/plain"), ("*/*", "application/problem+json")])
+def test_an_async_view_is_refused_for_its_user_and_never_in_html(guard_with, accept, media):
+    guard_with(rules.gate(Records, name="who")(lambda r: [Forbidden(f"{r.identity.subject} of {r.identity.groups[0]}")]))
+    (user := User.objects.create_user("ann")).groups.create(name="guests")
+    (client := AsyncClient()).force_login(user)
+    answer = async_to_sync(client.post)("/add/", headers={"accept": accept})
+    assert (answer.status_code, answer["Content-Type"].split(";")[0]) == (403, media)
+    assert "ann of guests" in answer.text

@@ -1,0 +1,250 @@
+import contextlib
+import datetime
+import io
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+
+import pytest
+from django.contrib.auth.models import User
+from django.core.management import CommandError, call_command
+from django.db import IntegrityError, connection, migrations, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models import F, signals
+from django.test.utils import CaptureQueriesContext
+
+from admission import Operation, rules
+from admission.django import kind_of
+from fault import Fault, Forbidden, Invalid
+from tests.test_django.dns.models import Key, Label, Mail, Org, Record, Relay, Seat, Zone
+from tests.test_django.ways import Records, load
+
+Through = Record.labels.through
+
+
+def stored():
+    return [[*model.objects.order_by("pk").values()] for model in (Zone, Record, Mail, Through, Key, Seat)]
+
+
+@contextlib.contextmanager
+def refused(code):
+    """Inside a transaction, which must stay usable and then commits."""
+    before = stored()
+    with transaction.atomic():
+        with pytest.raises(Fault) as refusal:
+            yield
+        assert {each.code for each in refusal.value.leaves()} == {code}
+        assert stored() == before
+    assert stored() == before
+
+
+def new(model=Record, **values):
+    return model(**{"zone_id": 2, "name": "NEW", "ttl": 300} | values)
+
+
+def watching(kind, seen):
+    return rules.validator(kind, name=f"watch-{kind.kind.lower()}", operations=[*Operation])(lambda request: seen.append(request) or ())
+
+
+def test_a_refused_instance_does_not_keep_a_key_that_another_row_may_get(guarded):
+    with refused("ttl-too-low"):
+        (record := new(Mail, ttl=5)).save()
+    assert (record.pk, record.id, record._state.adding) == (None, None, True)
+    with refused("pinned"):
+        (pinned := Record.objects.get(id=2)).delete()
+    assert pinned.pk == 2
+
+
+def test_post_save_hears_of_mutated_rows_and_of_no_refused_one(guarded, request):
+    heard = []
+    signals.post_save.connect(hear := lambda instance, **_: heard.append(instance.name), Record)
+    request.addfinalizer(lambda: signals.post_save.disconnect(hear, Record))
+    with refused("ttl-too-low"):
+        new(ttl=5).save()
+    new(id=1, name="OLD").save()
+    assert heard == ["old"]
+
+
+def test_a_row_cannot_be_written_before_the_zone_that_would_give_it_a_tenant(guarded):
+    with refused("reference-not-found"):
+        new(zone_id=99).save()
+    with refused("reference-not-found"):
+        Record.objects.bulk_create([new(zone_id=99)])
+    with guarded.deferred():
+        new(zone_id=99).save()
+        Zone.objects.create(id=99, org_id=1)
+    assert Record.objects.filter(zone=99).count() == 1
+
+
+def test_a_fixture_is_one_batch_and_may_refer_ahead(guarded):
+    rows = [{"id": 10 + n, "zone_id": 2, "name": f"n{n}", "ttl": 99, "target_id": 11 - n} for n in (0, 1)]
+    with refused("reference-cycle"):
+        load(rows)
+    load([rows[0], rows[1] | {"target_id": None}])
+    assert Record.objects.get(id=10).target_id == 11
+
+
+def test_an_unguarded_parent_can_neither_move_nor_delete_guarded_rows_unchecked(guard_with):
+    stay = rules.validator(Records, name="stay", operations=[Operation.DELETE])(lambda request: [Forbidden("no")])
+    guard_with(stay, kinds=[Records])
+    with refused("namespace-changed"):
+        Zone.objects.filter(id=2).update(org_id=2)
+    with refused("forbidden"):
+        Org.objects.filter(id=1).delete()
+
+
+def test_many_to_many_changes_are_checked_by_their_end_state(guard_with):
+    Links = kind_of(Through, namespace="record.zone.org_id")
+    guard_with(rules.Quota(Links, 2), kinds=[Links, kind_of(Label, namespace="org_id")])
+    a, b, c, foreign = Label.objects.bulk_create(Label(org_id=org) for org in (1, 1, 1, 2))
+    labels = Record.objects.get(id=1).labels
+    labels.set([a, b])
+    labels.add(a)
+    labels.set([b, c])
+    for add in (lambda: labels.add(a), lambda: labels(manager="objects").set([a, b, c]), lambda: labels.create(org_id=1)):
+        with refused("quota-exceeded"):
+            add()
+    with refused("reference-not-found"):
+        labels.set([foreign])
+    assert ({*labels.all()}, Label.objects.count()) == ({b, c}, 4)
+
+
+@pytest.mark.parametrize("model", [Mail, Relay])
+def test_the_kind_of_a_child_sees_writes_through_its_parent(guard_with, model):
+    kind = kind_of(model, namespace="zone.org_id")
+    lower = rules.mutator(kind, name="lower")(lambda r: r.object.patch({"spec": {"name": r.object.spec.name.lower()}}))
+    guard_with(lower, rules.Defaults(kind, {"spec": {"ttl": 60}}), rules.Immutable(kind, "spec.ttl"), kinds=[kind])
+    (child := new(model, ttl=None, **({"code": "x"} if model is Relay else {}))).save()
+    assert (child.ttl, child.name) == (60, "new")
+    for through in (Record, model):
+        with refused("immutable"):
+            through.objects.filter(id=child.id).update(ttl=61)
+    Record.objects.update(name="UP")
+    assert [*Record.objects.order_by("id").values_list("name", flat=True)] == ["UP", "UP", "UP", "up"]
+
+
+def test_rules_see_the_values_that_a_queryset_gives(guard_with):
+    Keys, seen = kind_of(Key, namespace="zone.org_id"), []
+    mark = rules.mutator(Keys, name="mark")(lambda request: request.object.patch({"spec": {"options": {"on": True}}}))
+    guard_with(mark, watching(Keys, seen), kinds=[Keys])
+    key = Key.objects.create(zone_id="2", price="1.5", lifetime=datetime.timedelta(3), data=b"\0", options={}, file="a")
+    Key.objects.update(options={"a": [1]})
+    row = Key.objects.values().get()
+    assert vars(seen[1].object.spec) | {"options": None} == row | {"options": None}
+    assert (row["price"], row["bits"], row["options"]) == (Decimal("1.50"), 56, {"a": [1], "on": True})
+    Zone.objects.filter(id=2).delete()
+    assert (seen[2].operation, seen[2].name) == (Operation.DELETE, str(key.id))
+
+
+def test_a_composite_key_works_and_cannot_change(guard_with):
+    Seats = kind_of(Seat, namespace="org_id")
+    guard_with(rules.Unique(Seats, "spec.role"), kinds=[Seats])
+    Seat.objects.bulk_create(Seat(org_id=1, name=each, role=each) for each in "ab")
+    with refused("not-unique"):
+        Seat.objects.update(role="c")
+    with refused("cannot-check"):
+        Seat.objects.filter(name="a").update(name="c")
+    assert Seat.objects.all().delete()[0] == 2
+
+
+def test_an_upsert_is_refused_and_an_ignored_conflict_is_no_write(guarded):
+    with refused("cannot-check"):
+        Record.objects.bulk_create([new(id=1)], update_conflicts=True, update_fields=["ttl"], unique_fields=["id"])
+    Record.objects.bulk_create([new(id=1, ttl=5)], ignore_conflicts=True)
+    assert Record.objects.get(id=1).ttl == 300
+
+
+def test_a_deferred_block_forgets_what_a_savepoint_undid(guarded):
+    with guarded.deferred():
+        with contextlib.suppress(IntegrityError), transaction.atomic():
+            new(ttl=5).save()
+            new(id=1).save(force_insert=True)
+        new().save()
+    assert Record.objects.count() == 4
+
+
+def test_a_transaction_that_is_managed_by_hand_is_not_committed(guarded):
+    transaction.set_autocommit(False)
+    try:
+        new().save()
+    finally:
+        transaction.rollback()
+        transaction.set_autocommit(True)
+    assert Record.objects.count() == 3
+
+
+def test_observers_hear_when_the_transaction_ends_and_may_write(guard_with):
+    def observe(review):
+        User.objects.create(username=f"{review.object.spec.name} {review.committed}")
+
+    guard_with(rules.Quota(Records, 9), observers=[observe])
+    with transaction.atomic():
+        new(name="kept").save()
+        with transaction.atomic():
+            new(name="undone").save()
+            transaction.set_rollback(True)
+        assert not User.objects.exists()
+    assert {each.username for each in User.objects.all()} == {"kept True", "undone False"}
+
+
+def test_a_quota_cannot_be_raced(guard_with):
+    guard_with(rules.Quota(Records, 4), rules.validator(Records, name="dawdle")(lambda _: time.sleep(0.02) or ()))
+    start = threading.Barrier(6, timeout=30)
+
+    def attempt(_):
+        with contextlib.closing(connection), contextlib.suppress(Forbidden):
+            start.wait()
+            new().save()
+
+    with ThreadPoolExecutor(6) as pool:
+        [*pool.map(attempt, range(6))]
+    assert Record.objects.filter(zone=2).count() == 4
+
+
+def test_repeatable_read_is_refused(guarded, database):
+    if database == "postgres":
+        with pytest.raises(Fault, match="REPEATABLE READ"), transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            new().save()
+    else:
+        pytest.skip("SQLite has no isolation levels")
+
+
+def test_writes_that_reach_no_guarded_row_take_no_extra_statement(guard_with):
+    guard_with(rules.Quota(Records, 9), kinds=[Records])
+    with CaptureQueriesContext(connection) as statements:
+        Label.objects.create(org_id=1).save()
+        Label.objects.update(org_id=2)
+        Zone(org_id=1, id=50).save(force_insert=True)
+    assert len(statements) == 4
+
+
+def test_more_rows_than_a_statement_has_parameters_are_checked(guard_with):
+    floor = rules.validator(Records, name="floor")(lambda r: [Invalid("low")] if r.object.spec.ttl < 0 else [])
+    Record.objects.bulk_create(new(ttl=10_001 - n) for n in range(10_001))
+    guard_with(floor)
+    with pytest.raises(Invalid):
+        Record.objects.update(ttl=F("ttl") - 2)
+
+
+def test_migrations_run_unchecked_and_the_audit_finds_what_they_left(guarded):
+    migration = migrations.Migration("shorten", "dns")
+    migration.operations = [migrations.RunPython(lambda *_: Record.objects.filter(id=3).update(ttl=1))]
+    call_command("admission", "audit", stdout=(out := io.StringIO()))
+    (executor := MigrationExecutor(connection)).loader.graph.add_node(("dns", "shorten"), migration)
+    executor.migrate([("dns", "shorten")])
+    with pytest.raises(CommandError, match="1 of 15 rows did not pass"):
+        call_command("admission", "audit", stdout=out)
+    assert out.getvalue() == "15 of 15 rows passed\nRecord 3: ttl: is too low [ttl-too-low]\n"
+
+
+def test_the_command_lists_the_rules_of_each_model(guarded):
+    call_command("admission", "rules", stdout=(out := io.StringIO()))
+    assert "  pinned-stays (validating, enforce): update, delete\n" in out.getvalue().split("dns.Record\n")[1]
+
+
+@pytest.mark.parametrize("namespace", ["zone.org_idd", "name.org_id", "labels.org_id"])
+def test_a_namespace_that_leads_nowhere_names_the_model(namespace):
+    with pytest.raises(ValueError, match="of Record leads nowhere"):
+        kind_of(Record, namespace)
