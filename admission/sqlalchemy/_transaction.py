@@ -38,6 +38,10 @@ class Transaction:
             self.fail(error)
             raise
 
+    def use(self, options: Mapping[str, Any]) -> None:
+        """Read the tables that a statement with these execution options writes."""
+        self.database.options = {key: options[key] for key in options.keys() & {"schema_translate_map"}}
+
     def fail(self, error: BaseException) -> None:
         """The error itself is not kept, since its traceback would keep an abandoned connection and its locks."""
         self._failure = self._failure or (error.code if isinstance(error, Fault) else type(error).__name__)
@@ -90,3 +94,13 @@ class Transaction:
         self.journal.undo(heard)
         self.batch.undo(mark)
         self._failure, self.expected, self.running, self._unshown = None, [], {}, []
+
+
+@contextlib.contextmanager
+def closed_on_failure(result: sa.Result[Any]) -> Iterator[None]:
+    """SQLite commits nothing on a connection while the rows of a RETURNING are unread."""
+    try:
+        yield
+    except BaseException:
+        result.close()
+        raise
