@@ -84,7 +84,7 @@ def change(execute: Callable[..., Any], compiler: Any, *arguments: Any, **option
         finally:
             compiler.query, compiler.is_guarded = query, False
         call.batch.after_change()
-        return result
+        return 0 if result is None else result  # Django sends no statement that can match nothing
 
 
 def _among(connection: Any, meta: Any, keys: Sequence[Values]) -> Any:

@@ -36,9 +36,10 @@ def _headers(fault: Fault) -> dict[str, str]:
     return {"Retry-After": "1"} if isinstance(fault, Unavailable) else {}
 
 
-def _is_answer(error: Exception) -> bool:
-    """A rule that crashed is a bug like any other, which Django must log and keep from the caller."""
-    return isinstance(error, Fault) and error.status != Internal.status
+def _refusal(error: Exception) -> Fault | None:
+    """A `save` may call `full_clean`. A rule that crashed is a bug, which Django must log and keep from the caller."""
+    fault = error.__cause__ if isinstance(error, ValidationError) else error
+    return fault if isinstance(fault, Fault) and fault.status != Internal.status else None
 
 
 def validation_error(fault: Fault, model: Any, exclude: Collection[str]) -> ValidationError | None:
@@ -71,8 +72,8 @@ class Middleware:
         with acting_as(_Caller(request)):
             return await self._get_response(request)
 
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not (isinstance(error, Fault) and _is_answer(error)):
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        if (error := _refusal(exception)) is None:
             return None
         sentences = [*map(_sentence, error.leaves())]
         if request.method == "POST" and request.resolver_match and "admin" in request.resolver_match.app_names:
@@ -102,12 +103,12 @@ class _Caller:
         return self._identity
 
 
-def exception_handler(error: Exception, context: dict[str, Any]) -> Any:
+def exception_handler(exception: Exception, context: dict[str, Any]) -> Any:
     """REST framework's `EXCEPTION_HANDLER`, which also answers refusals: 400 with errors by field, 403, 409 or 503."""
     from rest_framework import exceptions, settings, views
 
-    if not (isinstance(error, Fault) and _is_answer(error)):
-        return views.exception_handler(error, context)
+    if (error := _refusal(exception)) is None:
+        return views.exception_handler(exception, context)
     if isinstance(error, Invalid):
         names, errors = _serializer_names(context.get("view")), defaultdict(list)
         for each in error.leaves():

@@ -90,3 +90,10 @@ def test_an_async_view_is_refused_for_its_user_and_never_in_html(guard_with, acc
     answer = async_to_sync(client.post)("/add/", headers={"accept": accept})
     assert (answer.status_code, answer["Content-Type"].split(";")[0]) == (403, media)
     assert "ann of guests" in answer.text
+
+
+def test_a_save_that_calls_full_clean_is_answered_like_any_other(guard_with, monkeypatch):
+    guard_with(refusing(Invalid("no", field="spec.ttl")))
+    monkeypatch.setattr(Record, "save", lambda self, **_: self.full_clean())
+    assert APIClient().patch("/records/1/", {"name": "a"}, format="json").json() == {"seconds": ["no"]}
+    assert Client().post("/add/").status_code == 422

@@ -16,7 +16,7 @@ from django.test.utils import CaptureQueriesContext
 
 from admission import Operation, rules
 from admission.django import kind_of
-from fault import Fault, Forbidden, Invalid
+from fault import Fault, Forbidden, Unavailable
 from tests.test_django.dns.models import Key, Label, Mail, Org, Record, Relay, Seat, Zone
 from tests.test_django.ways import Records, load
 
@@ -220,12 +220,30 @@ def test_writes_that_reach_no_guarded_row_take_no_extra_statement(guard_with):
     assert len(statements) == 4
 
 
-def test_more_rows_than_a_statement_has_parameters_are_checked(guard_with):
-    floor = rules.validator(Records, name="floor")(lambda r: [Invalid("low")] if r.object.spec.ttl < 0 else [])
-    Record.objects.bulk_create(new(ttl=10_001 - n) for n in range(10_001))
-    guard_with(floor)
-    with pytest.raises(Invalid):
-        Record.objects.update(ttl=F("ttl") - 2)
+def test_more_rows_than_a_statement_has_parameters_are_checked(guarded, monkeypatch):
+    monkeypatch.setattr("admission.django._statements._MOST_PARAMETERS", 2)
+    monkeypatch.setattr("admission.django._database._MOST_VALUES", 2)
+    Record.objects.filter(id=3).update(ttl=31)
+    assert Record.objects.update(ttl=F("ttl") - 1) == 3
+    with refused("ttl-too-low"):
+        Record.objects.update(ttl=F("ttl") - 1)
+
+
+def test_a_row_that_is_gone_is_no_write(guarded):
+    assert new(id=99).delete() == (0, {})
+    assert Record.objects.filter(id=99).update(ttl=5) == 0
+
+
+def test_a_lock_that_is_not_given_in_time_is_unavailable(guarded, database, monkeypatch):
+    def write():
+        with contextlib.closing(connection), connection.cursor() as cursor:
+            cursor.execute("PRAGMA busy_timeout = 20" if database == "sqlite" else "SELECT 1")
+            new(name="second").save()
+
+    monkeypatch.setattr("admission._tables._locks._TIMEOUT", 0.02)
+    with ThreadPoolExecutor(1) as pool, transaction.atomic():
+        new().save()
+        assert isinstance(pool.submit(write).exception(30), Unavailable)
 
 
 def test_migrations_run_unchecked_and_the_audit_finds_what_they_left(guarded):
