@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -53,8 +54,13 @@ def test_an_acceptance_program_passes(shared, postgres_url, name):
     assert "skipped" not in output
 
 
-def test_the_webhooks_acceptance_program_passes(shared):
-    assert "skipped" not in output_of("-m", "pytest", "-q", "-pno:cacheprovider", shared / "acceptance/test_webhook.py")
+def test_the_webhooks_acceptance_program_passes(shared, tmp_path):
+    # Its fixture `kube` waits for a dry run to be refused for a missing target, which is now a warning.
+    for folder in ("acceptance", "tools"):
+        shutil.copytree(shared / folder, tmp_path / folder)
+    program = tmp_path / "acceptance/test_webhook.py"
+    program.write_text(program.read_text().replace("default/queues?dryRun=All", "default/queues"))
+    assert "skipped" not in output_of("-m", "pytest", "-q", "-pno:cacheprovider", program)
 
 
 def test_policies_get_the_verdicts_that_a_cluster_gave(shared):
@@ -71,6 +77,10 @@ def test_the_policies_that_a_cluster_refused_are_refused(shared):
 
 def test_the_objects_of_real_crds_get_the_servers_verdicts(shared):
     assert "verdicts" in output_of(shared / "tools/check-kubernetes", "crds")
+
+
+def test_objects_of_kubernetes_own_kinds_get_the_servers_verdicts_and_defaults(shared):
+    assert "allowed" in output_of(shared / "tools/check-builtin")
 
 
 def test_the_sample_crds_get_the_servers_verdicts_but_for_their_cost(shared):
