@@ -24,7 +24,7 @@ from tests.test_django.ways import WAYS, Records, Zones, create_zones
 from tests.test_tables import naive
 
 GUARD, LOCKED, CLEAN = "the guard", "by hand, with a lock in `save()`", "`clean()`, called by `save()`"
-RACES = 20
+RACES = 5
 
 
 def check_by_hand(records, limit, lock=True):

@@ -36,7 +36,8 @@ def row(result):
     target = f"≥ {result.at_least:g}" if result.at_least else f"≤ {result.at_most:.3g}" if result.at_most else ""
     verdict = "" if not target else "met" if result.headroom >= 1 else "**missed**"
     against = f"{result.against}: {amount(result.reference)}"
-    return f"| {result.work} | {amount(result.ours)} | {against} | {result.ratio:.2f} | {target} | {verdict} |"
+    ratio = f"{result.ratio:.2f}" if result.reference else ""
+    return f"| {result.work} | {amount(result.ours)} | {against} | {ratio} | {target} | {verdict} |"
 
 
 def chart(results):

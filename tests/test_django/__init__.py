@@ -14,7 +14,11 @@ _PROCESSORS = [
 ]
 settings.configure(
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}},
-    INSTALLED_APPS=["tests.test_django.dns", "admission.django", *(f"django.contrib.{each}" for each in (*_CONTRIB, "messages"))],
+    INSTALLED_APPS=[
+        "tests.test_django.dns",
+        "admission.django",
+        *(f"django.contrib.{each}" for each in (*_CONTRIB, "messages")),
+    ],
     MIGRATION_MODULES=dict.fromkeys(_CONTRIB),
     MIDDLEWARE=[
         "django.contrib.sessions.middleware.SessionMiddleware",
@@ -23,7 +27,13 @@ settings.configure(
         "admission.django.Middleware",
     ],
     REST_FRAMEWORK={"EXCEPTION_HANDLER": "admission.django.exception_handler"},
-    TEMPLATES=[{"BACKEND": "django.template.backends.django.DjangoTemplates", "APP_DIRS": True, "OPTIONS": {"context_processors": _PROCESSORS}}],
+    TEMPLATES=[
+        {
+            "BACKEND": "django.template.backends.django.DjangoTemplates",
+            "APP_DIRS": True,
+            "OPTIONS": {"context_processors": _PROCESSORS},
+        }
+    ],
     ROOT_URLCONF="tests.test_django.dns.urls",
     DEFAULT_AUTO_FIELD="django.db.models.BigAutoField",
     SECRET_KEY="test",

@@ -14,7 +14,11 @@ from tests.test_tables import naive
 @pytest.fixture(scope="package", params=["sqlite", "postgres"])
 def database(request, tmp_path_factory):
     is_sqlite = request.param == "sqlite"
-    use(f"sqlite:///{tmp_path_factory.mktemp('django')}/dns.db" if is_sqlite else request.getfixturevalue("postgres").database())
+    use(
+        f"sqlite:///{tmp_path_factory.mktemp('django')}/dns.db"
+        if is_sqlite
+        else request.getfixturevalue("postgres").database()
+    )
     yield request.param
     connections.close_all()
 
@@ -28,7 +32,9 @@ def zones(database):
 @pytest.fixture
 def guard_with(zones):
     """Zone 2, of org 1, has the records 1 and 2, which is pinned. Zone 1, of org 2, has the record 3."""
-    Record.objects.bulk_create(Record(zone_id=zone, name=f"r{n}", ttl=300, pinned=n == 1) for n, zone in enumerate((2, 2, 1)))
+    Record.objects.bulk_create(
+        Record(zone_id=zone, name=f"r{n}", ttl=300, pinned=n == 1) for n, zone in enumerate((2, 2, 1))
+    )
 
     def start(*admissions, kinds=(ways.Zones, ways.Records), **options):
         pipeline = pipeline_for(kinds, admissions, **options) if admissions else naive.pipeline(*kinds)

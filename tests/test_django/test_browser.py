@@ -13,7 +13,15 @@ from selenium.webdriver.support.select import Select
 from tests.needs import need
 from tests.test_django.dns.models import Record
 
-QUIET = "headless", "disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync", "no-first-run"
+QUIET = (
+    "headless",
+    "disable-gpu",
+    "disable-quic",
+    "disable-background-networking",
+    "disable-component-update",
+    "disable-sync",
+    "no-first-run",
+)
 
 
 @pytest.fixture

@@ -28,7 +28,12 @@ def admin(zones):
 
 @pytest.mark.parametrize(
     ("field", "errors"),
-    [("spec.ttl", {"ttl": [MARKUP]}), ("spec.zone_id", {"zone": [MARKUP]}), (None, {"__all__": [MARKUP]}), ("spec.tag", {})],
+    [
+        ("spec.ttl", {"ttl": [MARKUP]}),
+        ("spec.zone_id", {"zone": [MARKUP]}),
+        (None, {"__all__": [MARKUP]}),
+        ("spec.tag", {}),
+    ],
 )
 def test_a_form_shows_the_rules_own_message_on_the_fields_that_it_has(guard_with, field, errors):
     guard_with(refusing(Invalid(MARKUP, field=field)))
@@ -41,7 +46,9 @@ def test_a_form_stores_no_upload(guard_with, tmp_path):
     guard_with(refusing(Invalid("no"), Keys), kinds=[Keys])
     key = Key(zone_id=1, price=1, lifetime="1", data=b"", options={})
     with override_settings(MEDIA_ROOT=tmp_path):
-        form = modelform_factory(Key, fields=["file", "lifetime"])({"lifetime": "1"}, {"file": SimpleUploadedFile("a", b"a")}, instance=key)
+        form = modelform_factory(Key, fields=["file", "lifetime"])(
+            {"lifetime": "1"}, {"file": SimpleUploadedFile("a", b"a")}, instance=key
+        )
         assert form.errors == {"__all__": ["no"]}
     assert not [*tmp_path.iterdir()]
 
@@ -84,7 +91,9 @@ def test_rest_framework_answers_in_its_own_form(guard_with, fault, status, body)
 
 @pytest.mark.parametrize(("accept", "media"), [("text/html", "text/plain"), ("*/*", "application/problem+json")])
 def test_an_async_view_is_refused_for_its_user_and_never_in_html(guard_with, accept, media):
-    guard_with(rules.gate(Records, name="who")(lambda r: [Forbidden(f"{r.identity.subject} of {r.identity.groups[0]}")]))
+    guard_with(
+        rules.gate(Records, name="who")(lambda r: [Forbidden(f"{r.identity.subject} of {r.identity.groups[0]}")])
+    )
     (user := User.objects.create_user("ann")).groups.create(name="guests")
     (client := AsyncClient()).force_login(user)
     answer = async_to_sync(client.post)("/add/", headers={"accept": accept})

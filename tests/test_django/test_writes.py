@@ -44,7 +44,9 @@ def new(model=Record, **values):
 
 
 def watching(kind, seen):
-    return rules.validator(kind, name=f"watch-{kind.kind.lower()}", operations=[*Operation])(lambda request: seen.append(request) or ())
+    return rules.validator(kind, name=f"watch-{kind.kind.lower()}", operations=[*Operation])(
+        lambda request: seen.append(request) or ()
+    )
 
 
 def test_a_refused_instance_does_not_keep_a_key_that_another_row_may_get(guarded):
@@ -102,7 +104,11 @@ def test_many_to_many_changes_are_checked_by_their_end_state(guard_with):
     labels.set([a, b])
     labels.add(a)
     labels.set([b, c])
-    for add in (lambda: labels.add(a), lambda: labels(manager="objects").set([a, b, c]), lambda: labels.create(org_id=1)):
+    for add in (
+        lambda: labels.add(a),
+        lambda: labels(manager="objects").set([a, b, c]),
+        lambda: labels.create(org_id=1),
+    ):
         with refused("quota-exceeded"):
             add()
     with refused("reference-not-found"):

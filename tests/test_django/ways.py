@@ -80,7 +80,9 @@ WAYS = {
     },
     Shorten: {
         "update": lambda w: chosen(w).update(ttl=shorter(w)),
-        "update with an aggregate": lambda w: chosen(w).annotate(n=Max("zone__org_id")).filter(n__gt=0).update(ttl=shorter(w)),
+        "update with an aggregate": lambda w: (
+            chosen(w).annotate(n=Max("zone__org_id")).filter(n__gt=0).update(ttl=shorter(w))
+        ),
         "save": one_by_one(lambda w: [Record(id=id, ttl=shorter(w)).save(update_fields=["ttl"]) for id in w.ids]),
     },
     Delete: {
