@@ -5,7 +5,6 @@ batch of the statements of a call, so a call that they miss is still checked. Wi
 """
 
 import contextlib
-import copy
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -193,7 +192,8 @@ def _rehearse(
     instance: Any, using: str, copies: dict[int, Any], forget_parents: Callable[[], None] = lambda: None
 ) -> None:
     """Write a copy, after the unsaved parents that it has if it is an inline. Those have forms of their own."""
-    trial = copies[id(instance)] = copy.copy(instance)
+    trial = copies[id(instance)] = object.__new__(type(instance))
+    vars(trial).update(instance.__getstate__())  # copy.copy would need the model to be in an installed app
     for field in trial._meta.concrete_fields:
         if isinstance(field, models.FileField):
             vars(trial)[field.attname] = getattr(instance, field.attname).name  # which leaves an upload unsaved
