@@ -41,6 +41,7 @@ def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
         "batches_and_rules",
         "async_and_tracing",
         "sqlalchemy",
+        "django",
     ],
 )
 def test_an_acceptance_program_passes(shared, postgres_url, name):

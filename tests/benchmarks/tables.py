@@ -22,7 +22,7 @@ from tests.test_tables.dns import Org, Record, Records, Zone, Zones
 RACERS, ROOM = 12, 4
 
 
-def pipeline(limit):
+def pipeline(limit, Zones=Zones, Records=Records):
     @rules.mutator(Records)
     def lower_case(request):
         return request.object.patch({"spec": {"name": request.object.spec.name.lower()}})
