@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
 from admission._core._request import ANONYMOUS, Identity
+from admission._storage import setting
 
 _caller = ContextVar[Identity | Callable[[], Identity]]("caller", default=ANONYMOUS)
 
@@ -14,11 +15,8 @@ def acting_as(identity: Identity | Callable[[], Identity]) -> Iterator[None]:
     """Name the caller of the writes to guarded tables in this thread or task. A function is asked at each write."""
     if not (isinstance(identity, Identity) or callable(identity)):
         raise TypeError(f'acting_as takes an Identity, such as Identity("alice"), not a {type(identity).__name__}')
-    token = _caller.set(identity)
-    try:
+    with setting(_caller, identity):
         yield
-    finally:
-        _caller.reset(token)
 
 
 def current_identity() -> Identity:

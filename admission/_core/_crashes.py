@@ -6,6 +6,7 @@ import logging
 import traceback
 from collections.abc import Iterable, Iterator
 
+from admission._storage import setting
 from fault import Fault
 from fault._wording import printable
 
@@ -17,11 +18,8 @@ _is_showing = contextvars.ContextVar("is_showing", default=False)
 @contextlib.contextmanager
 def showing_errors() -> Iterator[None]:
     """For unit tests, whose secrets are made up."""
-    token = _is_showing.set(True)
-    try:
+    with setting(_is_showing, True):
         yield
-    finally:
-        _is_showing.reset(token)
 
 
 def without_error_text(fault: Fault) -> Fault:

@@ -14,6 +14,7 @@ from admission._storage._adapter import (
     write,
 )
 from admission._storage._contention import Turns, lock_timed_out, lost_lock
+from admission._storage._context import setting
 from admission._storage._deadline import deadline_in, having_waited, seconds_until
 from admission._storage._forks import after_fork, fork_guard
 from admission._storage._index import ObjectIndex, StoredKinds, sort_key

@@ -5,17 +5,16 @@ import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 
+from admission._storage._context import setting
+
 _waited = ContextVar("waited", default=0.0)
 
 
 @contextlib.contextmanager
 def having_waited(seconds: float) -> Iterator[None]:
     """Count the time spent in a queue before the store towards the store's own timeout."""
-    token = _waited.set(seconds)
-    try:
+    with setting(_waited, seconds):
         yield
-    finally:
-        _waited.reset(token)
 
 
 def deadline_in(timeout: float) -> float:

@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from contextvars import ContextVar
 
+from admission._storage._context import setting
+
 _committed_reads = ContextVar[list[object] | None]("committed_reads", default=None)
 
 
@@ -15,11 +17,8 @@ def combines(store: object) -> bool:
 @contextlib.contextmanager
 def noticing_committed_reads(noticed: list[object]) -> Iterator[None]:
     """Meanwhile, each read that this context makes outside a transaction adds to `noticed`."""
-    token = _committed_reads.set(noticed)
-    try:
+    with setting(_committed_reads, noticed):
         yield
-    finally:
-        _committed_reads.reset(token)
 
 
 def note_committed_read() -> None:

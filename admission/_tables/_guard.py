@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from admission._core import Mode, Operation, Phase, Pipeline, Request, Review, current_identity, named_kinds
 from admission._declared import Validate, wired
-from admission._storage import Reads
+from admission._storage import Reads, setting
 from admission._tables._cascades import Cascades
 from admission._tables._kinds import Row
 from admission._tables._reading import Before, Kind, as_rows
@@ -62,11 +62,8 @@ class Guard(ABC):
     def unchecked(self) -> Iterator[None]:
         """Let the writes of this thread or task pass unchecked, and log that."""
         _log.warning("%s is writing to guarded tables unchecked", repr(current_identity().subject))
-        token = _switched_off.set((*_switched_off.get(), self))
-        try:
+        with setting(_switched_off, (*_switched_off.get(), self)):
             yield
-        finally:
-            _switched_off.reset(token)
 
     @property
     def is_on(self) -> bool:
