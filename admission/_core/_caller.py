@@ -12,7 +12,10 @@ _caller = ContextVar[Identity | Callable[[], Identity]]("caller", default=ANONYM
 
 @contextlib.contextmanager
 def acting_as(identity: Identity | Callable[[], Identity]) -> Iterator[None]:
-    """Name the caller of the writes to guarded tables in this thread or task. A function is asked at each write."""
+    """Name the caller of this thread's or task's writes to guarded tables, and to a control plane without `identity=`.
+
+    A function is asked at each write.
+    """
     if not (isinstance(identity, Identity) or callable(identity)):
         raise TypeError(f'acting_as takes an Identity, such as Identity("alice"), not a {type(identity).__name__}')
     with setting(_caller, identity):

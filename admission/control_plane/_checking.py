@@ -52,7 +52,7 @@ class Checker:
 
     wiring: Wiring
     edits: Edits
-    identity: Identity | None
+    identity: Identity
     dry_run: bool
     on_progress: Callable[[], object] | None = None
 

@@ -7,7 +7,7 @@ from typing import Any, TypedDict, cast
 
 import attrs
 
-from admission._core import Identity, Phase, Review, has_remote_rules, refused, with_remote_verdict
+from admission._core import Identity, Phase, Review, current_identity, has_remote_rules, refused, with_remote_verdict
 from admission._storage import Cancelled, Reads, StoreReader, Transaction, Waiter, locks_values, store_failure, write
 from admission.control_plane._checking import Checked, Checker, NeedsWiderLock, Wiring, Writes
 from admission.control_plane._edits import Edits, Reach
@@ -49,7 +49,8 @@ class Write:
         # A misspelt dry_run must not become a real write.
         if unknown := options.keys() - WriteOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        self.checker = Checker(wiring, edits, options.get("identity"), options.get("dry_run", False), on_progress)
+        identity = options.get("identity") or current_identity()
+        self.checker = Checker(wiring, edits, identity, options.get("dry_run", False), on_progress)
         self._wiring, self.locks, self.waiter = wiring, locks, Waiter()
         by_value, reach = locks_values(wiring.store) and not edits.force, edits.reach()
         for kind, _, _ in reach:

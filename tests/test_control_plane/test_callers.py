@@ -1,12 +1,13 @@
 """What a caller's own values and code meet in a control plane."""
 
+import asyncio
 import enum
 import uuid
 
 import pytest
 
 import fault
-from admission import ControlPlane, Identity, Request, Rollout, pipeline_for, rules
+from admission import AsyncControlPlane, ControlPlane, Identity, Request, Rollout, acting_as, pipeline_for, rules
 from admission.stores import open_store
 from api_types import Reference
 from tests.objects import kind, make
@@ -38,6 +39,18 @@ def test_a_key_that_is_no_string_is_read_as_its_text(start, key, name):
     assert [plane.get(Zone, 42, key)] == plane.list(Zone, 42) == [zone]
     with refused("forbidden"):
         plane.create(make(Record, "a", namespace="42", zone=name))
+
+
+def test_a_write_that_names_no_caller_is_made_by_the_one_that_acts():
+    callers = []
+    pipeline = pipeline_for(KINDS, observers=[lambda review: callers.append(review.request.identity.subject)])
+    plane = ControlPlane(store := open_store("memory:", KINDS), pipeline)
+    with acting_as(Identity("ada")):
+        plane.create(make(Zone, "a"))
+        plane.create(make(Zone, "b"), identity=Identity("eve"))
+        asyncio.run(AsyncControlPlane(store, pipeline).create(make(Zone, "c")))
+    plane.create(make(Zone, "d"))
+    assert callers == ["ada", "eve", "ada", "anonymous"]
 
 
 def test_an_integer_subject_is_exempt_by_its_digits():
