@@ -76,7 +76,7 @@ class Cedar(Gate):
         resource = _uid(kind, "/".join(filter(None, (request.namespace, request.name))))
         objects = {"object": request.object, "old": request.old} if self._reads_context else {}
         context = {
-            key: _value(obj.to_dict(secrets=False))
+            key: _value(obj.to_dict(secrets=False, stored=True))
             for key, obj in objects.items()
             if obj is not None and not is_stub(obj)
         }

@@ -184,3 +184,11 @@ def test_a_policy_may_have_a_long_condition():
 def test_forbids_alone_permit_nothing():
     gate = rules.Cedar('@note("{;") forbid (principal, action, resource) when { true }; // the end;')
     testing.assert_denied(gate, Request.delete(make(Cluster, "a")), match="no policy permits")
+
+
+def test_cedar_sees_a_field_that_is_at_a_false_default():
+    Zone = kind("Zone", {"public": (bool, False)})
+    text = "permit (principal, action, resource) unless { context.object.spec.public };"
+    pipeline = pipeline_for([Zone], [rules.Cedar(text)])
+    reviews = [pipeline.review(Request.create(make(Zone, "a", public=each))) for each in (False, True)]
+    assert [[each.code for each in review.denials] for review in reviews] == [[], ["policy-denied"]]
