@@ -1,15 +1,12 @@
-"""Writes that want the same lock: taking turns, and the faults of those that lose."""
+"""Writes that want the same lock take turns."""
 
 import contextlib
 import threading
 from collections.abc import Iterator
 
 from admission._storage._deadline import seconds_until
+from admission._storage._failures import lock_timed_out
 from admission._storage._forks import after_fork
-from fault import Unavailable
-
-_LOCK_NOT_AVAILABLE, _DEADLOCK_DETECTED = "55P03", "40P01"
-_MOST_WRAPPERS = 8
 
 
 class Turns:
@@ -41,19 +38,3 @@ class Turns:
                         admitted.release()
                     except RuntimeError:  # it has been rung already
                         pass
-
-
-def lock_timed_out() -> Unavailable:
-    return Unavailable("another write held the lock for too long; try again", code="lock-timeout")
-
-
-def lost_lock(error: BaseException | None) -> Unavailable | None:
-    """The fault for PostgreSQL's deadlock or lock timeout, from any driver and through an ORM's wrapping."""
-    for _ in range(_MOST_WRAPPERS):
-        states = getattr(error, "sqlstate", None), getattr(error, "pgcode", None)
-        if _DEADLOCK_DETECTED in states:
-            return Unavailable("this write and another waited for each other; try again", code="deadlock")
-        if _LOCK_NOT_AVAILABLE in states:
-            return lock_timed_out()
-        error = getattr(error, "orig", None) or getattr(error, "__cause__", None)
-    return None

@@ -5,10 +5,12 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 
-from admission._storage._adapter import Reads, change_log_of, failing_as_store
+from admission._storage._abilities import change_log_of
+from admission._storage._failures import failing_as_store
 from admission._storage._index import sort_key
 from admission._storage._log import ChangeLog
 from admission._storage._protocols import Labels, SortKey, Store
+from admission._storage._reads import Reads
 from api_types._internal import R, Selector, Unreadable
 from fault import BadRequest, Gone
 

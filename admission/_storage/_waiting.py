@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
-from admission._storage._contention import lock_timed_out
+from admission._storage._failures import lock_timed_out
 from admission._storage._forks import after_fork
 from fault import Internal
 

@@ -1,16 +1,13 @@
-"""The one place that asks what a store can do, and fills in the rest."""
+"""The one place that asks which reads a store has, and fills in the rest."""
 
-import contextlib
-import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from admission._storage._contention import lost_lock
+from admission._storage._failures import store_failure
 from admission._storage._index import ObjectIndex
-from admission._storage._log import ChangeLog, Wake
 from admission._storage._overlay import Overlay
-from admission._storage._protocols import Labels, Lookup, SortKey, StoreReader, Transaction
+from admission._storage._protocols import Labels, Lookup, SortKey, StoreReader
 from admission._storage._replay import replayable
 from admission._storage._waiting import NO_LOOP, Cancelled, Waiter
 from api_types import Resource
@@ -27,7 +24,7 @@ from api_types._internal import (
     term,
     with_metadata,
 )
-from fault import Fault, Gone, Internal, Unavailable
+from fault import Fault, Internal
 
 
 class Reads:
@@ -235,10 +232,10 @@ def _spans_namespaces(kind: type[Resource], namespace: str | None) -> bool:
 
 def _spelt(lookup: Lookup) -> Lookup:
     """With its arguments as an index has them."""
-    if lookup.method.endswith("referrers"):
-        path, value = lookup.arguments
-        return lookup._replace(arguments=(path, kind_info(lookup.kind).term(path, value)))
-    return lookup._replace(arguments=tuple(map(term, lookup.arguments)))
+    method, kind, namespace, arguments = lookup
+    if method.endswith("referrers"):
+        return Lookup(method, kind, namespace, (arguments[0], kind_info(kind).term(*arguments)))
+    return Lookup(method, kind, namespace, tuple(map(term, arguments)))
 
 
 def is_stub(obj: Resource | None) -> bool:
@@ -249,66 +246,3 @@ def is_stub(obj: Resource | None) -> bool:
 def as_name(value: Any) -> Any:
     """A name or a namespace as stores hold it, from an integer, a UUID or an enum too."""
     return value if value is None or type(value) is str else term(value)
-
-
-def kinds_of(store: object) -> Collection[type[Resource]] | None:
-    return getattr(store, "kinds", None)
-
-
-def locks_values(holder: object) -> bool:
-    """Whether a transaction can lock values, or a store says that its transactions can."""
-    return hasattr(holder, "lock_values") or getattr(holder, "locks_values", False) is True
-
-
-def record_rules(store: object, names: Mapping[type[Resource], Collection[str]]) -> None:
-    """Tell a store that keeps such a record which rules guard each kind. That is never a reason to stop a program."""
-    if hasattr(store, "record_rules"):
-        with contextlib.suppress(Fault):
-            store.record_rules(names)
-
-
-def change_log_of(store: object) -> ChangeLog | None:
-    return getattr(store, "change_log", None)
-
-
-def waking(log: ChangeLog, wake: Wake) -> contextlib.AbstractContextManager[object]:
-    """Until it is left, a log that can do so calls `wake` after each commit."""
-    return log.waking(wake) if hasattr(log, "waking") else contextlib.nullcontext()
-
-
-def write(transaction: Transaction, writes: Iterable[tuple[Resource, bool]]) -> Mapping[Key, str]:
-    """Put each object that is paired with True, and delete the others. The commit fills in the versions."""
-    clocked: dict[Key, str] = {}
-    versions = transaction.assign_versions() if hasattr(transaction, "assign_versions") else clocked
-    for obj, stays in writes:
-        if stays and versions is clocked:
-            clocked[key_of(obj)] = _version_after(obj.metadata.resource_version)
-            obj = with_metadata(obj, resource_version=clocked[key_of(obj)])
-        (transaction.put if stays else transaction.delete)(obj)
-    return versions
-
-
-def _version_after(previous: str | None) -> str:
-    """From the clock, so that an object that is made again repeats no earlier version."""
-    floor = int(previous) + 1 if previous and previous.isdecimal() else 0
-    return str(max(floor, time.time_ns() // 1000))
-
-
-def store_failure(error: Exception) -> Fault:
-    """What to raise for an error out of a store. Even a `NotFound` of its own is no verdict on the write."""
-    if isinstance(error, Internal | Unavailable):
-        return error
-    failure = lost_lock(error) or Internal("the store failed", code="store-failed")
-    failure.__cause__ = error
-    return failure
-
-
-@contextlib.contextmanager
-def failing_as_store() -> Iterator[None]:
-    try:
-        yield
-    except Gone:
-        raise
-    except Exception as error:
-        failure = store_failure(error)
-        raise failure from failure.__cause__
