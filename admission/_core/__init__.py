@@ -19,5 +19,5 @@ from admission._core._review import (
 )
 from admission._core._rollout import Mode, Rollout
 from admission._core._run import announced_lookups, is_clean_up
-from admission._core._view import StoreView, Timeline
+from admission._core._view import StoreView, Timeline, read_ahead
 from admission._core._wiring import may_handle, named_kinds, operations_of, refuse_mistakes, stages_of, why_idle

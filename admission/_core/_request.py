@@ -87,12 +87,12 @@ class Batch:
         return cast(T, known[key])
 
 
-@attrs.frozen(eq=False, repr=False, kw_only=True)
+@attrs.define(eq=False, repr=False, kw_only=True)
 class Call(StoreView):
     """The view that one call of one rule gets, with all else that its request has only during that call."""
 
     batch: Batch
-    admissions: Callable[[], Sequence[Any]] = tuple
+    admissions: Callable[[GVK, Operation], Sequence[Any]] = lambda gvk, operation: ()
     waiter: Waiter = NO_LOOP
     warnings: list[Fault] = attrs.field(factory=list)
 
@@ -182,7 +182,7 @@ class Request(Generic[R_co]):
     @property
     def admissions(self) -> Sequence[Any]:
         """The admissions that are enforced on this kind and operation, for a rule that must agree with another."""
-        return self._call().admissions()
+        return self._call().admissions(self.gvk, self.operation)
 
     def warn(self, message: str, field: str | None = None) -> None:
         """Give the caller a warning without refusing the write. Keep secrets out of the message."""
@@ -203,6 +203,12 @@ class Request(Generic[R_co]):
 def store_of(request: Request[Any]) -> StoreReader | None:
     """What was given as `store=`."""
     return request._store  # noqa: SLF001
+
+
+def with_store(request: Request[R], store: StoreReader | None) -> Request[R]:
+    return Request(
+        request.operation, request.gvk, request.object, request.old, request.identity, request.dry_run, store
+    )
 
 
 def placeholder(key: Key) -> Resource:

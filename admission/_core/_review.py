@@ -1,6 +1,7 @@
 """What a pipeline found."""
 
 import enum
+import functools
 import uuid
 from collections.abc import Sequence
 from time import perf_counter
@@ -88,7 +89,12 @@ class Review(Generic[R]):
 
 
 def skipped(stage: Stage, reason: str) -> Step:
-    return Step(stage.name, Outcome.SKIPPED, mode=stage.rollout.mode, reason=reason, phase=stage.phase)
+    return _skipped(stage.name, stage.rollout.mode, reason, stage.phase)
+
+
+@functools.lru_cache(1024)
+def _skipped(name: str, mode: Mode, reason: str, phase: Phase) -> Step:
+    return Step(name, Outcome.SKIPPED, mode=mode, reason=reason, phase=phase)
 
 
 def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:

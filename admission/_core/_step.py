@@ -12,11 +12,12 @@ import attrs
 from admission._core._admission import Phase, Stage, crash, is_failure
 from admission._core._crashes import log_crashes, without_error_text
 from admission._core._remote import REMOTE_TIMEOUT, TimedWaiter, call_within
-from admission._core._request import Batch, Call, Operation, Request, is_placeholder
+from admission._core._request import Batch, Call, Operation, Request, is_placeholder, with_store
 from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
 from admission._core._rollout import ENFORCED, Mode
 from admission._core._view import Timeline, timed_out
 from admission._storage import Reads, discard, is_awaitable
+from api_types import GVK
 from api_types._internal import blamed, is_malformed_copy, kind_info, same, unchanged
 from fault import Fault, Forbidden, Internal, Invalid
 from fault._wording import some
@@ -50,17 +51,15 @@ class BatchState:
             self._batches[stage.name] = Batch(shown, self._lasting.setdefault(stage.name, {}))
         return self._batches[stage.name]
 
+    def enforced(self, gvk: GVK, operation: Operation) -> Sequence[Any]:
+        admissions = (each.admission for each in self.stages if each.rollout.mode is Mode.ENFORCE)
+        return [each for each in admissions if each.handles(gvk, operation)]
+
 
 class Effect(NamedTuple):
     step: Step
     object: Any
     denials: tuple[Fault, ...] = ()
-    warnings: tuple[Fault, ...] = ()
-
-
-class _Answer(NamedTuple):
-    object: Any
-    faults: tuple[Fault, ...]
     warnings: tuple[Fault, ...] = ()
 
 
@@ -98,11 +97,12 @@ def take_step(stage: Stage, request: Request[Any], state: BatchState) -> Effect:
     return Effect(step, result if mode is Mode.ENFORCE else request.object, denials, warnings)
 
 
-def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
+def _call(stage: Stage, request: Request[Any], state: BatchState) -> tuple[Any, tuple[Fault, ...], tuple[Fault, ...]]:
+    """The object to carry forward, the rule's faults and its warnings."""
     is_remote, waiter = stage.phase is Phase.REMOTE, state.timeline.before.waiter
     timeout = stage.rollout.timeout or (REMOTE_TIMEOUT if is_remote else None)
     if stage.name in state.unanswered:
-        return _Answer(request.object, state.unanswered[stage.name])
+        return request.object, state.unanswered[stage.name], ()
     deadline = None if timeout is None else (perf_counter() + timeout, timeout)
     call = Call(
         None if is_remote else state.timeline,
@@ -111,24 +111,22 @@ def _call(stage: Stage, request: Request[Any], state: BatchState) -> _Answer:
         stage.across_namespaces,
         deadline,
         batch=state.batch_for(stage),
-        admissions=functools.partial(_enforced, state.stages, request),
+        admissions=state.enforced,
         waiter=TimedWaiter(waiter, timeout) if is_remote and timeout else waiter,
     )
-    admit = functools.partial(_admit, stage, attrs.evolve(request, store=call))
+    request = with_store(request, call)
     try:
-        result, faults = call_within(timeout, admit) if is_remote and timeout else admit()
+        if is_remote and timeout:
+            result, faults = call_within(timeout, functools.partial(_admit, stage, request))
+        else:
+            result, faults = _admit(stage, request)
     except Fault as fault:
         result, faults = request.object, (_named(fault, stage.name),)
     if deadline and perf_counter() > deadline[0] and not any(map(is_failure, faults)):
         result, faults = request.object, (_named(timed_out(deadline[1]), stage.name), *faults)
     if is_remote and (late := tuple(each for each in faults if each.code == "admission-timeout")):
         state.unanswered[stage.name] = late
-    return _Answer(result, faults, tuple(each.replace(admission=stage.name) for each in call.warnings))
-
-
-def _enforced(stages: Sequence[Stage], request: Request[Any]) -> Sequence[Any]:
-    admissions = (each.admission for each in stages if each.rollout.mode is Mode.ENFORCE)
-    return [each for each in admissions if each.handles(request.gvk, request.operation)]
+    return result, faults, tuple([each.replace(admission=stage.name) for each in call.warnings])
 
 
 def _admit(stage: Stage, request: Request[Any]) -> tuple[Any, tuple[Fault, ...]]:
@@ -186,11 +184,11 @@ def _new_faults(stage: Stage, request: Request[Any], state: BatchState, faults: 
     """The faults that a ratchet lets stand: those that are new, or whose field has changed."""
     if request.old is None or request.object is None or stage.phase is Phase.GATE:
         return tuple(faults)
-    before = _call(stage, attrs.evolve(request, object=request.old), state).faults
+    _, before, _ = _call(stage, attrs.evolve(request, object=request.old), state)
     if stage.admission.handles(request.gvk, Operation.CREATE):  # some rules pass any update that changes nothing
         as_new = attrs.evolve(request, operation=Operation.CREATE, object=request.old, old=None)
         others = Reads(state.timeline.without(request.key), state.timeline.before.waiter)
-        before += _call(stage, as_new, BatchState(others, [as_new], state.stages, {})).faults
+        before += _call(stage, as_new, BatchState(others, [as_new], state.stages, {}))[1]
     known = {_signature(fault) for fault in before if not is_failure(fault) and fault.code != "too-many-errors"}
     return tuple(
         fault

@@ -1,13 +1,13 @@
 """What a rule sees of the store."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from time import perf_counter
 from typing import Literal
 
 import attrs
 
-from admission._storage import IndexedReader, Overlay, Reads, Undone, as_name
+from admission._storage import IndexedReader, Lookup, Overlay, Reads, Undone, as_name
 from api_types import Resource
 from api_types._internal import Key, R, kind_info
 from fault import Internal, Unavailable
@@ -35,7 +35,7 @@ class Timeline:
         return self.before if len(self._changes) == 1 else Undone(self.after, key, *self._changes[key])
 
 
-@attrs.frozen(eq=False, repr=False)
+@attrs.define(eq=False, repr=False)
 class StoreView:
     """The store as a rule sees it, available as `request.store`.
 
@@ -101,6 +101,8 @@ class StoreView:
     def _scope(self, kind: type[Resource], namespace: str | int | None) -> str | None:
         if not kind.namespaced:
             return None
+        if namespace is self._key[1]:
+            return namespace
         scope: str | None = as_name(namespace)
         if self._key[1] not in (None, scope) and not self._across_namespaces:
             message = (
@@ -108,6 +110,12 @@ class StoreView:
             )
             raise Internal(message, code="cross-namespace-read")
         return scope
+
+
+def read_ahead(view: StoreView, lookups: Iterable[Lookup]) -> None:
+    """Make together the reads that a rule has only now found that it needs."""
+    if timeline := view._timeline:  # noqa: SLF001
+        timeline.before.read_ahead(lookups)
 
 
 def timed_out(seconds: float) -> Unavailable:

@@ -2,7 +2,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from admission._core import Batch, Change, Request, StoreView, Validating
+from admission._core import Batch, Change, Request, StoreView, Validating, read_ahead
 from admission._declared._relation import Relation
 from admission._storage import Lookup
 from api_types import Reference, Resource
@@ -30,13 +30,9 @@ class ReferenceValidity(Validating):
         self.acyclic = [each for each in declared if each.reference.acyclic]
 
     def lookups(self, change: Change) -> Iterator[Lookup]:
-        if (obj := change.new) is None:
-            return
-        for relation in self.relations:
-            yield from relation.target_lookups(obj)
-        if self._has_edges(obj):
-            for relation in self.acyclic:
-                yield from relation.referrer_lookups(obj)
+        if change.new is not None:
+            for relation in self.relations:
+                yield from relation.target_lookups(change.new)
 
     def mentions(self, reference: Reference, request: Request[Resource]) -> Iterable[Mention]:
         """Those to check."""
@@ -67,15 +63,24 @@ class ReferenceValidity(Validating):
                     yield Invalid(message, code="being-deleted", field=render(mention.path))
                 elif reference.acyclic:
                     new_edges.append((mention, target))
-        # A new cycle needs a new edge out of this object, and some edge into it.
-        if new_edges and self._is_referenced(others, obj):
+        # A new cycle needs a new edge out of this object, an edge out of its target, and some edge into this object.
+        if any(self._has_edges(target) for _, target in new_edges) and self._is_referenced(request):
             yield from self._cycles(request, new_edges)
 
-    def _is_referenced(self, others: StoreView, obj: Resource) -> bool:
+    def _is_referenced(self, request: Request[Resource]) -> bool:
+        """Few writes get this far. Once one of a batch does, the referrers of all are read together."""
+        obj, others = request.object, request.store
+        request.batch.once((self, "referrers"), lambda: read_ahead(others, self._referrer_lookups(request.batch)))
         for each in self.acyclic:
             if same_kind(each.target, type(obj)) and next(each.candidates(others, obj), None) is not None:
                 return True
         return False
+
+    def _referrer_lookups(self, batch: Batch) -> Iterator[Lookup]:
+        for change in batch.changes:
+            if change.new is not None and self._has_edges(change.new):
+                for relation in self.acyclic:
+                    yield from relation.referrer_lookups(change.new)
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch

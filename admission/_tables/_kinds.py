@@ -97,7 +97,7 @@ class _Info(KindInfo):
         return f"{self.kind.kind} {self.spell_name(name)}"
 
     def spell_namespace(self, namespace: str | None) -> str:
-        return "this account"
+        return "this tenant"
 
     def spell_field(self, path: str) -> str:
         return path.removeprefix("spec.")
@@ -155,7 +155,7 @@ class Row(Generic[M], Resource):
         """Return a copy with other values in some columns, given as `{"spec": {...}}`. JSON columns are merged."""
         if patch.keys() - {"spec"}:
             raise _illegal(f"change a {self.kind} other than by its columns")
-        values, types = dict(vars(self.spec)), self.table.types
+        values, changed, types = vars(self.spec), {}, self.table.types
         for name, given in patch.get("spec", {}).items():
             if name not in types:
                 raise _illegal(f"set {quote(name)}, which {self.kind} does not have{hint(name, types)}")
@@ -165,8 +165,11 @@ class Row(Generic[M], Resource):
                 raise _illegal(f"set {name} of a {self.kind} to this {type(given).__name__}")
             if name in self.table.key and value != values[name]:
                 raise _illegal(f"change {name}, which is the key of a {self.kind}")
-            values[name] = value
-        copy: Self = assemble(type(self), self.metadata, Columns(values, self.secret), None)
+            if type(value) is not type(values[name]) or not same(value, values[name]):
+                changed[name] = value
+        if not changed:
+            return self
+        copy: Self = assemble(type(self), self.metadata, Columns(values | changed, self.secret), None)
         return copy
 
     def validate(self) -> None:
@@ -197,7 +200,7 @@ def row_of(kind: type[AnyRow], values: dict[str, Any], tenant: Any, unnamed: str
 
 def renamed(row: AnyRow, suffix: str) -> AnyRow:
     name = Text(row.metadata.name + suffix)
-    vars(name).update(vars(row.metadata.name))
+    name.value, name.label = row.key, getattr(row.metadata.name, "label", None)
     return with_metadata(row, name=name)
 
 

@@ -153,7 +153,7 @@ def _in_tenant_of(request: Request[Any], old: Any) -> Request[Any]:
 
 
 def _moved(row: Row[Any]) -> Fault:
-    message = f"a {row.kind} cannot move to another account; create a new one there"
+    message = f"a {row.kind} cannot move to another tenant; create a new one there"
     return Invalid(message, code="namespace-changed", field=f"spec.{cast(tuple[str, ...], row.table.tenant)[-1]}")
 
 

@@ -17,8 +17,9 @@ MISSING: Any = object()
 class Text(str):
     """A name or a namespace that remembers what it spells, since a custom type cannot be read from text."""
 
+    __slots__ = ("label", "value")
     value: Any
-    label: Any = None
+    label: Any
 
 
 def text_of(value: Any) -> Text:

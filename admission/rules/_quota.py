@@ -46,15 +46,18 @@ class Quota(Validating):
         if not (joined := self._joined(request.change)) or (limit := self._limit(request)) is None:
             return
         (kind, namespace, _), end = request.key, request.store.after
-        from_here_on = request.batch.once(self, lambda: self._joining_from_each_on(request.batch))
         for group, value in joined.items():
             if self._per and value:
-                count, holder = end.count_referrers(kind, namespace, self._per.text, value.value), "already has"
+                count = end.count_referrers(kind, namespace, self._per.text, value.value)
             else:
                 count = end.count(kind, namespace)
-                holder = f"{describe_namespace(request.key)} already holds" if namespace else "there are already"
+            if count < limit:
+                continue
+            from_here_on = request.batch.once(self, lambda: self._joining_from_each_on(request.batch))
             if (used := count - from_here_on[request.key, group]) >= limit:
-                usual = f"{holder} {used} of at most {limit} {kind.plural}; delete one or raise the quota"
+                holder = f"{describe_namespace(request.key)} already holds" if namespace else "there are already"
+                held = f"{'already has' if value else holder} {used} of at most {limit} {kind.plural}"
+                usual = f"{held}; delete one or raise the quota"
                 message = self._message.format(usual, limit=limit, used=used)
                 yield Forbidden(message, code="quota-exceeded", field=value.field if value else None)
 

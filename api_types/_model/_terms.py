@@ -1,6 +1,7 @@
 """The text under which a value is indexed. Values that are equal have one text, however they are spelt."""
 
 import contextlib
+import enum
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -29,6 +30,8 @@ _SPELT_MANY_WAYS = (datetime, Decimal, Quantity)
 
 def term(value: Any, shapes: Sequence[Shape] = ()) -> str:
     """A string is itself, and anything else its canonical JSON. `shapes` tell which texts are times or amounts."""
+    if not shapes and isinstance(value, str) and not isinstance(value, enum.Enum):
+        return value
     if isinstance(value, _SPELT_MANY_WAYS):
         shapes = [Scalar(cls) for cls in _SPELT_MANY_WAYS if isinstance(value, cls)]
     document = _canonical(encode(value), shapes)

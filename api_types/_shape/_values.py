@@ -152,10 +152,10 @@ def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
     elif isinstance(old, dict) and isinstance(new, dict):
         old, new = _by_text(old), _by_text(new)
         for key in {**old, **new}:
-            if key in old and key in new:
-                yield from differences(old[key], new[key], (*path, key))
-            else:
+            if key not in old or key not in new:
                 yield (*path, key)
+            elif old[key] is not new[key]:
+                yield from differences(old[key], new[key], (*path, key))
     elif not same(old, new):
         yield path
 
