@@ -81,6 +81,8 @@ class Run:
             if case.request.object is not None and (Phase.MUTATING in self.phases or Phase.VALIDATING in self.phases):
                 case.denials += tuple(unstorable(case.request.old, case.request.object))
             _prepare_to_store(case)
+        if Phase.VALIDATING not in self.phases and Phase.REMOTE not in self.phases:
+            return
         state_for = self._states(cases, reads, reads.lasting)
         if Phase.VALIDATING in self.phases:
             with contextlib.suppress(Fault):  # a failure stays in `reads`, and refuses the write
@@ -91,7 +93,7 @@ class Run:
                 case.denials = case.denials or _broken_invariants(case.request.change, reads)
                 if self.on_progress:
                     self.on_progress()
-        if not any(case.denials for case in cases):
+        if Phase.REMOTE in self.phases and not any(case.denials for case in cases):
             for case in cases:
                 self._apply(Phase.REMOTE, case, state_for(case))
                 if any(each.code == "admission-timeout" for each in case.denials):
