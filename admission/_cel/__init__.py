@@ -17,16 +17,3 @@ from admission._cel._quantities import amount_of_quantity
 from admission._cel._schemas import KEYWORD
 from admission._cel._strings import regex
 from admission._cel._values import Failure
-
-__all__ = [
-    "KEYWORD",
-    "CannotEvaluate",
-    "CompileError",
-    "EvaluationError",
-    "Expression",
-    "Failure",
-    "Scope",
-    "amount_of_quantity",
-    "complaints",
-    "regex",
-]

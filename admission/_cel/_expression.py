@@ -1,12 +1,13 @@
 """Compiling an expression, and evaluating it."""
 
+import contextlib
 import functools
 import operator
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from admission._cel import _code as code, _engine as engine
-from admission._cel._errors import CompileError, EvaluationError
+from admission._cel._errors import CannotEvaluate, CompileError, EvaluationError
 from admission._cel._hints import hinted
 from admission._cel._lowering import Lowered, Lowering
 from admission._cel._schemas import Schema, member, type_of
@@ -14,6 +15,7 @@ from admission._cel._tree import DYN, Type
 from admission._cel._values import Reader, reach_of, reader
 
 _LONGEST = 100_000
+_LONGEST_MESSAGE = 5 << 10
 _RESULTS: dict[type, str] = {bool: "bool", str: "string", type(None): "null_type"}
 
 
@@ -127,3 +129,11 @@ class Expression:
         if not isinstance(result, self._returns):
             raise EvaluationError(f"the result is not a {_RESULTS[self._returns[0]]}")
         return result
+
+    def message(self, values: Mapping[str, Any]) -> str | None:
+        """The result of a `messageExpression`, or None where a cluster would fall back on the plain message."""
+        with contextlib.suppress(EvaluationError, CannotEvaluate):
+            text: str = self.evaluate(values).strip()
+            if text and "\n" not in text and len(text.encode()) <= _LONGEST_MESSAGE:
+                return text
+        return None

@@ -10,11 +10,12 @@ from admission._yaml import as_list
 from admission.kubernetes._crds import definitions_in
 from admission.kubernetes._definition import Definition
 from admission.kubernetes._given import Given
-from admission.kubernetes._kinds import info_of, kind_for, own_kinds as own_kinds
+from admission.kubernetes._kind_info import info_of
+from admission.kubernetes._kinds import kind_for, own_kinds as own_kinds
 from admission.kubernetes._requests import request_for
-from admission.kubernetes._sources import POLICY_KINDS, Source, Sources, given
-from api_types import GVK, Reference, Resource
-from api_types._internal import Kinds, at, blamed, must_be
+from admission.kubernetes._sources import BINDING, POLICY, Sources, sources_of
+from api_types import Reference, Resource
+from api_types._internal import Kinds, at, must_be
 from fault import BadRequest, Fault, Invalid
 from fault._wording import hint, quote
 
@@ -31,16 +32,16 @@ class Cluster:
     """
 
     kinds: tuple[type[Resource], ...]
-    """The kinds of the CRDs, and the built-in Kubernetes kinds that a policy or a reference involves."""
+    """The kinds of the CRDs, and those of Kubernetes' own kinds that a policy or a reference involves."""
     admissions: tuple[Admission, ...]
-    """An admission for each policy that has a binding. The checks in a CRD are run by the `validate` admission."""
+    """A rule for each policy that has a binding. The checks in a CRD are run by the rule `validate`."""
 
     def __init__(
         self, documents: Iterable[Any], *, references: References | None = None, kubernetes_version: str | None = None
     ) -> None:
         if isinstance(documents, str | Mapping | os.PathLike):
             raise TypeError("Cluster takes a list of documents; for files, use Cluster.read(path)")
-        sources = documents if isinstance(documents, Sources) else Sources(given(documents))
+        sources = documents if isinstance(documents, Sources) else Sources(sources_of(documents))
         custom = [kind_for(each) for each in definitions_in(sources)]
         own = own_kinds(kubernetes_version)
         kinds = _with_references([*custom, *own], references or {})
@@ -55,12 +56,11 @@ class Cluster:
         cls, *paths: str | os.PathLike[str], references: References | None = None, kubernetes_version: str | None = None
     ) -> "Cluster":
         """Read files and folders as kubectl does. Raises Invalid with a file and line, or OSError."""
-        return cls(
-            Given(as_list(paths), as_list(paths)).alone(), references=references, kubernetes_version=kubernetes_version
-        )
+        sources = Given(as_list(paths), as_list(paths)).alone()
+        return cls(sources, references=references, kubernetes_version=kubernetes_version)
 
     def kind(self, api_version: str, name: str) -> type[Resource]:
-        """Return the one class for all versions of a kind, which may be built into Kubernetes. Raises Invalid."""
+        """Return the one class for all versions of a kind, which may be Kubernetes' own. Raises Invalid."""
         try:
             return self._kinds.find(api_version, name)
         except Invalid as fault:
@@ -75,7 +75,7 @@ class Cluster:
     ) -> Review[Any]:
         """Check a write as a cluster would. Without `old` it is a create, and without `document` it is a delete.
 
-        Problems with either document are among the denials. The review's object is what the cluster would return.
+        The review's `denials` include any error in either document, and its `object` is what the cluster would return.
         """
         try:
             kind = self._kind_of(old if document is None else document)
@@ -97,27 +97,11 @@ class Cluster:
         return self.kind(document["apiVersion"], document["kind"])
 
     def _policies(self, sources: Sources) -> Sequence[Admission]:
-        if not any(each.is_a(*POLICY_KINDS) for each in sources):
+        if not any(each.is_a(POLICY, BINDING) for each in sources):
             return ()
-        from admission.kubernetes._policies import ApiResource, policy_admissions
+        from admission.kubernetes._policies import policy_rules
 
-        resources = [
-            ApiResource(
-                GVK(each.group, version.written["name"], each.kind),
-                each.plural,
-                each.namespaced,
-                each.is_builtin,
-                each.converts,
-                version.has_status,
-            )
-            for each in (info_of(kind).definition for kind in self._kinds)
-            for version in each.versions.values()
-        ]
-        try:
-            return policy_admissions(sources, resources, self._as_stored)
-        except Invalid as fault:
-            places = {each.subject: each for each in sources if each.is_a(*POLICY_KINDS)}
-            raise Fault.combine(_placed(each, places.get(each.resource or "")) for each in fault.leaves()) from None
+        return policy_rules(sources, (info_of(kind).definition for kind in self._kinds), self._as_stored)
 
     def _as_stored(self, param: Any) -> Any:
         try:
@@ -133,11 +117,11 @@ class Cluster:
 def read_cluster(sources: Sources, *, on_warning: Callable[[str], object], kubernetes_version: str | None) -> Cluster:
     """For the commands, which take CRDs and policies from paths of their own."""
     cluster = Cluster(sources, kubernetes_version=kubernetes_version)
-    bound, (policy, binding) = {each.name for each in cluster.admissions}, POLICY_KINDS
+    bound = {each.name for each in cluster.admissions}
     for source in sources:
-        if source.is_a(policy) and at(source.value, ("metadata", "name")) not in bound:
+        if source.is_a(POLICY) and at(source.value, ("metadata", "name")) not in bound:
             on_warning(f"{source.place()} has no binding, so it checks nothing")
-        elif source.is_a(binding) and (name := at(source.value, ("spec", "policyName"))) not in bound:
+        elif source.is_a(BINDING) and (name := at(source.value, ("spec", "policyName"))) not in bound:
             on_warning(f"{source.place()} is for the policy {quote(name)}, which is not given")
     return cluster
 
@@ -146,11 +130,6 @@ def _once_each(of_decoding: Sequence[Fault], later: Sequence[Fault]) -> tuple[Fa
     """The schema has nothing to add about a field that could not be decoded."""
     told = {(each.admission, each.field) for each in of_decoding}
     return (*of_decoding, *(each for each in later if (each.admission, each.field) not in told))
-
-
-def _placed(fault: Fault, source: Source | None) -> Fault:
-    path = blamed(fault.field) if fault.field else ()
-    return fault.replace(resource=source.place(path, fault.code == "unknown-field")) if source else fault
 
 
 def _with_references(kinds: list[type[Resource]], references: References) -> list[type[Resource]]:

@@ -1,11 +1,12 @@
-"""From the documents of a request to the request that a cluster's admissions would see."""
+"""From the documents of a request to the request that a cluster's rules would see."""
 
 import uuid
 from datetime import UTC, datetime
 from typing import Any
 
 from admission._core import Identity, Operation, Request
-from admission.kubernetes._kinds import as_fault, info_of
+from admission.kubernetes._kind_info import as_fault, info_of
+from admission.kubernetes._subresources import WITHOUT_THE_OBJECT, subresources_of
 from api_types import Resource
 from api_types._internal import (
     NO_PROVENANCE,
@@ -20,12 +21,6 @@ from fault._wording import quote
 
 _SUFFIX = "xxxxx"  # stands for the five random letters after a generateName
 _LONGEST_PREFIX = 58
-_WHOLE_OBJECT = {
-    ("", "Pod"): ("ephemeralcontainers", "resize"),
-    ("", "Namespace"): ("finalize",),
-    ("certificates.k8s.io", "CertificateSigningRequest"): ("approval",),
-}
-"""The subresources beside the status to which a whole object is written."""
 
 
 def request_for(
@@ -42,13 +37,12 @@ def request_for(
     if subresource is not None:
         if obj is None or stored is None:
             raise BadRequest("a write to a subresource needs both a document and the old one")
-        if subresource in _WHOLE_OBJECT.get((kind.gvk.group, kind.kind), ()):
+        if subresource in subresources_of(kind) and subresource not in WITHOUT_THE_OBJECT:
             from admission.kubernetes._policies import SubresourceRequest
 
             new = _updated(stored, obj)
-            return SubresourceRequest(
-                Operation.UPDATE, kind.gvk, new, stored, identity, subresource=subresource
-            ), faults
+            update = SubresourceRequest(Operation.UPDATE, kind.gvk, new, stored, identity, subresource=subresource)
+            return update, faults
         if subresource != "status" or not info_of(kind).definition.versions[obj.api_version].has_status:
             raise NotFound(f"a {kind.kind} has no subresource {quote(subresource)} that takes the whole object")
         if obj.status is None:

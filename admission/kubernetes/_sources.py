@@ -15,8 +15,9 @@ from fault import Fault, Invalid
 from fault._wording import printable
 
 CRD = "CustomResourceDefinition"
-POLICY_KINDS = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
-_GROUPS = {CRD: "apiextensions.k8s.io", **dict.fromkeys(POLICY_KINDS, "admissionregistration.k8s.io")}
+POLICY_KINDS = POLICY, BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
+POLICY_GROUP = "admissionregistration.k8s.io"
+_GROUPS = {CRD: "apiextensions.k8s.io", **dict.fromkeys(POLICY_KINDS, POLICY_GROUP)}
 
 
 class Source(NamedTuple):
@@ -67,8 +68,7 @@ class Source(NamedTuple):
 
     def refusal(self, problems: Iterable[Problem]) -> Fault:
         return Fault.combine(
-            Invalid(message, code=code, field=render(path) or None, resource=self.place(path, code == "unknown-field"))
-            for path, code, message, *_ in problems
+            each.as_fault().replace(resource=self.place(each.path, each.code == "unknown-field")) for each in problems
         )
 
 
@@ -88,7 +88,7 @@ class Sources:
         return iter(self.found)
 
 
-def given(values: Iterable[Any]) -> list[Source]:
+def sources_of(values: Iterable[Any]) -> list[Source]:
     return [source for value in values for source in _with_items(Source(value))]
 
 

@@ -5,8 +5,9 @@ validator, when it runs short of stack, passes an expression that it has not che
 `x has a.b` into forms that repeat `x`, so that nesting either takes exponential time.
 """
 
-import re
 from collections.abc import Sequence
+
+from admission.rules._cedar_statements import tokens_of
 
 MAX_BYTES = 64 << 10
 MAX_TOKENS = 4000
@@ -14,8 +15,6 @@ MAX_IFS = 50
 MAX_NESTING = 50
 MAX_REPEATED = 100_000
 
-# Strings and comments end where Cedar's lexer ends them, or brackets could hide in the difference.
-_TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[=!<>]=|&&|\|\||::|\S')
 _OPENING, _CLOSING = frozenset("([{"), frozenset(")]}")
 _BEFORE_OPERAND = frozenset(("&&", "||", ",", ":", ";", "then", "else"))
 
@@ -24,7 +23,7 @@ def excess(text: str) -> str | None:
     """The limit that `text` is past, if any."""
     if len(text.encode()) > MAX_BYTES:
         return f"may be at most {MAX_BYTES >> 10} KiB; split it over several policies"
-    tokens = [token for token in _TOKEN.findall(text) if not token.startswith("//")]
+    tokens = [token[0] for token in tokens_of(text)]
     return _too_deep(tokens) or _too_repetitive(tokens)
 
 

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|\w+|\S')
+# Strings and comments end where Cedar's lexer ends them, or brackets could hide in the difference.
+_TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[=!<>]=|&&|\|\||::|\S')
 
 
 class Statement(NamedTuple):
@@ -13,12 +14,12 @@ class Statement(NamedTuple):
     text: str
 
     def without_conditions(self) -> str:
-        pairs = itertools.pairwise(_tokens(self.text))
+        pairs = itertools.pairwise(tokens_of(self.text))
         return next((f"{self.text[: word.start()]};" for word, after in pairs if after[0] == "{"), self.text)
 
     def by_action(self) -> Iterator[tuple[str | None, str]]:
         """Each action that the scope lists, with the statement for that action alone. Or else None, and all of it."""
-        tokens = list(_tokens(self.text))
+        tokens = list(tokens_of(self.text))
         marks = [token[0] for token in tokens]
         scope = marks[: marks.index("{")] if "{" in marks else marks
         if "[" not in scope:
@@ -35,13 +36,13 @@ class Statement(NamedTuple):
                 action = ""
 
 
-def _tokens(text: str) -> Iterator[re.Match[str]]:
+def tokens_of(text: str) -> Iterator[re.Match[str]]:
     return (token for token in _TOKEN.finditer(text) if not token[0].startswith("//"))
 
 
 def statements(text: str) -> Iterator[Statement]:
     """Only a statement ends in a semicolon, so this also splits text that does not parse."""
-    tokens = list(_tokens(text))
+    tokens = list(tokens_of(text))
     start, counted, number, line = None, 0, 0, 1
     for token in tokens:
         start = token.start() if start is None else start

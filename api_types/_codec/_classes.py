@@ -14,10 +14,9 @@ from api_types._codec._problems import Mismatch, Problem, wrong_type
 from api_types._json import EMPTY, blamed
 from api_types._shape import REQUIRED, Field, Record, Shape, bare, same
 from fault import Fault
-from fault._wording import MOST_FAULTS, closest, hint
+from fault._wording import MOST_FAULTS, MOST_HINTS, closest, hint
 
 _CONVERTER = BaseConverter(detailed_validation=True)
-_MOST_HINTS = 50  # for one mapping: guessing is slow
 
 
 def _attribute(field: Field, default: Any, **handling: Any) -> Any:
@@ -98,7 +97,7 @@ class ClassDecoder:
             if key in self._record.fields:
                 problems += wrong.get(key, ())
             elif len(problems) <= MOST_FAULTS:
-                problems.append(self._unknown(str(key), value, guess=self._strict and len(problems) < _MOST_HINTS))
+                problems.append(self._unknown(str(key), value, guess=self._strict and len(problems) < MOST_HINTS))
         problems += [*self._missing(value, problems)]
         return Mismatch(*problems) if problems else others[0]  # which the constructor raised
 

@@ -40,6 +40,12 @@ class Problem(NamedTuple):
     spoils_parent: bool = False
     """Whether nothing beside it could be read either."""
 
+    def under(self, *steps: str | int) -> "Problem":
+        return self._replace(path=(*steps, *self.path))
+
+    def as_fault(self) -> Invalid:
+        return Invalid(self.message, code=self.code, field=render(self.path) or None)
+
 
 class Mismatch(Exception):
     """Everything that is wrong with one value."""
@@ -49,12 +55,10 @@ class Mismatch(Exception):
         self.problems = (*problems[:MOST_FAULTS], too_many) if len(problems) > MOST_FAULTS else problems
 
     def under(self, key: str | int) -> list[Problem]:
-        return [problem._replace(path=(key, *problem.path)) for problem in self.problems]
+        return [problem.under(key) for problem in self.problems]
 
     def as_fault(self) -> Fault:
-        return Fault.combine(
-            Invalid(each.message, code=each.code, field=render(each.path) or None) for each in self.problems
-        )
+        return Fault.combine(each.as_fault() for each in self.problems)
 
 
 class PartlyDecoded(Mismatch):

@@ -12,13 +12,12 @@ from api_types._model._left_out import ShapesAt, restore
 from api_types._model._metadata import SERVER_SET
 from api_types._shape import Shape, at, child, find, parts, shapes_at
 from fault import Internal, Invalid
-from fault._wording import closest, hint
+from fault._wording import MOST_HINTS, closest, hint
 
 Conversion: TypeAlias = Callable[[dict[str, Any]], dict[str, Any]]
 _Moves: TypeAlias = list[tuple[Path, Path]]
 
 _KUBERNETES_VERSION = re.compile(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?")
-_MOST_HINTS = 50
 
 
 def _freeze(renamed: Mapping[str, str]) -> Mapping[str, str]:
@@ -95,7 +94,7 @@ class Converter:
         for count, problem in enumerate(problems):
             path = self.spelled(problem.path)
             if problem.code == "unknown-field" and self._moves:
-                known = self._keys_beside(problem.path, shape) if count < _MOST_HINTS else []
+                known = self._keys_beside(problem.path, shape) if count < MOST_HINTS else []
                 key = str(path[-1])
                 problem = problem._replace(message=f"unknown field{hint(key, known)}", meant=closest(key, known))
             yield problem._replace(path=path)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 MOST_FAULTS = 1000
 """How many faults one check builds before it gives up."""
 TOO_MANY = f"has more than {MOST_FAULTS} errors, so the rest was not checked"
+MOST_HINTS = 50
+"""How many unknown fields of one value get a guess at what was meant, since guessing is slow."""
 
 _LONGEST_GUESS = 100
 

@@ -51,7 +51,7 @@ def _name_problems(definition: Any) -> Iterator[Problem]:
     metadata, spec = read_metadata(definition["metadata"])[0], definition["spec"]
     group, names = spec["group"], spec["names"]
     for each in metadata_problems(metadata, needs_dns_name=True):
-        yield each._replace(path=("metadata", *each.path))
+        yield each.under("metadata")
     if metadata.name != f"{names['plural']}.{group}":
         yield Problem(("metadata", "name"), "invalid", "must be spec.names.plural, a dot, and spec.group")
     if "." not in group or complaints("dns1123Subdomain", group):

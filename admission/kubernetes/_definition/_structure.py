@@ -13,7 +13,6 @@ _EMBEDDED, _INT_OR_STRING = "x-kubernetes-embedded-resource", "x-kubernetes-int-
 _LIST_TYPE, _LIST_KEYS, _MAP_TYPE = "x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type"
 _RULES = "x-kubernetes-validations"
 _RESOURCE_TYPES = {"apiVersion": "string", "kind": "string", "metadata": "object"}
-_BRANCHES = ("allOf", "anyOf", "oneOf", "not")
 _NOT_IN_A_BRANCH = ("type", "default", "title", "description", "nullable", "additionalProperties")
 _EITHER_TYPE = [{"type": "integer"}, {"type": "string"}]
 
@@ -74,23 +73,26 @@ def _root_problems(root: Node, place: _Place) -> Iterator[Problem]:
         yield place.problem("cannot be at the root", "nullable" if root.nullable else "additionalProperties")
     if metadata := root.properties.get("metadata"):
         others = [key for key in metadata.schema if key not in ("type", "default", "properties", "example")]
-        if any(_is_set(metadata.schema, key) for key in others) or metadata.properties.keys() - {
-            "name",
-            "generateName",
-        }:
+        other_fields = metadata.properties.keys() - {"name", "generateName"}
+        if other_fields or any(_is_set(metadata.schema, key) for key in others):
             yield place.problem("may restrict only name and generateName", "properties", "metadata")
-    for keyword in _BRANCHES:
-        for index, branch in enumerate(root.branches(keyword)):
-            yield from _undeclared(branch, root, (*place.path, keyword, *([] if keyword == "not" else [index])))
+    for steps, branch in _branches(root):
+        yield from _undeclared(branch, root, place.path + steps)
+
+
+def _branches(node: Node) -> Iterator[tuple[Path, Node]]:
+    """Each with the steps that lead to it."""
+    for keyword in ("allOf", "anyOf", "oneOf", "not"):
+        for index, branch in enumerate(node.branches(keyword)):
+            yield (keyword,) if keyword == "not" else (keyword, index), branch
 
 
 def _undeclared(branch: Node, outside: Node | None, path: Path) -> Iterator[Problem]:
     if outside is None:
         yield Problem(path, "invalid", "must also be declared outside allOf, anyOf, oneOf and not")
         return
-    for keyword in _BRANCHES:
-        for index, each in enumerate(branch.branches(keyword)):
-            yield from _undeclared(each, outside, (*path, keyword, *([] if keyword == "not" else [index])))
+    for steps, each in _branches(branch):
+        yield from _undeclared(each, outside, path + steps)
     for key, each in branch.properties.items():
         yield from _undeclared(each, outside.properties.get(key), (*path, "properties", key))
     if branch.items:
@@ -169,14 +171,13 @@ def _list_problems(node: Node, place: _Place) -> Iterator[Problem]:
             yield place.problem(message, "items", "properties", key, code="required")
 
 
-def _branch_problems(node: Node, place: _Place, may_be_int_or_string: int = 0) -> Iterator[Problem]:
+def _branch_problems(node: Node, place: _Place, may_be_int_or_string: int) -> Iterator[Problem]:
     """An `anyOf` of the two types is allowed in a node, or in its first `allOf`."""
-    for keyword in _BRANCHES:
-        if keyword == "anyOf" and may_be_int_or_string and node.schema.get(keyword) == _EITHER_TYPE:
+    for steps, branch in _branches(node):
+        if steps[0] == "anyOf" and may_be_int_or_string and node.schema["anyOf"] == _EITHER_TYPE:
             continue
-        for index, branch in enumerate(node.branches(keyword)):
-            below = place._replace(path=(*place.path, keyword, *([] if keyword == "not" else [index])))
-            yield from _inside_branch(branch, below, may_be_int_or_string // 2 * ((keyword, index) == ("allOf", 0)))
+        below = place._replace(path=place.path + steps)
+        yield from _inside_branch(branch, below, may_be_int_or_string // 2 * (steps == ("allOf", 0)))
 
 
 def _inside_branch(node: Node, place: _Place, may_be_int_or_string: int = 0) -> Iterator[Problem]:
@@ -229,11 +230,11 @@ def _default_problems(node: Node, place: _Place) -> Iterator[Problem]:
     path, pruning = (*place.path, "default"), Pruning(defaults=False)
     pruning.value(node, node.default)
     if pruning.problems and not place.in_metadata:
-        yield from (each._replace(path=path + each.path) for each in pruning.problems)
+        yield from (each.under(*path) for each in pruning.problems)
         return
     for old in (node.default, ABSENT):
         validation = Validation(node, node.default, old, ratchets=False)
         validation.run_rules()
         if validation.errors:
-            yield from (each._replace(path=path + each.path) for each in validation.errors)
+            yield from (each.under(*path) for each in validation.errors)
             return

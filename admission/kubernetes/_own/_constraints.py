@@ -26,19 +26,10 @@ from admission.kubernetes._own._keywords import (
     among,
     has_format,
     name_that,
+    such_that,
     text_that,
     that,
 )
-
-DNS_NAMED = frozenset(
-    """ConfigMap ControllerRevision CronJob DaemonSet Deployment EndpointSlice Endpoints HorizontalPodAutoscaler Ingress
-    IngressClass Job Lease LimitRange MutatingWebhookConfiguration NetworkPolicy Node PersistentVolume
-    PersistentVolumeClaim Pod PodTemplate PriorityClass ReplicaSet ReplicationController ResourceQuota RuntimeClass
-    Secret ServiceAccount StorageClass ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
-    ValidatingWebhookConfiguration""".split()  # noqa: SIM905
-)
-"""The kinds whose names are DNS subdomains. Some others have a stricter rule below."""
-
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _OF_A_QUOTA = (
@@ -59,8 +50,8 @@ _ENDS = holds(
     lambda pod: pod["restartPolicy"] != "Always", "must be set to Never or OnFailure in a Job", "restartPolicy"
 )
 _AUTOSCALER = {
-    "": that(
-        holds(lambda spec: spec["minReplicas"] <= spec["maxReplicas"], "must be at least minReplicas", "maxReplicas")
+    "": such_that(
+        lambda spec: spec["minReplicas"] <= spec["maxReplicas"], "must be at least minReplicas", "maxReplicas"
     ),
     "maxReplicas": POSITIVE,
     "minReplicas": NOT_NEGATIVE,
@@ -80,19 +71,15 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "apps.v1.DaemonSetSpec": _STATELESS,
     "apps.v1.DeploymentSpec": {**_STATELESS, "replicas revisionHistoryLimit progressDeadlineSeconds": NOT_NEGATIVE},
     "apps.v1.DeploymentStrategy": {
-        "": that(
-            holds(
-                lambda strategy: strategy["type"] != "Recreate" or "rollingUpdate" not in strategy,
-                "cannot go with the type Recreate",
-                "rollingUpdate",
-            )
+        "": such_that(
+            lambda strategy: strategy["type"] != "Recreate" or "rollingUpdate" not in strategy,
+            "cannot go with the type Recreate",
+            "rollingUpdate",
         ),
-        "rollingUpdate": that(
-            holds(
-                lambda update: {update["maxSurge"], update["maxUnavailable"]} - {0, "0%"},
-                "cannot be 0 when maxSurge is 0",
-                "maxUnavailable",
-            )
+        "rollingUpdate": such_that(
+            lambda update: {update["maxSurge"], update["maxUnavailable"]} - {0, "0%"},
+            "cannot be 0 when maxSurge is 0",
+            "maxUnavailable",
         ),
         "rollingUpdate.maxSurge rollingUpdate.maxUnavailable": COUNT_OR_PERCENT,
     },
@@ -167,11 +154,11 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.PersistentVolume": {"spec.accessModes spec.capacity": REQUIRED},
     "core.v1.PersistentVolumeClaimSpec": {
         "accessModes": REQUIRED,
-        "resources": that(
-            holds(lambda asked: "storage" in asked.get("requests", ()), "is required", "requests.storage", "required")
+        "resources": such_that(
+            lambda asked: "storage" in asked.get("requests", ()), "is required", "requests.storage", "required"
         ),
-        "resources.requests": that(
-            holds(lambda asked: not re.match("0$|-", asked.get("storage", "")), "must be more than 0", "storage")
+        "resources.requests": such_that(
+            lambda asked: not re.match("0$|-", asked.get("storage", "")), "must be more than 0", "storage"
         ),
     },
     "core.v1.PersistentVolumeClaimVolumeSource": {"claimName": REQUIRED},
@@ -248,15 +235,13 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "operator": REQUIRED | among("DoesNotExist", "Exists", "In", "NotIn"),
     },
     "networking.v1.HTTPIngressPath": {
-        "": that(
-            holds(
-                lambda each: (
-                    each.get("path", "").startswith("/")
-                    or ("path" not in each and each.get("pathType") not in ("Exact", "Prefix"))
-                ),
-                "must start with /",
-                "path",
-            )
+        "": such_that(
+            lambda each: (
+                each.get("path", "").startswith("/")
+                or ("path" not in each and each.get("pathType") not in ("Exact", "Prefix"))
+            ),
+            "must start with /",
+            "path",
         ),
         "pathType": REQUIRED,
     },
@@ -274,7 +259,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "port.name port.number": PORT_OR_NAME,
     },
     "networking.v1.IngressSpec": {
-        "": that(holds(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend"))
+        "": such_that(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend")
     },
     "networking.v1.NetworkPolicyPort": {"port": PORT_OR_NAME},
     "node.v1.RuntimeClass": {"handler": REQUIRED | LABEL},
@@ -284,13 +269,13 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     },
     "rbac.v1.ClusterRoleBinding": {
         "roleRef.kind": among("ClusterRole"),
-        "subjects[]": that(
-            holds(lambda each: each.get("kind") != "ServiceAccount" or "namespace" in each, "is required", "namespace")
+        "subjects[]": such_that(
+            lambda each: each.get("kind") != "ServiceAccount" or "namespace" in each, "is required", "namespace"
         ),
     },
     "rbac.v1.PolicyRule": {"": that(checks.policy_rule), "verbs": REQUIRED},
     "rbac.v1.Role": {
-        "rules[]": that(holds(lambda rule: "nonResourceURLs" not in rule, "needs a ClusterRole", "nonResourceURLs"))
+        "rules[]": such_that(lambda rule: "nonResourceURLs" not in rule, "needs a ClusterRole", "nonResourceURLs")
     },
     "rbac.v1.RoleRef": {
         "apiGroup": among("rbac.authorization.k8s.io"),

@@ -12,13 +12,21 @@ from typing import Any
 import attrs
 
 from admission.kubernetes._definition import UNTYPED, Definition, check_definition, priority
-from admission.kubernetes._own._constraints import DNS_NAMED, constraints_in
+from admission.kubernetes._own._constraints import constraints_in
 from admission.kubernetes._own._schemas import Schemas
 from admission.kubernetes._schema import Unmarshalling
 from api_types import Metadata
 from api_types._internal import Problem, at, plural_of
 from fault._wording import quote
 
+_DNS_NAMED = frozenset(
+    """ConfigMap ControllerRevision CronJob DaemonSet Deployment EndpointSlice Endpoints HorizontalPodAutoscaler Ingress
+    IngressClass Job Lease LimitRange MutatingWebhookConfiguration NetworkPolicy Node PersistentVolume
+    PersistentVolumeClaim Pod PodTemplate PriorityClass ReplicaSet ReplicationController ResourceQuota RuntimeClass
+    Secret ServiceAccount StorageClass ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding
+    ValidatingWebhookConfiguration""".split()  # noqa: SIM905
+)
+"""The kinds whose names are DNS subdomains. Some others have a stricter rule among the constraints."""
 _WITHOUT_GO_TYPES = ("extensions/v1beta1 PodSecurityPolicy", "policy/v1beta1 PodSecurityPolicy")
 
 
@@ -108,5 +116,5 @@ def _definition(versions: Sequence[Any], schemas: Schemas) -> Definition:
         {each["version"]: each["status"] for each in versions},
         lambda index: schemas.of_kind(name) if (name := versions[index]["type"]) in schemas.types else UNTYPED,
     )
-    definition.has_dns_names = kind in DNS_NAMED
+    definition.has_dns_names = kind in _DNS_NAMED
     return definition

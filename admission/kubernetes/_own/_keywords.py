@@ -16,12 +16,16 @@ def that(*all_of: Check) -> Keywords:
     return {CHECKS: all_of}
 
 
+def such_that(test: Callable[[Any], object], message: str, path: str = "", code: str = "invalid") -> Keywords:
+    return that(holds(test, message, path, code))
+
+
 def among(*options: str) -> Keywords:
     return {"enum": [*options]}
 
 
 def text_that(test: Callable[[Any], object], need: str) -> Keywords:
-    return that(holds(test, f"must {need}", code="wrong-format"))
+    return such_that(test, f"must {need}", code="wrong-format")
 
 
 def has_format(name: str) -> Callable[[str], bool]:
@@ -64,7 +68,7 @@ SUBDOMAIN = text_that(
 LABELS = that(checks.valid_labels)
 KEY = text_that(_is_key, _BE_A_KEY)
 KEYS = that(checks.valid_keys(_is_key, f"must {_BE_A_KEY}"))
-AMOUNT = that(holds(lambda text: not text.startswith("-"), "must not be negative", code="out-of-range"))
+AMOUNT = such_that(lambda text: not text.startswith("-"), "must not be negative", code="out-of-range")
 COUNT_OR_PERCENT = text_that(
     lambda value: re.fullmatch("[0-9]+" + "%" * isinstance(value, str), str(value)),
     "be a count, or a percentage such as 25%",

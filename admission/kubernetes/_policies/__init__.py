@@ -1,7 +1,4 @@
-"""ValidatingAdmissionPolicies and their bindings, as admissions."""
+"""ValidatingAdmissionPolicies and their bindings, as rules."""
 
 from admission.kubernetes._policies._context import SubresourceRequest
-from admission.kubernetes._policies._loading import policy_admissions
-from admission.kubernetes._policies._resources import ApiResource
-
-__all__ = ["ApiResource", "SubresourceRequest", "policy_admissions"]
+from admission.kubernetes._policies._loading import policy_rules

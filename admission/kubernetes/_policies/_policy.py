@@ -1,4 +1,4 @@
-"""One policy with its bindings, as an admission."""
+"""One policy with its bindings, as a rule."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -10,11 +10,10 @@ from admission.kubernetes._policies._matching import Match, Target
 from admission.kubernetes._policies._program import Finding, Program
 from admission.kubernetes._policies._resources import ApiResource
 from admission.kubernetes._policies._surroundings import Misconfigured, Surroundings
+from admission.kubernetes._sources import POLICY_GROUP
 from api_types import GVK
 from fault import Fault, Invalid, Unavailable
 from fault._wording import quote
-
-GROUP = "admissionregistration.k8s.io"
 
 
 class Policy(Validating):
@@ -26,7 +25,7 @@ class Policy(Validating):
         self.name, self._spec, self._program, self._bindings, self._around = name, spec, program, bindings, around
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
-        if gvk.group == GROUP and "AdmissionPolicy" in gvk.kind:  # or a policy could keep itself from being removed
+        if gvk.group == POLICY_GROUP and "AdmissionPolicy" in gvk.kind:  # or a policy could block its own removal
             return False
         match, (word, subresource) = self._spec.match_constraints, verb(operation)
         if not (versions := self._around.resources.versions(gvk)):

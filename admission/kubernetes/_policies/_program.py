@@ -12,7 +12,6 @@ from admission.kubernetes._policies._resources import ApiResource
 from fault import Fault, Forbidden, Internal, Invalid, PayloadTooLarge
 
 _REASONS = {"Invalid": Invalid, "Forbidden": Forbidden, "RequestEntityTooLarge": PayloadTooLarge}
-_LONGEST_MESSAGE = 5 << 10
 _NO_DEFAULTS = "; a cluster may fill in a default here, so set the field in the manifest or test for it with has()"
 
 
@@ -124,8 +123,6 @@ class Program:
 
 
 def _message(validation: Validation, expression: Expression | None, values: Mapping[str, Any]) -> str:
-    with contextlib.suppress(EvaluationError, CannotEvaluate):
-        text: str = expression.evaluate(values).strip() if expression else ""
-        if text and "\n" not in text and len(text.encode()) <= _LONGEST_MESSAGE:
-            return text
+    if expression and (text := expression.message(values)):
+        return text
     return validation.message.strip() or f"failed expression: {validation.expression.strip()}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from admission.kubernetes._definition import Definition
 from api_types import GVK, Resource
 from api_types._internal import kind_info
 
@@ -14,7 +15,7 @@ class ApiResource(NamedTuple):
     plural: str
     namespaced: bool
     is_builtin: bool = False
-    """Whether it is one of Kubernetes' own, whose defaults we do not know."""
+    """Whether it is one of Kubernetes' own, to which a cluster's admission plugins may add defaults."""
     converts: bool = True
     """Whether an object can be converted to this version without a cluster."""
     has_status: bool = True
@@ -33,11 +34,23 @@ def versions_of(kind: type[Resource]) -> list[ApiResource]:
     ]
 
 
+def _served_by(definition: Definition) -> list[ApiResource]:
+    return [
+        ApiResource(
+            GVK(definition.group, each.written["name"], definition.kind),
+            definition.plural,
+            definition.namespaced,
+            definition.is_builtin,
+            definition.converts,
+            each.has_status,
+        )
+        for each in definition.versions.values()
+    ]
+
+
 class Resources:
-    def __init__(self, resources: Iterable[ApiResource]) -> None:
-        self._by_kind: dict[tuple[str, str], list[ApiResource]] = {}
-        for each in resources:
-            self._by_kind.setdefault((each.gvk.group, each.gvk.kind), []).append(each)
+    def __init__(self, definitions: Iterable[Definition]) -> None:
+        self._by_kind = {(each.group, each.kind): _served_by(each) for each in definitions}
 
     def versions(self, gvk: GVK) -> Sequence[ApiResource]:
         return self._by_kind.get((gvk.group, gvk.kind), ())

@@ -1,7 +1,7 @@
 """The kinds, Namespaces and params that a cluster's policies share."""
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from admission._core import Operation, Request
@@ -30,11 +30,9 @@ class Misconfigured(Exception):
 class Surroundings:
     """`as_stored` gives a param its defaults. A Namespace or a param raises Conflict if it is read and has a rival."""
 
-    def __init__(
-        self, sources: Sources, resources: Iterable[ApiResource], as_stored: Callable[[Any], Document]
-    ) -> None:
+    def __init__(self, sources: Sources, resources: Resources, as_stored: Callable[[Any], Document]) -> None:
         self.is_complete, self._default_namespace = sources.is_complete, sources.namespace
-        self.resources, self._as_stored = Resources(resources), as_stored
+        self.resources, self._as_stored = resources, as_stored
         self._sources: dict[tuple[str, ...], list[Source]] = {}
         for each in sources:
             if all(isinstance(at(each.value, path), str) for path in _IDENTITY):

@@ -17,11 +17,10 @@ from api_types._internal import (
     string,
     too_large,
 )
-from fault._wording import MOST_FAULTS, closest, hint
+from fault._wording import MOST_FAULTS, MOST_HINTS, closest, hint
 
 _NOTHING_DECLARED = Node({})
 _HUGE = 1 << 64
-_MOST_HINTS = 50  # guessing is slow
 _free_json = decoder_for(FreeJson(), True)
 
 
@@ -127,7 +126,7 @@ class Pruning:
         return _free_json(encode(metadata))
 
     def _unknown(self, node: Node, key: str, written: Any) -> None:
-        if self._strict and len(self.problems) < _MOST_HINTS:
+        if self._strict and len(self.problems) < MOST_HINTS:
             meant = closest(key, (each for each in node.properties if each not in written))
             self._note(Problem((), "unknown-field", f"unknown field{hint(key, node.properties)}", meant))
         else:
@@ -135,7 +134,7 @@ class Pruning:
 
     def _note(self, *problems: Problem) -> None:
         if len(self.problems) <= MOST_FAULTS:
-            self.problems += (each._replace(path=(*self._path, *each.path)) for each in problems)
+            self.problems += (each.under(*self._path) for each in problems)
 
 
 def _ordinary(value: Any) -> Any:

@@ -1,16 +1,14 @@
 """One entry of `x-kubernetes-validations`."""
 
-import contextlib
 import functools
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from admission._cel import CannotEvaluate, CompileError, EvaluationError, Expression, Scope
+from admission._cel import CompileError, EvaluationError, Expression, Scope
 from api_types._internal import FrozenDict, Path, Problem
 
 _CODES = {"FieldValueForbidden": "forbidden", "FieldValueRequired": "required", "FieldValueDuplicate": "duplicate"}
-_LONGEST_MESSAGE = 5 << 10
 _STEP = re.compile(r"\.(?P<name>[^.\[\]]+)|\['(?P<quoted>(?:[^'\\]|\\[abfnrtv'\\])*+)'\]")
 _ESCAPES = dict(zip("abfnrtv'\\", "\a\b\f\n\r\t\v'\\", strict=True))
 
@@ -53,10 +51,8 @@ class Rule:
         return Problem(path + self._below, _CODES.get(self._entry.get("reason", ""), "rule-failed"), self._say(values))
 
     def _say(self, values: Mapping[str, Any]) -> str:
-        with contextlib.suppress(EvaluationError, CannotEvaluate):
-            text: str = self._wording.evaluate(values).strip() if self._wording else ""
-            if text and "\n" not in text and len(text.encode()) <= _LONGEST_MESSAGE:
-                return text
+        if self._wording and (text := self._wording.message(values)):
+            return text
         return str(self) if self._entry.get("message") else f"failed rule: {self}"
 
     def __str__(self) -> str:

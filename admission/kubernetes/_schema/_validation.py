@@ -169,4 +169,4 @@ def _resource_problems(resource: dict[str, Any]) -> Iterator[Problem]:
     if (kind := resource.get("kind")) and complaints("dns1035Label", str(kind).lower()):
         yield Problem(("kind",), "wrong-format", "must be a letter, and then at most 62 letters, digits and '-'")
     for each in metadata_problems(read_metadata(resource.get("metadata"))[0], needs_dns_name=False):
-        yield each._replace(path=("metadata", *each.path))
+        yield each.under("metadata")

@@ -2,5 +2,3 @@
 
 from admission.kubernetes._webhook._app import create_webhook
 from admission.kubernetes._webhook._manifests import Installation
-
-__all__ = ["Installation", "create_webhook"]

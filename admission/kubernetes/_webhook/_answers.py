@@ -9,11 +9,11 @@ import attrs
 
 from admission._core import Pipeline, Review
 from admission.control_plane import generated_name
+from admission.kubernetes._subresources import replicas_in, replicas_path
 from admission.kubernetes._webhook._checker import Checker
-from admission.kubernetes._webhook._live import Live
+from admission.kubernetes._webhook._live import LiveCluster
 from admission.kubernetes._webhook._patch import patch_for, without_unsent
 from admission.kubernetes._webhook._question import Question
-from admission.kubernetes._webhook._subresources import replicas_in, replicas_path
 from admission.kubernetes._webhook._write import Write
 from admission.server import Access, status_of, warning_texts
 from api_types import Resource
@@ -27,7 +27,9 @@ _Decision = tuple[Review[Any], list[dict[str, Any]]]
 class Answers:
     """Its methods never raise: whatever goes wrong is a denial."""
 
-    def __init__(self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]], live: Live) -> None:
+    def __init__(
+        self, checker: Checker, pipeline: Pipeline, kinds: Sequence[type[Resource]], live: LiveCluster
+    ) -> None:
         self._checker, self._pipeline, self._live = checker, pipeline, live
         self._kinds = {kind_info(kind).name: kind for kind in kinds}
 

@@ -18,12 +18,11 @@ from admission._core import (
     with_remote_verdict,
 )
 from admission._storage import StoreReader
-from admission.kubernetes._webhook._catching_up import catch_up
 from admission.kubernetes._webhook._deciding import Verdict, decide
+from admission.kubernetes._webhook._endpoints import GATES, MUTATING, VALIDATING, is_fully_validated
 from admission.kubernetes._webhook._ledger import Ledger
-from admission.kubernetes._webhook._live import Live
+from admission.kubernetes._webhook._live import LiveCluster, catch_up
 from admission.kubernetes._webhook._objects import version
-from admission.kubernetes._webhook._parts import GATES, MUTATING, VALIDATING, is_fully_validated
 from admission.kubernetes._webhook._reads import Get
 from admission.kubernetes._webhook._turns import Turns
 from admission.kubernetes._webhook._worlds import World
@@ -44,7 +43,7 @@ class Checker:
         pipeline: Pipeline,
         kinds: Sequence[type[Resource]],
         ledger: Callable[[], Ledger],
-        live: Live,
+        live: LiveCluster,
         patience: float = PATIENCE,
     ) -> None:
         self._pipeline = pipeline

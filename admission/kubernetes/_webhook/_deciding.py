@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from admission._core import Review
-from admission.kubernetes._webhook._ledger import Ledger
+from admission.kubernetes._webhook._ledger import Busy, Ledger
 from admission.kubernetes._webhook._mirror import Hold
 from admission.kubernetes._webhook._reads import MOST_ANSWERS, Read
-from admission.kubernetes._webhook._refusals import Busy
 from admission.kubernetes._webhook._turns import Turn
 from admission.kubernetes._webhook._worlds import World, Worlds
 from admission.kubernetes._webhook._write import Write

@@ -26,7 +26,8 @@ class Lease:
 
     def __init__(self, api: Api, namespace: str, name: str, seconds: int, hold_seconds: float) -> None:
         self._api, self._seconds, self._hold_seconds = api, seconds, hold_seconds
-        self._collection, self._name = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases", name
+        self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases"
+        self._name, self._path, self._timeout = name, f"{self._collection}/{name}", seconds / 3
         self.place = namespace, name
         self._identity = f"{socket.gethostname()}_{uuid.uuid4()}"
         self._seen: Any = None
@@ -41,7 +42,7 @@ class Lease:
 
     def step(self, on_gain: Callable[[float], object], on_loss: Callable[[], object]) -> None:
         """Renew it or try to take it. `on_gain` is told for how many seconds an earlier holder's writes may commit."""
-        found = self._api.get(f"{self._collection}/{self._name}", self._seconds / 3)
+        found = self._api.get(self._path, self._timeout)
         was_ours, holder = self._renewed[0] > -math.inf, _holder(found)
         if was_ours and holder == self._identity:
             self._claim(found)
@@ -58,10 +59,10 @@ class Lease:
     def release(self, unsettled: float) -> None:
         """Call it only once nothing more can be admitted."""
         self._renewed = (-math.inf, -math.inf)
-        found = self._api.get(path := f"{self._collection}/{self._name}", self._seconds / 3)
+        found = self._api.get(self._path, self._timeout)
         if _holder(found) == self._identity:
             found["metadata"].setdefault("annotations", {})[_UNSETTLED] = str(math.ceil(unsettled))
-            self._api.call("PUT", path, found | {"spec": found["spec"] | {"holderIdentity": None}}, self._seconds / 3)
+            self._api.call("PUT", self._path, found | {"spec": found["spec"] | {"holderIdentity": None}}, self._timeout)
 
     def _vacancy(self, found: Any) -> float | None:
         """None while another replica may be active."""
@@ -83,11 +84,10 @@ class Lease:
         spec = {"holderIdentity": self._identity, "leaseDurationSeconds": self._seconds, "renewTime": now}
         if found is None:
             body = {"metadata": {"name": self._name}, "spec": spec}
-            self._seen = self._api.call("POST", self._collection, body, self._seconds / 3)
+            self._seen = self._api.call("POST", self._collection, body, self._timeout)
         else:  # with its resourceVersion, so that of two replicas only one succeeds
             found["metadata"].get("annotations", {}).pop(_UNSETTLED, None)
-            path = f"{self._collection}/{self._name}"
-            self._seen = self._api.call("PUT", path, found | {"spec": spec}, self._seconds / 3)
+            self._seen = self._api.call("PUT", self._path, found | {"spec": spec}, self._timeout)
         self._renewed, self._seen_since = began, time.monotonic()
 
 

@@ -8,9 +8,18 @@ from typing import NamedTuple
 
 from admission._storage import StoredKinds
 from admission.kubernetes._webhook._mirror import Hold, Mirror
-from admission.kubernetes._webhook._refusals import not_ready
 from api_types import Resource
 from fault import Unavailable
+
+
+class Busy(Unavailable):
+    """The verdict depends on a write that may still commit. Kubernetes' clients retry this status by themselves."""
+
+    status, _reason, code = 429, "TooManyRequests", "write-pending"
+
+
+def not_ready(why: str) -> Unavailable:
+    return Unavailable(f"the webhook is not ready: {why}; try again", code="not-ready")
 
 
 class Tenure(NamedTuple):

@@ -11,10 +11,10 @@ import attrs
 
 from admission._core import Operation, Pipeline, operations_of
 from admission.kubernetes._export import crd_for, plural_of
+from admission.kubernetes._subresources import subresources_of, verb_of
 from admission.kubernetes._webhook._adapting import for_cluster, is_kubernetes_own
+from admission.kubernetes._webhook._endpoints import mutated, spares_nodes, validated
 from admission.kubernetes._webhook._options import check_name, check_token
-from admission.kubernetes._webhook._parts import mutated, spares_nodes, validated
-from admission.kubernetes._webhook._subresources import subresources_of, verb_of
 from api_types import Resource
 from api_types._internal import kind_info
 

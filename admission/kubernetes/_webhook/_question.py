@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from admission._core import Identity, Operation
-from admission.kubernetes._webhook._adapting import is_kubernetes_own
-from admission.kubernetes._webhook._live import Live
-from admission.kubernetes._webhook._objects import decoded, decoded_or_stub, is_stub
-from admission.kubernetes._webhook._subresources import (
+from admission.kubernetes._subresources import (
+    WITHOUT_THE_OBJECT,
     replicas_in,
     replicas_path,
     resource_of,
     subresources_of,
     verb_of,
 )
+from admission.kubernetes._webhook._adapting import is_kubernetes_own
+from admission.kubernetes._webhook._live import LiveCluster
+from admission.kubernetes._webhook._objects import decoded, decoded_or_stub, is_stub
 from admission.kubernetes._webhook._write import Write
 from api_types import Resource
 from api_types._internal import Provenance, at, check_limits, describe, kind_info, merge_patch, same, with_metadata
@@ -24,8 +25,6 @@ from fault._wording import quote
 T = TypeVar("T")
 HEAD = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
 _OPERATIONS = {"CREATE": Operation.CREATE, "UPDATE": Operation.UPDATE, "DELETE": Operation.DELETE}
-_WITHOUT_THE_OBJECT = ("scale", "eviction")
-"""The subresources whose reviews hold a Scale or an Eviction instead."""
 
 
 class Question:
@@ -58,7 +57,7 @@ class Question:
     def kind_among(self, kinds: Mapping[str, type[Resource]]) -> type[Resource]:
         """Raises Internal if the webhook's configuration sends what it cannot check."""
         kind = kinds.get(self.kind_name)
-        if self.subresource in _WITHOUT_THE_OBJECT:
+        if self.subresource in WITHOUT_THE_OBJECT:
             kind = next((each for each in kinds.values() if resource_of(each) == self._resource), None)
         if kind is None or not self._is_write_of(kind):
             what = "/".join(filter(None, (self.kind_name.lstrip("/"), self.subresource)))
@@ -71,7 +70,7 @@ class Question:
             return self._verb != "CONNECT"
         return self.subresource in ("status", *subresources_of(kind)) and self._verb == verb_of(self.subresource)
 
-    def write(self, kind: type[Resource], live: Live, *, is_raw: bool) -> Write:
+    def write(self, kind: type[Resource], live: LiveCluster, *, is_raw: bool) -> Write:
         """Raises a fault if the new object does not fit its class. A raw one still has what the server will discard."""
         before, after = self._old, self.sent
         if self.subresource == "eviction":
@@ -93,7 +92,7 @@ class Question:
         operation = Operation.UPDATE_STATUS if self.subresource == "status" else _OPERATIONS[self._verb]
         return Write(operation, old, new, self._identity, self._dry_run)
 
-    def _stored(self, kind: type[Resource], live: Live) -> dict[str, Any]:
+    def _stored(self, kind: type[Resource], live: LiveCluster) -> dict[str, Any]:
         namespace = self._namespace if kind.namespaced else None
         if (document := live.document(kind, namespace, self.name)) is None:
             raise NotFound(f"{describe((kind, namespace, self.name))} does not exist")

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 
 from admission.kubernetes._webhook._api import Api, ApiError
 from admission.kubernetes._webhook._lease import Lease
-from admission.kubernetes._webhook._ledger import Ledger, Tenure
+from admission.kubernetes._webhook._ledger import Ledger, Tenure, not_ready
 from admission.kubernetes._webhook._live import LiveCluster
-from admission.kubernetes._webhook._refusals import not_ready
 from admission.kubernetes._webhook._watching import Watcher, expire_holds, repeat
 from api_types import Resource
 

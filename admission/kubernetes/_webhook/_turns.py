@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Self
 
-from admission.kubernetes._webhook._refusals import Busy
+from admission.kubernetes._webhook._ledger import Busy
 
 
 class Turn:

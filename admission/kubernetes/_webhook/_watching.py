@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from admission.kubernetes._webhook._api import Api, ApiError, path_of
 from admission.kubernetes._webhook._ledger import Ledger
-from admission.kubernetes._webhook._live import Live
+from admission.kubernetes._webhook._live import LiveCluster
 from admission.kubernetes._webhook._mirror import Listing, Mirror
 from admission.kubernetes._webhook._objects import decoded_or_stub, is_stub
 from api_types import Resource
@@ -83,7 +83,7 @@ class Watcher:
         return obj
 
 
-def expire_holds(ledger: Ledger, live: Live, lifetime: float) -> None:
+def expire_holds(ledger: Ledger, live: LiveCluster, lifetime: float) -> None:
     """Drop the holds of writes that failed after they were admitted. Nobody tells a webhook of those."""
     limit = ledger.clock() - lifetime
     for kind, namespace, name in {each.write.key for each in ledger.holds() if each.since < limit}:

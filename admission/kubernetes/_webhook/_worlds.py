@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from admission.kubernetes._webhook._ledger import Ledger
+from admission.kubernetes._webhook._ledger import Busy, Ledger
 from admission.kubernetes._webhook._reads import (
     MOST_ANSWERS,
     Count,
@@ -19,7 +19,6 @@ from admission.kubernetes._webhook._reads import (
     Total,
     fingerprint,
 )
-from admission.kubernetes._webhook._refusals import Busy
 from admission.kubernetes._webhook._turns import Turn
 from admission.kubernetes._webhook._write import Write
 from api_types import Resource

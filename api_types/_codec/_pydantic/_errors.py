@@ -10,14 +10,13 @@ from api_types._codec._problems import faults_under
 from api_types._json import Path, render
 from api_types._shape import Model, Record, Refusal, passwords_in, shapes_at
 from fault import Fault, Invalid
-from fault._wording import MOST_FAULTS, hint, printable
+from fault._wording import MOST_FAULTS, MOST_HINTS, hint, printable
 
 OPTION, TAGGED = "\0option", "\0tagged"
 """In an error's location, these mark the member of a union and follow its tag, so that both can be removed."""
 
 _IN_QUOTES = re.compile(r"""(?<!\w)(['"])(.{4,}?)\1(?!\w)""")
 _LONGEST_MESSAGE = 1000
-_MOST_HINTS = 50
 _CODES = {
     "missing": "required",
     "extra_forbidden": "unknown-field",
@@ -48,7 +47,7 @@ def faults_of(error: ValidationError, model: Model) -> Iterator[Fault]:
             continue
         code = next((code for types, code in _CODES.items() if re.fullmatch(types, each["type"])), "invalid")
         if code == "unknown-field":
-            message = f"unknown field{_hint(model, path) if count < _MOST_HINTS else ''}"
+            message = f"unknown field{_hint(model, path) if count < MOST_HINTS else ''}"
         elif each["type"] in _MESSAGES:
             message = _MESSAGES[each["type"]].format_map(context)
         elif code == "invalid":

@@ -5,9 +5,12 @@ from typing import Any
 
 from admission._core import Operation
 from admission.kubernetes._export import plural_of
-from admission.kubernetes._kinds import info_of
+from admission.kubernetes._kind_info import info_of
 from api_types import Resource
 from api_types._internal import kind_info
+
+WITHOUT_THE_OBJECT = ("scale", "eviction")
+"""Those to which a Scale or an Eviction is written instead."""
 
 _UPDATE, _DELETE = (Operation.UPDATE,), (Operation.DELETE,)
 _SCALE = {"scale": _UPDATE}
