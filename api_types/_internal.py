@@ -96,7 +96,6 @@ from api_types._model import (
 )
 from api_types._shape import (
     DNS_LABEL,
-    Computed,
     Described,
     Either,
     Field,
@@ -111,10 +110,8 @@ from api_types._shape import (
     at,
     differences,
     find,
-    once,
     record_of,
     same,
     shapes_at,
-    spell_amount,
     unchanged,
 )

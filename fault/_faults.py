@@ -7,7 +7,7 @@ class Fault(Exception):
     """The reason why a write was refused, or could not be checked.
 
     `message` is for people and may be reworded, while `code` is for programs and is stable. `field` is the smallest
-    path that contains everything the fault depends on. The library fills in `admission` and, in a batch, `resource`.
+    path that contains everything the error depends on. The library fills in `admission` and, in a batch, `resource`.
     """
 
     status: ClassVar[int] = 500
@@ -34,12 +34,12 @@ class Fault(Exception):
 
     @staticmethod
     def combine(faults: Iterable["Fault"]) -> "Fault":
-        """Return the first of some faults. If there are several, it carries them all as `causes`."""
+        """Return the first of some errors. If there are several, it carries them all as `causes`."""
         leaves = [leaf for fault in faults for leaf in _with_own_class(fault)]
         return leaves[0] if len(leaves) == 1 else leaves[0].replace(causes=tuple(leaves))
 
     def leaves(self) -> list["Fault"]:
-        """The individual faults in this one: its causes or, if it has none, itself."""
+        """The individual errors in this one: its causes or, if it has none, itself."""
         return [leaf for cause in self.causes for leaf in cause.leaves()] or [self]
 
     def replace(self, **attributes: object) -> Self:
@@ -60,7 +60,7 @@ class Fault(Exception):
         return problem | _members(self, str(self)) | {"errors": errors}
 
     def to_status(self) -> dict[str, Any]:
-        """Return a Kubernetes `Status`. A single fault is a cause too, since kubectl prints only those for a 422."""
+        """Return a Kubernetes `Status`. A single error is a cause too, since kubectl prints only those for a 422."""
         causes = [
             {"reason": leaf.code, "message": leaf.message} | ({"field": leaf.field} if leaf.field else {})
             for leaf in self.leaves()

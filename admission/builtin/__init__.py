@@ -4,12 +4,13 @@ from admission._core import Admission
 from admission.builtin._cedar import DEFAULT_SCHEMA as DEFAULT_SCHEMA, PolicyValidity
 from admission.builtin._gateway import gateway_admissions
 from admission.builtin._links import LinkDeletionProtection, LinkValidity
-from admission.builtin._probers import BlobProber, KVProber
 from admission.builtin._resource_group import DefaultResourceGroup
 from admission.builtin._runs import WorkflowRunContract, WorkflowRunPayload
 from admission.builtin._stored_data import (
+    BlobProber,
     BucketDeletionProtection,
     BucketQuota,
+    KVProber,
     KVStoreDeletionProtection,
     KVStoreQuota,
     SitePrefixImmutable,
@@ -45,7 +46,7 @@ def admissions(
     *,
     cedar_schema: str = DEFAULT_SCHEMA,
 ) -> list[Admission]:
-    """Return the twelve admissions of the platform kinds, in order.
+    """Return the twelve rules of the platform kinds, in order.
 
     Without a prober, stored data does not block a delete, but bindings still do.
     """

@@ -1,18 +1,31 @@
-"""The admissions that guard stored data: key-value stores, buckets and sites."""
+"""The rules that guard stored data: key-value stores, buckets and sites. No lock covers what a prober looks at."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Awaitable, Iterator
+from typing import Any, Protocol
 
 from admission._core import Operation, Request
 from admission._declared import DeletionProtection
 from admission.builtin._links import bindings_to
-from admission.builtin._probers import BlobProber, KVProber
 from admission.rules import Immutable, Quota
 from api_types import Resource
 from api_types.v1alpha1 import Bucket, KVStore, Site
 from fault import Conflict, Fault, Internal, Unavailable
 from fault._wording import quote
+
+
+class KVProber(Protocol):
+    """Tells the bundled rules whether a key-value store still holds keys."""
+
+    def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
+        """Whether any key starts with `prefix`."""
+
+
+class BlobProber(Protocol):
+    """Tells the bundled rules whether a bucket still holds objects."""
+
+    def has_any(self, prefix: str, /) -> bool | Awaitable[bool]:
+        """Whether any object's name starts with `prefix`."""
 
 
 class KVStoreQuota(Quota):

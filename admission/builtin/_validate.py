@@ -1,4 +1,3 @@
-import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +5,7 @@ from typing import Any
 from admission import rules
 from admission._core import Request
 from api_types import Resource
-from api_types._internal import same
+from api_types._internal import at, same
 from api_types.v1alpha1 import Workflow
 from fault import Fault, Invalid
 
@@ -35,7 +34,7 @@ def _new_contract_faults(request: Request[Any]) -> Iterator[Fault]:
     Otherwise a bad one in the spec and its copy in the status would each block the write that mends the other.
     """
     for path in itertools.product(("spec", "status"), ("contract",), ("input", "output")):
-        given, stored = (_held(each, path) for each in (request.object, request.old))
+        given, stored = (at(each, path) for each in (request.object, request.old))
         if given is None or same(given, stored):
             continue
         from api_types.v1alpha1._json_schema import Schema
@@ -49,7 +48,3 @@ def _new_contract_faults(request: Request[Any]) -> Iterator[Fault]:
         if formats and path[-1] == "input":
             where = f", here or elsewhere ({len(formats)} in all)" if len(formats) > 1 else ""
             request.warn(f"format is not checked{where}; add a pattern to enforce it", field=formats[0])
-
-
-def _held(workflow: Workflow | None, path: tuple[str, ...]) -> Any:
-    return functools.reduce(lambda value, name: None if value is None else getattr(value, name), path, workflow)

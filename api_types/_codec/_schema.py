@@ -108,13 +108,21 @@ class SchemaWriter:
         schema = {
             "type": "object",
             "properties": {key: self._field(field) for key, field in record.fields.items()},
-            "required": [key for key, field in record.fields.items() if _must_be_given(field)],
+            "required": [key for key, field in record.fields.items() if self._is_required(field)],
             "additionalProperties": False,
         }
-        return constrain_schema(schema, record.constraints, "object")
+        return constrain_schema(schema, self._constraints(record), "object")
+
+    def _constraints(self, record: Record) -> Iterable[Constraint]:
+        return record.constraints
+
+    def _is_required(self, field: Field) -> bool:
+        """Whether it has no default, or one that its constraints refuse, such as no items where one is needed."""
+        default = field.make_default()
+        return field.required or (default is not None and not is_valid(field.shape, encode(default)))
 
     def _field(self, field: Field) -> Schema:
-        if _must_be_given(field):
+        if self._is_required(field):
             return self.write(field.shape)
         hides_null = not self.optional_nulls and isinstance(field.shape, Nullable)
         schema = self.write(field.shape.inner if hides_null else field.shape)  # type: ignore[attr-defined]
@@ -152,12 +160,6 @@ def or_null(schema: Schema) -> Schema:
     return schema | {"type": [schema["type"], "null"]} | ({"enum": [*schema["enum"], None]} if "enum" in schema else {})
 
 
-def _must_be_given(field: Field) -> bool:
-    """Whether the field has no default, or one that its constraints refuse, such as no items where one is needed."""
-    default = field.make_default()
-    return field.required or (default is not None and not is_valid(field.shape, encode(default)))
-
-
 class InputSchemaWriter(SchemaWriter):
     """For a program that sees documents before their kind does, and must refuse none that the kind accepts.
 
@@ -188,15 +190,9 @@ class InputSchemaWriter(SchemaWriter):
                 return {"anyOf": [*map(self.write, shape.records)], "required": [shape.tag]}
         return super().write(shape)
 
-    def _record(self, record: Record) -> Schema:
-        schema = {
-            "type": "object",
-            "properties": {key: self._field(field) for key, field in record.fields.items()},
-            "required": [key for key, field in record.fields.items() if field.required or self._lacks_default(field)],
-            "additionalProperties": False,
-        }
+    def _constraints(self, record: Record) -> Iterable[Constraint]:
         is_converted = self._is_converted or any(field.converts for field in record.fields.values())
-        return constrain_schema(schema, _on_input(record.constraints, is_converted), "object")
+        return _on_input(record.constraints, is_converted)
 
     def _field(self, field: Field) -> Schema:
         outer, self._is_converted = self._is_converted, self._is_converted or field.converts
@@ -207,10 +203,9 @@ class InputSchemaWriter(SchemaWriter):
         is_shown = default is None or (not field.secret and is_valid(field.shape, default))
         return schema | ({"default": default} if is_shown else {})
 
-    def _lacks_default(self, field: Field) -> bool:
-        """Whether its constraints refuse its default, such as no items where one is needed."""
+    def _is_required(self, field: Field) -> bool:
         if self._is_converted or field.converts or (default := encode(field.make_default())) is None:
-            return False
+            return field.required
         return decodes(field.shape, default) and not is_valid(field.shape, default)
 
 

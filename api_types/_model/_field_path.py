@@ -19,7 +19,7 @@ class FieldValue:
     """One value inside an object."""
 
     field: str
-    """Its place, such as `spec.links[0].target`, as a fault's `field` takes it."""
+    """Its place, such as `spec.links[0].target`, as an error's `field` takes it."""
     value: Any
     _shapes: Sequence[Shape] = ()
 

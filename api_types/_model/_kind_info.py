@@ -7,12 +7,12 @@ from typing import Any
 
 from api_types._codec import Mismatch, Problem, decoder_for
 from api_types._json import EMPTY, Path, parse
-from api_types._model._metadata import DEFAULT_NAMESPACE, Metadata, Provenance, ResourceLike, changed, label_warnings
+from api_types._model._decoding import completed, decode_converted, decode_known, without_follow_ons
+from api_types._model._metadata import Metadata, Provenance, ResourceLike, changed, label_warnings
 from api_types._model._mistakes import mistakes_in, own_bases, verify_class
 from api_types._model._reference import Reference, item_path, verify_reference
 from api_types._model._stored_fields import is_generated, stored_fields
 from api_types._model._terms import as_written, term
-from api_types._model._unknown_fields import without_follow_ons, without_paths
 from api_types._model._version import Converter, Version
 from api_types._shape import (
     REQUIRED,
@@ -37,7 +37,6 @@ from fault import Fault
 from fault._wording import quote
 
 UID, OWNERS = "metadata.uid", "metadata.ownerReferences[].uid"
-_IGNORED = frozenset(("managedFields", "deletionGracePeriodSeconds"))
 _PARTS = ("metadata", "spec", "status")
 
 
@@ -76,7 +75,7 @@ class KindInfo:
         )
         """The paths that a store's `referrers` is asked about."""
         self.item_paths = tuple(sorted({item_path(each) for each in kind.references if each.item}))
-        """Those that only the built-in stores index."""
+        """Those that only the bundled stores index."""
         declared = class_list(kind, "versions", Version)
         self.versions = {
             each.api_version: Converter(each, kind.api_version, kind.kind, self._document_shapes) for each in declared
@@ -190,15 +189,6 @@ class KindInfo:
         return self.has_models or not self.decodes_in_parts or any(field.converts for field in fields)
 
     @functools.cached_property
-    def has_constraints(self) -> bool:
-        """Whether it declares any, beyond those that every kind has."""
-        inside = [shape for part in _PARTS[1:] for shape in all_shapes(self.record.fields[part].shape)]
-        own_check = any("check" in vars(base) or "name_rule" in vars(base) for base in own_bases(self.kind))
-        checked = any(callable(getattr(shape.cls, "check", None)) for shape in inside if isinstance(shape, Record))
-        checked = checked or any(isinstance(shape, Model) for shape in inside)
-        return own_check or checked or any(getattr(shape, "constraints", ()) for shape in (self.record, *inside))
-
-    @functools.cached_property
     def decodes_in_parts(self) -> bool:
         """Whether one field can be decoded alone. A CRD's kind, or one with its own `from_dict`, needs the document."""
         is_custom = any(name in vars(base) for base in own_bases(self.kind) for name in ("from_dict", "to_dict"))
@@ -225,17 +215,7 @@ class KindInfo:
         """A document of any declared version. Raises Mismatch, with the paths as that version spells them."""
         if not (version := self.versions and self.version_of(document)):
             return self._decode(document, True)
-        strays: Sequence[Problem] = ()
-        try:
-            converted = version.up(document)
-        except Mismatch as found:
-            strays, converted = found.problems, version.up(document, stored=True)
-        try:
-            obj = self._decode(converted, True)
-        except Mismatch as found:
-            raise Mismatch(*strays, *version.spelled_problems(found.problems, self.envelope)) from None
-        if strays:
-            raise Mismatch(*strays)
+        obj = decode_converted(document, version, lambda current: self._decode(current, True), self.envelope)
         return self._remembering(obj, Provenance(version=version.name))
 
     def decode_stored(self, document: Any) -> Any:
@@ -245,26 +225,16 @@ class KindInfo:
         return self._decode_keeping_unknown(document)
 
     def _decode_keeping_unknown(self, document: Any) -> Any:
-        unknown: dict[Path, Any] = {}
-        while True:
-            try:
-                obj = self._decode(document, False)
-            except Mismatch as found:
-                strangers = [each.path for each in found.problems if each.code == "unknown-field"]
-                document, removed = without_paths(document, strangers)
-                if not removed:
-                    raise
-                unknown |= removed
-            else:
-                return self._remembering(obj, Provenance(unknown=unknown)) if unknown else obj
+        obj, unknown = decode_known(document, lambda known: self._decode(known, False))
+        return self._remembering(obj, Provenance(unknown=unknown)) if unknown else obj
 
     def _remembering(self, obj: Any, provenance: Provenance) -> Any:
         return self.rebuild(obj, changed(obj.metadata, {"provenance": provenance}), obj.status)
 
     def _decode(self, document: Any, strict: bool) -> Any:
-        completed, problems = self.complete(document)
+        whole, problems = self.complete(document)
         try:
-            obj = decoder_for(self.envelope, strict)(completed)
+            obj = decoder_for(self.envelope, strict)(whole)
         except Mismatch as found:
             raise Mismatch(*without_follow_ons(document, problems, found.problems)) from None
         if problems:
@@ -273,25 +243,7 @@ class KindInfo:
 
     def complete(self, document: Any) -> tuple[Any, list[Problem]]:
         """Fill in what a document may leave out, and check that it says which object it is."""
-        if not isinstance(document, dict):
-            return document, []
-        if document.get("spec") is None and self.implies_spec:
-            document = {**document, "spec": {}}
-        if not isinstance(metadata := document.get("metadata"), dict):
-            return document, []
-        if not _IGNORED.isdisjoint(metadata):
-            metadata = {key: value for key, value in metadata.items() if key not in _IGNORED}
-            document = {**document, "metadata": metadata}
-        problems = []
-        if metadata.get("name") in (None, "") and not metadata.get("generateName"):
-            problems.append(Problem(("metadata", "name"), "required", "is required"))
-        if self.kind.namespaced and metadata.get("namespace") is None:
-            document = {**document, "metadata": {**metadata, "namespace": DEFAULT_NAMESPACE}}
-        elif not self.kind.namespaced and metadata.get("namespace") is not None:
-            message = f"must be left out: {self.kind.kind} is not namespaced"
-            problems.append(Problem(("metadata", "namespace"), "not-namespaced", message))
-            document = {**document, "metadata": {**metadata, "namespace": None}}
-        return document, problems
+        return completed(document, self.kind, self.implies_spec)
 
     def check_write(self, obj: Any, old: Any, of_status: bool, warn: Callable[[str, str | None], None]) -> list[Fault]:
         """Raises or returns the constraints that a write breaks. Those of a class depend on the new object alone."""

@@ -39,7 +39,7 @@ def mistakes_in(kind: Any, root: Record) -> Iterator[str]:
                 yield f"nothing reads {cls.__name__}.{attribute}; declare it as {name}{place}"
             is_idle = not is_kind and not isinstance(record, Model)
             if attribute == "validate" and is_idle and _is_idle_method(value) and not hasattr(cls, "check"):
-                yield f"nothing calls {cls.__name__}.validate(); name it check(), and yield a fault for each problem"
+                yield f"nothing calls {cls.__name__}.validate(); name it check(), and yield an error for each problem"
             for name, slips in _MISSPELT.items():
                 is_unset = not any(name in vars(base) for base in kind.__mro__[:-2])
                 is_slip = attribute in slips if is_kind else attribute == name

@@ -79,7 +79,7 @@ class Resource:
 
     @classmethod
     def from_dict(cls, document: Any, *, stored: bool = False) -> Self:
-        """Decode a document of any declared version, checking types but not constraints. One fault has all errors.
+        """Decode a document of any declared version, checking types but not constraints. One Invalid has all errors.
 
         With `stored`, the size limits do not apply, because the document has been admitted before. Fields that the
         class lacks are then set aside, and only `to_dict(stored=True)` shows them again.

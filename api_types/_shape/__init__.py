@@ -12,6 +12,7 @@ from api_types._shape._pydantic import (
     CoreSchema,
     core_schema,
     document_key,
+    input_paths,
     is_model,
     is_schema,
     is_secret,
@@ -38,12 +39,7 @@ from api_types._shape._shapes import (
     Sealed,
     Shape,
     Variants,
-    all_fields,
-    all_shapes,
-    alternatives,
     bare,
-    parts,
-    shape_under,
-    shapes_at,
 )
 from api_types._shape._values import at, child, differences, drop_secrets, find, passwords_in, plain, same, unchanged
+from api_types._shape._walking import all_fields, all_shapes, alternatives, parts, shape_under, shapes_at

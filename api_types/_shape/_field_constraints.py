@@ -7,8 +7,9 @@ import attrs
 
 from api_types._json import EACH, render
 from api_types._shape._constraints import Constraint
-from api_types._shape._shapes import Record, Shape, all_shapes, bare, shapes_at
+from api_types._shape._shapes import Record, Shape, bare
 from api_types._shape._values import child, fingerprint
+from api_types._shape._walking import all_shapes, shapes_at
 from fault import Fault, Invalid
 from fault._wording import MOST_FAULTS
 

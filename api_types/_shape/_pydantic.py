@@ -81,11 +81,16 @@ def _names_a_secret(annotation: Any) -> bool:
     return is_one or any(map(_names_a_secret, typing.get_args(annotation)))
 
 
+def input_paths(name: str, field: CoreSchema, config: Mapping[str, Any]) -> list[list[Any]]:
+    """The places in a document that a field is read from."""
+    alias = (config.get("validate_by_alias", True) and field.get("validation_alias")) or name
+    paths = [[alias]] if isinstance(alias, str) else alias if isinstance(alias[0], list) else [alias]
+    return [*paths, [name]] if config.get("validate_by_name") and [name] not in paths else paths
+
+
 def document_key(name: str, field: CoreSchema, config: Mapping[str, Any]) -> str | None:
     """The key that a field is written under, which must be one that it is also read from."""
-    alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
-    paths = [[alias or name]] if not isinstance(alias, list) else alias if isinstance(alias[0], list) else [alias]
-    keys = [path[0] for path in paths if len(path) == 1] + [name] * bool(config.get("validate_by_name"))
+    keys = [path[0] for path in input_paths(name, field, config) if len(path) == 1]
     return field["serialization_alias"] if field.get("serialization_alias") in keys else next(iter(keys), None)
 
 

@@ -4,14 +4,11 @@ import dataclasses
 import enum
 import functools
 import typing
-from collections import abc
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from api_types._json import EACH, Path, render
 from api_types._shape._constraints import Constraint, Length, Pattern, Range
 from api_types._shape._formats import FORMATS
-from fault._wording import hint, quote
 
 JSON_TYPES: dict[type, str] = {bool: "boolean", int: "integer", float: "number"}
 JSON_TYPES |= dict.fromkeys((str, *FORMATS), "string")
@@ -37,7 +34,7 @@ class Scalar(Shape):
 class Choice(Shape):
     """An enum or a literal: `members` maps what a document says to what it becomes."""
 
-    def __init__(self, members: abc.Iterable[Any]) -> None:
+    def __init__(self, members: Iterable[Any]) -> None:
         self.members = {member.value if isinstance(member, enum.Enum) else member: member for member in members}
         if len(classes := {type(value) for value in self.members}) != 1 or not classes <= {str, int, bool}:
             raise TypeError("an enum or a literal must hold only strings, only integers or only booleans")
@@ -56,7 +53,7 @@ class Row(Shape):
 
     json_type = "array"
 
-    def __init__(self, items: abc.Iterable[Shape]) -> None:
+    def __init__(self, items: Iterable[Shape]) -> None:
         self.items = tuple(items)
 
 
@@ -75,7 +72,7 @@ class Nullable(Shape):
 
 
 class Constrained(Shape):
-    def __init__(self, inner: Shape, constraints: abc.Iterable[Constraint]) -> None:
+    def __init__(self, inner: Shape, constraints: Iterable[Constraint]) -> None:
         self.inner, self.json_type, self.constraints = inner, inner.json_type, tuple(constraints)
         for constraint in self.constraints:
             name, plain = type(constraint).__name__.lstrip("_"), bare(inner)
@@ -208,7 +205,7 @@ class Sealed:
 class AnyOf(Shape):
     """Inside a model, options that the model tells apart. With no options, it is any JSON."""
 
-    def __init__(self, options: abc.Iterable[Shape]) -> None:
+    def __init__(self, options: Iterable[Shape]) -> None:
         self.options = [*options] or [FreeJson()]
 
 
@@ -217,7 +214,7 @@ class Variants(Shape):
 
     json_type = "object"
 
-    def __init__(self, records: abc.Sequence[Record]) -> None:
+    def __init__(self, records: Sequence[Record]) -> None:
         self.records = records
 
     @functools.cached_property
@@ -243,7 +240,7 @@ class Variants(Shape):
 class Either(Shape):
     """Options told apart by their JSON type."""
 
-    def __init__(self, options: abc.Sequence[Shape]) -> None:
+    def __init__(self, options: Sequence[Shape]) -> None:
         self.options = {option.json_type: option for option in options}
         if len(self.options) < len(options) or "any" in self.options:
             raise TypeError("the members of a union must differ in JSON type, or be classes with a tag")
@@ -256,83 +253,3 @@ class Either(Shape):
 def bare(shape: Shape) -> Shape:
     """`shape` without its constraints and its null."""
     return bare(shape.inner) if isinstance(shape, Nullable | Constrained) else shape
-
-
-def alternatives(shape: Shape) -> list[Shape]:
-    """The bare shapes that a value of `shape` may have."""
-    match shape := bare(shape):
-        case Either():
-            return [each for option in shape.options.values() for each in alternatives(option)]
-        case Variants():
-            return list(shape.by_tag.values())
-        case AnyOf():
-            return [each for option in shape.options for each in alternatives(option)]
-        case Model() if shape.root:
-            return alternatives(shape.root.shape)
-    return [shape]
-
-
-def parts(shape: Shape) -> abc.Mapping[str | int, Shape]:
-    """What lies one step inside a bare shape."""
-    match shape:
-        case Record():
-            return {key: field.shape for key, field in shape.fields.items()}
-        case Items():
-            return {EACH: shape.item}
-        case Row():
-            return dict(enumerate(shape.items))
-        case Map():
-            return {EACH: shape.value}
-    return {}
-
-
-def all_shapes(root: Shape) -> Iterator[Shape]:
-    """`root` and every shape inside it, each once."""
-    pending, seen = [root], {root}
-    while pending:
-        yield (shape := pending.pop())
-        match shape:
-            case Nullable() | Constrained():
-                inside = [shape.inner]
-            case Either():
-                inside = [*shape.options.values()]
-            case AnyOf():
-                inside = shape.options
-            case Model() if shape.root:
-                inside = [shape.root.shape]
-            case Model() if shape.extras:
-                inside = [*parts(shape).values(), shape.extras.shape]
-            case _:
-                inside = [*alternatives(shape), *parts(shape).values()]
-        pending += (each for each in reversed(inside) if each not in seen)
-        seen.update(inside)
-
-
-def shapes_at(shape: Shape, path: Path, owner: str) -> list[Shape]:
-    """The bare shapes that `path` may lead to. Raises ValueError, naming `owner`, if it leads nowhere."""
-    shapes = alternatives(shape)
-    for key in path:
-        below = [each for shape in shapes if (part := shape_under(shape, key)) for each in alternatives(part)]
-        if not below:
-            known = [name for shape in shapes for name in parts(shape) if isinstance(name, str)]
-            advice = "; write [] after a list" if isinstance(shapes[0], Items) else hint(str(key), known)
-            raise ValueError(f"{owner} has no field {quote(render(path))}{advice}")
-        shapes = below
-    return shapes
-
-
-def all_fields(root: Shape) -> Iterator[Field]:
-    """Those of every class inside `root`."""
-    for shape in (each for each in all_shapes(root) if isinstance(each, Record)):
-        yield from shape.fields.values()
-        yield from filter(None, (shape.root, shape.extras)) if isinstance(shape, Model) else ()
-
-
-def shape_under(shape: Shape, key: str | int) -> Shape | None:
-    """What lies at `key` of a bare shape."""
-    if isinstance(shape, Model) and shape.is_open and key not in shape.fields:
-        return shape.extras.shape if shape.extras else FreeJson()
-    if isinstance(shape, FreeJson):
-        return FreeJson()
-    any_key_fits = isinstance(shape, Items if isinstance(key, int) else Map)
-    return parts(shape).get(EACH if any_key_fits else key)

@@ -10,7 +10,8 @@ from api_types._shape._annotations import fields_of, record_of
 from api_types._shape._formats import FORMATS, Format
 from api_types._shape._once import once
 from api_types._shape._quantity import Quantity
-from api_types._shape._shapes import AnyOf, Field, Model, Record, Sealed, Shape, alternatives, bare, shape_under
+from api_types._shape._shapes import AnyOf, Field, Model, Record, Sealed, Shape, bare
+from api_types._shape._walking import alternatives, shape_under
 
 
 def plain(value: Any) -> Any:

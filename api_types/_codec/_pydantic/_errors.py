@@ -51,7 +51,7 @@ def faults_of(error: ValidationError, model: Model) -> Iterator[Fault]:
         elif each["type"] in _MESSAGES:
             message = _MESSAGES[each["type"]].format_map(context)
         elif code == "invalid":
-            message = without(each["input"], re.sub("^(Value error|Assertion failed), ", "", each["msg"]))
+            message = redacted(each["input"], re.sub("^(Value error|Assertion failed), ", "", each["msg"]))
         else:
             message = re.sub(r"^\w+( input)? should", "must", each["msg"])
         yield Invalid(printable(message[:_LONGEST_MESSAGE]), code=code, field=render(path) or None)
@@ -81,7 +81,7 @@ def _hint(model: Model, path: Path) -> str:
     )
 
 
-def without(value: Any, message: str) -> str:
+def redacted(value: Any, message: str) -> str:
     """A validator's words, less what they quote of `value`. A part in quotes goes too, as in `int()`'s errors."""
     texts, folded = {text for text in _texts(value) if text}, message.casefold()
     parts = {part for _, part in _IN_QUOTES.findall(message) if any(part in text for text in texts)}

@@ -9,7 +9,7 @@ from pydantic_core import SchemaValidator
 from pydantic_core.core_schema import definitions_schema
 
 from api_types._codec._pydantic._validators import converts
-from api_types._shape import Constraint, Shape, core_schema, plain_class, record_of
+from api_types._shape import Constraint, Shape, core_schema, input_paths, plain_class, record_of
 
 _OURS = "x-admission-class"
 _DEFINED = "#/$defs/"
@@ -108,18 +108,13 @@ class InputGenerator(Generator):
         written = super().model_fields_schema(schema)
         properties, required = written["properties"], written.get("required", [])
         for name, field in schema["fields"].items():
-            paths = self._paths_to(name, field)
+            paths = input_paths(name, field, self._model_config)
             own: Schema = next((properties[path[0]] for path in paths if len(path) == 1 and path[0] in properties), {})
             if len(paths) > 1 or field.get("serialization_exclude"):  # it would win over an alias, or show a secret
                 own = _without(own, "default")
             properties |= {path[0]: own if len(path) == 1 else {} for path in paths}
             required = [key for key in required if len(paths) == 1 or [key] not in paths]
         return written | {"required": required}
-
-    def _paths_to(self, name: str, field: Any) -> list[list[Any]]:
-        alias = (self._model_config.get("validate_by_alias", True) and field.get("validation_alias")) or name
-        paths = [[alias]] if isinstance(alias, str) else alias if isinstance(alias[0], list) else [alias]
-        return [*paths, [name]] if self._model_config.get("validate_by_name") and [name] not in paths else paths
 
     def default_schema(self, schema: Any) -> Schema:
         if schema.get("on_error", "raise") != "raise":

@@ -12,7 +12,7 @@ from pydantic_core import PydanticKnownError, SchemaValidator, ValidationError, 
 
 from api_types._codec._problems import crashed
 from api_types._codec._pydantic._copying import thaw
-from api_types._codec._pydantic._errors import OPTION, TAGGED, secrets_in, without
+from api_types._codec._pydantic._errors import OPTION, TAGGED, redacted, secrets_in
 from api_types._codec._pydantic._rewrite import rewritten
 from api_types._shape import CoreSchema, Refusal, once, plain_class
 from fault import Fault
@@ -171,4 +171,4 @@ def _reported(error: Exception, function: object, other_fields: object) -> Excep
         return Refusal(error if isinstance(error, Fault) else crashed(function, error))
     if isinstance(error, ValidationError | PydanticKnownError | Refusal):
         return error
-    return ValueError(without(secrets_in(other_fields), str(error)))
+    return ValueError(redacted(secrets_in(other_fields), str(error)))
