@@ -19,7 +19,7 @@ class Validate(rules.Validate):
     def validate(self, request: Request[Resource]) -> None:
         faults = list(_new_contract_faults(request)) if isinstance(request.object, Workflow) else []
         try:
-            super().validate(request)
+            faults[:0] = super().validate(request) or ()
         except Fault as fault:
             if not faults:
                 raise

@@ -9,7 +9,7 @@ import attrs
 from admission.kubernetes._columns import parse_json_path
 from admission.kubernetes._definition import UNTYPED, Definition
 from admission.kubernetes._fields import Fields, members, viewed
-from admission.kubernetes._schema import Node, Pruning, json_schema_of, read_metadata
+from admission.kubernetes._schema import RESOURCE_KEYS, Node, Pruning, json_schema_of, read_metadata
 from admission.kubernetes._writes import check_write
 from api_types import Metadata, Resource
 from api_types._internal import (
@@ -42,7 +42,6 @@ from api_types._internal import (
 from fault import Fault, Internal, Invalid
 from fault._wording import quote
 
-_HEAD = ("apiVersion", "kind", "metadata")
 PARTS = ("spec", "status")
 _ANYTHING = Node(UNTYPED)
 _SCALARS: dict[str, type] = {"string": str, "integer": int, "number": float, "boolean": bool}
@@ -74,7 +73,9 @@ class DefinedKindInfo(KindInfo):
     def envelope_in(self, api_version: str) -> Record:
         root = self.definition.versions[api_version].node
         metadata = Field(name="metadata", argument="metadata", read_shape=lambda: record_of(Metadata))
-        fields = {key: each for key, each in _fields_of(root).items() if key not in _HEAD} | {"metadata": metadata}
+        fields = {key: each for key, each in _fields_of(root).items() if key not in RESOURCE_KEYS} | {
+            "metadata": metadata
+        }
         return Described(self.kind, fields, root.preserves, self.decode, functools.partial(self._json_schema, root))
 
     @functools.cached_property
@@ -89,7 +90,7 @@ class DefinedKindInfo(KindInfo):
             "metadata": writer.write(record_of(Metadata)),
         }
         del schema["x-kubernetes-embedded-resource"]
-        return schema | {"required": [*dict.fromkeys((*_HEAD, *schema.get("required", ())))]}
+        return schema | {"required": [*dict.fromkeys((*RESOURCE_KEYS, *schema.get("required", ())))]}
 
     def path(self, text: str) -> Path:
         if text not in self.columns.values():
@@ -121,7 +122,7 @@ class DefinedKindInfo(KindInfo):
         is_verbatim = self.definition.is_builtin and not strict
         pruning = Pruning() if is_verbatim else self.definition.pruning(strict=strict)
         node = _ANYTHING if is_verbatim else version.node
-        content = dict(pruning.value(node, {key: each for key, each in document.items() if key not in _HEAD}))
+        content = dict(pruning.value(node, {key: each for key, each in document.items() if key not in RESOURCE_KEYS}))
         if version.has_status and document.get("status") is None:
             content.pop("status", None)  # its default is no status that anybody wrote
         metadata, problems = self._metadata(document.get("metadata"), None if is_verbatim else content)
@@ -135,7 +136,11 @@ class DefinedKindInfo(KindInfo):
         roots = self.roots(api_version)
         spec, status = (viewed(content.get(key), members(roots, key)) for key in PARTS)
         obj = assemble(self.kind, metadata, spec, status)
-        others = {key: each for key, each in content.items() if key not in _HEAD and (key not in PARTS or each is None)}
+        others = {
+            key: each
+            for key, each in content.items()
+            if key not in RESOURCE_KEYS and (key not in PARTS or each is None)
+        }
         vars(obj).update(api_version=api_version, __others__=FrozenDict(others))
         return obj
 

@@ -74,8 +74,9 @@ class KubernetesResource(Resource, Sealed):
         if stored and self.status is None and definition.versions[api_version].has_status:
             document.pop("status", None)
         fresh: dict[str, Any] = encode(document)
-        if not secrets and [fresh.pop(key) for key in definition.secret_fields if key in fresh]:
-            fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)
+        if not secrets and definition.secret_fields:
+            fresh = {key: each for key, each in fresh.items() if key not in definition.secret_fields}
+            fresh["metadata"].get("annotations", {}).pop(LAST_APPLIED, None)  # it may hold earlier data too
         elif secrets and stored:
             add_unknown(fresh, provenance(self).unknown)
         return fresh

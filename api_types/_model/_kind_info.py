@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from api_types._codec import Mismatch, Problem, decoder_for
@@ -251,7 +251,7 @@ class KindInfo:
             warn(message, field)
         if (returned := obj.validate()) is None:  # a kind's own may return its faults by mistake
             return []
-        found = returned if isinstance(returned, list | tuple) else [returned]
+        found = returned if isinstance(returned, Iterable) else [returned]
         return [each for each in found if isinstance(each, Fault)]
 
     def frozen_document(self, obj: Any) -> Mapping[str, Any]:

@@ -1,7 +1,9 @@
+import attrs
 import pytest
 
-from admission import Mode, Operation, Pipeline, Request, Rollout, builtin
+from admission import Mode, Operation, Pipeline, Request, Rollout, builtin, rules
 from admission.testing import assert_allowed, assert_denied, assert_skipped
+from api_types import Metadata, Resource
 from api_types.v1alpha1 import Bucket, Function, KVStore, Namespace, Policy, Site, Workflow, WorkflowRun
 from fault import Conflict, Forbidden, Internal, Invalid, NotFound
 from tests.objects import ListOnly, function, make
@@ -87,6 +89,20 @@ def test_validate_reports_every_broken_constraint(operation):
         ("validate", "metadata.name"),
         ("validate", "spec.replicas"),
     }
+
+
+@pytest.mark.parametrize("rule", [builtin.Validate(), rules.Validate()])
+@pytest.mark.parametrize("returned", [next, list, iter])
+def test_an_error_that_a_kind_returns_from_validate_refuses_the_write(rule, returned):
+    @attrs.frozen(kw_only=True)
+    class Careless(Resource):
+        api_version = "example.com/v1"
+
+        def validate(self):
+            return returned(iter([Invalid("no")]))
+
+    request = Request.create(Careless(metadata=Metadata(name="a"), spec={}))
+    assert [each.message for each in Pipeline([rule]).review(request).denials] == ["no"]
 
 
 def test_links_must_exist_but_bindings_and_owners_may_dangle():

@@ -222,6 +222,12 @@ def test_the_data_of_a_secret_is_secret():
     assert "c3dvcmRmaXNo" not in f"{secret.to_dict(secrets=False)} {secret!r} {secret.data!r}"
 
 
+def test_kubectls_copy_of_a_secret_stays_hidden_once_its_data_is_removed():
+    annotations = {"kubectl.kubernetes.io/last-applied-configuration": '{"stringData": {"k": "swordfish"}}'}
+    document = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": annotations}}
+    assert "swordfish" not in str(CLUSTER.kind("v1", "Secret").from_dict(document).to_dict(secrets=False))
+
+
 @pytest.mark.parametrize(
     ("spec", "valid"),
     [({"memory": "1Gi", "extra": {"a": 1}}, True), ({"memory": 1.5}, False), ({"teir": "a"}, False)],

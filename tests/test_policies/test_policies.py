@@ -1,5 +1,7 @@
 """What holds without a cluster: the main behaviours, and what a real server cannot be asked."""
 
+import json
+
 import attrs
 import pytest
 
@@ -196,6 +198,14 @@ def test_two_variables_cannot_have_one_name():
     with pytest.raises(Invalid) as raised:
         Cluster([policy("p", "variables.a", variables=[{"name": "a", "expression": "true"}] * 2)])
     assert raised.value.code == "duplicate"
+
+
+def test_an_error_names_the_file_of_its_policy_though_another_has_the_same_name(tmp_path):
+    for name, expression in (("broken", "1 +"), ("sound", "true")):
+        (tmp_path / f"{name}.json").write_text(json.dumps(policy("p", expression)))
+    with pytest.raises(Invalid) as raised:
+        Cluster.read(tmp_path)
+    assert "broken.json" in raised.value.resource
 
 
 def test_a_policy_may_be_given_twice_only_if_it_is_the_same():

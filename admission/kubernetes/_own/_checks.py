@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from admission._cel import amount_of_quantity, complaints
-from api_types._internal import Path, Problem, at, bad_labels, render
-from fault._wording import hint, quote, some
+from api_types._internal import Path, Problem, at, render
+from fault._wording import hint, some
 
 Fields = Mapping[str, Any]
 Check = Callable[[Any], Iterable[Problem]]
@@ -51,11 +51,6 @@ def unique(*keys: str, within: Sequence[str] = ()) -> Check:
 
 def _items(fields: Fields, *keys: str) -> Iterator[tuple[Path, Fields]]:
     return (((key, index), item) for key in keys for index, item in enumerate(fields.get(key, ())))
-
-
-def valid_labels(labels: Fields) -> Iterator[Problem]:
-    for key, need in bad_labels(labels):
-        yield Problem((), "wrong-format", f"{quote(key[:320])} is not a valid label: {need}")
 
 
 def valid_keys(is_valid: Callable[[str], object], need: str) -> Check:

@@ -24,12 +24,12 @@ from admission.kubernetes._own._keywords import (
     SUBDOMAIN,
     Keywords,
     among,
-    has_format,
     name_that,
     such_that,
     text_that,
     that,
 )
+from admission.kubernetes._schema import has_format
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _OF_A_QUOTA = (

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from admission._cel import complaints
 from admission.kubernetes._own import _checks as checks
 from admission.kubernetes._own._checks import Check, holds
-from admission.kubernetes._schema import CHECKS
+from admission.kubernetes._schema import CHECKS, has_format, label_problems
 
 Keywords = dict[str, Any]
 
@@ -26,10 +25,6 @@ def among(*options: str) -> Keywords:
 
 def text_that(test: Callable[[Any], object], need: str) -> Keywords:
     return such_that(test, f"must {need}", code="wrong-format")
-
-
-def has_format(name: str) -> Callable[[str], bool]:
-    return lambda text: not complaints(name, text)
 
 
 def name_that(test: Callable[[str], object], need: str) -> Check:
@@ -65,7 +60,7 @@ LABEL = text_that(has_format("dns1123Label"), BE_A_LABEL)
 SUBDOMAIN = text_that(
     has_format("dns1123Subdomain"), "be a DNS name: a-z, 0-9, '-' and '.', with a letter or a digit at each end"
 )
-LABELS = that(checks.valid_labels)
+LABELS = that(label_problems)
 KEY = text_that(_is_key, _BE_A_KEY)
 KEYS = that(checks.valid_keys(_is_key, f"must {_BE_A_KEY}"))
 AMOUNT = such_that(lambda text: not text.startswith("-"), "must not be negative", code="out-of-range")

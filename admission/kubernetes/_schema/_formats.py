@@ -37,7 +37,8 @@ def _matching(pattern: str) -> Callable[[str], bool]:
     return functools.partial(_matches, pattern)
 
 
-def _as_in_cel(name: str) -> Callable[[str], bool]:
+def has_format(name: str) -> Callable[[str], bool]:
+    """For one that CEL knows by name too, such as dns1123Label."""
     return lambda text: not complaints(name, text)
 
 
@@ -102,7 +103,7 @@ def _is_credit_card(text: str) -> bool:
 
 
 _FORMATS: dict[str, Callable[[str], object]] = {
-    **{name: _as_in_cel(name) for name in ("byte", "date", "datetime", "duration", "uri", "uuid")},
+    **{name: has_format(name) for name in ("byte", "date", "datetime", "duration", "uri", "uuid")},
     "bsonobjectid": _matching(f"{_HEX}{{24}}"),
     "cidr": _is_cidr,
     "creditcard": _is_credit_card,

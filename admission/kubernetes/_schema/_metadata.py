@@ -1,7 +1,7 @@
 """The metadata of an object, or of one that is embedded in another, as Kubernetes accepts it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission._cel import complaints
@@ -54,14 +54,18 @@ def metadata_problems(metadata: Metadata, *, needs_dns_name: bool) -> Iterator[P
         yield Problem(("namespace",), "wrong-format", f"""must be a DNS label: {_DNS_NAME.format(63, " and '-'")}""")
     if (metadata.generation or 0) < 0:
         yield Problem(("generation",), "out-of-range", "must be at least 0")
-    for key, need in bad_labels(metadata.labels):
-        yield Problem(("labels",), "wrong-format", f"{quote(key[:320])} is not a valid label: {need}")
+    yield from (each.under("labels") for each in label_problems(metadata.labels))
     for key in (key for key in metadata.annotations if complaints("qualifiedName", key.lower())):
         yield Problem(("annotations",), "invalid-key", f"the key {quote(key[:320])} must be {_QUALIFIED}")
     if sum(len((key + each).encode()) for key, each in metadata.annotations.items()) > _MOST_ANNOTATIONS:
         yield Problem(("annotations",), "wrong-length", f"may be at most {_MOST_ANNOTATIONS >> 10} KiB in all")
     if metadata.finalizers or metadata.owner_references:
         yield from _lifecycle_problems(metadata)
+
+
+def label_problems(labels: Mapping[str, str]) -> Iterator[Problem]:
+    for key, need in bad_labels(labels):
+        yield Problem((), "wrong-format", f"{quote(key[:320])} is not a valid label: {need}")
 
 
 def _lifecycle_problems(metadata: Metadata) -> Iterator[Problem]:
