@@ -4,10 +4,12 @@ Examples run in a temporary folder that holds a copy of docs/examples, so paths 
 
 - The `python` blocks of a page run in order, as one module, and then so do its `test_*` functions. They pass
   mypy --strict, as do the Python files in docs/examples. Line numbers in a failure are those of the page.
+- A block with a title, as in ```yaml title="zones.yaml", is a file. It is saved before the blocks below it run, and a
+  later block can replace it. Python files pass mypy too. Code hosts hide the title, so name the file in the text.
 - A comment `# raises Class: message` says that the unindented one-line statement above it raises just that.
-- In a `console` block, each command is `$ admission ...` on one line, and the lines below it are its output, stdout
-  and stderr together. No shell runs it, but it may end in `> FILE`, and `$ echo $?` shows its exit status.
-  The commands of a page share one folder.
+- In a `console` block, each command is `$ admission ...` or `$ pytest ...` on one line, and the lines below it are its
+  output, stdout and stderr together. No shell runs it, but it may end in `> FILE`, and `$ echo $?` shows its exit
+  status. The commands of a page share one folder, and its Python has another.
 - In a message or an output, `...` stands for any text, and alone on a line for any number of lines.
 - A block opts out with `notest` after its language, as in ```python notest. Other languages, such as `sh`, never run.
 - Relative links lead to a file, and to a heading in it if they name one.
@@ -31,6 +33,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglo
 CONTENTS, TUTORIAL = ROOT / "docs/README.md", ROOT / "docs/tutorial.md"
 WITH_EXAMPLES = [page for page in PAGES if page != TUTORIAL]
 FENCE = re.compile(r"^```(?P<info>.*)\n(?P<body>(?:.*\n)*?)```$", re.MULTILINE)
+TITLED = re.compile(r'(?P<language>\w+) title="(?P<name>[^"]+)"')
 CALL_TESTS = "\nfor _name in [each for each in globals() if each.startswith('test_')]: globals()[_name]()\n"
 
 
@@ -46,15 +49,64 @@ def pages_with(language):
     return [pytest.param(page, id=page.name) for page in WITH_EXAMPLES if blocks(page, language)]
 
 
-def module_of(page):
+def file_name(block):
+    titled = TITLED.fullmatch(block["info"].strip())
+    return titled["name"] if titled else None
+
+
+def save(folder, block):
+    path = folder / file_name(block)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(block["body"], encoding="utf-8")
+
+
+def line_of(block):
+    return block.string.count("\n", 0, block.start("body"))
+
+
+def placed(source, block, code):
+    """`source`, and then `code` at the line that the block has in its page."""
+    return source + "\n" * (line_of(block) - source.count("\n")) + code
+
+
+def program_of(page):
+    """The Python of a page, with a line that saves each file where the page shows it."""
     source = ""
-    for block in blocks(page, "python"):
-        source += "\n" * (block.string.count("\n", 0, block.start("body")) - source.count("\n")) + block["body"]
-    return source
+    for block in FENCE.finditer(read(page)):
+        if name := file_name(block):
+            saving = (
+                f"_file = __import__('pathlib').Path({name!r}); _file.parent.mkdir(parents=True, exist_ok=True); "
+                f"_file.write_text({block['body']!r}, encoding='utf-8'); __import__('importlib').invalidate_caches()\n"
+            )
+            source = placed(source, block, saving)
+        elif block["info"].strip() == "python":
+            source = placed(source, block, block["body"])
+    return expecting_errors(source) + CALL_TESTS
+
+
+def modules_of(page):
+    """The Python of a page and of its files, under names of their own, so that one run of mypy can check every page."""
+    modules, renamed = {}, {}
+
+    def with_imports_renamed(code):
+        for old, new in renamed.items():
+            code = re.sub(rf"(?m)^( *)from {re.escape(old)} import ", rf"\1from {new} import ", code)
+            code = re.sub(rf"(?m)^( *)import {re.escape(old)}$", rf"\1import {new} as {old}", code)
+        return code
+
+    for block in FENCE.finditer(read(page)):
+        name, code = module_name(page), with_imports_renamed(block["body"])
+        if (file_name(block) or "").endswith(".py"):
+            name += f"_{line_of(block)}"
+            renamed[file_name(block).removesuffix(".py").replace("/", ".")] = name
+        elif block["info"].strip() != "python":
+            continue
+        modules[name] = placed(modules.get(name, ""), block, code)
+    return modules
 
 
 def module_name(page):
-    return re.sub(r"\W", "_", f"page_{page.relative_to(ROOT).with_suffix('')}") + ".py"
+    return re.sub(r"\W", "_", f"page_{page.relative_to(ROOT).with_suffix('')}")
 
 
 def pattern_of(expected):
@@ -87,7 +139,7 @@ def python(folder, *arguments, stdout=subprocess.PIPE):
     )
 
 
-def admission(folder, words):
+def terminal(folder, words):
     """The exit status and what a terminal would show."""
     if words[-2:-1] == [">"]:
         with (folder / words[-1]).open("w") as file:
@@ -112,14 +164,16 @@ def clone(tmp_path):
 
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_python_examples_run(page, clone):
-    (clone / module_name(page)).write_text(expecting_errors(module_of(page)) + CALL_TESTS, encoding="utf-8")
-    result = python(clone, module_name(page))
+    program = clone / f"{module_name(page)}.py"
+    program.write_text(program_of(page), encoding="utf-8")
+    result = python(clone, program.name)
     assert result.returncode == 0, result.stdout
 
 
 def test_python_examples_pass_strict_type_checking(clone):
-    for page in WITH_EXAMPLES:
-        (clone / module_name(page)).write_text(module_of(page), encoding="utf-8")
+    for page in PAGES:
+        for name, source in modules_of(page).items():
+            (clone / f"{name}.py").write_text(source, encoding="utf-8")
     files = [str(file.relative_to(clone)) for file in clone.rglob("*.py")]
     result = python(clone, "-m", "mypy", "--strict", "--config-file=", "--follow-imports=silent", *files)
     assert result.returncode == 0, result.stdout
@@ -128,13 +182,15 @@ def test_python_examples_pass_strict_type_checking(clone):
 @pytest.mark.parametrize("page", pages_with("console"))
 def test_commands_print_what_the_page_shows(page, clone):
     status = None
-    for block in blocks(page, "console"):
-        for command, expected in session(block["body"]):
+    for block in FENCE.finditer(read(page)):
+        if file_name(block):
+            save(clone, block)
+        for command, expected in session(block["body"]) if block["info"].strip() == "console" else ():
             if command == "echo $?":
                 output = f"{status}\n"
             else:
-                assert command.startswith("admission "), "only admission runs; use an sh block, or notest"
-                status, output = admission(clone, shlex.split(command))
+                assert command.split()[0] in ("admission", "pytest"), "no other program runs; use sh, or notest"
+                status, output = terminal(clone, shlex.split(command))
             assert re.fullmatch(pattern_of(expected), output), f"$ {command}\n{output}"
 
 
