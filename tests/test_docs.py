@@ -105,6 +105,10 @@ def modules_of(page):
     return modules
 
 
+def module_of(page):
+    return modules_of(page)[module_name(page)]
+
+
 def module_name(page):
     return re.sub(r"\W", "_", f"page_{page.relative_to(ROOT).with_suffix('')}")
 
@@ -158,7 +162,8 @@ def session(body):
 
 @pytest.fixture
 def clone(tmp_path):
-    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    """It lacks the examples' tests, so that `$ pytest` finds only those of the page."""
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples", ignore=shutil.ignore_patterns("test_*"))
     return tmp_path
 
 
@@ -170,12 +175,12 @@ def test_python_examples_run(page, clone):
     assert result.returncode == 0, result.stdout
 
 
-def test_python_examples_pass_strict_type_checking(clone):
+def test_python_examples_pass_strict_type_checking(tmp_path):
+    """It runs at the top of the project, so that it uses the cache that checking the source has left."""
     for page in PAGES:
         for name, source in modules_of(page).items():
-            (clone / f"{name}.py").write_text(source, encoding="utf-8")
-    files = [str(file.relative_to(clone)) for file in clone.rglob("*.py")]
-    result = python(clone, "-m", "mypy", "--strict", "--config-file=", "--follow-imports=silent", *files)
+            (tmp_path / f"{name}.py").write_text(source, encoding="utf-8")
+    result = python(ROOT, "-m", "mypy", "--strict", *tmp_path.glob("*.py"), *(ROOT / "docs/examples").rglob("*.py"))
     assert result.returncode == 0, result.stdout
 
 
