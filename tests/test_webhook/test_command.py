@@ -110,7 +110,7 @@ def test_the_pod_and_the_api_server_share_a_new_token_unless_one_is_given(tmp_pa
 
 def test_the_guides_command_names_the_image_and_the_plugin_as_the_dockerfile_has_them():
     docs = Path(__file__).parents[2] / "docs"
-    guide, dockerfile = ((docs / each).read_text() for each in ("guides/webhook.md", "examples/webhook/Dockerfile"))
+    guide, dockerfile = ((docs / each).read_text() for each in ("guides/guard-a-cluster.md", "examples/dns/Dockerfile"))
     plugin, image = re.search(r"manifests --plugin (\S+) --image (\S+)", guide).groups()
     assert f"COPY {plugin} {plugin}\n" in dockerfile
     assert f"-t {image} " in dockerfile
