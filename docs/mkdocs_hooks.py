@@ -9,6 +9,7 @@ from mkdocs.structure.files import File, InclusionLevel
 DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
 LINK = re.compile(r"(?ms)^```.*?^```$|`[^`]*`|\]\((?!\w+:)(?P<path>[^)#\s]+)(?P<anchor>#[^)\s]*)?\)")
+FENCE = re.compile(r'(?m)^(?P<opening>```\w+)(?: notest| title="(?P<title>[^"]+)")+$')
 LANGUAGES = {".py": "python", ".yaml": "yaml", ".toml": "toml"}
 
 
@@ -44,7 +45,12 @@ def on_files(files, config):
             path = Path(os.path.relpath(address_of(target), Path(page.src_uri).parent))
             return f"]({path.as_posix()}{match['anchor'] or ''})"
 
-        page.content_string = re.sub(r"(?m)^(```\w+) notest$", r"\1", LINK.sub(relink, page.content_string))
+        page.content_string = FENCE.sub(plain_fence, LINK.sub(relink, page.content_string))
+
+
+def plain_fence(match):
+    """MkDocs takes only a language after the backticks, so a file's name becomes a caption."""
+    return f"**`{match['title']}`**\n\n{match['opening']}" if match["title"] else match["opening"]
 
 
 def shown(target):

@@ -177,7 +177,7 @@ def test_python_examples_run(page, clone):
 
 def test_python_examples_pass_strict_type_checking(tmp_path):
     """It runs at the top of the project, so that it uses the cache that checking the source has left."""
-    for page in PAGES:
+    for page in WITH_EXAMPLES:
         for name, source in modules_of(page).items():
             (tmp_path / f"{name}.py").write_text(source, encoding="utf-8")
     result = python(ROOT, "-m", "mypy", "--strict", *tmp_path.glob("*.py"), *(ROOT / "docs/examples").rglob("*.py"))

@@ -15,7 +15,6 @@ from tests.test_server.process import kubectl_program, serving
 
 FILE = re.compile(r"# (?P<name>[\w./-]+\.\w+)(?P<continued>, continued)?\n")
 PROGRAMS = 'admission() { "$PYTHON" -m admission "$@"; }; pytest() { "$PYTHON" -m pytest "$@"; }\n'
-AUTHOR = "[user]\nname = Reader\nemail = reader@example.com\n"
 
 
 def save(folder, body):
@@ -44,8 +43,7 @@ def shell(folder, script):
 
 def test_every_step_gives_what_the_page_shows(tmp_path):
     kubectl_program()
-    (folder := tmp_path / "hosting").mkdir()
-    (tmp_path / ".gitconfig").write_text(AUTHOR)
+    (folder := tmp_path / "dns-service").mkdir()
     preamble = PROGRAMS
     with contextlib.ExitStack() as running:
         for block in FENCE.finditer(read(TUTORIAL)):
