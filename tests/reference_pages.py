@@ -1,12 +1,11 @@
 """The pages of docs/reference that follow from the code. `python -m tests.reference_pages` writes them again."""
 
-import ast
-import functools
+import collections
+import enum
 import importlib
 import inspect
 import itertools
-import re
-import textwrap
+import typing
 from pathlib import Path
 
 import click
@@ -15,16 +14,152 @@ from admission.cli import main
 from admission.config._settings import SETTINGS, flag_of
 
 ROOT = Path(__file__).resolve().parents[1]
-MADE_BY_THE_LIBRARY = {"Batch", "BuiltinStore", "Page", "Report", "Review", "Snapshot", "StoreView"}
-
 FOLDER = ROOT / "docs/reference"
 MARK = "<!-- What follows is generated from the code. To update it, run: python -m tests.reference_pages -->"
-WIDTH = 100
-NOT_CONSTRUCTED = MADE_BY_THE_LIBRARY | {"AsyncWatch", "Watch"}
+PACKAGES = ("fault", "api_types", "admission")
 
 
-def is_ours(value):
-    return getattr(value, "__module__", "").partition(".")[0] in ("fault", "api_types", "admission")
+def summary(text):
+    """The first paragraph of a docstring or of help, on one line, with what would be read as HTML escaped."""
+    parts = " ".join(inspect.cleandoc(text or "").partition("\n\n")[0].split()).split("`")
+    return "`".join(part if index % 2 else part.replace("<", "&lt;") for index, part in enumerate(parts))
+
+
+def listed(names):
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def table(head, rows):
+    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in (head, *rows)]
+    return "\n".join([f"| {lines[0]} |", "|---" * len(head) + "|", *(f"| {line} |" for line in lines[1:])])
+
+
+# The API.
+
+BUNDLED = {"admission.builtin", "api_types.gateway", "api_types.v1alpha1"}
+MADE_BY_THE_LIBRARY = {
+    *("AsyncWatch", "Batch", "BuiltinStore", "Event", "FieldValue", "Finding", "Guarded", "Migrated", "Page"),
+    *("Report", "Review", "Row", "Snapshot", "Stage", "Step", "StoreView", "Watch"),
+}
+USED_BY_THE_LIBRARY = {
+    *("async_capable", "audit_with", "claims", "created_by", "fill", "follow", "has", "indexes_items", "is_on"),
+    *("lookups", "process_exception", "sync_capable", "watches", "with_stubs"),
+}
+
+
+def public_modules():
+    files = (file for top in PACKAGES for file in (ROOT / top).rglob("*.py"))
+    paths = {".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files}
+    modules = (importlib.import_module(path) for path in sorted(paths) if "._" not in path)
+    return [module for module in modules if getattr(module, "__all__", ())]
+
+
+def spelled(parameter):
+    """A parameter without its type. A default that is long, or not a plain value, is shown as `...`."""
+    text, default = str(parameter.replace(annotation=parameter.empty, default=parameter.empty)), parameter.default
+    if default is parameter.empty:
+        return text
+    if isinstance(default, enum.Enum):
+        return f"{text}={type(default).__name__}.{default.name}"
+    is_plain = isinstance(default, str | int | float | None) or default == ()
+    return f"{text}={default!r}" if is_plain and len(repr(default)) < 30 else f"{text}=..."
+
+
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [each for each in found if each.name not in ("self", "cls") and not each.name.startswith("_")]
+
+
+def call(name, function):
+    words = []
+    for each in parameters(function):
+        if each.kind is each.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
+            words.append("*")
+        words.append(spelled(each))
+    return f"`{'async ' * inspect.iscoroutinefunction(function)}{name}({', '.join(words)})`"
+
+
+def members(classes):
+    """The public names that these classes declare. One that has only an annotation has the value None."""
+    found = {}
+    for each in reversed(classes):
+        found |= dict.fromkeys(inspect.get_annotations(each)) | dict(vars(each))
+    hidden = ("_", "test_")  # the tests of a contract are run, not called
+    return {
+        name: value for name, value in found.items() if not name.startswith(hidden) and name not in USED_BY_THE_LIBRARY
+    }
+
+
+def class_entry(cls, public, seen):
+    """What a class adds to its public base. The members of a private base are shown as its own."""
+    if issubclass(cls, enum.Enum):
+        yield f"{summary(cls.__doc__)} One of {listed(cls.__members__)}."
+        return
+    base = next((each for each in cls.__mro__[1:] if each in public), object)
+    own = [each for each in cls.__mro__ if each.__module__.startswith(PACKAGES) and each not in base.__mro__]
+    has_constructor = any({"__init__", "__new__"} & vars(each).keys() for each in own)
+    is_described = typing.Protocol in cls.__bases__ or cls.__name__ in MADE_BY_THE_LIBRARY
+    arguments = {each.name for each in parameters(cls)} if has_constructor and not is_described else set()
+    if arguments:
+        yield call(cls.__name__, cls)
+    yield summary(cls.__doc__) + (f" Extends `{base.__name__}`." if base is not object else "")
+
+    added = {name: value for name, value in members(own).items() if name not in members(base.__mro__)}
+    methods = {name: getattr(cls, name) for name, value in added.items() if is_method(value)}
+    if attributes := [name for name in added if name not in methods and name not in arguments]:
+        yield f"Attributes: {listed(attributes)}."
+    twins = [name for name in methods if is_async_twin(name, methods)]
+    lines = {
+        name: (call(name, method), summary(method.__doc__)) for name, method in methods.items() if name not in twins
+    }
+    repeated = [name for name, line in lines.items() if line[1] and line in seen]
+    seen.update(lines.values())
+    if new := [line for name, line in lines.items() if name not in repeated]:
+        yield "\n".join(f"- {usage}: {meaning}" if meaning else f"- {usage}" for usage, meaning in new)
+    if repeated:
+        yield f"As above: {listed(repeated)}."
+    if twins:
+        yield f"Async forms: {listed(twins)}."
+
+
+def is_method(value):
+    return inspect.isfunction(value) or isinstance(value, classmethod | staticmethod)
+
+
+def is_async_twin(name, methods):
+    """It wraps a blocking method, or is named after one."""
+    wraps = inspect.iscoroutinefunction(methods[name]) and hasattr(methods[name], "__wrapped__")
+    return wraps or (name.endswith("_async") and name.removesuffix("_async") in methods)
+
+
+def api():
+    modules = public_modules()
+    public = {value for module in modules for name in module.__all__ if inspect.isclass(value := getattr(module, name))}
+    seen = set()  # what has been described: classes, functions and the lines of methods
+    for module in modules:
+        yield f"## {module.__name__}"
+        yield summary(module.__doc__)
+        values = {name: getattr(module, name) for name in sorted(module.__all__, key=str.lower)}
+        values = {name: value for name, value in values.items() if not inspect.ismodule(value)}
+        entries = {name: value for name, value in values.items() if has_entry(module, value) and value not in seen}
+        seen |= set(entries.values())
+        if others := [name for name in values if name not in entries]:
+            yield f"{'It also exports' if entries else 'It exports'} {listed(others)}."
+        for name, value in entries.items():
+            yield f"### `{module.__name__}.{name}`"
+            if inspect.isclass(value):
+                yield from class_entry(value, public, seen)
+            else:
+                yield from (call(name, value), summary(value.__doc__))
+
+
+def has_entry(module, value):
+    """A constant, an alias, and a bundled kind or rule are only named."""
+    is_own_class = inspect.isclass(value) and value.__module__.startswith(PACKAGES) and module.__name__ not in BUNDLED
+    return inspect.isfunction(value) or is_own_class
+
+
+# The commands and the settings.
 
 
 def subcommands(command):
@@ -33,205 +168,50 @@ def subcommands(command):
     return {word: command.get_command(context, word) for word in words}
 
 
-def public_modules():
-    files = (file for top in ("fault", "api_types", "admission") for file in (ROOT / top).rglob("*.py"))
-    modules = {".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__") for file in files}
-    return sorted(module for module in modules if "._" not in module)
-
-
-def markdown(text):
-    """Help text or a docstring, with what would be read as HTML escaped outside of code."""
-    parts = re.split(r"(`[^`]*`|^ {4}.*)", inspect.cleandoc(text).replace("\b\n", ""), flags=re.MULTILINE)
-    return "".join(part if index % 2 else part.replace("<", "&lt;") for index, part in enumerate(parts))
-
-
-def table(head, rows):
-    lines = [" | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in row) for row in (head, *rows)]
-    return "\n".join([f"| {lines[0]} |", "|---" * len(head) + "|", *(f"| {line} |" for line in lines[1:])])
-
-
-def code(text):
-    return f"```python notest\n{text}\n```"
-
-
-# The API. Declarations are read from the source, where they look the same on every version of Python.
-
-
-@functools.cache
-def syntax(module):
-    return ast.parse(Path(inspect.getfile(importlib.import_module(module))).read_text(encoding="utf-8"))
-
-
-def declared(body):
-    """The statement that declares each name, with its docstring. Of overloads, that is the implementation."""
-    found = {}
-    for node, following in itertools.pairwise([*body, None]):
-        match node:
-            case ast.ClassDef(name=name) | ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-                found[name] = node, ast.get_docstring(node)
-            case ast.AnnAssign(target=ast.Name(id=name)) | ast.Assign(targets=[ast.Name(id=name)]):
-                found[name] = node, following and ast.get_docstring(ast.Module([following], []))
-    return found
-
-
-def declaration(module, name):
-    """Follow imports to where a name is declared."""
-    if found := declared(syntax(module).body).get(name):
-        return found
-    for node in ast.walk(syntax(module)):
-        for alias in node.names if isinstance(node, ast.ImportFrom) else ():
-            if name == (alias.asname or alias.name):
-                return declaration(node.module, alias.name)
-    value = getattr(importlib.import_module(module), name)  # it is loaded on first use
-    return declaration(value.__module__, value.__name__)
-
-
-def signature(node, width=WIDTH):
-    def parameter(each, default=None, stars=""):
-        annotation = f": {ast.unparse(each.annotation)}" if each.annotation else ""
-        return f"{stars}{each.arg}{annotation}" + (f" = {ast.unparse(default)}" if default else "")
-
-    given = node.args
-    positional = [*given.posonlyargs, *given.args]
-    words = list(map(parameter, positional, [None] * (len(positional) - len(given.defaults)) + given.defaults))
-    if given.posonlyargs:
-        words.insert(len(given.posonlyargs), "/")
-    if given.vararg or given.kwonlyargs:
-        words.append(parameter(given.vararg, stars="*") if given.vararg else "*")
-    words += map(parameter, given.kwonlyargs, given.kw_defaults)
-    if given.kwarg:
-        words.append(parameter(given.kwarg, stars="**"))
-    words = [word for word in words if not word.startswith("_")]
-    start = f"{'async ' * isinstance(node, ast.AsyncFunctionDef)}def {node.name}("
-    end = f") -> {ast.unparse(node.returns)}:"
-    line = start + ", ".join(words) + end
-    return line if len(line) <= width else "\n".join([start, *(f"    {word}," for word in words), end])
-
-
-def assignment(node):
-    """A long or computed value is shown as `...`. Of `attrs.field(...)`, only the default is shown."""
-    value = node.value
-    if isinstance(value, ast.Call) and ast.unparse(value.func) == "attrs.field":
-        options = {each.arg: each.value for each in value.keywords}
-        value = options.get("default") or ("factory" in options and ast.Call(options["factory"], [], []))
-    start = ast.unparse(node.target if isinstance(node, ast.AnnAssign) else node.targets[0])
-    if isinstance(node, ast.AnnAssign):
-        start += f": {ast.unparse(node.annotation)}"
-    if not value:
-        return start
-    text = ast.unparse(value)
-    is_shown = len(start + text) < WIDTH and not re.search(r"\b_\w|lambda", text)
-    return f"{start} = {text if is_shown else '...'}"
-
-
-def member(node, docstring):
-    quoted = docstring and f'"""{docstring}{chr(10) * (chr(10) in docstring)}"""'
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        return assignment(node) + (f"\n{quoted}" if quoted else "")
-    if isinstance(node, ast.ClassDef):
-        return f"class {node.name}: ..."
-    marks = [ast.unparse(each) for each in node.decorator_list]
-    marks = ["property" if each.endswith("property") else each for each in marks]
-    start = "".join(f"@{each}\n" for each in marks if each in ("property", "classmethod", "staticmethod"))
-    return start + signature(node, WIDTH - 4) + ("\n" + textwrap.indent(quoted, "    ") if quoted else " ...")
-
-
-def class_stub(cls, public):
-    """A class with its public members. Those of a private base class are shown as its own."""
-    hidden = [each for each in cls.__mro__[1:] if is_ours(each) and each not in public]
-    hidden = [each for each in hidden if not any(issubclass(base, each) for base in cls.__mro__[1:] if base in public)]
-    members = {}
-    for each in (*reversed(hidden), cls):
-        node, _ = declaration(each.__module__, each.__name__)
-        members |= declared(node.body)
-    hidden_names = {each.__name__ for each in hidden}
-    bases = [text for text in map(ast.unparse, node.bases) if text.partition("[")[0] not in hidden_names]
-    bases += [each.__name__ for each in cls.__mro__[1:] if each in public and not bases][:1]
-    special = ("__call__", "__iter__", *(() if cls.__name__ in NOT_CONSTRUCTED else ("__init__",)))
-    listed = [each for name, each in members.items() if not name.startswith("_") or name in special]
-    listed.sort(key=lambda each: not isinstance(each[0], ast.Assign | ast.AnnAssign))  # attributes, then methods
-    shown = list(itertools.starmap(member, listed))
-    frozen = "".join(
-        "@attrs.frozen(kw_only=True)\n" if "kw_only=True" in text else "@attrs.frozen\n"
-        for text in map(ast.unparse, node.decorator_list)
-        if text.startswith("attrs.frozen")
-    )
-    start = frozen + f"class {cls.__name__}" + (f"({', '.join(bases)})" if bases else "") + ":"
-    return start + ("\n" + textwrap.indent("\n".join(shown), "    ") if shown else " ...")
-
-
-def api():
-    modules = {path: importlib.import_module(path) for path in public_modules()}
-    modules = {path: module for path, module in modules.items() if getattr(module, "__all__", ())}
-    values = [getattr(module, name) for module in modules.values() for name in module.__all__]
-    public = {value for value in values if inspect.isclass(value)}
-    rows = [
-        (f"[`{path}`](#{path.replace('.', '')})", markdown(module.__doc__).partition("\n\n")[0])
-        for path, module in modules.items()
-    ]
-    yield table(("Module", "What it is for"), rows)
-    homes = {}
-    for path, module in modules.items():
-        yield f"## {path}"
-        yield markdown(module.__doc__)
-        for name in sorted(module.__all__, key=str.lower):
-            value = getattr(module, name)
-            if inspect.ismodule(value):  # it has a section of its own
-                continue
-            yield f"### `{path}.{name}`"
-            node, docstring = declaration(path, name)
-            if (home := homes.setdefault(node, f"{path}.{name}")) != f"{path}.{name}":
-                yield f"The same as [`{home}`](#{home.replace('.', '').lower()})."
-                continue
-            if docstring:
-                yield markdown(docstring)
-            if isinstance(node, ast.ClassDef):
-                yield code(class_stub(value, public))
-            else:
-                yield code(member(node, None))
-
-
-# The commands and the settings.
-
-
-def option_row(option, context):
-    flags = " / ".join(f"`{flag}`" for flag in (*option.opts, *option.secondary_opts))
-    if not option.is_flag:
-        flags = f"{flags[:-1]} {option.make_metavar(context)}`"
-    return flags, markdown(option.get_help_record(context)[1])
-
-
-def commands(command=main, name="admission"):
-    context = click.Context(command, info_name=name)
-    yield f"## {name}"
-    yield f"```text\n{' '.join([name, *command.collect_usage_pieces(context)])}\n```"
-    yield markdown(command.help)
-    options = [each for each in command.params if isinstance(each, click.Option) and not each.hidden]
-    flags = {flag_of(variable) for variable in SETTINGS}
-    if own := [each for each in options if each.opts[0] not in flags]:
-        yield table(("Option", "Meaning"), [option_row(each, context) for each in own])
-    if shared := sorted(f"`{each.opts[0]}`" for each in options if each not in own):
-        yield textwrap.fill(
-            f"It also takes the flags of these [settings](settings.md#settings): {', '.join(shared)}.",
-            120,
-            break_on_hyphens=False,
-        )
-    if command.epilog:
-        yield markdown(command.epilog)
+def all_commands(command=main, name="admission"):
+    yield name, command
     for word, subcommand in subcommands(command).items():
-        yield from commands(subcommand, f"{name} {word}")
+        yield from all_commands(subcommand, f"{name} {word}")
 
 
-def settings():
-    def row(variable, setting):
-        flag, default = flag_of(variable), setting.default
-        shown = "derived" if callable(default) else f"`{default}`" if default else ""
-        return f"`{variable}`", f"`{flag}`" if flag else "", f"`{setting.type.label}`", shown, setting.help
+def option_rows(command):
+    """The options of a command that are not the flags of settings."""
+    context, flags = click.Context(command), {flag_of(variable) for variable in SETTINGS}
+    for option in command.params:
+        if isinstance(option, click.Option) and not option.hidden and option.opts[0] not in flags:
+            usage, meaning = option.get_help_record(context)
+            yield f"`{usage}`", summary(meaning)
 
-    yield table(("Setting", "Flag", "Type", "Default", "Meaning"), itertools.starmap(row, SETTINGS.items()))
+
+def setting_row(variable, setting):
+    flag, default = flag_of(variable), setting.default
+    is_switch = setting.type.label == "BOOLEAN"
+    usage = "" if not flag else f"`{flag}`" if is_switch else f"`{flag} {setting.type.label}`"
+    shown = "derived" if callable(default) else f"`{default}`" if default else ""
+    return f"`{variable}`", usage, shown, setting.help
 
 
-GENERATED = {"api.md": api, "commands.md": commands, "settings.md": settings}
+def commands():
+    yield table(("Setting", "Flag", "Default", "Meaning"), itertools.starmap(setting_row, SETTINGS.items()))
+    rows = {name: list(option_rows(command)) for name, command in all_commands()}
+    uses = collections.Counter(row for each in rows.values() for row in each)
+    everywhere = set(rows["admission"])
+    yield "## Shared options"
+    yield "Every command that reads settings takes `--dir` and `--frozen`. Each command lists the others that it takes."
+    yield table(("Option", "Meaning"), [row for row in uses if uses[row] > 1])
+    for name, command in itertools.islice(all_commands(), 1, None):
+        arguments = command.collect_usage_pieces(click.Context(command))[1:]
+        yield f"## {name}"
+        yield " ".join(map(summary, inspect.cleandoc(command.help).split("\n\n")))
+        if arguments and not subcommands(command):
+            yield f"Usage: `{name} {' '.join(arguments)}`"
+        if own := [row for row in rows[name] if uses[row] == 1]:
+            yield table(("Option", "Meaning"), own)
+        if shared := [row[0] for row in rows[name] if uses[row] > 1 and row not in everywhere]:
+            yield f"Shared options: {', '.join(shared)}."
+
+
+GENERATED = {"api.md": api, "commands.md": commands}
 
 
 def current(name):
