@@ -51,9 +51,10 @@ def test_the_installed_command_validates_the_examples(publish, tmp_path):
     python, admission = environment / "bin/python", environment / "bin/admission"
     run(tmp_path, sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", publish(source))
     examples = shutil.move(source / "docs/examples", tmp_path)
+    bundled = shutil.move(source / "tests/examples/app", tmp_path)
     shutil.rmtree(source)
 
-    assert run(examples, admission, "validate", "app").startswith("ok: ")
-    assert run(examples, admission, "validate", "--plugin", "zones/zones.py", "zones").startswith("ok: ")
+    assert run(examples, admission, "validate", bundled).startswith("ok: ")
+    assert run(examples, admission, "validate", "--plugin", "dns/zones.py", "dns").startswith("ok: ")
     typed = {marker.parent.name for marker in environment.glob("lib/*/site-packages/*/py.typed")}
     assert typed >= {"admission", "api_types", "fault"}

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -7,6 +6,7 @@ import pytest
 from admission import ControlPlane
 from admission.stores import open_store
 from api_types import gateway, v1alpha1
+from tests.examples import EXAMPLES
 from tests.objects import function
 from tests.test_cli.commands import run
 from tests.test_files.manifests import (
@@ -23,7 +23,6 @@ from tests.test_files.manifests import (
 
 FRONT, BACK = linking("back"), manifest(name="back")
 STORED_KINDS = (*v1alpha1.KINDS, *gateway.KINDS)
-EXAMPLES = Path(__file__).resolve().parents[2] / "docs" / "examples"
 
 
 @pytest.fixture

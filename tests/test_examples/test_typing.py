@@ -13,10 +13,31 @@ SOURCE = """
 from collections.abc import AsyncIterator, Iterator
 from typing import assert_type
 
+import attrs
+from pydantic import BaseModel
+
 from admission import AsyncControlPlane, ControlPlane, Gate, Request, pipeline_for, rules
 from api_types import Resource
-from docs.examples.dbaas.kinds import KINDS, Cluster, Project
 from fault import Fault, Invalid
+
+class ClusterSpec(BaseModel):
+    nodes: int = 1
+
+class ProjectSpec(BaseModel):
+    members: list[str]
+
+@attrs.frozen(kw_only=True)
+class Cluster(Resource):
+    api_version = "db.example.com/v1"
+    spec: ClusterSpec
+
+@attrs.frozen(kw_only=True)
+class Project(Resource):
+    api_version = "db.example.com/v1"
+    namespaced = False
+    spec: ProjectSpec
+
+KINDS = (Cluster, Project)
 
 def plain(request: Request[Cluster], plane: ControlPlane) -> None:
     assert_type(request.object.spec.nodes, int)

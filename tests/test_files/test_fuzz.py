@@ -4,10 +4,10 @@ import json
 import os
 import random
 import re
-from pathlib import Path
 
 import pytest
 
+from tests.examples import EXAMPLES
 from tests.test_files.manifests import (
     check,
     judge,
@@ -16,7 +16,6 @@ from tests.test_files.manifests import (
     stream,
 )
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "250"))
 VARIABLES = {"OPENAI_API_KEY": "sk-zq1", "SUPPORT_BOT_KEY": "sk-zq2"}
 VALUES = ["null", "[]", "{}", "[[]]", "{a: {}}", "1", "true", "''", "1e999", "-1", "${OPENAI_API_KEY}", "${X", "*a"]

@@ -117,7 +117,7 @@ def test_no_two_keys_share_a_hash_and_the_refusal_does_not_show_it(plane):
 
 
 def test_a_file_and_the_control_plane_give_the_same_specs(plane):
-    example = Path(__file__).parents[2] / "docs/examples/environment/gateway.yaml"
+    example = Path(__file__).with_name("gateway.yaml")
     report = load(example, KINDS, PIPELINE, variables={"OPENAI_API_KEY": "a", "CI_BOT_KEY": "b"})
     assert report.ok
     ids = {}

@@ -12,9 +12,9 @@ import yaml
 from admission import pipeline_for
 from admission.kubernetes import Cluster
 from api_types import v1alpha1
+from tests.examples import EXAMPLES
 from tests.test_cli.commands import run, run_process
 from tests.test_kubernetes.crds import BOOLEAN, INTEGER, STRING, crd, crd_of, map_of, record, ruled, version, widget
-from tests.test_server.process import EXAMPLES
 
 HEAD = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n"
 POLICY = (EXAMPLES / "cluster/policies/team-label.yaml").read_text()
@@ -98,7 +98,7 @@ def test_against_runs_transition_rules_and_forgives_what_is_unchanged():
 
 
 def test_a_repository_is_checked_against_itself():
-    shutil.copytree(EXAMPLES / "cluster", "repository", ignore=shutil.ignore_patterns("before"))
+    shutil.copytree(EXAMPLES / "cluster", "repository")
     write("repository/Chart.yaml", {"apiVersion": "v1", "name": "chart"})
     write("repository/values.yaml", {"tag": "v1"})
     arguments = "--crds=repository", "--policies=repository", "repository", "--skip-unknown"

@@ -23,11 +23,11 @@ from admission.kubernetes import crd_for
 from api_types import Constraint, Distinct, DnsLabel, Length, Pattern, Range, gateway, json_schema, v1alpha1
 from api_types._internal import kind_info
 from tests.documents import documents
+from tests.examples import EXAMPLES
 from tests.kube import program
 from tests.objects import document, kind
 from tests.test_api_types.kinds import WidgetSpec, faults
 from tests.test_cli.commands import run
-from tests.test_docs import ROOT
 from tests.test_kubernetes.exported_kinds import VERSION, Bill, Port, Service, Shelter, random_kind
 
 PLUGIN = "from tests.test_kubernetes.exported_kinds import Service\nkinds = [Service]\n"
@@ -312,6 +312,6 @@ def test_a_name_that_kubernetes_refuses_is_an_error(name, version, complaint):
 def test_an_exported_crd_loads_as_a_kind_which_is_not_exported_again(tmp_path):
     (file := tmp_path / "crds.yaml").write_text(run("schema", "--crd").stdout)
     sources = "--no-builtin", "--crds", str(file)
-    assert run("validate", *sources, str(ROOT / "docs/examples/app/storage.yaml")).stdout.startswith("ok: ")
+    assert run("validate", *sources, str(EXAMPLES / "app/storage.yaml")).stdout.startswith("ok: ")
     assert run("schema", "--crd", *sources).output == ""
     assert "is defined by Kubernetes or by a CRD already" in run("schema", "--crd", *sources, "Site").stderr

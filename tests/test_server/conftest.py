@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.test_server.process import CLUSTERS, EXAMPLES, PLUGIN, serving
+from tests.examples import EXAMPLES
+from tests.test_server.process import CLUSTERS, PLUGIN, serving
 
 TOKENS = [
     {"token": "reader-token", "subject": "rita", "role": "reader"},

@@ -19,7 +19,6 @@ import yaml
 from tests.needs import need
 
 ROOT = Path(__file__).resolve().parents[2]
-EXAMPLES = ROOT / "docs/examples"
 PLUGIN = Path(__file__).with_name("plugin.py")
 CLUSTERS = Path(__file__).with_name("clusters.py")
 JSON_PATCH = {"Content-Type": "application/json-patch+json"}

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.test_server.process import EXAMPLES, PLATFORM, at, clusters, named
+from tests.examples import EXAMPLES
+from tests.test_server.process import PLATFORM, at, clusters, named
 
 
 def manifest(kind, name, spec=None, **metadata):

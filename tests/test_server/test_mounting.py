@@ -14,7 +14,8 @@ from admission.cli._process import listen
 from admission.server import Token, Tokens, create_app
 from admission.stores import open_store
 from api_types import gateway, v1alpha1
-from tests.test_server.process import EXAMPLES, GATEWAY, at, bearer, kubectl, named, refusal
+from tests.examples import EXAMPLES
+from tests.test_server.process import GATEWAY, at, bearer, kubectl, named, refusal
 
 KINDS = (*v1alpha1.KINDS, *gateway.KINDS)
 

@@ -1,1 +1,0 @@
-"""A database service on FastAPI and Pydantic, with rules for its tenants."""
