@@ -48,9 +48,17 @@ def public_ttl(request: Request[Record]) -> Iterator[Fault]:
         yield Forbidden("must be at least 300 in a public zone", field="spec.ttl")
 
 
+@rules.validator(Zone)
+def public_zone(request: Request[Zone]) -> Iterator[Fault]:
+    records = request.store.referrers(Record, request.namespace, "spec.zone", request.name)
+    if request.object.spec.public and any(record.spec.ttl < 300 for record in records):
+        yield Forbidden("needs every TTL to be at least 300", field="spec.public")
+
+
 kinds = (Zone, Record)
 admissions = (
     public_ttl,
+    public_zone,
     rules.Unique(Zone, "spec.domain"),
     rules.Immutable(Zone, "spec.domain"),
     rules.Quota(Record, 500),
