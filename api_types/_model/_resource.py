@@ -106,10 +106,9 @@ class Resource:
             {"apiVersion": self.api_version, "kind": self.kind, **encode(self)} if not stored else stored_form(self)
         )
         if not secrets:
-            before = LAST_APPLIED in self.metadata.annotations and self.to_dict(stored=stored)
             drop_secrets(self, document)
-            if before and document != before:
-                del document["metadata"]["annotations"][LAST_APPLIED]
+            if LAST_APPLIED in self.metadata.annotations and kind_info(type(self)).has_hidden_fields:
+                del document["metadata"]["annotations"][LAST_APPLIED]  # it may hold earlier secrets too
         elif stored:
             add_unknown(document, provenance(self).unknown)
         return document

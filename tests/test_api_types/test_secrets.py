@@ -1,11 +1,12 @@
 import attrs
+import pydantic
 import pytest
 
 from api_types import secret
 from api_types._shape._values import differences
 from api_types.v1alpha1 import Secret, WorkflowRun
 from fault import Fault
-from tests.objects import make
+from tests.objects import kind, make
 from tests.test_api_types.kinds import Widget, kind_with
 
 HIDDEN = "aHVudGVy"
@@ -71,7 +72,17 @@ def test_differences_do_not_look_inside_a_hidden_field():
     assert list(differences(old, new)) == [("spec", "input")]
 
 
-def test_a_document_without_secrets_also_lacks_kubectls_copy_of_them():
+@pytest.mark.parametrize("data", [{"A": "aHVudGVyMg=="}, {}], ids=["current", "removed"])
+def test_a_document_without_secrets_also_lacks_kubectls_copy_of_them(data):
     annotations = {"kubectl.kubernetes.io/last-applied-configuration": "aHVudGVyMg==", "other": "kept"}
-    obj = make(Secret, "s", data={"A": "aHVudGVyMg=="}, metadata={"annotations": annotations})
+    obj = make(Secret, "s", data=data, metadata={"annotations": annotations})
     assert obj.to_dict(secrets=False)["metadata"]["annotations"] == {"other": "kept"}
+
+
+def test_a_secret_that_is_too_long_does_not_tell_its_length():
+    class Spec(pydantic.BaseModel):
+        token: pydantic.SecretStr = pydantic.Field(max_length=10)
+
+    with pytest.raises(Fault) as refusal:
+        make(kind("Login", Spec), "a", token="x" * 21).validate()
+    assert refusal.value.message == "must have a length of at most 10"

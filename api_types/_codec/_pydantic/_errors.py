@@ -30,6 +30,8 @@ _MESSAGES = {
     "missing": "is required",
     "union_tag_invalid": "must have one of {expected_tags} as its {discriminator}",
     "uuid_parsing": "must be a UUID",
+    "too_short": "must have a length of at least {min_length}",  # Pydantic's own text gives that of a secret
+    "too_long": "must have a length of at most {max_length}",
     "model_type": "must be a mapping",
     "bytes_invalid_encoding": "must be valid {encoding}",
     "zoneinfo_str": "must be the name of a time zone",
