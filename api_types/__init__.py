@@ -1,4 +1,4 @@
-"""Declare kinds of resources, and convert strictly between documents and frozen objects."""
+"""Declare kinds, and convert strictly between documents and frozen objects."""
 
 from api_types._model import (
     GVK,

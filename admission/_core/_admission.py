@@ -47,11 +47,11 @@ class Admission(Protocol):
         """Whether the rule applies to this kind and operation. A pipeline asks once for each pair."""
 
     def admit(self, request: Request[Any], /) -> Resource | None:
-        """Return the object to pass to the next rule, or raise a fault. A validator's result is ignored."""
+        """Return the object to pass to the next rule, or raise an error. A validator's result is ignored."""
 
 
 class Stage(NamedTuple):
-    """An admission as a pipeline runs it."""
+    """A rule as a pipeline runs it."""
 
     name: str
     phase: Phase
@@ -95,7 +95,7 @@ class Gate(Matching):
 
     @abstractmethod
     def check(self, request: Request[Any]) -> Iterable[Fault] | None:
-        """Yield a fault, usually `Forbidden`, if the caller may not make this write."""
+        """Yield an error, usually `Forbidden`, if the caller may not make this write."""
 
     def admit(self, request: Request[Any]) -> Resource | None:
         return _refuse_any(self.name, self.check, request)
@@ -123,7 +123,7 @@ class Validating(Matching):
 
     @abstractmethod
     def validate(self, request: Request[Any]) -> Verdict:
-        """Yield a fault for each thing that is wrong."""
+        """Yield an error for each thing that is wrong."""
 
     def admit(self, request: Request[Any]) -> Resource | None:
         return _refuse_any(self.name, self.validate, request)

@@ -68,7 +68,7 @@ class Pipeline:
 
     @property
     def stages(self) -> Sequence[Stage]:
-        """Every admission with its rollout, in the order that they run."""
+        """Every rule with its rollout, in the order that they run."""
         return self._stages
 
     @property
@@ -83,7 +83,7 @@ class Pipeline:
         return plan
 
     def handles(self, gvk: GVK, operation: Operation) -> bool:
-        """Whether any admission that is not switched off applies."""
+        """Whether any rule that is not switched off applies."""
         return any(each.rollout.mode is not Mode.OFF for each in self.plan(gvk, operation))
 
     def lock_scope(
@@ -105,7 +105,7 @@ class Pipeline:
         return {self.lock_scope(each.key[0].gvk, each.operation, each.key[1], by_value=by_value) for each in writes}
 
     def admit(self, request: Request[R]) -> R:
-        """Return the object to store (None on delete), or raise the faults of the first admission that refuses it."""
+        """Return the object to store (None on delete), or raise the errors of the first rule that refuses it."""
         run = Run(self._stages, self.plan, store_of(request), stop_at_denial=True)
         review: Review[R] = self.notify(run.review([request]))[0]
         if review.denials:
@@ -113,7 +113,7 @@ class Pipeline:
         return review.object
 
     def review(self, request: Request[R]) -> Review[R]:
-        """Run every admission, and return the results instead of raising a fault."""
+        """Run every rule, and return the results instead of raising an error."""
         return self.review_all([request], store_of(request))[0]
 
     def review_all(

@@ -72,7 +72,7 @@ class Batch:
     """The changes that are checked together, available as `request.batch`. A single write is a batch of one."""
 
     changes: Sequence[Change]
-    """The changes in the order given, except those that the running admission's rollout exempts."""
+    """The changes in the order given, except those that the running rule's rollout exempts."""
     _lasting: dict[object, Any] = attrs.field(factory=dict)
     _computed: dict[object, Any] = attrs.field(factory=dict, init=False)
 
@@ -114,7 +114,7 @@ def _operation(value: Operation | str) -> Operation:
 
 @attrs.frozen(eq=False)
 class Request(Generic[R_co]):
-    """One write, as an admission sees it."""
+    """One write, as a rule sees it."""
 
     operation: Operation = attrs.field(converter=_operation)
     gvk: GVK
@@ -181,7 +181,7 @@ class Request(Generic[R_co]):
 
     @property
     def admissions(self) -> Sequence[Any]:
-        """The admissions that are enforced on this kind and operation, for a rule that must agree with another."""
+        """The rules that are enforced on this kind and operation, for a rule that must agree with another."""
         return self._call().admissions(self.gvk, self.operation)
 
     def warn(self, message: str, field: str | None = None) -> None:

@@ -22,20 +22,20 @@ FAILED_OPEN = "failed open"
 
 
 class Outcome(enum.StrEnum):
-    """The result of one admission in a review."""
+    """The result of one rule in a review."""
 
     SKIPPED = "skipped"
     ALLOWED = "allowed"
     MUTATED = "mutated"
     DENIED = "denied"
     WARNED = "warned"
-    """It gave a warning, or would have denied or mutated but is in warn or audit mode."""
+    """It gave a warning, or would have refused or mutated but is in warn or audit mode."""
     ERRORED = "errored"
 
 
 @attrs.frozen
 class Step:
-    """What one admission did."""
+    """What one rule did."""
 
     admission: str
     outcome: Outcome
@@ -43,7 +43,7 @@ class Step:
     mode: Mode = Mode.ENFORCE
     faults: tuple[Fault, ...] = ()
     reason: str | None = None
-    """Why the admission was skipped, or a note that a ratchet let a fault pass or that the rule failed open."""
+    """Why the rule was skipped, or a note that a ratchet let an error pass or that the rule failed open."""
     changes: tuple[str, ...] = ()
     """The fields that it changed, or would have. Values are left out: they may be secret."""
     phase: Phase = Phase.VALIDATING
@@ -60,14 +60,14 @@ class Review(Generic[R]):
     object: R = attrs.field(repr=False)
     """The object after every mutation; None on delete."""
     denials: tuple[Fault, ...] = ()
-    """The faults that refuse the write, including those from rules that could not check it."""
+    """The errors that refuse the write, including those from rules that could not check it."""
     warnings: tuple[Fault, ...] = ()
     id: str = attrs.field(factory=lambda: str(uuid.uuid4()))
     """A UUID, which the decision log holds and the server sends as `Audit-Id`."""
     committed: bool = False
     """Whether the write was stored. It is false for a dry run and for every member of a refused batch."""
     applicable_steps: tuple[Step, ...] = attrs.field(default=(), repr=False)
-    """The steps of only those admissions that apply to this kind and operation."""
+    """The steps of only those rules that apply to this kind and operation."""
     started: float = attrs.field(factory=perf_counter, repr=False)
     """When the write began, by `time.perf_counter`."""
     lock_seconds: float = attrs.field(default=0.0, repr=False)
@@ -82,7 +82,7 @@ class Review(Generic[R]):
 
     @property
     def steps(self) -> tuple[Step, ...]:
-        """One step for each admission of the pipeline, in the order that they run."""
+        """One step for each rule of the pipeline, in the order that they run."""
         applicable = {step.admission: step for step in self.applicable_steps}
         reason = "does not handle this kind and operation"
         return tuple(applicable.get(each.name) or skipped(each, reason) for each in self._stages)
@@ -102,7 +102,7 @@ def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:
 
 
 def refused(review: Review[R], denials: Sequence[Fault]) -> Review[R]:
-    """With more denials, from a check that is no admission."""
+    """With more denials, from a check that is no rule."""
     return attrs.evolve(review, denials=(*review.denials, *denials)) if denials else review
 
 

@@ -25,7 +25,7 @@ class Mode(enum.StrEnum):
 
 @attrs.frozen
 class Rollout:
-    """How strictly, and to which writes, one admission applies."""
+    """How strictly, and to which writes, one rule applies."""
 
     mode: Mode = attrs.field(default=Mode.ENFORCE, converter=Mode)
     namespaces: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
@@ -36,12 +36,12 @@ class Rollout:
     exempt_subjects: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     exempt_groups: tuple[str, ...] = attrs.field(default=(), converter=name_list, kw_only=True)
     ratchet: bool = attrs.field(default=False, kw_only=True)
-    """Let an update pass with a fault that the stored object also has, if the value of that field is unchanged."""
+    """Let an update pass with an error that the stored object also has, if the value of that field is unchanged."""
     timeout: float | None = attrs.field(default=None, kw_only=True)
     """Seconds before the rule is Unavailable. A remote rule has 10 by default and is then abandoned, and any other
     stops at its next read."""
     fail_open: bool = attrs.field(default=False, kw_only=True)
-    """Turn a timeout or crash of the rule into a warning. A denial or a failing store still refuses the write."""
+    """Turn a timeout or crash of the rule into a warning. A refusal or a failing store still refuses the write."""
     _selector: LabelSelector = attrs.field(init=False, repr=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -62,7 +62,7 @@ class Rollout:
             raise ValueError(fault.message) from None
 
     def exemption(self, change: Change, identity: Identity) -> str | None:
-        """Return the reason why the admission skips this change, or None if it runs."""
+        """Return the reason why the rule skips this change, or None if it runs."""
         if self.mode is Mode.OFF:
             return "switched off"
         if (namespace := change.key[1]) in self.exempt_namespaces:

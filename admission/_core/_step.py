@@ -155,7 +155,7 @@ def _refuse_lost_verdict(result: object) -> None:
         discard(result)
         raise Internal("returned without having run: admit() must be a plain function", code="admission-crashed")
     if any(isinstance(each, Fault) for each in (result if isinstance(result, list | tuple) else [result])):
-        raise Internal("returned a fault, which admit() must raise", code="admission-crashed")
+        raise Internal("returned an error, which admit() must raise", code="admission-crashed")
 
 
 def _illegal_mutation(request: Request[Any], after: Any) -> str | None:

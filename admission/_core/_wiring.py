@@ -1,4 +1,4 @@
-"""From admissions to the stages of a pipeline. A rule that could not run as it is written is refused by name."""
+"""From rules to the stages of a pipeline. A rule that could not run as it is written is refused by name."""
 
 import inspect
 import itertools
@@ -19,18 +19,18 @@ _FOR_OPERATIONS = ("on", "op", "ops", "when", "verb", "verbs", "action", "action
 
 
 def stages_of(admissions: Sequence[Admission], rollouts: Mapping[str, Rollout]) -> tuple[Stage, ...]:
-    """The admissions in the order that they run. Raises TypeError or ValueError."""
+    """The rules in the order that they run. Raises TypeError or ValueError."""
     names: set[str] = set()
     for admission in admissions:
         _check_protocol(admission)
         if isinstance(admission, Matching):
             _check_matching(admission)
         if admission.name in names:
-            raise ValueError(f"two admissions are named {quote(admission.name)}")
+            raise ValueError(f"two rules are named {quote(admission.name)}")
         names.add(admission.name)
     for name, rollout in rollouts.items():
         if name not in names:
-            raise ValueError(f"there is a rollout for unknown admission {quote(name)}{hint(name, names)}")
+            raise ValueError(f"there is a rollout for unknown rule {quote(name)}{hint(name, names)}")
         if not isinstance(rollout, Rollout):
             raise TypeError(f"the rollout for {quote(name)} must be a Rollout")
     stages = [_stage(each, rollouts.get(each.name, ENFORCED)) for each in admissions]
@@ -60,13 +60,13 @@ def _check_protocol(admission: object) -> None:
     if isinstance(admission, type):
         raise TypeError(f"{admission.__name__} is a class; pass an instance, {admission.__name__}()")
     if isinstance(admission, list | tuple):
-        raise TypeError(f"a {type(admission).__name__} is not an admission; unpack it, as in *rules.integrity(kinds)")
+        raise TypeError(f"a {type(admission).__name__} is not a rule; unpack it, as in *rules.integrity(kinds)")
     if missing := [member for member in ("name", "phase", "handles", "admit") if not hasattr(admission, member)]:
         offender = getattr(admission, "name", None) or getattr(admission, "__name__", type(admission).__name__)
-        raise TypeError(f"{offender} is not an admission: it has no {', '.join(missing)}")
+        raise TypeError(f"{offender} is not a rule: it has no {', '.join(missing)}")
     name = getattr(admission, "name")  # noqa: B009
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
-        raise ValueError(f"the name of an admission must be like short-queues, not {quote(name)}")
+        raise ValueError(f"the name of a rule must be like short-queues, not {quote(name)}")
     if getattr(admission, "phase") not in tuple(Phase):  # noqa: B009
         raise TypeError(f"the phase of {name} must be Phase.MUTATING or Phase.VALIDATING")
     own = ("check",) if isinstance(admission, Gate) else () if _is_remote(admission) else ("mutate", "validate")

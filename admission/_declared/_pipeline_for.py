@@ -116,7 +116,7 @@ def _checks_constraints(kinds: Collection[type[Resource]], checkers: Sequence[Va
 
 
 def integrity(kinds: Iterable[type[Resource]], *, prefix: str = "") -> tuple[Admission, ...]:
-    """Return the admissions that enforce the references of `kinds`. `pipeline_for` adds them for you.
+    """Return the rules that enforce the references of `kinds`. `pipeline_for` adds them for you.
 
     For a kind Queue, `queue-references` refuses a missing target or a cycle, and `queue-references-protection` refuses
     to delete what a Queue references. `prefix` goes before these names. If two kinds have the same name, each is

@@ -15,7 +15,7 @@ from fault import Gone
 
 LOG_SIZE = 20_000
 READ_BYTES = 256 << 10
-"""A read of a built-in log gives one event, and at most this much more."""
+"""A read of a bundled log gives one event, and at most this much more."""
 EventType: TypeAlias = Literal["ADDED", "MODIFIED", "DELETED"]
 Place: TypeAlias = tuple[str, str | None]
 """A kind, as `<group>/<Kind>`, and a namespace."""

@@ -1,4 +1,4 @@
-"""What lets several writes share a transaction of a built-in SQL store."""
+"""What lets several writes share a transaction of a bundled SQL store."""
 
 import contextlib
 from collections.abc import Iterator

@@ -60,7 +60,7 @@ class Columns(Sealed):
 
 
 class _Info(KindInfo):
-    has_size_limit = has_status = may_differ = has_constraints = False
+    has_size_limit = has_status = may_differ = False
     mistakes = generated_paths = ()
 
     def __init__(self, kind: "type[Row[Any]]") -> None:

@@ -9,12 +9,12 @@ from admission._tables._schema import Database, Table, cannot_check
 from admission.stores import Lock, separate_locks, take_locks, value_locks
 from fault import Unavailable
 
-_TIMEOUT = 10.0  # seconds, as for the built-in stores
+_TIMEOUT = 10.0  # seconds, as for the bundled stores
 _MOST_HELD = 256
 
 
 class Locks:
-    """On PostgreSQL they are those of the built-in store. SQLite has one writer at a time."""
+    """On PostgreSQL they are those of the bundled store. SQLite has one writer at a time."""
 
     def __init__(self, database: Database, journal: Journal) -> None:
         self._database, self._journal = database, journal

@@ -42,9 +42,9 @@ class WatchOptions(TypedDict, total=False):
 class ControlPlane:
     """Reads and writes a store through a pipeline.
 
-    The check and the write share one transaction, so rules across resources hold under concurrent writes. Every write
-    takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises a fault that has the
-    class of its first denial and carries all the others.
+    The check and the write share one transaction, so rules across objects hold under concurrent writes. Every write
+    takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises an error with the
+    class of its first error, which carries all the others.
 
     It adds the rules that the pipeline lacks to enforce what the kinds declare, and raises what `pipeline_for` raises
     for a mistake in wiring.
@@ -200,7 +200,7 @@ class ControlPlane:
         force: bool = False,
         on_progress: Callable[[], object] | None = None,
     ) -> Sequence[Review[Any]]:
-        """Like `apply`, for a trusted source such as files. It returns every review instead of raising a denial.
+        """Like `apply`, for a trusted source such as files. It returns every review instead of raising an error.
 
         A new object keeps its uid, and every object keeps its status. For each kind and namespace in `prune`, stored
         objects that are not in `objects` are deleted if `may_prune` agrees. A dry run takes no lock, so the store may

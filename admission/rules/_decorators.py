@@ -57,7 +57,7 @@ def gate(
     name: str | None = None,
     across_namespaces: bool = False,
 ) -> Callable[[Callable[[Request[A | B]], Iterable[Fault] | None]], Gate]:
-    """Make a gate from a function that yields a fault if the caller may not make the write. See `Gate`."""
+    """Make a gate from a function that yields an error if the caller may not make the write. See `Gate`."""
     kinds = _kinds("gate", kind, second, *others)
     return functools.partial(_Gate, name=name, kinds=kinds, operations=operations, across_namespaces=across_namespaces)
 
@@ -72,7 +72,7 @@ def validator(
     across_namespaces: bool = False,
     remote: bool = False,
 ) -> Callable[[Callable[[Request[A | B]], Verdict]], Validating]:
-    """Make a validator from a function that yields faults. A function `short_queues` gets the name `short-queues`."""
+    """Make a validator from a function that yields errors. A function `public_ttl` gets the name `public-ttl`."""
     kinds = _kinds("validator", kind, second, *others)
     return functools.partial(
         _Validator, name=name, kinds=kinds, operations=operations, across_namespaces=across_namespaces, remote=remote

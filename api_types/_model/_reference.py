@@ -42,7 +42,7 @@ def _freeze(when: Mapping[str, Any]) -> Mapping[str, Any]:
 
 @attrs.frozen
 class Reference:
-    """A field that references another resource. Existence, cycle and deletion checks and indexes all follow from it.
+    """A field that references another object. Existence, cycle and deletion checks and indexes all follow from it.
 
     `to` is a kind, or the name of one in the same group. A namespaced target is in the referrer's namespace.
     """

@@ -15,12 +15,12 @@ def rule(**members):
 @pytest.mark.parametrize(
     ("mistake", "offender"),
     [
-        (lambda: Pipeline([short_queues, short_queues]), "two admissions .*short-queues"),
+        (lambda: Pipeline([short_queues, short_queues]), "two rules .*short-queues"),
         (lambda: Pipeline([short_queues], rollouts={"short-queue": Rollout()}), 'did you mean "short-queues"'),
         (lambda: Pipeline([short_queues], rollouts={"short-queues": Mode.WARN}), "short-queues.* a Rollout"),
         (lambda: Pipeline([rule(name="a")]), "Rule is a class"),
         (lambda: Pipeline([rule()()]), "Rule .* no name"),
-        (lambda: Pipeline([print]), "print is not an admission"),
+        (lambda: Pipeline([print]), "print is not a rule"),
         (lambda: Pipeline([rule(name="my rule")()]), "my rule"),
         (lambda: Pipeline([rule(name="a", phase="late")()]), "phase of a"),
         (lambda: Pipeline([rule(name="a", kinds=Queue)()]), "kinds of a"),
