@@ -54,8 +54,7 @@ class Reading:
         """The kinds whose collection is in the files, even if it is empty."""
         self.named: dict[str, tuple[type[Resource], str]] = {}
         """What each id that sugar made was made from."""
-        self._kinds, self._variables, self._advance = kinds, variables, advance
-        self._skips_unknown, self._selection = selection.skip_unknown, selection
+        self._selection, self._kinds, self._variables, self._advance = selection, kinds, variables, advance
         count = sum(map(self._read_file, self.files))
         if not (self.found or self.findings or self.collections or selection.is_part) and (self.skipped or not count):
             self.is_whole = False
@@ -82,7 +81,7 @@ class Reading:
         if lost.code == BLANK:
             message = f"is empty{_IF_MEANT}"
             self.warnings.append(Finding(severity="warning", code=BLANK, message=message, file=lost.position.file))
-        elif (foreign := is_foreign_text(lost, self._kinds)) and self._skips_unknown:
+        elif (foreign := is_foreign_text(lost, self._kinds)) and self._selection.skip_unknown:
             self.skipped += 1
         else:
             message = lost.message + (ADVICE if foreign else "")
@@ -90,15 +89,19 @@ class Reading:
             self._lose(lost.text)
 
     def _is_collections(self, value: Any) -> bool:
-        return collections.is_collections(value) and not (self._skips_unknown and is_foreign(value, self._kinds))
+        return collections.is_collections(value) and not (
+            self._selection.skip_unknown and is_foreign(value, self._kinds)
+        )
 
     def _read_document(self, top: Entry, document: Document) -> None:
         flaws, skipped = _by_item(document.flaws), self.skipped
         if self._is_collections(document.value):
+            interpolate = self._variables.interpolates in (None, True)
             for key, kind, entries in collections.collections(top, document.value, self._kinds):
                 self.collections.add(kind)
                 for index, flat in enumerate(entries):
-                    self._read_entry(_within(top, (key, index)), flat, flaws.pop((key, index), []), kind)
+                    entry = _within(top, path := (key, index))
+                    self._read_entry(entry, flat, flaws.pop(path, []), interpolate=interpolate, collected=kind)
         elif (items := manifests.list_items(document.value, self._kinds)) is not None:
             self._read_list(top, document, items, flaws)
         else:
@@ -129,33 +132,36 @@ class Reading:
         self.is_whole = False
 
     def _read_manifest(self, entry: Entry, value: Any, flaws: list[Flaw], ambiguities: list[Flaw]) -> None:
-        foreign = not manifests.known_kind(value, self._kinds) and is_foreign(value, self._kinds, flaws)
-        if foreign and self._skips_unknown:
+        kind = manifests.known_kind(value, self._kinds)
+        foreign = kind is None and is_foreign(value, self._kinds, flaws)
+        if foreign and self._selection.skip_unknown:
             self.skipped += 1
             self.skipped_kinds.update(filter(None, [kind_name(value)]))
             return
-        self._read_entry(entry, value, flaws, foreign=foreign)
-        self.warnings += check_doubts(entry, value, ambiguities, self._may_mean_variables(entry, value))
-
-    def _may_mean_variables(self, entry: Entry, manifest: Any) -> bool:
-        is_undecided = self._variables.interpolates is None and entry.locator.may_hold_a_dollar
-        return is_undecided and not manifests.follows_kubernetes(manifest, self._kinds)
+        is_literal = foreign or (kind is not None and kind_info(kind).follows_kubernetes)  # its ${...} is only text
+        asked = False if is_literal else self._variables.interpolates
+        self._read_entry(entry, value, flaws, interpolate=bool(asked), foreign=foreign)
+        self.warnings += check_doubts(entry, value, ambiguities, asked is None and entry.locator.may_hold_a_dollar)
 
     def _read_entry(
         self,
         entry: Entry,
         written: Any,
         flaws: list[Flaw],
+        *,
+        interpolate: bool,
         collected: type[Resource] | None = None,
         foreign: bool = False,
     ) -> None:
         value = written
         try:
-            if foreign or manifests.follows_kubernetes(value, self._kinds):  # so its ${...} is only text
-                self._identify(entry, value, None)
-                _report_flaws(entry, flaws)
-            else:
-                value = self._interpolated(entry, value, collected, flaws)
+            self._identify(entry, value, collected)
+            problems: Sequence[Problem] = ()
+            if interpolate and entry.locator.may_hold_a_dollar:
+                value, problems = self._interpolated(entry, value, collected)
+            _report_flaws(entry, flaws)  # only now, since the entry's name may have come from a variable
+            for problem in problems:
+                entry.refuse(problem.path, problem.code, problem.message)
             if collected:
                 self._read_flat(entry, collected, value, written)
             else:
@@ -171,25 +177,18 @@ class Reading:
         self.found += 1
         self._advance()
 
-    def _interpolated(self, entry: Entry, value: Any, collected: type[Resource] | None, flaws: list[Flaw]) -> Any:
-        """A name may come from a variable, so nothing is reported until after this has named the entry."""
-        problems: list[Problem] = []
+    def _interpolated(self, entry: Entry, value: Any, collected: type[Resource] | None) -> tuple[Any, list[Problem]]:
+        """It identifies the entry anew, and notes how the file spells each part of that identity."""
+        kind, namespace, name, identities = entry.kind, entry.namespace, entry.name, self._variables.identities
+        value, problems = self._variables.interpolate(value)
         self._identify(entry, value, collected)
-        asked = self._variables.interpolates
-        if (asked or (asked is None and collected)) and entry.locator.may_hold_a_dollar:
-            kind, namespace, name, identities = entry.kind, entry.namespace, entry.name, self._variables.identities
-            value, problems = self._variables.interpolate(value)
-            self._identify(entry, value, collected)
-            if kind and entry.kind and entry.kind != kind:
-                identities.kinds[entry.kind] = kind
-            if namespace and entry.namespace and entry.namespace != namespace:
-                identities.namespaces[entry.namespace] = namespace
-            if name and entry.name and entry.name != name:
-                identities.names[entry.kind, entry.name] = name
-        _report_flaws(entry, flaws)
-        for problem in problems:
-            entry.refuse(problem.path, problem.code, problem.message)
-        return value
+        if kind and entry.kind and entry.kind != kind:
+            identities.kinds[entry.kind] = kind
+        if namespace and entry.namespace and entry.namespace != namespace:
+            identities.namespaces[entry.namespace] = namespace
+        if name and entry.name and entry.name != name:
+            identities.names[entry.kind, entry.name] = name
+        return value, problems
 
     def _identify(self, entry: Entry, value: Any, collected: type[Resource] | None) -> None:
         if collected:

@@ -5,6 +5,7 @@ import pytest
 
 from admission import ControlPlane, Pipeline, rules
 from admission.files import load
+from admission.kubernetes import own_kinds
 from admission.stores import open_store
 from api_types import Collection, Reference, Resource, Sugar
 from fault import Fault
@@ -57,6 +58,13 @@ def test_a_finding_on_a_users_sugar_is_in_the_files_terms():
     found = only(teams("title: a", "title: b, parent: c"))
     assert (found.field, found.line, found.column) == ("parent", 4, 24)
     assert found.message == 'there is no Team "c"; defined: "a", "b" (in crews[1])'
+
+
+def test_an_entry_that_looks_like_a_kubernetes_manifest_is_still_an_entry():
+    file = save("a.yaml", collections(crews=["title: a, apiVersion: v1, kind: ConfigMap"]))
+    report = load(file, [Team, *own_kinds()], Pipeline(rules.integrity([Team])))
+    found = [(each.name, each.code, each.field) for each in report.findings]
+    assert found == [("a", "unknown-field", "apiVersion"), ("a", "unknown-field", "kind")]
 
 
 def test_ids_follow_from_names_alike_in_both_layouts():
