@@ -7,24 +7,3 @@ from admission._yaml._positions import Locator, Position, position_in
 from admission._yaml._text import STDIN, Unreadable, read_text
 from admission._yaml._walk import Paths, as_list, files_in
 from admission._yaml._writing import as_yaml
-
-__all__ = [
-    "BLANK",
-    "LEADING_ZERO",
-    "STDIN",
-    "Document",
-    "Flaw",
-    "Locator",
-    "Lost",
-    "Paths",
-    "Position",
-    "Unreadable",
-    "as_list",
-    "as_yaml",
-    "documents",
-    "documents_in",
-    "files_in",
-    "kubectl_scalar",
-    "position_in",
-    "read_text",
-]

@@ -7,7 +7,6 @@ be read otherwise by kubectl or come near a limit. libyaml stays the judge of wh
 import re
 from typing import Any
 
-from admission._yaml._core_schema import WORDS
 from admission._yaml._kubectl import KUBECTL_WORDS
 
 _LONGEST, _DEEPEST = 100_000, 40
@@ -24,7 +23,6 @@ _LINE = re.compile(
     )$""",
     re.VERBOSE | re.MULTILINE | re.ASCII,
 )
-_SPECIAL = KUBECTL_WORDS | WORDS.keys()
 _AGREED = {"true": True, "false": False, "null": None}
 
 
@@ -39,7 +37,7 @@ def plain_mapping(text: str) -> dict[str, Any] | None:
     column, open_key = 0, None
     for spaces, dash, key, word, number, quoted, empty in lines:
         if word:
-            if word in _SPECIAL and word not in _AGREED:
+            if word in KUBECTL_WORDS and word not in _AGREED:
                 return None
             value: Any = _AGREED.get(word, word)
         elif number or quoted or empty:
@@ -66,7 +64,7 @@ def plain_mapping(text: str) -> dict[str, Any] | None:
             holder.append(value)
             open_key = None
             continue
-        if not key or key in holder or key in _SPECIAL:
+        if not key or key in holder or key in KUBECTL_WORDS:
             return None
         holder[key], open_key = value, None if has_value else key
     return root or None

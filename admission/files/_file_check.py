@@ -11,7 +11,7 @@ from admission.control_plane import ControlPlane
 from admission.files._entry import Entry
 from admission.files._placing import Placer
 from admission.files._reading import Reading
-from admission.files._report import Finding, Report, rules_left_out
+from admission.files._report import Finding, Report, has_errors, rules_left_out
 from admission.files._selection import Selection
 from admission.files._variables import Variables
 from api_types import Resource
@@ -39,7 +39,6 @@ class FileCheck:
         self.previous: Reading | None = None
         self.identity: Identity | None = None
         self.phases: Sequence[Phase] = tuple(Phase)
-        self.is_excused: Callable[[Finding, Entry | None], bool] = lambda finding, entry: False
         self.findings = [*self.reading.findings, *self.reading.warnings]
         self._literal: set[Finding] = set()
 
@@ -56,34 +55,31 @@ class FileCheck:
         may_prune: Callable[[Resource], bool] = lambda obj: True,
         dry_run: bool = True,
         force: bool = False,
-    ) -> list[Review[Any]]:
+    ) -> Sequence[Review[Any]]:
         """Write `entries` through the plane, and note what it finds."""
         reading, on_progress = self.reading, functools.partial(self._on_progress, "judged")
-        dry_run = dry_run or any(finding.severity == "error" for finding in self.findings)
-        objects, identity = objects_of(entries), self.identity
+        dry_run = dry_run or has_errors(self.findings)
         try:
-            reviews = [
-                *plane.sync(
-                    objects,
-                    delete,
-                    prune=prune,
-                    may_prune=may_prune,
-                    identity=identity,
-                    dry_run=dry_run,
-                    force=force,
-                    on_progress=on_progress,
-                )
-            ]
+            reviews = plane.sync(
+                objects_of(entries),
+                delete,
+                prune=prune,
+                may_prune=may_prune,
+                identity=self.identity,
+                dry_run=dry_run,
+                force=force,
+                on_progress=on_progress,
+            )
         except Fault as fault:
             if (redacted := self.variables.redact_fault(fault)) is fault:
                 raise
             raise redacted from None
         if not reading.is_whole:
-            del reviews[len(entries) :]  # what seems deleted may only be unreadable
+            reviews = reviews[: len(entries)]  # what seems deleted may only be unreadable
         placer = Placer(reading, self.previous.by_key if self.previous else {})
         for review, entry in itertools.zip_longest(reviews, entries):
             if review.denials or review.warnings:
-                self.findings += (found := [f for f in placer.findings(review, entry) if not self.is_excused(f, entry)])
+                self.findings += (found := [*placer.findings(review, entry)])
                 if entry and not entry.spelling and not entry.locator.may_hold_a_dollar:
                     self._literal.update(filter(_quotes_only_its_object, found))
         return reviews
@@ -93,14 +89,13 @@ class FileCheck:
         order = {file: index for index, file in reversed(list(enumerate(files)))}
         findings = self.variables.redact(self.findings, self._literal)
         findings.sort(key=lambda each: (order.get(each.file or "", len(order)), each.line or 0, each.column or 0))
-        accepted = all(finding.severity != "error" for finding in findings)
         return Report(
             checked=self.reading.found,
             skipped=self.reading.skipped if self.selection.skip_unknown else None,
             skipped_kinds=sorted(self.reading.skipped_kinds),
             skipped_rules=rules_left_out(reviews, self.phases),
             findings=findings,
-            resources=resources if accepted else (),
+            resources=() if has_errors(findings) else resources,
             reviews=reviews,
             identities=self.variables.identities,
         )

@@ -17,7 +17,7 @@ from admission.files._report import Finding, Report
 from admission.files._selection import NOTHING_CHECKED, Selection
 from admission.stores import open_store
 from api_types import Resource
-from api_types._internal import key_of, kind_info, same
+from api_types._internal import key_of, same
 
 
 def load(
@@ -53,18 +53,10 @@ def load(
 def check_alone(run: FileCheck, previous: Selection | None, pipeline: Pipeline, identity: Identity | None) -> Report:
     """With no store but what `previous` holds."""
     run.identity, run.phases = identity, (*([Phase.GATE] if identity else ()), Phase.MUTATING, Phase.VALIDATING)
-    run.is_excused = _is_owner_in_a_cluster
     if previous is not None:
         return _changes(run, run.read(previous), pipeline)
     reviews = run.check(PlaneForFiles(open_store("memory:", run.kinds), pipeline, run.phases), run.reading.entries)
     return run.report(reviews, [review.object for review in reviews])
-
-
-def _is_owner_in_a_cluster(finding: Finding, entry: Entry | None) -> bool:
-    """Kubernetes does not ask that an owner exists, and files cannot know the uid of one."""
-    if finding.code != "reference-not-found" or finding.admission or entry is None or entry.obj is None:
-        return False
-    return kind_info(type(entry.obj)).follows_kubernetes
 
 
 def _changes(run: FileCheck, previous: Reading, pipeline: Pipeline) -> Report:

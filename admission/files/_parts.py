@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
-from admission.files._report import Finding, Identities, Report
+from admission.files._report import Finding, Identities, Report, has_errors
 from admission.files._selection import Selection, nothing_checked
 
 
@@ -14,10 +14,8 @@ def combined(
     """`findings` are those that belong to none of the parts."""
     found = [*findings, *(finding for part in parts for finding in part.findings)]
     checked, skipped = sum(part.checked for part in parts), sum(part.skipped or 0 for part in parts)
-    is_ok = all(finding.severity != "error" for finding in found)
-    if is_ok and not checked and (skipped or skipped_files or len(parts) > 1):
+    if not (checked or has_errors(found)) and (skipped or skipped_files or len(parts) > 1):
         found.append(nothing_checked(selection, has_skipped=bool(skipped or skipped_files)))
-        is_ok = False
     identities = Identities()
     for part in parts:
         for field in attrs.fields_dict(Identities):
@@ -29,7 +27,7 @@ def combined(
         skipped_kinds=sorted({kind for part in parts for kind in part.skipped_kinds}),
         skipped_rules={name: phase for part in parts for name, phase in part.skipped_rules.items()},
         skipped_files=skipped_files,
-        resources=[obj for part in parts for obj in part.resources] if is_ok else (),
+        resources=() if has_errors(found) else [obj for part in parts for obj in part.resources],
         reviews=[review for part in parts for review in part.reviews],
         identities=identities,
     )

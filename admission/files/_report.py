@@ -58,13 +58,17 @@ class Finding:
         return printable(f"{text} [{self.admission}]" if self.admission else text)
 
 
+def has_errors(findings: Iterable[Finding]) -> bool:
+    return any(each.severity == "error" for each in findings)
+
+
 def as_finding(fault: Fault, severity: Severity, **place: Any) -> Finding:
     message = fault.message + _crash_site(fault)
     return Finding(severity=severity, admission=fault.admission, code=fault.code, message=message, **place)
 
 
 def _crash_site(fault: Fault) -> str:
-    """Where an admission crashed, if it did. The error's own text may hold a secret."""
+    """Where a rule crashed, if it did. The error's own text may hold a secret."""
     if not is_failure(fault) or not (error := fault.__cause__) or not error.__traceback__:
         return ""
     frame = traceback.extract_tb(error.__traceback__)[-1]
@@ -122,7 +126,7 @@ class Report:
 
     @property
     def ok(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
+        return not has_errors(self.findings)
 
     @property
     def notes(self) -> Sequence[str]:
