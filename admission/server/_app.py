@@ -19,7 +19,7 @@ from admission.server._access import Access, Authenticator, Authorizer, Guard
 from admission.server._discovery import core_resources, discovery
 from admission.server._metrics import Metrics
 from admission.server._namespaces import Namespaces
-from admission.server._resources import Resources, plane_of
+from admission.server._resources import Resources
 from admission.server._responses import MethodNotAllowed, fault_response, json_response, log_failure
 from admission.server._streams import Streams
 from api_types import Resource
@@ -46,8 +46,9 @@ def create_app(
     """
     source = blocking_plane_of(source) if isinstance(source, AsyncControlPlane) else source
     kinds, guard, streams = list(Kinds(kinds)), Guard(authenticator, authorizer), Streams(max_watches, stopping)
-    about, resources = _About(source, kinds, guard), Endpoint(Resources(source, kinds, guard, streams).respond, guard)
-    namespaces = Namespaces(plane := plane_of(source), kinds, guard, streams)
+    resources = Resources(source, kinds, guard, streams)
+    plane, endpoint = resources.plane, Endpoint(resources.respond, guard)
+    about, namespaces = _About(source, plane, kinds, guard), Namespaces(plane, kinds, guard, streams)
     readable: dict[str, _Handler] = {
         **{path: functools.partial(_document, make) for path, make in discovery(kinds, plane.can_watch).items()},
         "/status": about.status,
@@ -57,7 +58,7 @@ def create_app(
         **{f"/api/v1/{plural}/{{name}}": namespaces.get for plural in ("namespaces", "ns")},
     }
     routes = [
-        Route("/apis/{group}/{version}/{plural}{rest:path}", resources),
+        Route("/apis/{group}/{version}/{plural}{rest:path}", endpoint),
         *(Route(path, PlainTextResponse("ok")) for path in ("/healthz", "/livez")),
         Route("/readyz", Endpoint(about.readiness, None)),
         *(
@@ -66,7 +67,7 @@ def create_app(
             for slash in ("", "/")
         ),
     ]
-    return Router(routes, redirect_slashes=False, default=resources)
+    return Router(routes, redirect_slashes=False, default=endpoint)
 
 
 def metrics_app(metrics: Metrics, authenticator: Authenticator, authorizer: Authorizer) -> ASGIApp:
@@ -125,12 +126,14 @@ def _not_ready(cause: Fault) -> Response:
 class _About:
     """What the server tells of itself."""
 
-    def __init__(self, source: ControlPlane | FileSource, kinds: list[type[Resource]], guard: Guard) -> None:
-        self._source, self._kinds, self._guard = source, kinds, guard
+    def __init__(
+        self, source: ControlPlane | FileSource, plane: ControlPlane, kinds: list[type[Resource]], guard: Guard
+    ) -> None:
+        self._source, self._plane, self._kinds, self._guard = source, plane, kinds, guard
 
     async def core_group(self, request: Request, identity: Identity) -> Response:
         is_kubectl = request.headers.get("user-agent", "").startswith("kubectl")
-        return json_response(core_resources(self._kinds, plane_of(self._source).can_watch, is_kubectl))
+        return json_response(core_resources(self._kinds, self._plane.can_watch, is_kubectl))
 
     async def readiness(self, request: Request, identity: Identity) -> Response:
         with move_on_after(_READY_SECONDS):
@@ -145,10 +148,10 @@ class _About:
 
     def _readiness(self) -> Response:
         try:
-            (plane := plane_of(self._source)).check_current()
+            self._plane.check_current()
             for kind in self._kinds[:1]:
                 with contextlib.suppress(NotFound):  # no object is read, so that a damaged one takes no replica out
-                    plane.get(kind, "readyz", "readyz")
+                    self._plane.get(kind, "readyz", "readyz")
         except Fault as fault:
             return _not_ready(fault)
         return PlainTextResponse("ok")

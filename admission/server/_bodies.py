@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from typing import Any, NamedTuple, NoReturn
 
 from starlette.requests import ClientDisconnect, Request
@@ -79,8 +80,7 @@ def _parse_json(body: bytes) -> Any:
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping := dict(pairs)) < len(pairs):
-        seen: set[str] = set()
-        repeated = next(key for key, _ in pairs if key in seen or seen.add(key))  # type: ignore[func-returns-value]
+        [(repeated, _)] = Counter(key for key, _ in pairs).most_common(1)
         raise BadRequest(f"the body repeats the key {quote(repeated)}", code="repeated-key")
     return mapping
 

@@ -18,7 +18,7 @@ _OF_DELETE_ALL = (*_OF_ANY_DELETE, "labelSelector", "fieldSelector", "timeout", 
 _USUAL_WATCH = (1800, 3600)  # seconds; spread out, so that watchers do not all come back at once
 
 
-class Selection(TypedDict, total=False):
+class Selection(TypedDict):
     labels: str
     fields: str
 
@@ -40,7 +40,7 @@ class WatchOptions(NamedTuple):
 def selection(query: QueryParams) -> Selection:
     labels, fields = (",".join(filter(None, query.getlist(name))) for name in ("labelSelector", "fieldSelector"))
     Selector(labels, fields)  # to refuse a bad one before a watch has begun
-    return {"labels": labels, "fields": fields} if fields else {"labels": labels}  # a host's own `list` may lack it
+    return {"labels": labels, "fields": fields}
 
 
 def paging(query: QueryParams) -> Paging:

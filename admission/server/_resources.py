@@ -31,9 +31,9 @@ class Resources:
         self, source: ControlPlane | FileSource, kinds: Iterable[type[Resource]], guard: Guard, streams: Streams
     ) -> None:
         self._source, self._router, self._guard, self._streams = source, ResourceRoutes(kinds), guard, streams
-        self._plane = plane_of(source)
-        self._async_plane = async_plane_of(self._plane)
-        self._watching = Watching(self._plane)
+        self.plane = source if isinstance(source, ControlPlane) else ControlPlane(source, _READ_ONLY)
+        self._async_plane = async_plane_of(self.plane)
+        self._watching = Watching(self.plane)
 
     async def respond(self, request: Request, identity: Identity) -> ASGIApp:
         access, api_version = self._router.find(request)
@@ -51,7 +51,7 @@ class Resources:
 
     def _read(self, access: Access, view: View, query: QueryParams) -> Response:
         # From one snapshot, even if the files are reloaded meanwhile.
-        plane = ControlPlane(self._source.snapshot, _READ_ONLY) if isinstance(self._source, FileSource) else self._plane
+        plane = ControlPlane(self._source.snapshot, _READ_ONLY) if isinstance(self._source, FileSource) else self.plane
         if access.name:
             return json_response(view.one(plane.get(view.kind, access.namespace, access.name)))
         page = plane.list(view.kind, access.namespace, **asked.selection(query), **asked.paging(query))
@@ -60,7 +60,7 @@ class Resources:
         return json_response(view.many(page, {key: value for key, value in metadata.items() if value}))
 
     def _watch(self, request: Request, identity: Identity, access: Access, view: View) -> ASGIApp:
-        if not self._plane.can_watch:
+        if not self.plane.can_watch:
             raise MethodNotAllowed("watch", advice="list again instead")
         if access.name:
             raise MethodNotAllowed("watch", advice="watch the collection, with fieldSelector=metadata.name=NAME")
@@ -91,7 +91,3 @@ class Resources:
         for name in names:
             await self._guard.require(identity, attrs.evolve(access, name=name))
         return names
-
-
-def plane_of(source: ControlPlane | FileSource) -> ControlPlane:
-    return source if isinstance(source, ControlPlane) else ControlPlane(source, _READ_ONLY)

@@ -62,7 +62,7 @@ class _Stream:
     async def run(self, receive: Receive, stopping: asyncio.Event, is_allowed: Callable[[], Awaitable[bool]]) -> None:
         """If the client has stopped reading, it leaves the response unfinished, and the connection is then closed."""
         await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-        ends = (self._send_all(), _disconnection(receive), stopping.wait(), self._objection(is_allowed))
+        ends = (self._send_all(), _disconnection(receive), stopping.wait(), self._supervise(is_allowed))
         tasks = [asyncio.create_task(each) for each in ends]
         try:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -104,7 +104,7 @@ class _Stream:
                 )
             self._unsent = None
 
-    async def _objection(self, is_allowed: Callable[[], Awaitable[bool]]) -> None:
+    async def _supervise(self, is_allowed: Callable[[], Awaitable[bool]]) -> None:
         """Ends once the caller has lost a permission, or one line has stayed unsent from one check to the next."""
         while True:
             before = self._unsent
