@@ -27,7 +27,7 @@ class Migrated(NamedTuple):
 
 
 class BuiltinReads:
-    """Every read of a built-in store or of one of its transactions. It raises for a row that does not decode."""
+    """Every read of a bundled store or of one of its transactions. It raises for a row that does not decode."""
 
     with_stubs: Any
     """The same reads, which give a stub for such a row."""

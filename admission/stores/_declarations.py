@@ -57,7 +57,7 @@ class Declarations:
         ]
         """The references that no rule checks here: their kind or their field is unknown."""
 
-    def objection(self, kind: type[Resource]) -> str | None:
+    def why_refused(self, kind: type[Resource]) -> str | None:
         """Why only `migrate` may record this class. It may be an older one, which must not replace the current."""
         recorded, wanted = self.recorded.get(name := kind_info(kind).name), self.wanted[name]
         if recorded is None:

@@ -45,7 +45,7 @@ class FieldRecord:
             (kind_info(kind).name, kind.api_version, json.dumps(paths)),
         )
 
-    def objection(self, kind: type[Resource]) -> str | None:
+    def why_refused(self, kind: type[Resource]) -> str | None:
         """A class that both lacks a field and has a new one would show the new default in place of a stored value."""
         if not (lacking := [*dict.fromkeys(_outermost(kind, parse(path)) for path in self.lacking(kind))]):
             return None

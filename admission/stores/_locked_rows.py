@@ -19,7 +19,7 @@ class LockedRows(RowReader):
     is_remote: bool
 
     def __init__(self, sql: Sql, declared: Declarations) -> None:
-        super().__init__(sql, declared, lambda: declared.text)
+        super().__init__(sql, declared)
         self._rows: dict[RowKey, Row | None] = {}
         """Those that were read, as they stand in the database. A write of one need not read it again."""
         self._decoded: dict[tuple[Any, ...], Any] = {}

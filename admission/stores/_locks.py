@@ -1,4 +1,4 @@
-"""The locks of a write on PostgreSQL, for the built-in store and for hosts with tables of their own."""
+"""The locks of a write on PostgreSQL, for the bundled store and for hosts with tables of their own."""
 
 import hashlib
 from collections.abc import Awaitable, Callable, Collection, Sequence

@@ -66,7 +66,7 @@ class PostgresStore(SqlStore):
         lock_timeout: float,
         read_only: bool,
         log_size: int,
-        migrating: bool = False,
+        migrating: bool,
     ) -> None:
         super().__init__(kinds, lock_timeout, read_only, log_size)
         self._settings = connection_settings(url)
@@ -177,8 +177,8 @@ class _Pool:
         )
 
     def _configure(self, session: Session) -> None:
-        """A pooler makes up the process ID. It may give each transaction another session, so none can keep a thing."""
-        if session.execute("SELECT pg_backend_pid()").fetchone() == (session.info.backend_pid,):
+        """A pooler may give each transaction another session, so none can keep a thing."""
+        if not session.is_behind_pooler():
             Connection(session).query(_SETTINGS.format("false"), (str(milliseconds(self._lock_timeout)),))
             session.execute(_KEEPALIVES)
             session.prepared = {}

@@ -32,7 +32,7 @@ class ListeningLog(SqlLog):
     def _listen(self, wake: Wake, done: threading.Event) -> None:
         while not done.is_set():
             with contextlib.suppress(psycopg.Error), Session.connect(**self._settings, autocommit=True) as connection:
-                if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+                if connection.is_behind_pooler():
                     return
                 connection.execute("LISTEN admission_log")
                 while not done.is_set():

@@ -34,6 +34,10 @@ class Session(psycopg.Connection[Any]):
         super().__init__(*arguments, **options)
         after_fork(self, Session._drop_copy)
 
+    def is_behind_pooler(self) -> bool:
+        """A pooler makes up the process ID."""
+        return self.execute("SELECT pg_backend_pid()").fetchone() != (self.info.backend_pid,)
+
     def _drop_copy(self) -> None:
         """Closing it says goodbye on the parent's socket, so that goes first. Left open, it would keep the locks."""
         if not self.closed:

@@ -1,7 +1,7 @@
 """What a SQL store has recorded, and what it takes to bring that in line with the classes of this process."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from admission._storage import StoredKinds, first_version
 from admission.stores._declarations import Declarations
@@ -41,8 +41,8 @@ class Records:
 
     def refusal(self) -> NeedsMigration | None:
         """Why only `migrate` may update them."""
-        objections = [*filter(None, self._objections())]
-        return NeedsMigration(". Also, ".join(objections)) if objections else None
+        reasons = [*filter(None, map(self._why_refused, self._own))]
+        return NeedsMigration(". Also, ".join(reasons)) if reasons else None
 
     def update(self, sql: SqlTransaction) -> set[Key]:
         """Call it under the lock. It returns the objects whose generated defaults it has stored.
@@ -53,7 +53,7 @@ class Records:
             sql.query(statement)
         declared = Declarations(self.declared.kinds, self.declared.updated())
         sql.query("UPDATE admission_meta SET declarations = ?", (declared.text,))
-        newest, filled, reader = first_version(), set[Key](), RowReader(sql, declared, lambda: declared.text)
+        newest, filled, reader = first_version(), set[Key](), RowReader(sql, declared)
         for kind in self._own:
             is_format_1, generated = not self._fields.has(kind), self._newly_generated(kind)
             if kind in self._stale or is_format_1:
@@ -80,14 +80,13 @@ class Records:
             self._fields.update(self._sql, kind, forget=True)
         self._sql.query("UPDATE admission_meta SET declarations = ?", (self.declared.updated(map(kind_name, kinds)),))
 
-    def _objections(self) -> Iterator[str | None]:
-        for kind in self._own:
-            yield self._fields.objection(kind) or self.declared.objection(kind) or self._unstored_defaults(kind)
+    def _why_refused(self, kind: type[Resource]) -> str | None:
+        return self._fields.why_refused(kind) or self.declared.why_refused(kind) or self._unstored_defaults(kind)
 
     def _unstored_defaults(self, kind: type[Resource]) -> str | None:
         """Each read would make up another value. The rows of format 1 are all rewritten anyway."""
         if self._fields.has(kind) and (generated := self._newly_generated(kind)):
-            for page in pages(RowReader(self._sql, self.declared, lambda: self.declared.text), kind):
+            for page in pages(RowReader(self._sql, self.declared), kind):
                 for obj, text in page:
                     if isinstance(obj, Resource) and (paths := _unstored(obj, text, generated)):
                         return (

@@ -2,20 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
+from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 from admission._storage import Labels, Lookup, SortKey
-from admission.stores._declarations import is_behind
+from admission.stores._declarations import Declarations, is_behind
 from admission.stores._searches import START, Position, Query, Search, Searches
 from api_types import Resource, total_at
 from api_types._internal import OWNERS, R, describe, key_of, kind_info, label_term, stub_of, terms
 from fault import Conflict, Fault, Internal, Unavailable
 from fault._wording import printable
-
-if TYPE_CHECKING:
-    from admission.stores._declarations import Declarations
 
 RowKey: TypeAlias = tuple[str, bytes, bytes]
 
@@ -94,12 +91,10 @@ def _past(namespace: str | None, after: Position = START) -> tuple[str, tuple[by
 
 
 class RowReader:
-    """A row that does not decode comes as a stub. `record` reads the store's declarations as they are now."""
+    """A row that does not decode comes as a stub."""
 
-    def __init__(
-        self, sql: Sql, declared: "Declarations", record: Callable[[], str], is_format_1: bool = False
-    ) -> None:
-        self._sql, self._declared, self._record = sql, declared, record
+    def __init__(self, sql: Sql, declared: Declarations, is_format_1: bool = False) -> None:
+        self._sql, self._declared = sql, declared
         self._version, amounts = ("NULL", "NULL") if is_format_1 else ("version", "amounts")
         self._row_statement = f"SELECT document, {self._version}, terms, {amounts} FROM admission_objects WHERE {KEY}"
         joined = (f"(SELECT {each} FROM admission_objects WHERE {_SAME_ROW})" for each in ("document", self._version))
@@ -243,6 +238,10 @@ class RowReader:
             except Fault as fault:
                 objects.append(stub_of(kind, document, str(fault)[:300]))
         return objects
+
+    def _record(self) -> str:
+        """The store's declarations as they are now."""
+        return self._declared.text
 
     def _is_indexed(self, kind: type[Resource]) -> bool:
         return (name := kind_name(kind)) not in self._declared.foreign and name not in self._declared.stale

@@ -160,7 +160,7 @@ class SqlStore(BuiltinStore):
         while after is not None:
             with self._locked({None}) as sql:
                 self._require_current(sql)
-                after = scrub_page(sql, RowReader(sql, self._declared, lambda: self._declared.text), kind, after)
+                after = scrub_page(sql, RowReader(sql, self._declared), kind, after)
 
     def _forget_unknown(self, kinds: Collection[type[Resource]]) -> None:
         with self._locked({None}) as sql:
@@ -174,7 +174,7 @@ class _CommittedRows(RowReader):
     """Reads outside a transaction, where nothing else has checked that the indexes are still this process's."""
 
     def __init__(self, sql: Sql, declared: Declarations, version: int, require_current: Callable[[Sql], None]) -> None:
-        super().__init__(sql, declared, lambda: meta_row(sql)[1], is_format_1=version == 1)
+        super().__init__(sql, declared, is_format_1=version == 1)
         self._require_current, self._unindexed = require_current, dict[type[Resource], ObjectIndex]()
 
     def referrers(self, kind: type[R], namespace: str | None, path: str, value: str) -> Iterator[R]:
@@ -193,6 +193,9 @@ class _CommittedRows(RowReader):
             return self._index(kind).total(kind, namespace, path)
         self._require_current(self._sql)
         return super().indexed_total(kind, namespace, path)
+
+    def _record(self) -> str:
+        return meta_row(self._sql)[1]
 
     def _query(self, statement: str, parameters: Sequence[object]) -> Sequence[Any]:
         note_committed_read()

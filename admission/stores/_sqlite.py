@@ -33,7 +33,7 @@ class SqliteStore(SqlStore):
         lock_timeout: float,
         read_only: bool,
         log_size: int,
-        migrating: bool = False,
+        migrating: bool,
     ) -> None:
         super().__init__(kinds, lock_timeout, read_only, log_size)
         if path in ("", ":memory:"):
