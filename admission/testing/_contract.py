@@ -40,7 +40,22 @@ class _Abandoned(Exception):
     pass
 
 
-class StoreContract:
+class Contract:
+    def open(self, kinds: Sequence[type[Resource]]) -> Store:
+        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
+        raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
+
+
+@contextlib.contextmanager
+def closing(store: Store) -> Iterator[Store]:
+    try:
+        yield store
+    finally:
+        if hasattr(store, "close"):
+            store.close()
+
+
+class StoreContract(Contract):
     """The tests that prove a store right. Subclass it under a name that pytest collects, and write `open`:
 
         class TestMyStore(StoreContract):
@@ -54,10 +69,6 @@ class StoreContract:
 
     patience = 0.25
     """Seconds after which a writer counts as waiting for a lock. Raise it if opening a transaction takes as long."""
-
-    def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
-        raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def test_a_list_holds_one_kind_in_one_namespace_or_with_none_in_all(self) -> None:
         with self._holding(*(objects := _variety())) as store:
@@ -175,15 +186,11 @@ class StoreContract:
 
     @contextlib.contextmanager
     def _holding(self, *objects: Resource) -> Iterator[Store]:
-        store = self.open(KINDS)
-        try:
+        with closing(self.open(KINDS)) as store:
             with store.transaction({None}) as transaction:
                 for obj in objects:
                     transaction.put(obj)
             yield store
-        finally:
-            if hasattr(store, "close"):
-                store.close()
 
 
 def _delete_region(plane: ControlPlane) -> object:

@@ -53,6 +53,6 @@ def make(kind: type[R], name: str, namespace: str = "one", **spec: object) -> R:
     return kind.from_dict({"apiVersion": _API_VERSION, "kind": kind.kind, "metadata": metadata, "spec": spec})
 
 
-def without_rules(kinds: Sequence[type[Resource]] = KINDS) -> Pipeline:
+def without_rules() -> Pipeline:
     """A store must hold whatever it is given, even what the kinds' own rules would refuse."""
-    return pipeline_for(kinds, rollouts={each.name: Rollout(Mode.OFF) for each in pipeline_for(kinds).stages})
+    return pipeline_for(KINDS, rollouts={each.name: Rollout(Mode.OFF) for each in pipeline_for(KINDS).stages})

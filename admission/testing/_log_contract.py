@@ -1,26 +1,20 @@
 """What a store that can be watched must do, as tests."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
-from admission._storage import Store
 from admission.control_plane import ControlPlane
-from admission.testing._contract import expect
+from admission.testing._contract import Contract, closing, expect
 from admission.testing._contract_kinds import KINDS, Node, Slot, make, without_rules
-from api_types import Resource
 from fault import Gone
 
 
-class ChangeLogContract:
+class ChangeLogContract(Contract):
     """Tests for `change_log` and `assign_versions`. Subclass it like `StoreContract`, or together with that."""
 
     patience = 0.25
-
-    def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
-        raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def test_each_change_is_logged_once_under_the_version_that_its_write_returned(self) -> None:
         with self._watched() as (_, plane, start):
@@ -84,13 +78,10 @@ class ChangeLogContract:
 
     @contextlib.contextmanager
     def _watched(self) -> Iterator[tuple[Any, ControlPlane, str | None]]:
-        store = self.open(KINDS)
-        try:
+        with closing(self.open(KINDS)) as store:
             plane = ControlPlane(store, without_rules())
             expect(plane.can_watch, True, "whether the store has a change_log")
             yield store, plane, plane.list(Node).version
-        finally:
-            getattr(store, "close", lambda: None)()
 
 
 def _names(plane: ControlPlane, after: str | None) -> list[str]:

@@ -8,7 +8,7 @@ import attrs
 from admission._declared import pipeline_for
 from admission._storage import Reads, Store
 from admission.control_plane import ControlPlane
-from admission.testing._contract import expect
+from admission.testing._contract import Contract, closing, expect
 from api_types import Metadata, Resource, Version
 
 _V1, _V2 = "contract.admission.example/v1", "contract.admission.example/v2"
@@ -69,16 +69,12 @@ class _RenamedShare(Resource):
     spec: _RenamedSpec
 
 
-class StoredFormContract:
+class StoredFormContract(Contract):
     """The tests for a store that outlives its kinds' classes. Subclass it as you do `StoreContract`, or with it.
 
     A store passes if it saves `obj.to_dict(stored=True)` under a key with no version in it, reads that with
     `from_dict(document, stored=True)`, and rebuilds any index of its own when a class has changed.
     """
-
-    def open(self, kinds: Sequence[type[Resource]]) -> Store:
-        """Return an empty, thread-safe store for `kinds`. Each test opens one, and calls its `close` if it has one."""
-        raise NotImplementedError(f"{type(self).__name__} must define open(self, kinds)")
 
     def reopen(self, kinds: Sequence[type[Resource]]) -> Store:
         """Reopen the store that `open` last returned, with its objects, as a process with other classes would."""
@@ -118,9 +114,5 @@ class StoredFormContract:
 
     @contextlib.contextmanager
     def _as(self, kind: type[Resource], is_first: bool = False) -> Iterator[tuple[Store, ControlPlane]]:
-        store = (self.open if is_first else self.reopen)([kind])
-        try:
+        with closing((self.open if is_first else self.reopen)([kind])) as store:
             yield store, ControlPlane(store, pipeline_for([kind]))
-        finally:
-            if hasattr(store, "close"):
-                store.close()
