@@ -23,12 +23,12 @@ class _Commands(UserDict[str, Any]):
         return getattr(importlib.import_module(f"{__name__}._{name}"), function)
 
 
-_NAMES = ("validate", "audit", "migrate", "graph", "schema", "serve", "webhook", "config", "ddl")
+_NAMES = ("validate", "audit", "migrate", "graph", "rules", "schema", "serve", "webhook", "config", "ddl")
 
 
 @click.group(
     cls=GuardedGroup,
-    commands=_Commands({name: name for name in _NAMES}, apply="apply_command", rules="rules_command"),
+    commands=_Commands({name: name for name in _NAMES}, apply="apply_command"),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="admission")

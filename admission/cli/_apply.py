@@ -6,15 +6,7 @@ import click
 from admission._core import Identity, Review
 from admission.cli._errors import CannotRun, os_reason, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import (
-    open_configured_store,
-    plane_on,
-    resource_paths,
-    store_to_look_at,
-    variables,
-    warn_of_unloaded,
-    wire,
-)
+from admission.cli._from_settings import resource_paths, variables, wire
 from admission.cli._options import (
     RULES,
     WRITING,
@@ -38,6 +30,7 @@ from admission.cli._reporting import (
     show_report,
     skipped_note,
 )
+from admission.cli._store import open_configured_store, plane_on, store_to_look_at, warn_of_unloaded
 from admission.files import Report, apply, inert
 from api_types._internal import describe
 

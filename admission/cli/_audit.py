@@ -9,10 +9,11 @@ import click
 from admission._core import Phase, Review
 from admission.cli._errors import running
 from admission.cli._exit_status import status_of, worst
-from admission.cli._from_settings import open_configured_store, require_loaded, wire
+from admission.cli._from_settings import wire
 from admission.cli._options import RULES, STORE, Command, Sources, excluding_kinds, format_option, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted, show_notes, skipped_as_json
+from admission.cli._store import open_configured_store, require_loaded
 from admission.control_plane import ControlPlane
 from admission.files import Finding, Report, findings_of, inert, rules_left_out
 

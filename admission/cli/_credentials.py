@@ -1,10 +1,12 @@
-"""What `admission serve` makes when nothing is configured: a token, a certificate and a kubeconfig."""
+"""Tokens, certificates and kubeconfigs as files. `admission serve` makes its own when none is configured."""
 
 import base64
 import contextlib
 import ipaddress
 import os
+import re
 import secrets
+import ssl
 import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -12,7 +14,10 @@ from pathlib import Path
 
 import yaml
 
+from admission.cli._errors import CannotRun
+
 _VALIDITY, _RENEWAL = timedelta(days=825), timedelta(days=30)
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w\s+/=]+-----END CERTIFICATE-----")
 
 
 def token(file: Path) -> str:
@@ -50,6 +55,16 @@ def certificate(file: Path, host: str) -> bytes:
         write_private(file, make())
         current = x509.load_pem_x509_certificate(file.read_bytes())
     return current.public_bytes(serialization.Encoding.PEM)
+
+
+def read_authorities(file: str) -> bytes:
+    """The certificates of a PEM file, without any private key that it holds too."""
+    certificates = b"".join(each + b"\n" for each in _CERTIFICATE.findall(Path(file).read_bytes()))
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=certificates.decode())
+    except (ssl.SSLError, ValueError):
+        raise CannotRun(f"{file} must hold certificates in PEM") from None
+    return certificates
 
 
 def kubeconfig(name: str, url: str, authority: bytes | None, bearer: str | None) -> bytes:

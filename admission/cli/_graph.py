@@ -7,7 +7,7 @@ from admission._declared import relations
 from admission._storage import ObjectIndex
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import exit_with
-from admission.cli._from_settings import open_configured_store, variables, warn_of_unloaded, wire
+from admission.cli._from_settings import variables, wire
 from admission.cli._options import (
     STORE,
     Command,
@@ -18,7 +18,8 @@ from admission.cli._options import (
     warn,
     with_settings,
 )
-from admission.cli._reporting import show_report
+from admission.cli._reporting import show_notes, show_report
+from admission.cli._store import open_configured_store, warn_of_unloaded
 from admission.config import Config
 from admission.files import FileCheck, Selection, inert, objects_of
 from api_types import Resource
@@ -52,11 +53,11 @@ def graph(
     It reads the files that you give, or else the store. A missing target is drawn dashed.
     """
     config = sources.config()
-    if paths and "ADMISSION_STORE" in sources.flags:
+    names_store = "ADMISSION_STORE" in sources.flags
+    if paths and names_store:
         raise CannotRun("give either paths or --store")
     kinds = wire(config, reads_files=True, exclude=exclude).kinds
-    file_mode = config.settings.resources and "ADMISSION_STORE" not in sources.flags
-    files = paths or ([config.settings.resources or ""] if file_mode else [])
+    files = paths or ([config.settings.resources] if config.settings.resources and not names_store else [])
     run = _read(config, Selection(files, skip_unknown, exclude), kinds) if files else None
     objects = objects_of(run.reading.entries) if run else _from_store(config, kinds)
     index, drawn = ObjectIndex(objects), [obj for obj in objects if namespace in (None, obj.metadata.namespace)]
@@ -78,11 +79,11 @@ def _read(config: Config, selection: Selection, kinds: Sequence[type[Resource]])
     """Read but not checked, since a batch that is refused is the one most worth looking at."""
     with running():
         run = FileCheck(selection, kinds, config.settings.interpolate, variables(config), None)
-    if run.reading.findings:
-        show_report(report := run.report((), ()), "text")
+    report = run.report((), ())
+    if not report.ok:
+        show_report(report, "text")
         exit_with(report)
-    for note in run.report((), ()).notes:
-        click.echo(inert(f"note: {note}"), err=True)
+    show_notes(report, "text", err=True)
     return run
 
 

@@ -6,10 +6,11 @@ import click
 
 from admission.cli._errors import CannotRun, running
 from admission.cli._exit_status import REFUSED
-from admission.cli._from_settings import open_configured_store, require_loaded, store_to_look_at, wire
+from admission.cli._from_settings import wire
 from admission.cli._options import WRITING, Command, Sources, excluding_kinds, with_settings
 from admission.cli._progress import ProgressLine
 from admission.cli._reporting import counted, show_notes
+from admission.cli._store import open_configured_store, require_loaded, store_to_look_at
 from admission.files import Report, inert
 from admission.stores import Migrated
 from api_types._internal import Unreadable, describe

@@ -11,10 +11,10 @@ from admission.cli._options import RULES, Command, Sources, format_option, with_
 from admission.cli._reporting import echo_json
 
 
-@click.command("rules", cls=Command)
+@click.command(cls=Command)
 @format_option("text", "json")
 @with_settings(*RULES)
-def rules_command(sources: Sources, output: str) -> None:
+def rules(sources: Sources, output: str) -> None:
     """Show which rules run for each kind and operation, in order and with their mode."""
     kinds, pipeline = wire(sources.config())
     with running():

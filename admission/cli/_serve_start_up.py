@@ -16,13 +16,14 @@ from prometheus_client import CollectorRegistry
 from admission._core import DecisionLog
 from admission.cli import _credentials as credentials
 from admission.cli._errors import blaming
-from admission.cli._from_settings import Wiring, open_configured_store, plane_on, variables, warn_of_unloaded, wire
+from admission.cli._from_settings import Wiring, variables, wire
 from admission.cli._listening import Tls, configured_listener, configured_tls, configured_tokens, start_logging
 from admission.cli._options import Sources
 from admission.cli._process import listen, run_until_stopped
 from admission.cli._reloads import Reloads, YieldingToReloads
+from admission.cli._store import open_configured_store, plane_on, warn_of_unloaded
 from admission.cli._tracing import configured_tracing
-from admission.cli._workers import Workers, report
+from admission.cli._workers import Workers, send_metrics
 from admission.config import Config, ConfigError
 from admission.control_plane import ControlPlane
 from admission.files import FileSource
@@ -66,7 +67,8 @@ def run_server(sources: Sources, port: int | None = None, pipe: Any = None, reti
         start_logging(config)
         on_stop: Callable[[], None] = lambda: None  # noqa: E731
         if port:
-            apps, on_start = {listen(settings.host, port, joining=True): app}, partial(report, pipe, metrics.registry)
+            apps = {listen(settings.host, port, joining=True): app}
+            on_start = partial(send_metrics, pipe, metrics.registry)
         else:
             api, scraped = (stack.enter_context(configured_listener(config, name)) for name in ("port", "metrics_port"))
             on_start = partial(click.echo, _greeting(config, api, scraped, tls, admin))

@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 
 from admission._yaml import as_yaml
-from admission.cli._authorities import read_authorities
+from admission.cli._credentials import read_authorities
 from admission.cli._errors import CannotRun, require_unix, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._options import RULES, Group, Sources, not_blank, settings_for, warn, with_settings

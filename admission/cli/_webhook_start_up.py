@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from admission._core import ANONYMOUS, DecisionLog, Identity
-from admission.cli._authorities import read_authorities
+from admission.cli._credentials import read_authorities
 from admission.cli._errors import CannotRun, starting_up
 from admission.cli._from_settings import wire
 from admission.cli._listening import configured_listener, configured_tls, configured_tokens, start_logging

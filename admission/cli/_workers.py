@@ -21,7 +21,7 @@ _ANSWER_SECONDS = 5
 
 
 class Workers:
-    """Calls `serve` in `count` new processes, with its end of a pipe to pass to `report`. Use it in a `with` block."""
+    """Calls `serve` in `count` new processes, with its end of a pipe to pass to `send_metrics`. Use it in a `with` block."""
 
     def __init__(self, count: int, serve: Callable[[Any], object], own: CollectorRegistry) -> None:
         spawn, self._own, self._asking = multiprocessing.get_context("spawn"), own, threading.Lock()
@@ -107,7 +107,7 @@ def _work(serve: Callable[[Any], object], pipe: Any) -> None:
         sys.exit(error.exit_code)
 
 
-def report(pipe: Any, registry: CollectorRegistry) -> None:
+def send_metrics(pipe: Any, registry: CollectorRegistry) -> None:
     """In a worker that is ready: answer the first process until it closes the pipe or dies, and then stop."""
 
     def answer() -> None:
