@@ -59,7 +59,7 @@ def wire(
         names = [each.name for each in admissions]
         for name in (name for name in config.settings.rollouts if name not in names):
             advice = hint(name, names) + ("" if defaults else " (if it is a bundled rule, add --builtin)")
-            raise CannotRun(f"{config.named('rollouts')} names unknown admission {quote(name)}{advice}")
+            raise CannotRun(f"{config.named('rollouts')} names unknown rule {quote(name)}{advice}")
         rollouts = dict(config.settings.rollouts)
         for stage in stages_of(admissions, rollouts):
             # A folder of policies is often shared by clusters that have other kinds.

@@ -69,7 +69,7 @@ def load_plugins(names: Iterable[str], folder: Path) -> list[Plugin]:
             if any(_is_admission(each, each is not value) and id(each) not in listed for each in _listed(value))
         ]
         if unlisted:
-            problem = f"the plugin {name} has admissions that would never run, in {some(unlisted)}"
+            problem = f"the plugin {name} has rules that would never run, in {some(unlisted)}"
             raise CannotRun(f"{problem}; list them in admissions, or drop them")
     return [_plugin(module, name) for module, name in modules.items()]
 

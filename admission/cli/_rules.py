@@ -36,7 +36,7 @@ def rules(sources: Sources, output: str) -> None:
     for kind, operation, plan in plans:
         if operation is Operation.CREATE:
             click.echo(f"{kind.kind} ({kind.api_version})")
-        click.echo(f"  {operation}:{'' if plan else ' no admission'}")
+        click.echo(f"  {operation}:{'' if plan else ' no rules'}")
         for stage in plan:
             options = (f"{name}={json.dumps(value)}" for name, value in _options(stage).items())
             click.echo(f"    {stage.name}: {', '.join((stage.phase, stage.rollout.mode, *options))}")

@@ -22,7 +22,7 @@ def as_sarif(findings: Sequence[Finding], notes: Sequence[str]) -> dict[str, Any
     kept = min(len(findings), _MOST_RESULTS)
     while True:
         if left_out := len(findings) - kept:
-            note = f"left out {left_out} findings to fit GitHub's limits; --format json has them all"
+            note = f"left out {left_out} results to fit GitHub's limits; --format json has them all"
             log = _log(sorted(findings, key=lambda each: each.severity != "error")[:kept], [*notes, note])
         else:
             log = _log(findings, notes)
@@ -58,7 +58,7 @@ def _rule_id(finding: Finding) -> str:
 
 
 def _rule(finding: Finding) -> dict[str, Any]:
-    source = f"by the admission {finding.admission}" if finding.admission else "while the files are read"
+    source = f"by the rule {finding.admission}" if finding.admission else "while the files are read"
     about = _message(f"Errors and warnings with the code {finding.code}, reported {source}.")
     title = _message(_rule_id(finding))
     return {"id": _rule_id(finding), "shortDescription": title, "fullDescription": about, "help": about}

@@ -28,7 +28,7 @@ from api_types._internal import DEFAULT_NAMESPACE
 @click.argument("paths", nargs=-1)
 @click.option("--resources", multiple=True, metavar="PATH", help="Another way to give one of the PATHS.")
 @click.option("--against", multiple=True, metavar="PATH", help="Check the changes since this previous revision.")
-@click.option("--explain", is_flag=True, help="Show which admissions ran on each object, and what they changed.")
+@click.option("--explain", is_flag=True, help="Show which rules ran on each object, and what they changed.")
 @click.option(
     "--kustomize", is_flag=True, help="Build each kustomization that no other includes, and check the result."
 )

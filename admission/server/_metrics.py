@@ -16,10 +16,10 @@ class Metrics:
         reviews = Counter(
             "admission_reviews", "Writes that were checked.", ("kind", "operation", "allowed"), registry=registry
         )
-        steps = Counter("admission_steps", "What each admission did.", ("admission", "outcome"), registry=registry)
+        steps = Counter("admission_steps", "What each rule did.", ("admission", "outcome"), registry=registry)
         seconds = Histogram(
             "admission_step_seconds",
-            "How long each admission took.",
+            "How long each rule took.",
             ("admission",),
             registry=registry,
             buckets=_BUCKETS,

@@ -112,7 +112,7 @@ def _unreadable(stub: Resource) -> str:
 def log_failure(fault: Fault, access: Access | None) -> None:
     # An error's text may hold any value of the object, so for a kind with secrets only its type is given.
     discreet = access is None or (access.kind is not None and kind_info(access.kind).has_hidden_fields)
-    # The pipeline has logged the traceback of a crashed admission.
+    # The pipeline has logged the traceback of a crashed rule.
     causes = list(_causes(fault, discreet)) if fault.status == 500 and fault.code != "admission-crashed" else []
     _log.error("%s", "\n".join((printable(str(fault)), *causes)))
 

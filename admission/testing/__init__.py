@@ -1,4 +1,4 @@
-"""Assertions for admissions, and the contract suite for stores. They need no test framework."""
+"""Assertions for rules, and the contract suite for stores. They need no test framework."""
 
 from admission.testing._assertions import (
     assert_allowed,

@@ -1,4 +1,4 @@
-"""Each takes a pipeline, an admission or several, and a request. None passes because nothing ran."""
+"""Each takes a pipeline, a rule or several, and a request. None passes because nothing ran."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -34,7 +34,7 @@ def stored(*objects: Resource) -> StoreReader:
 
 
 def assert_allowed(rules: Rules, request: Request[R], *, by: str | None = None) -> R:
-    """Assert that the write passes with no warning, and that `by` (or else any admission) ran. Return the object."""
+    """Assert that the write passes with no warning, and that `by` (or else any rule) ran. Return the object."""
     review, _ = _review(rules, request, by)
     if review.denials or review.warnings:
         raise _failure("expected the write to be allowed", review)
@@ -50,9 +50,9 @@ def assert_denied(
     code: str | None = None,
     match: str | None = None,
 ) -> Fault:
-    """Assert that one denial matches all the arguments. `match` is a regular expression. A crash does not count."""
+    """Assert that one error matches all the arguments. `match` is a regular expression. A crash does not count."""
     review, _ = _review(rules, request, by)
-    return _pick("a denial", review, review.denials, by, field, code, match)
+    return _pick("an error", review, review.denials, by, field, code, match)
 
 
 def assert_warned(
@@ -87,7 +87,7 @@ def assert_mutated(rules: Rules, request: Request[R], *, to: R | Mapping[str, An
     """Assert that the write passes and is changed to exactly `to`, which is an object or a merge patch."""
     review, steps = _review(rules, request, by)
     if review.denials or not any(step.outcome is Outcome.MUTATED for step in steps):
-        raise _failure(f"expected {by or 'some admission'} to mutate the object", review)
+        raise _failure(f"expected {by or 'some rule'} to mutate the object", review)
     expected = request.object.patch(to) if isinstance(to, Mapping) else to
     if review.object != expected:
         raise _failure(f"the result is not as expected at {', '.join(changed_fields(expected, review.object))}", review)
@@ -106,12 +106,12 @@ def assert_idempotent(rules: Rules, request: Request[R]) -> R:
 
 
 def assert_skipped(rules: Rules, request: Request[Any], *, by: str | None = None) -> None:
-    """Assert that `by` (or else every admission) does not run, because it does not apply or a rollout exempts it."""
+    """Assert that `by` (or else every rule) does not run, because it does not apply or a rollout exempts it."""
     review = _run(rules, request)
     ran = any(step.outcome is not Outcome.SKIPPED for step in _steps(review, by))
     never_began = review.denials and not any(step.faults for step in review.steps)
     if ran or never_began or not review.steps:
-        raise _failure(f"expected {by or 'every admission'} to be skipped", review)
+        raise _failure(f"expected {by or 'every rule'} to be skipped", review)
 
 
 def _pipeline(rules: Rules) -> Pipeline:
@@ -128,9 +128,9 @@ def _run(rules: Rules, request: Request[R]) -> Review[R]:
 def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R], Sequence[Step]]:
     review = _run(rules, request)
     if all(step.outcome is Outcome.SKIPPED for step in _steps(review, by)):
-        raise _failure(f"{by or 'every admission'} was skipped, so nothing was checked", review)
+        raise _failure(f"{by or 'every rule'} was skipped, so nothing was checked", review)
     if any(step.outcome is Outcome.ERRORED for step in review.steps):
-        raise _failure("an admission could not check the write", review)
+        raise _failure("a rule could not check the write", review)
     return review, _steps(review, by)
 
 

@@ -142,4 +142,4 @@ def test_a_sarif_log_stays_within_githubs_limits_and_keeps_the_errors(count, siz
     [only] = (log := as_sarif([*warnings, Finding(code="b", message="wrong")], []))["runs"]
     assert len(only["results"]) <= 25_000 and len(gzip.compress(json.dumps(log).encode(), 1)) < 10_000_000
     assert only["results"][0]["level"] == "error"
-    assert f"left out {count + 1 - len(only['results'])} findings" in json.dumps(only["invocations"])
+    assert f"left out {count + 1 - len(only['results'])} results" in json.dumps(only["invocations"])
