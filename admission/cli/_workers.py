@@ -21,7 +21,7 @@ _ANSWER_SECONDS = 5
 
 
 class Workers:
-    """Calls `serve` in `count` new processes, with its end of a pipe to pass to `send_metrics`. Use it in a `with` block."""
+    """A context manager that calls `serve` in `count` new processes, each with a pipe to pass to `send_metrics`."""
 
     def __init__(self, count: int, serve: Callable[[Any], object], own: CollectorRegistry) -> None:
         spawn, self._own, self._asking = multiprocessing.get_context("spawn"), own, threading.Lock()
