@@ -8,7 +8,7 @@ from typing import Any
 from admission._yaml import LEADING_ZERO, Flaw, position_in
 from admission.files._entry import Entry
 from admission.files._report import Finding
-from api_types._internal import Path, at
+from api_types._internal import Path, at, kind_info
 
 _VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 _SECRET_VARIABLE = (
@@ -25,8 +25,8 @@ def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_m
     @functools.cache
     def document(secrets: bool) -> dict[str, Any]:
         """A value is secret if only one of the two has it."""
-        version = manifest["apiVersion"]
-        return obj.to_dict(secrets=secrets, stored=True, api_version=None if "$" in version else version)
+        is_served = manifest["apiVersion"] in kind_info(type(obj)).served_versions
+        return obj.to_dict(secrets=secrets, stored=True, api_version=manifest["apiVersion"] if is_served else None)
 
     warnings = []
     for path, code, message, line, column in ambiguities:

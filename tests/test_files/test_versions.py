@@ -56,6 +56,11 @@ def test_an_error_has_the_place_and_the_spelling_of_the_file(check, line, code, 
     assert (found.line, found.column) == (6, column)
 
 
+@pytest.mark.parametrize(("line", "codes"), [("mib: 02000", ["leading-zero"]), ("mib: 2048\n  note: ${NOTE}", [])])
+def test_a_doubtful_value_is_looked_into_in_a_version_that_is_not_served(check, line, codes):
+    assert [each.code for each in check(cluster(V2, line)).findings] == codes
+
+
 def test_one_mistake_hides_no_other(check):
     report = check(cluster(V1, "size: 2", "gib: many", "site: nowhere"))
     assert [(each.line, each.field) for each in report.findings] == [
