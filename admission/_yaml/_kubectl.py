@@ -26,6 +26,8 @@ _FLOAT = re.compile(r"[-+]?(?:\.[0-9]++|[0-9]++(?:\.[0-9]*+)?)(?:[eE][-+]?[0-9]+
 _BETWEEN_DIGITS = re.compile(r"(?<=[0-9])_(?=[0-9])")
 _INT64 = 1 << 63
 _AMBIGUOUS, LEADING_ZERO = "ambiguous-scalar", "leading-zero"
+SECRET_LEADING_ZERO = "is decimal in YAML 1.2, but octal to kubectl; drop the leading 0, or start with 0o for octal"
+"""The message for a value that may be secret."""
 
 KUBECTL_WORDS = frozenset(_WORDS)
 """Any other text that starts with a letter is a string to kubectl."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from admission._yaml import LEADING_ZERO, Flaw, position_in
+from admission._yaml import LEADING_ZERO, SECRET_LEADING_ZERO, Flaw, position_in
 from admission.files._entry import Entry
 from admission.files._report import Finding
 from api_types._internal import Path, at, kind_info
@@ -14,7 +14,6 @@ _VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 _SECRET_VARIABLE = (
     "is a secret that only names a variable; pass --interpolate to read it, or --no-interpolate to keep the text"
 )
-_SECRET_LEADING_ZERO = "is decimal in YAML 1.2, but octal to kubectl; drop the leading 0, or start with 0o for octal"
 
 
 def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_mean_variables: bool) -> list[Finding]:
@@ -36,7 +35,7 @@ def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_m
         if code != LEADING_ZERO:
             warnings.append(entry.warning(path, code, message, position))
         else:
-            entry.refuse(path, code, _SECRET_LEADING_ZERO if at(document(False), path) is None else message, position)
+            entry.refuse(path, code, SECRET_LEADING_ZERO if at(document(False), path) is None else message, position)
     if may_mean_variables and (found := [*_variables(manifest)]):
         whole, shown = document(True), document(False)
         # A field may be written under an alias, and then only its text can be followed.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from starlette.requests import ClientDisconnect, Request
 
-from admission._yaml import Lost, documents_in
+from admission._yaml import LEADING_ZERO, SECRET_LEADING_ZERO, Lost, documents_in
 from admission.server._access import Access
 from admission.server._responses import UnsupportedMediaType
 from api_types._internal import MAX_BYTES, render, too_deep, too_large
@@ -64,6 +64,8 @@ def _parse_yaml(body: bytes) -> Any:
         raise BadRequest(f"the body, at line {document.position.line}: {document.message}", code=document.code)
     for flaw in document.flaws:
         raise BadRequest(flaw.message, code=flaw.code, field=render(flaw.path))
+    for flaw in (each for each in document.ambiguities if each.code == LEADING_ZERO):
+        raise BadRequest(SECRET_LEADING_ZERO, code=flaw.code, field=render(flaw.path))
     return document.value
 
 

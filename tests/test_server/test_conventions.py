@@ -87,6 +87,7 @@ def test_nobody_is_impersonated_unless_the_authenticator_has_done_it(client, hea
     ("body", "status"),
     [
         (b"metadata: {name: y}\nspec:\n  gib: 2\n", 201),
+        (b"metadata: {name: y}\nspec:\n  gib: 010\n", 400),
         *((each, 400) for each in (b"", b"[", b"\xff", b"a: 1\n---\nb: 2", b"metadata: {name: a, name: b}", b"- 1")),
     ],
 )
