@@ -5,16 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from admission._yaml import LEADING_ZERO, Flaw, position_in
+from admission._yaml import LEADING_ZERO, SECRET_LEADING_ZERO, Flaw, position_in
 from admission.files._entry import Entry
 from admission.files._report import Finding
-from api_types._internal import Path, at
+from api_types._internal import Path, at, kind_info
 
 _VARIABLE = re.compile(r"\$\{[A-Za-z_][A-Za-z0-9_]*\}")
 _SECRET_VARIABLE = (
     "is a secret that only names a variable; pass --interpolate to read it, or --no-interpolate to keep the text"
 )
-_SECRET_LEADING_ZERO = "is decimal in YAML 1.2, but octal to kubectl; drop the leading 0, or start with 0o for octal"
 
 
 def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_mean_variables: bool) -> list[Finding]:
@@ -25,8 +24,8 @@ def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_m
     @functools.cache
     def document(secrets: bool) -> dict[str, Any]:
         """A value is secret if only one of the two has it."""
-        version = manifest["apiVersion"]
-        return obj.to_dict(secrets=secrets, stored=True, api_version=None if "$" in version else version)
+        is_served = manifest["apiVersion"] in kind_info(type(obj)).served_versions
+        return obj.to_dict(secrets=secrets, stored=True, api_version=manifest["apiVersion"] if is_served else None)
 
     warnings = []
     for path, code, message, line, column in ambiguities:
@@ -36,7 +35,7 @@ def check_doubts(entry: Entry, manifest: Any, ambiguities: Sequence[Flaw], may_m
         if code != LEADING_ZERO:
             warnings.append(entry.warning(path, code, message, position))
         else:
-            entry.refuse(path, code, _SECRET_LEADING_ZERO if at(document(False), path) is None else message, position)
+            entry.refuse(path, code, SECRET_LEADING_ZERO if at(document(False), path) is None else message, position)
     if may_mean_variables and (found := [*_variables(manifest)]):
         whole, shown = document(True), document(False)
         # A field may be written under an alias, and then only its text can be followed.
