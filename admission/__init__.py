@@ -29,7 +29,7 @@ from admission._core import (
 )
 from admission._declared import pipeline_for
 from admission._storage import Event, Lookup, Page, Store, StoreReader, Transaction
-from admission.control_plane import AsyncControlPlane, AsyncWatch, ControlPlane, Watch, WriteOptions
+from admission.control_plane import AsyncControlPlane, AsyncWatch, ControlPlane, Watch, WatchOptions, WriteOptions
 
 if TYPE_CHECKING:
     from admission import builtin
@@ -77,6 +77,7 @@ __all__ = [
     "Transaction",
     "Validating",
     "Watch",
+    "WatchOptions",
     "WriteOptions",
     "acting_as",
     "builtin",

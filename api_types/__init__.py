@@ -31,8 +31,8 @@ from api_types._shape import (
     Pattern,
     Quantity,
     Range,
+    format_amount,
     secret,
-    spell_amount,
 )
 
 __all__ = [
@@ -61,9 +61,9 @@ __all__ = [
     "checked_defaults",
     "describe",
     "describe_namespace",
+    "format_amount",
     "index_terms",
     "json_schema",
     "secret",
-    "spell_amount",
     "total_at",
 ]

@@ -135,18 +135,21 @@ class Request(Generic[R_co]):
     def create(
         obj: R, *, store: StoreReader | None = None, identity: Identity | None = None, dry_run: bool = False
     ) -> "Request[R]":
+        """A request to create `obj`."""
         return Request(Operation.CREATE, obj.gvk, obj, None, identity, dry_run, store)
 
     @staticmethod
     def update(
         obj: R, old: R, *, store: StoreReader | None = None, identity: Identity | None = None, dry_run: bool = False
     ) -> "Request[R]":
+        """A request to replace `old` with `obj`."""
         return Request(Operation.UPDATE, obj.gvk, obj, old, identity, dry_run, store)
 
     @staticmethod
     def delete(
         old: R, *, store: StoreReader | None = None, identity: Identity | None = None, dry_run: bool = False
     ) -> "Request[R]":
+        """A request to delete `old`."""
         return Request(Operation.DELETE, old.gvk, cast(R, None), old, identity, dry_run, store)
 
     @property

@@ -34,7 +34,7 @@ _NAMES = ("validate", "audit", "migrate", "graph", "rules", "schema", "serve", "
 @click.version_option(package_name="admission")
 @locating_options
 def main() -> None:
-    """Check, store and serve resources with one pipeline of rules.
+    """Check, store and serve objects with one pipeline of rules.
 
     The exit status is 0 if everything is accepted, 1 if something is refused, and 2 if the command could not run.
     """

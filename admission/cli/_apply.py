@@ -61,7 +61,7 @@ def apply_command(
     output: str,
     identity: Identity | None,
 ) -> None:
-    """Write the resources in files, folders or - (standard input) to the store.
+    """Write the objects in files, folders or - (standard input) to the store.
 
     They are checked as one batch. If any of them is refused, nothing is written.
     """

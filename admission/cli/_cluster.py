@@ -24,7 +24,7 @@ def reading_definitions() -> Iterator[None]:
         raise CannotRun(os_reason(error)) from None
     except Fault as fault:
         click.echo("\n".join(inert(printable(str(each))) for each in fault.leaves()), err=True)
-        raise CannotRun("a cluster would refuse these definitions, so nothing was checked") from None
+        raise CannotRun("these definitions cannot be used, so nothing was checked") from None
 
 
 def cluster_plugin(

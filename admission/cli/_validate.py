@@ -56,7 +56,7 @@ def validate(
     output: str,
     identity: Identity | None,
 ) -> None:
-    """Check the resources in files, folders or - (standard input).
+    """Check the objects in files, folders or - (standard input).
 
     They are checked as one batch, so they may reference each other in any order. Nothing is stored.
     """

@@ -53,9 +53,9 @@ class Settings:
     store: str = _setting(values.STORE, "The URL of the store.", default_store, values.holds_password)
     lock_timeout: float = _setting(values.SECONDS, "How long a write may wait for a lock.", "10")
     log_size: int = _setting(values.COUNT, "How many changes to keep, so that a watch can resume.", str(LOG_SIZE))
-    resources: str | None = _setting(values.PATH, "The file or folder of resources. A server serves it read-only.")
+    resources: str | None = _setting(values.PATH, "The file or folder of objects. A server serves it read-only.")
     interpolate: bool | None = _setting(
-        values.SWITCH, "Replace ${VAR} in all resource files, or in none. By default, only in collection files."
+        values.SWITCH, "Replace ${VAR} in all files, or in none. By default, only in collection files."
     )
 
     builtin: bool | None = _setting(

@@ -88,14 +88,14 @@ class AsyncControlPlane:
                 yield review
 
 
-class _Beside(AsyncControlPlane):
+class _SharingQueue(AsyncControlPlane):
     def __init__(self, plane: ControlPlane) -> None:
         self._plane, self._deferring = plane, _Deferring(plane)
 
 
 def async_plane_of(plane: ControlPlane) -> AsyncControlPlane:
     """The two share a queue, so that their writes are combined."""
-    return _Beside(plane)
+    return _SharingQueue(plane)
 
 
 def blocking_plane_of(plane: AsyncControlPlane) -> ControlPlane:

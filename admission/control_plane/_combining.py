@@ -61,7 +61,7 @@ class _Staged(Overlay):
         return dict.fromkeys((*self._reads.owned_kinds(owners, ()), *(kind for kind, _, _ in self.keys)))
 
 
-class _StagedFarAway(_Staged):
+class _StagedRemotely(_Staged):
     """Over a database for which round trips count."""
 
     def look_up(self, lookups: Sequence[Lookup]) -> Mapping[Lookup, Any]:
@@ -114,7 +114,7 @@ class Combination:
         except Exception:
             return self._give_up()
         reads = Reads(self._transaction)
-        self._staged = (_StagedFarAway if hasattr(self._transaction, "look_up") else _Staged)(reads)
+        self._staged = (_StagedRemotely if hasattr(self._transaction, "look_up") else _Staged)(reads)
         self._store = _Revocable(self._staged)
         with contextlib.suppress(Fault):
             reads.read_ahead(each for turn in self._unchecked for each in turn.write.checker.lookups())

@@ -33,6 +33,8 @@ Patch: TypeAlias = Mapping[str, Any] | Callable[[R], R]
 
 
 class WatchOptions(TypedDict, total=False):
+    """The keyword arguments of `watch`."""
+
     after: str | None
     labels: str | Mapping[str, str] | None
     fields: str
@@ -43,8 +45,8 @@ class ControlPlane:
     """Reads and writes a store through a pipeline.
 
     The check and the write share one transaction, so rules across objects hold under concurrent writes. Every write
-    takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises an error with the
-    class of its first error, which carries all the others.
+    takes the keywords of `WriteOptions` and returns the resulting object. A refused write raises its first error,
+    whose `leaves()` are all of them.
 
     It adds the rules that the pipeline lacks to enforce what the kinds declare, and raises what `pipeline_for` raises
     for a mistake in wiring.
@@ -172,8 +174,8 @@ class ControlPlane:
         def matches(obj: Resource) -> bool:
             return selector.matches(obj.metadata) and (names is None or obj.metadata.name in names)
 
-        edits = Edits([Edit(Operation.DELETE, _key(kind, namespace, ""), matches=matches)], True, orphan=orphan)
-        return self._write(edits, options, lambda objects: objects)
+        edit = Edit(Operation.DELETE, _key(kind, namespace, ""), matches=matches)
+        return self._write(Edits([edit], is_batch=True, orphan=orphan), options, lambda objects: objects)
 
     def apply(
         self,
@@ -185,7 +187,7 @@ class ControlPlane:
     ) -> Sequence[Resource]:
         """Create or update `objects` and delete `delete` in one transaction. Rules check the batch's end state."""
         puts = _puts(objects)
-        edits = Edits([*puts, *_deletes(delete)], True, force=force)
+        edits = Edits([*puts, *_deletes(delete)], is_batch=True, force=force)
         return self._write(edits, options, lambda objects: objects[: len(puts)])
 
     def sync(
@@ -210,11 +212,13 @@ class ControlPlane:
         named = {each.key for each in edits}
 
         def is_pruned(obj: Resource) -> bool:
-            return key_of(obj) not in named and may_prune(obj)
+            return key_of(obj) not in named and _call_back(may_prune, obj)
 
         edits += [Edit(Operation.DELETE, (kind, namespace, ""), matches=is_pruned) for kind, namespace in prune]
         options = WriteOptions(identity=identity, dry_run=dry_run)
-        write = Write(self._wiring, Edits(edits, True, True, force), options, on_progress, locks=not dry_run)
+        batch = Edits(edits, is_batch=True, trusted=True, force=force)
+        progress = on_progress and functools.partial(_call_back, on_progress)
+        write = Write(self._wiring, batch, options, progress, locks=not dry_run)
         return self._perform(write, lambda: write.outcome()[0])
 
     def audit(self, kinds: Iterable[type[Resource]]) -> Iterator[Review[Any]]:
@@ -286,14 +290,20 @@ def _deletes(objects: Iterable[Resource]) -> list[Edit]:
     ]
 
 
-def _patched(patch: Patch[Any], old: Resource) -> Resource:
+def _call_back(function: Callable[..., T], *arguments: object) -> T:
+    """What the caller's own code raises must reach the caller, and not pass for a failure of the store."""
     try:
-        if not isinstance(new := patch(old) if callable(patch) else old.patch(patch), Resource):
-            raise TypeError(f"a patch function must return the {old.kind}, not {type(new).__name__}")
+        return function(*arguments)
     except Fault:
         raise
     except Exception as error:
         raise CallerError from error
+
+
+def _patched(patch: Patch[Any], old: Resource) -> Resource:
+    new = _call_back(patch, old) if callable(patch) else _call_back(old.patch, patch)
+    if not isinstance(new, Resource):
+        raise CallerError from TypeError(f"a patch function must return the {old.kind}, not {type(new).__name__}")
     if key_of(new) != key_of(old):
         raise BadRequest("a patch cannot change an object's name or namespace")
     return new

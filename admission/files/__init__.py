@@ -1,4 +1,4 @@
-"""Read resource files and check them with the same pipeline as any other write."""
+"""Read objects from files and check them with the same pipeline as any other write."""
 
 from admission.files._apply import apply
 from admission.files._file_check import FileCheck as FileCheck, objects_of as objects_of

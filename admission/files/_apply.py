@@ -29,7 +29,7 @@ def apply(
     on_progress: Progress | None = None,
     identity: Identity | None = None,
 ) -> Report:
-    """Write the resources in some files through `plane`, all or nothing. The other arguments are those of `load`.
+    """Write the objects in some files through `plane`, all or nothing. The other arguments are those of `load`.
 
     `prune` deletes the objects that were created from files and are no longer in them, within the namespaces and
     collections that the files mention, and warns about those that it leaves. It deletes nothing while a file is empty,

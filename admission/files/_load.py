@@ -33,12 +33,12 @@ def load(
     on_progress: Progress | None = None,
     identity: Identity | None = None,
 ) -> Report:
-    """Read files, folders or `-` (standard input), and check their resources as one batch. Nothing is stored.
+    """Read files, folders or `-` (standard input), and check their objects as one batch. Nothing is stored.
 
     `against` is the previous revision, and each difference from it is checked as a create, an update or a delete.
     `skip_unknown` skips the documents of other tools, and `exclude` lists globs of paths not to read. `${NAME}` is
     replaced in collections, in manifests too if `interpolate` is True, and nowhere if it is False. `variables` defaults
-    to the environment. `on_progress` is called with "read" or "judged" for each resource. Gates run only if an
+    to the environment. `on_progress` is called with "read" or "judged" for each object. Gates run only if an
     `identity` is given, and remote rules never run. The report names those that did not.
 
     Problems with the content are in the report. A path that cannot be read raises OSError.

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from admission._core import Batch, Change, Operation, Request, Validating
 from admission._storage import Lookup
 from admission.rules._options import WRITES, Message, operations_for, rule_name
-from api_types import FieldPath, FieldValue, Quantity, Resource, describe_namespace, spell_amount, total_at
+from api_types import FieldPath, FieldValue, Quantity, Resource, describe_namespace, format_amount, total_at
 from fault import Fault, Forbidden, Internal, Invalid
 
 Amount: TypeAlias = int | float | Decimal | Quantity | str
@@ -70,7 +70,7 @@ class Sum(Validating):
         asked, rest = from_here_on[key]
         if total - rest + asked > allowed:
             like = (limit, *(each.value for each in values[:1]))
-            used, more = spell_amount(total - rest, like), spell_amount(asked, like)
+            used, more = format_amount(total - rest, like), format_amount(asked, like)
             holder = f"{describe_namespace(key)} uses" if namespace else f"the {key[0].plural} use"
             usual = f"{holder} {used} of at most {limit}, and this asks for {more} more"
             message = self._message.format(usual, limit=limit, used=used, asked=more)

@@ -56,7 +56,7 @@ def closing(store: Store) -> Iterator[Store]:
 
 
 class StoreContract(Contract):
-    """The tests that prove a store right. Subclass it under a name that pytest collects, and write `open`:
+    """The tests that prove a store right. Subclass it under a name that pytest collects, and write `open`.
 
         class TestMyStore(StoreContract):
             def open(self, kinds):

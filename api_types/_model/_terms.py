@@ -19,10 +19,10 @@ from api_types._shape import (
     Shape,
     alternatives,
     amount_of,
+    format_amount,
     plain,
     shape_under,
     shapes_at,
-    spell_amount,
 )
 
 _SPELT_MANY_WAYS = (datetime, Decimal, Quantity)
@@ -95,7 +95,7 @@ def _below(shapes: Sequence[Shape], key: str | int) -> list[Shape]:
 def _respelt(text: str, cls: type) -> Any:
     if FORMATS[cls].syntax.fullmatch(text):
         if (amount := amount_of(text)) is not None:
-            return spell_amount(amount, like=())
+            return format_amount(amount, like=())
         with contextlib.suppress(ValueError, OverflowError):  # no such day, or within a day of year 1 or 9999
             return plain(FORMATS[cls].read(text).astimezone(UTC))
     return text

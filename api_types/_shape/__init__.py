@@ -18,7 +18,7 @@ from api_types._shape._pydantic import (
     is_secret,
     plain_class,
 )
-from api_types._shape._quantity import Quantity, amount_of, spell_amount
+from api_types._shape._quantity import Quantity, amount_of, format_amount
 from api_types._shape._shapes import (
     REQUIRED,
     AnyOf,

@@ -60,15 +60,15 @@ class Quantity:
         return self._value < (other.value if isinstance(other, Quantity) else other)
 
     def __add__(self, other: "Quantity | int") -> "Quantity":
-        return Quantity(spell_amount(self._value + Quantity(other).value, like=(self, other)))
+        return Quantity(format_amount(self._value + Quantity(other).value, like=(self, other)))
 
     __radd__ = __add__
 
     def __sub__(self, other: "Quantity | int") -> "Quantity":
-        return Quantity(spell_amount(self._value - Quantity(other).value, like=(self, other)))
+        return Quantity(format_amount(self._value - Quantity(other).value, like=(self, other)))
 
     def __mul__(self, factor: int) -> "Quantity":
-        return Quantity(spell_amount(self._value * Quantity(factor).value, like=(self,)))
+        return Quantity(format_amount(self._value * Quantity(factor).value, like=(self,)))
 
     __rmul__ = __mul__
 
@@ -100,7 +100,7 @@ def amount_of(value: object) -> Fraction | None:
     return Quantity(str(value)).value if is_amount else None
 
 
-def spell_amount(value: Fraction, like: tuple[object, ...]) -> str:
+def format_amount(value: Fraction, like: tuple[object, ...]) -> str:
     """`value` exactly, with a suffix if one of the amounts in `like` has one."""
     suffixes = {match[2] for each in like if (match := SYNTAX.fullmatch(str(each)))} - {""}
     units = [*(_BINARY if suffixes & _BINARY.keys() else ()), *(_DECIMAL if suffixes & _UNITS.keys() else ())]

@@ -79,6 +79,14 @@ def test_an_exception_in_a_patch_function_reaches_the_caller(start, error):
     assert plane.list(Zone) == [zone]
 
 
+@pytest.mark.parametrize("callback", ["may_prune", "on_progress"])
+def test_an_exception_in_a_callback_of_sync_reaches_the_caller(start, callback):
+    zone = (plane := start()).create(make(Zone, "a"))
+    with pytest.raises(ZeroDivisionError):
+        plane.sync([], prune=[(Zone, "team")], **{callback: lambda *given: 1 / 0})
+    assert plane.list(Zone) == [zone]
+
+
 def test_an_observer_cannot_read_the_finished_transaction(start):
     errors = []
 
