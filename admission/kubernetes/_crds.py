@@ -66,7 +66,7 @@ def definitions_in(sources: Sources) -> list[Definition]:
             definitions += [definition] if definition.versions else []
         elif not (same_json(rival.value["spec"], source.value["spec"]) if rival else source.is_incidental):
             message = f"is defined otherwise by {rival.place() if rival else 'Kubernetes itself'}; keep one"
-            faults.append(source.refusal([Problem(("spec", "names"), "defined-twice", message)]))
+            faults.append(source.refusal([Problem(("spec",), "defined-twice", message)]))
     if faults:
         raise Fault.combine(faults)
     return definitions
