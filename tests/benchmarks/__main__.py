@@ -1,5 +1,4 @@
 import argparse
-from pathlib import Path
 
 from tests.benchmarks import (
     batches,
@@ -17,7 +16,7 @@ from tests.benchmarks import (
     watching,
     webhook,
 )
-from tests.benchmarks.results import HEADER, chart, row
+from tests.benchmarks.results import HEADER, row
 
 GROUPS = {
     "targets": targets.run,
@@ -40,16 +39,11 @@ parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=
 parser.add_argument(
     "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all but targets"
 )
-parser.add_argument("--chart", type=Path, help="also draw the results in this SVG file")
 arguments = parser.parse_args()
 if unknown := set(arguments.groups) - GROUPS.keys():
     parser.error(f"unknown group {unknown.pop()}")
 
 print(HEADER)
-results = []
 for name in arguments.groups or [each for each in GROUPS if each != "targets"]:
     for result in GROUPS[name]():
         print(row(result), flush=True)
-        results.append(result)
-if arguments.chart:
-    arguments.chart.write_text(chart(results))

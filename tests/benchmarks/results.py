@@ -1,7 +1,5 @@
 """What a benchmark yields, and how that is shown."""
 
-import html
-import math
 from typing import NamedTuple
 
 
@@ -38,23 +36,3 @@ def row(result):
     against = f"{result.against}: {amount(result.reference)}"
     ratio = f"{result.ratio:.2f}" if result.reference else ""
     return f"| {result.work} | {amount(result.ours)} | {against} | {ratio} | {target} | {verdict} |"
-
-
-def chart(results):
-    """An SVG with a bar for each target, on a logarithmic scale: to the right of the line is better than asked."""
-    rows = [result for result in results if result.headroom]
-    line, per_doubling, height = 600, 70, 24 * len(rows) + 44
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 840 {height}" font-family="sans-serif" font-size="13">',
-        f'<rect width="840" height="{height}" fill="white"/>',
-        f'<text x="{line}" y="20" text-anchor="middle">missed ← target → met</text>',
-    ]
-    for index, result in enumerate(rows):
-        y, width = 32 + 24 * index, max(-2, min(2.5, math.log2(result.headroom))) * per_doubling
-        colour, label_x, anchor = ("#2a7", line + width + 5, "start") if width >= 0 else ("#d55", line + 5, "start")
-        parts += [
-            f'<text x="8" y="{y + 13}">{html.escape(result.work.replace("`", ""))}</text>',
-            f'<rect x="{line + min(width, 0):.0f}" y="{y}" width="{abs(width):.0f}" height="17" fill="{colour}"/>',
-            f'<text x="{label_x:.0f}" y="{y + 13}" text-anchor="{anchor}">{result.headroom:.2f}</text>',
-        ]
-    return "\n".join([*parts, f'<path d="M{line} 26V{height - 8}" stroke="black"/>', "</svg>\n"])

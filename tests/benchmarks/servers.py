@@ -46,7 +46,7 @@ class Server(NamedTuple):
 
 @contextlib.contextmanager
 def ours(store="", *arguments):
-    """As it runs with no configuration: every built-in admission, the metrics and the decision log."""
+    """As it runs with no configuration: every bundled rule, the metrics and the decision log."""
     with tempfile.TemporaryDirectory() as folder:
         endpoint = Endpoint(free_port(), secrets.token_hex(16), f"{folder}/.admission/ca.crt")
         command = [ADMISSION, "serve", f"--port={endpoint.port}", "--metrics-port=0", *arguments]
@@ -58,7 +58,7 @@ def ours(store="", *arguments):
 
 @contextlib.contextmanager
 def kube_apiserver():
-    """With Function as a custom resource, and no admission of its own for it."""
+    """With Function as a custom resource, and no rule of its own for it."""
     program("etcd"), program("kube-apiserver")
     with running_kube() as kube:
         kube.install(DEFINITION)

@@ -10,7 +10,7 @@ ADMISSION = str(Path(sys.executable).with_name("admission"))
 
 def program(name):
     if not (found := shutil.which(name)):
-        sys.exit(f"{name} is not on the PATH; docs/design/performance.md says how to install the peers")
+        sys.exit(f"{name} is not on the PATH; docs/performance.md says how to install the peers")
     return found
 
 
