@@ -13,6 +13,8 @@ class Fault(Exception):
     status: ClassVar[int] = 500
     _reason: ClassVar[str] = "InternalError"
     code: str = "internal"
+    _unspoken = ""
+    """The start of `field` that its text leaves out."""
 
     def __init__(
         self,
@@ -50,7 +52,8 @@ class Fault(Exception):
         return copy
 
     def __str__(self) -> str:
-        headline = ": ".join(filter(None, (self.resource, self.field, self.message)))
+        field = self.field and self.field.removeprefix(self._unspoken)
+        headline = ": ".join(filter(None, (self.resource, field, self.message)))
         return "; ".join(dict.fromkeys((headline, *map(str, self.causes))))
 
     def to_problem(self) -> dict[str, Any]:

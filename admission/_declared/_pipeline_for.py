@@ -106,7 +106,9 @@ def with_declared_rules(kinds: Sequence[type[Resource]], given: Iterable[Admissi
         if any(each.name == Validate.name for each in admissions[1:]):
             validate.name = "validate-constraints"
     start = next(index for index, each in enumerate(admissions, 1) if isinstance(each, Validate))
-    admissions[start:start] = _reference_rules(kinds, "", admissions)
+    implied = (rule for make in dict.fromkeys(kind_info(each).implied_rules for each in kinds) for rule in make(kinds))
+    lacking = [rule for rule in implied if not any(type(each) is type(rule) for each in admissions)]
+    admissions[start:start] = (*lacking, *_reference_rules(kinds, "", admissions))
     return admissions
 
 

@@ -15,6 +15,7 @@ default or a cascade leaves. The adapter of an ORM does four things.
        batch.after_insert(kind, keys)
        keys = batch.before_change(table, by, find, columns)  # an UPDATE, or with None a DELETE, of just these keys
        batch.after_change()
+       batch.before_row_locks(table, keys)  # a SELECT FOR UPDATE
        mutated = batch.check()  # the values that instances must show
        journal.end(committed=True)  # when the transaction has ended
 
@@ -30,5 +31,16 @@ from admission._tables._guard import Guard
 from admission._tables._journal import Journal
 from admission._tables._kinds import Row, declare, row_of
 from admission._tables._locks import lost_lock
-from admission._tables._schema import Cascade, Database, Link, Query, Table, Values, cannot_check
+from admission._tables._schema import (
+    Cascade,
+    Database,
+    Link,
+    Query,
+    Table,
+    Values,
+    cannot_check,
+    in_parts,
+    most_keys,
+    refusal,
+)
 from admission._tables._values import thawed

@@ -1,5 +1,6 @@
 """The writes of one call: noting what each statement replaces, and checking the end state."""
 
+import contextlib
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -14,9 +15,9 @@ from admission._tables._kinds import Row, renamed, row_of
 from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._reviewing import Reviewer
-from admission._tables._schema import Database, Values, cannot_check
+from admission._tables._schema import Database, Values, cannot_check, refusal
 from admission._tables._values import MISSING, name_of, namespace_of, thawed
-from fault import Fault
+from fault import Internal
 
 _NEW_TENANT = "(new)"
 
@@ -105,6 +106,16 @@ class Batch:
             self._locks.take(scopes)
         return values
 
+    def before_row_locks(self, table: str, keys: Sequence[Values]) -> None:
+        """The application is about to lock these rows, and would deadlock with a writer that has their tenant."""
+        scopes = {
+            self._scope(kind, Operation.UPDATE, row.metadata.namespace)
+            for kind in self._guard.cascades.kinds_in[table]
+            for row in by_key(self._database, kind, keys).values()
+        }
+        with contextlib.suppress(Internal):  # an isolation level is refused only when there is a write
+            self._locks.take(scopes)
+
     def after_change(self) -> None:
         for kind, keys in self._rekeyed:
             if len(by_key(self._database, kind, keys)) < len(keys):
@@ -170,7 +181,7 @@ class Batch:
         sure = (review for place, review in pairs if review.denials and {*drafts[place].unknown} <= {*table.key})
         if denials := [each for review in sure for each in review.denials if each.admission and not is_failure(each)]:
             self._journal.add(reviews, stored=False)
-            raise Fault.combine(denials)
+            raise refusal(denials)
         return [(place, patch_from(drafts[place], rows[place], review)) for place, review in pairs]
 
     def _remember(

@@ -15,7 +15,6 @@ from admission._tables._cascades import Cascades
 from admission._tables._kinds import Row
 from admission._tables._reading import Before, Kind, as_rows
 from admission._tables._schema import Cascade, Database
-from admission._tables._tenancy import SameTenant
 from api_types._internal import R
 
 _log = logging.getLogger("admission")
@@ -36,9 +35,8 @@ class Guard(ABC):
         self.kinds: Sequence[Kind] = [kind for kind in kinds if issubclass(kind, Row)]
         _verify_acyclic(self.kinds)
         stages = [each for each in pipeline.stages if type(each.admission) is not Validate]  # a row has no constraints
-        own = [tenancy] if (tenancy := SameTenant(self.kinds)).kinds else []
         self.pipeline = Pipeline(
-            [*own, *(each.admission for each in stages)],
+            [each.admission for each in stages],
             rollouts={each.name: each.rollout for each in stages},
             observers=pipeline.observers,
             kinds=kinds,

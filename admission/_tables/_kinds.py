@@ -6,11 +6,13 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from admission._tables._schema import Link, Table, Values
+from admission._tables._tenancy import SameTenant
 from admission._tables._values import MISSING, Text, coerced, frozen, name_of, namespace_of, text_of
 from api_types import Metadata, Reference, Resource
 from api_types._internal import (
     Field,
     FreeJson,
+    FrozenDict,
     KindInfo,
     Mention,
     Record,
@@ -60,7 +62,7 @@ class Columns(Sealed):
 
 
 class _Info(KindInfo):
-    has_size_limit = has_status = may_differ = has_constraints = False
+    has_size_limit = has_status = may_differ = has_constraints = holds_json = False
     mistakes = generated_paths = ()
 
     def __init__(self, kind: "type[Row[Any]]") -> None:
@@ -80,6 +82,10 @@ class _Info(KindInfo):
         }
         parts = {"metadata": record_of(Metadata), "spec": Record(Columns, columns)}
         return Record(self.kind, {name: _field(name, shape) for name, shape in parts.items()})
+
+    @staticmethod
+    def implied_rules(kinds: Sequence[Any]) -> list[Any]:
+        return [rule] if (rule := SameTenant([each for each in kinds if issubclass(each, Row)])).kinds else []
 
     def holds_amounts(self, text: str) -> bool:
         return self._table.types.get(text.removeprefix("spec.")) in (int, float, Decimal, None)
@@ -159,7 +165,7 @@ class Row(Generic[M], Resource):
         for name, given in patch.get("spec", {}).items():
             if name not in types:
                 raise _illegal(f"set {quote(name)}, which {self.kind} does not have{hint(name, types)}")
-            is_merged = isinstance(given, dict) and types[name] is None
+            is_merged = type(given) in (dict, FrozenDict) and types[name] is None
             value = coerced(merge_patch(values[name], given) if is_merged else given, types[name])
             if value is MISSING:
                 raise _illegal(f"set {name} of a {self.kind} to this {type(given).__name__}")

@@ -14,7 +14,7 @@ from admission._tables._journal import Journal
 from admission._tables._kinds import Columns, Row
 from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
-from admission._tables._schema import Database, Values
+from admission._tables._schema import Database, Values, refusal
 from admission._tables._values import frozen, thawed
 from api_types import describe
 from api_types._internal import assemble, capped, key_of, with_metadata
@@ -46,7 +46,7 @@ class Reviewer:
             reviews = self._ask_remote(reviews)
         self.journal.add(reviews, stored=_allowed(reviews) and not requests[0].dry_run)
         if not _allowed(reviews):
-            raise Fault.combine(capped([fault for each in reviews for fault in _denials(each, len(reviews) > 1)]))
+            raise refusal(capped([fault for each in reviews for fault in _denials(each, len(reviews) > 1)]))
         return [
             (type(row), row.key, {name: thawed(vars(row.spec)[name]) for name in (*before, *after)})
             for row, before, after in zip(stored, unmutated, mutated, strict=True)

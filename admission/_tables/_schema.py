@@ -1,16 +1,18 @@
 """What an ORM tells of its tables, and what it is asked to run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 
 from admission._storage import NO_LOOP, Waiter
-from fault import Internal
+from fault import Fault, Internal
 
 Values: TypeAlias = tuple[Any, ...]
 """One value for each of some columns, such as those of a key."""
+
+_MOST_VALUES = 10_000
 
 
 class Link(NamedTuple):
@@ -128,6 +130,22 @@ class Database(ABC):
     @abstractmethod
     def update(self, table: Table, changes: Sequence[tuple[Values, Mapping[str, Any]]]) -> None:
         """Set these attributes of the row with each key, and no others."""
+
+
+def most_keys(width: int) -> int:
+    """In one list. SQLite and asyncpg take about 32,000 parameters, and PostgreSQL makes tuples into nested ORs."""
+    return _MOST_VALUES if width == 1 else 500
+
+
+def in_parts(values: Sequence[Values]) -> Iterator[Sequence[Values]]:
+    """As many as one statement can take."""
+    size = most_keys(len(values[0]))
+    return (values[start : start + size] for start in range(0, len(values), size))
+
+
+def refusal(faults: Iterable[Fault]) -> Fault:
+    """All of them as one, whose text names a column without `spec`."""
+    return Fault.combine(each.replace(_unspoken="spec.") for each in faults)
 
 
 def cannot_check(what: str, way_out: str) -> Internal:

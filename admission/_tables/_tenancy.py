@@ -1,15 +1,16 @@
 """The rule that keeps a foreign key inside its tenant."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from admission._core import Change, Request, Validating
 from admission._storage import Lookup
-from admission._tables._reading import Kind
 from admission._tables._schema import Link, Values
 from admission._tables._values import name_of
 from fault import Fault, Invalid
 from fault._wording import quote
+
+Kind: TypeAlias = type[Any]
 
 
 class _Tie(NamedTuple):
@@ -47,7 +48,7 @@ class SameTenant(Validating):
                 yield Invalid(message, code="reference-not-found", field=f"spec.{tie.attributes[-1]}")
 
     def _new_values(self, change: Change) -> Iterator[tuple[_Tie, Values]]:
-        for tie in self._ties[type(change.new)]:  # type: ignore[index]
+        for tie in self._ties[type(change.new)]:
             values = _at(change.new, tie.attributes)
             if None not in values and (change.old is None or values != _at(change.old, tie.attributes)):
                 yield tie, values
@@ -69,4 +70,4 @@ def _ties(kind: Kind, tenanted: Sequence[Kind]) -> Iterator[_Tie]:
 def _gives_tenant(kind: Kind, link: Link, target: Kind) -> bool:
     """Whether a row has its tenant from this very target, so that there is nothing to check."""
     rest = kind.table.tenant_path[1:] or ((link.table, link.columns[0]),)
-    return link.attributes == kind.table.tenant and rest == target.table.tenant_path
+    return bool(link.attributes == kind.table.tenant and rest == target.table.tenant_path)

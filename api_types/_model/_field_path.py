@@ -31,7 +31,11 @@ class FieldValue:
     @property
     def identity(self) -> Hashable:
         """Equal for values that are the same, such as `2Gi` and `2048Mi`, and not for `1` and `"1"`."""
-        return term(self.value, self._shapes), isinstance(self.json, str)
+        text, is_text = term(self.value, self._shapes), isinstance(self.json, str)
+        # The text of a column's own type may hide some of it, as that of a secret does.
+        is_opaque = is_text and not isinstance(encode(self.value), str | bytes)
+        cls: Any = type(self.value)
+        return text, self.value if is_opaque and cls.__hash__ not in (None, object.__hash__) else is_text
 
     @property
     def amount(self) -> Fraction | None:
@@ -63,9 +67,10 @@ class FieldPath:
 
 
 def checked_defaults(kind: type[Resource], patch: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a merge patch as plain JSON. Raises ValueError for a value that fits no optional field of `kind`."""
-    _check_defaults(kind, (), defaults := encode(patch))
-    return dict(defaults)
+    """Return a merge patch as `kind` takes it. Raises ValueError for a value that fits none of its optional fields."""
+    holds_json = kind_info(kind).holds_json
+    _check_defaults(kind, (), defaults := encode(patch) if holds_json else json_of(patch))
+    return dict(defaults if holds_json else patch)
 
 
 def _check_defaults(kind: type[Resource], path: Path, defaults: dict[str, Any]) -> None:

@@ -54,6 +54,8 @@ class KindInfo:
     removed: Mapping[str, str] = EMPTY
     """What to tell of each kind that its API no longer has, by a name such as "apps/v1beta1 Deployment"."""
     has_size_limit = True
+    holds_json = True
+    """Whether each of its values can be read back from a document."""
 
     def __init__(self, kind: Any) -> None:
         self.kind = kind
@@ -136,6 +138,11 @@ class KindInfo:
             return term(value)
         written = as_written(value, self.record, self.path(text)) if self.has_models else value
         return term(written, self.shapes(text))
+
+    @staticmethod
+    def implied_rules(kinds: Sequence[Any]) -> list[Any]:
+        """The rules that kinds of this sort need besides those of their constraints and references."""
+        return []
 
     def name_from(self, key: object) -> str:
         """The name of the object that a rule asks for by `key`."""

@@ -81,8 +81,10 @@ def _opaque(value: Any) -> Any:
         return json_of(value.tolist())
     if isinstance(value, set | frozenset):
         return sorted(map(json_of, value), key=term)
-    shows_address = str(value) == object.__repr__(value)
-    return json_of(vars(value)) if shows_address else str(value)
+    has_text = any(
+        "__str__" in vars(each) for each in type(value).__mro__[:-1]
+    )  # a `repr` often shows an address, or only a part
+    return str(value) if has_text or (state := value.__getstate__()) is None else json_of(state)
 
 
 def _below(shapes: Sequence[Shape], key: str | int) -> list[Shape]:
