@@ -9,12 +9,9 @@ from sqlalchemy.orm import aliased
 from sqlalchemy.util import await_only
 
 from admission._storage import Waiter
-from admission._tables import Database, Query, Table, Values, cannot_check, lost_lock
+from admission._tables import Database, Query, Table, Values, cannot_check, in_parts, lost_lock, most_keys
 from admission.sqlalchemy._models import Model
 
-MOST_PARAMETERS = 10_000
-"""In one list. SQLite and asyncpg take about 32,000 in a statement."""
-_MOST_TUPLES = 500  # PostgreSQL makes a list of them into nested ORs
 OWN = "admission_own_statement"
 
 
@@ -128,7 +125,7 @@ class Connected(Database):
         model, is_one = cast(Model, query.table), len(query.values) == 1
         tenants = [each for each in query.tenants or () if each is not None]
         has_null = query.tenants is not None and len(tenants) < len(query.tenants)
-        count = None if query.tenants is None or len(tenants) > MOST_PARAMETERS else min(len(tenants), 2)
+        count = None if query.tenants is None or len(tenants) > most_keys(1) else min(len(tenants), 2)
 
         def whole() -> Any:
             rows, tenant = _with_tenant(model)
@@ -158,14 +155,9 @@ class Connected(Database):
         if len(values) == 1:
             yield from self.run(statement, {**others, **{f"value_{n}": each for n, each in enumerate(values[0])}}).all()
             return
-        size = most_keys(len(values[0]))
-        for start in range(0, len(values), size):
-            part = [each if len(each) > 1 else each[0] for each in values[start : start + size]]
-            yield from self.run(statement, {**others, "values": part}).all()
-
-
-def most_keys(width: int) -> int:
-    return MOST_PARAMETERS if width == 1 else _MOST_TUPLES
+        for part in in_parts(values):
+            listed = [each if len(each) > 1 else each[0] for each in part]
+            yield from self.run(statement, {**others, "values": listed}).all()
 
 
 def _cached(table: Table, shape: object, build: Callable[[], Any]) -> Any:

@@ -60,6 +60,8 @@ class Model(Table):
     """What tells its rows from the others in a table that it shares."""
     tables: Sequence[sa.Table]
     """Those of its subclasses too."""
+    members: Mapping[str, Mapping[str, enum.Enum]]
+    """For each attribute that holds an enum, its members by their stored texts."""
     statements: dict[object, Any] = attrs.field(factory=dict)
 
 
@@ -154,7 +156,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
         name=source.name,
         types=types,
         key=key,
-        searchable=[name for name, column in source.columns.items() if types[name] or _is_indexed(column)],
+        searchable=[name for name, column in source.columns.items() if _is_searchable(column)],
         links=[*_links(source, names, key)],
         tenant=tuple(names[each] for each in path[0]) if path else None,
         tenant_path=tuple((each[0].table.fullname, each[0].name) for each in path),
@@ -167,6 +169,11 @@ def _describe(source: Source, namespace: str | None) -> Model:
         tenant_column=tenant,
         criterion=mapper.polymorphic_on.in_(identities) if mapper and is_single else None,  # type: ignore[union-attr]
         tables=tables,
+        members={
+            name: dict(zip(each.type.enums, each.type.enum_class, strict=False))
+            for name, each in source.columns.items()
+            if isinstance(each.type, sa.Enum) and each.type.enum_class
+        },
     )
 
 
@@ -180,8 +187,12 @@ def class_of(column: sa.Column[Any]) -> type | None:
     return cls if cls in _PLAIN or issubclass(cls, enum.Enum) else None
 
 
-def _is_indexed(column: sa.Column[Any]) -> bool:
-    """Only then is a custom type known to write equal values alike. One that encrypts does not."""
+def _is_searchable(column: sa.Column[Any]) -> bool:
+    """Only with an index is a custom type known to write equal values alike. One that encrypts does not."""
+    if class_of(column):
+        return not isinstance(column.type, sa.REAL) and not (
+            isinstance(column.type, sa.Float) and column.type.precision
+        )
     lists = (*column.table.constraints, *column.table.indexes)
     is_listed = any(each.columns.contains_column(column) for each in lists if hasattr(each, "columns"))
     return is_listed and not isinstance(getattr(column.type, "impl_instance", column.type), sa.JSON | sa.ARRAY)

@@ -1,5 +1,7 @@
-"""Which statements of a session make one batch: those of a flush, and those of one `execute`."""
+"""Which statements of a session make one batch: those of a flush, of one `execute`, or of one `bulk_` call."""
 
+import contextlib
+import functools
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -24,6 +26,8 @@ class Sessions:
         self._transactions = weakref.WeakKeyDictionary[Session, weakref.WeakSet[Transaction]]()
         self._flushes = weakref.WeakKeyDictionary[Session, weakref.ref[Any]]()
         self._executing = weakref.WeakSet[Session]()
+        _ALL.add(self)
+        _group_legacy_calls()
 
     def listeners(self) -> Iterator[tuple[Any, str, Any, dict[str, Any]]]:
         yield Session, "after_begin", self._after_begin, {}
@@ -77,16 +81,50 @@ class Sessions:
         added = (
             statements.not_returned(statement, [*statements.target_of(statement).primary_key]) if is_returning else []
         )
+        with self.grouping(session):
+            result = state.invoke_statement(statement.returning(*added) if added else None)
+        with closed_on_failure(result):
+            self.settle(session)
+        return result.columns(*range(len(result.keys()) - len(added))) if added else result
+
+    @contextlib.contextmanager
+    def grouping(self, session: Session) -> Iterator[None]:
+        """The statements of the block wait for `settle`."""
+        is_outermost = session not in self._executing
         self._executing.add(session)
         try:
-            result = state.invoke_statement(statement.returning(*added) if added else None)
+            yield
         except BaseException as error:
             for transaction in self._open(session):
                 transaction.interrupt(error)
             raise
         finally:
-            self._executing.discard(session)
-        with closed_on_failure(result):
-            self._check(session)
+            if is_outermost:
+                self._executing.discard(session)
+
+    def settle(self, session: Session) -> None:
+        self._check(session)
         self._show(session)
-        return result.columns(*range(len(result.keys()) - len(added))) if added else result
+
+
+_ALL = weakref.WeakSet[Sessions]()
+
+
+@functools.cache
+def _group_legacy_calls() -> None:
+    """SQLAlchemy has no event for these, so their methods are wrapped."""
+
+    def grouped(method: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(method)
+        def call(session: Session, *arguments: Any, **options: Any) -> None:
+            with contextlib.ExitStack() as stack:
+                for each in (groupers := [*_ALL]):
+                    stack.enter_context(each.grouping(session))
+                method(session, *arguments, **options)
+            for each in groupers:
+                each.settle(session)
+
+        return call
+
+    for name in ("bulk_save_objects", "bulk_insert_mappings", "bulk_update_mappings"):
+        setattr(Session, name, grouped(getattr(Session, name)))

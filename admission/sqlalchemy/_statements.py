@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import attributes
 from sqlalchemy.sql import operators, visitors
 from sqlalchemy.sql.elements import BinaryExpression, BindParameter, BooleanClauseList
 
@@ -131,6 +132,21 @@ def matching(statement: Any, key: Sequence[Any]) -> Any:
     return found
 
 
+def waits_for_rows(statement: Any) -> bool:
+    """Whether it is a SELECT that waits until it has its rows to itself."""
+    lock = statement._for_update_arg if isinstance(statement, sa.Select) else None
+    return lock is not None and not (lock.read or lock.nowait or lock.skip_locked)
+
+
+def selected(statement: Any, key: Sequence[Any]) -> Any:
+    """The SELECT of the keys of the rows that a SELECT would lock. In a subquery, the ORM loads nothing else."""
+    labels = [each.label(f"admission_key_{n}") for n, each in enumerate(key)]
+    unlocked = statement.add_columns(*labels)
+    unlocked._for_update_arg = None
+    rows = unlocked.subquery()
+    return sa.select(*(rows.c[each.name] for each in labels))
+
+
 def reads_other_rows(statement: Any) -> bool:
     """Whether its WHERE clause may match other rows once the statement has run for some parameters."""
     parts = (each for condition in statement._where_criteria for each in visitors.iterate(condition))
@@ -168,6 +184,14 @@ def hide_returning(result: sa.CursorResult[Any], keys: Sequence[Values]) -> None
 
 def values_in(rows: Sequence[sa.Row[Any]], columns: Sequence[Any]) -> list[Values]:
     return [tuple([row._mapping[each] for each in columns]) for row in rows]
+
+
+def show(instance: Any, values: Mapping[str, Any]) -> None:
+    """Set attributes as if they were loaded, so that a `Mutable` goes on tracking changes. A newer value stays."""
+    state = sa.inspect(instance)
+    for name in (names := values.keys() - state.committed_state.keys()):
+        attributes.set_committed_value(instance, name, values[name])
+    state.manager.dispatch.refresh(state, None, names)
 
 
 def autoflush(session: Any) -> None:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session, attributes
+from sqlalchemy.orm import Session
 
 from admission._tables import Batch, Guard, Journal, cannot_check
 from admission.sqlalchemy._database import Connected
+from admission.sqlalchemy._statements import show
 from admission.sqlalchemy._writes import Write
 from fault import Fault
 
@@ -81,9 +82,7 @@ class Transaction:
         for kind, key, values in mutated:
             for session in self.sessions if (mapper := kind.table.source.mapper) else ():
                 if (instance := session.identity_map.get(mapper.identity_key_from_primary_key(key))) is not None:
-                    for name, value in values.items():
-                        if name not in sa.inspect(instance).committed_state:  # else it has a newer value to flush
-                            attributes.set_committed_value(instance, name, value)
+                    show(instance, values)
 
     def save(self, name: str) -> None:
         self._savepoints[name] = self.journal.mark(), self.batch.mark()

@@ -1,14 +1,15 @@
 """Telling a batch of one INSERT, UPDATE or DELETE."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
-from admission._tables import Batch, Draft, Row, Values, cannot_check
+from admission._tables import Batch, Draft, Row, Values, cannot_check, most_keys
 from admission.sqlalchemy import _statements as statements
-from admission.sqlalchemy._database import Connected, most_keys
+from admission.sqlalchemy._database import Connected
 from admission.sqlalchemy._models import Model, class_of, key_of
 from admission.sqlalchemy._statements import UNKNOWN, Parameters
 
@@ -80,7 +81,7 @@ def prepare_instance(batch: Batch, kind: type[Row[Any]], instance: Any) -> None:
             unknown.add(name)
         else:
             values[name] = fixed.get(name) if value is None else value
-    for name, value in batch.before_insert(kind, [Draft(values, unknown)])[0].items():
+    for name, value in batch.before_insert(kind, [_draft(model, values, unknown)])[0].items():
         setattr(instance, name, value)
 
 
@@ -95,7 +96,15 @@ def _drafts(model: Model, table: sa.Table, rows: Sequence[Mapping[str, Any]], is
         values = {attributes[name]: each for name, each in row.items() if name in attributes and each is not UNKNOWN}
         unknown = {attributes[name] for name, each in row.items() if each is UNKNOWN and name in attributes}
         unknown |= (model.types.keys() if is_foreign else generated) - values.keys()
-        yield Draft({name: each for name, each in fixed.items() if name not in unknown} | values, unknown)
+        yield _draft(model, {name: each for name, each in fixed.items() if name not in unknown} | values, unknown)
+
+
+def _draft(model: Model, values: dict[str, Any], unknown: Collection[str]) -> Draft:
+    """An enum's member may be given as the text that is stored for it."""
+    for name, members in model.members.items():
+        if type(value := values.get(name)) is str:
+            values[name] = members.get(value, value)
+    return Draft(values, unknown)
 
 
 @functools.lru_cache(1024)
@@ -114,11 +123,16 @@ def _defaults(model: Model, table: sa.Table) -> tuple[dict[str, Any], set[str]]:
 def _patched(
     model: Model, table: sa.Table, rows: Parameters, parameters: Parameters, patches: Mapping[int, Mapping[str, Any]]
 ) -> Parameters:
-    """Every set of parameters must have the same keys, so the other rows spell out what they would have got."""
-    columns = {name: model.source.columns[name] for patch in patches.values() for name in patch}
-    # None would be stored as JSON's null.
-    fixed = {name: sa.null() for name, each in columns.items() if isinstance(each.type, sa.JSON)}
-    fixed |= _defaults(model, table)[0]
+    """Every set of parameters must have the same keys, so the other rows spell out what they would have got.
+
+    None need not be stored as NULL. So a column that some rows would leave out is left to the UPDATE that follows.
+    """
+    fixed, counts = _defaults(model, table)[0], Counter(name for patch in patches.values() for name in patch)
+    columns = {
+        name: column
+        for name, count in counts.items()
+        if (column := model.source.columns[name]).name in rows[0] or name in fixed or count == len(rows)
+    }
     return [
         {**given}
         | {

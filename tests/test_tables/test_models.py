@@ -12,7 +12,7 @@ import sqlmodel
 from sqlalchemy import delete, insert, update
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
-from admission import Operation, Request, pipeline_for, rules
+from admission import Mode, Operation, Request, Rollout, pipeline_for, rules
 from admission.sqlalchemy import guard, kind_of
 from fault import Conflict, Fault, Forbidden, Invalid
 
@@ -149,6 +149,14 @@ def test_a_many_to_many_table_without_a_key_is_a_kind(engine, session):
                 session.flush()
             assert refusal.value.code == code
             session.rollback()
+
+
+def test_the_rule_that_keeps_foreign_keys_in_their_tenant_takes_a_rollout(engine, session):
+    heard, rollouts = [], {"same-tenant": Rollout(Mode.WARN)}
+    with guard(engine, pipeline_for([Teams, People, Memberships], rollouts=rollouts, observers=[heard.append])):
+        session.add(Team(code=Code("a"), tenant=ONE, people=[Person(tenant=OTHER)]))
+        session.commit()
+    assert [each.object.kind for each in heard if each.warnings and each.committed] == ["membership"]
 
 
 def test_the_generic_rules_take_columns_of_any_type(engine, session):

@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased, joinedload
 
 from admission import Identity, acting_as, pipeline_for, rules
 from admission.sqlalchemy import guard
@@ -182,7 +184,7 @@ def test_an_unguarded_parent_neither_deletes_nor_moves_rows_unchecked(engine, gu
 
 
 def test_more_rows_than_a_statement_has_parameters_for(engine, guard_with, monkeypatch):
-    monkeypatch.setattr("admission.sqlalchemy._database.MOST_PARAMETERS", 2)
+    monkeypatch.setattr("admission._tables._schema._MOST_VALUES", 2)
     guard_with()
     with engine.begin() as connection:
         connection.execute(insert(Record), [row(each) for each in "abcde"])
@@ -222,6 +224,58 @@ def test_a_deadlock_between_tenants_is_unavailable(engine, session):
         for thread in threads:
             act(thread)
     assert (outcomes, len(names(engine))) == (["deadlock"], 2)
+
+
+@only_postgres
+@pytest.mark.parametrize(
+    "lock",
+    [
+        lambda s: s.get(Record, 1, with_for_update=True),
+        lambda s: s.refresh(s.get(Record, 1), ["ttl"], with_for_update=True),
+        lambda s: s.query(aliased(Record)).with_for_update().first(),
+        lambda s: s.execute(select(TABLE.c.ttl).where(TABLE.c.id == sa.bindparam("n")).with_for_update(), {"n": 1}),
+        lambda s: s.query(Zone).options(joinedload(Zone.records)).filter_by(id=2).with_for_update(of=Zone).first(),
+    ],
+)
+def test_a_row_is_locked_after_its_tenant_so_that_two_writers_do_not_deadlock(engine, session, lock):
+    def rival():
+        with Session(engine) as own, own.begin():
+            lock(own)
+            own.execute(update(Record).values(ttl=Record.ttl + 1))
+
+    session.add(Record(**row()))
+    session.commit()
+    with ThreadPoolExecutor(1) as pool:
+        session.execute(update(Zone).where(Zone.id == 4).values(org_id=1))
+        other = pool.submit(rival)
+        while not other.done() and not session.scalar(sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted")):
+            time.sleep(0.005)
+        session.execute(update(Zone).where(Zone.id == 2).values(org_id=1))
+        session.execute(update(Record).values(ttl=50))
+        session.commit()
+        other.result(30)
+    assert session.scalar(select(Record.ttl)) == 51
+
+
+def test_a_legacy_bulk_call_is_one_batch(engine, session):
+    session.bulk_insert_mappings(Record, [row("a"), row("b")])
+    session.bulk_update_mappings(Record, [{"id": 1, "name": "b"}, {"id": 2, "name": "a", "ttl": 50}])
+    (first := session.get(Record, 1)).name = "c"
+    session.expunge(first)
+    session.bulk_save_objects([Record(**row("b")), first])
+    session.commit()
+    with pytest.raises(Conflict):
+        session.bulk_insert_mappings(Record, [row("d"), row("a", tag=1)])
+    with pytest.raises(sa.exc.PendingRollbackError):
+        session.commit()
+    assert names(engine) == ["a", "b", "c"]
+
+
+def test_the_text_of_a_refusal_names_the_column_and_its_field_is_the_path(session):
+    with pytest.raises(Invalid) as refusal:
+        session.execute(insert(Record), [row("a", ttl=1), row("b", ttl=1)])
+    assert str(refusal.value) == "Record a: ttl: is too low; Record b: ttl: is too low"
+    assert refusal.value.field == "spec.ttl"
 
 
 def test_waiting_too_long_for_sqlite_is_unavailable(tmp_path):
