@@ -1,6 +1,7 @@
 """One call of the application, and the transaction that it is part of."""
 
-from collections.abc import Collection, Iterable, Sequence
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, cast
 
 from django.core.exceptions import ValidationError
@@ -9,6 +10,7 @@ from django.db import models
 from admission._core import Pipeline
 from admission._tables import Batch, Draft, Journal, Row
 from admission.django._database import Connected
+from admission.django._internals import returned_fields
 from admission.django._models import Model, parent_links
 
 
@@ -27,7 +29,7 @@ class Call:
         for each in instances:
             if id(each) not in self._instances:
                 if (cls := type(each)) not in names:
-                    fields = (*cls._meta.pk_fields, *cls._meta.db_returning_fields, *parent_links(cls))
+                    fields = (*returned_fields(cls), *parent_links(cls))
                     names[cls] = [field.attname for field in (*fields, *(k.target_field for k in parent_links(cls)))]
                 held = {name: vars(each)[name] for name in names[cls] if name in vars(each)}
                 self._instances[id(each)] = each, held, each._state.adding, each._state.db
@@ -75,7 +77,7 @@ def _draft(table: Model, instance: Any, late: Collection[str]) -> Draft:
         if value is None and table.fields[name].primary_key:
             continue
         try:
-            values[name] = value if cls in (None, type(value)) or value is None else table.fields[name].to_python(value)
+            values[name] = value if cls is type(value) or value is None else table.fields[name].to_python(value)
         except ValidationError:
             continue  # the INSERT will say what is wrong with it
     return Draft(values, table.types.keys() - values.keys())
@@ -88,7 +90,7 @@ class Transaction:
         self._pipeline, self.journal = pipeline, Journal(pipeline)
         self.call: Call | None = None
         """The one that a statement would join now."""
-        self.is_leaving_block = False
+        self._is_leaving_block = False
         self._savepoints: dict[str, tuple[int, Call | None, object]] = {}
         self._ended: list[tuple[Journal, bool]] = []
 
@@ -107,11 +109,20 @@ class Transaction:
     def end(self, *, committed: bool) -> None:
         self._ended.append((self.journal, committed))
         self.journal, self._savepoints = Journal(self._pipeline), {}
-        if not self.is_leaving_block:
-            self.notify()
+        if not self._is_leaving_block:
+            self._notify()
 
-    def notify(self) -> None:
-        """Not while `atomic` is still putting the connection back, since an observer may use it."""
+    @contextlib.contextmanager
+    def leaving_block(self) -> Iterator[None]:
+        """Observers wait while `atomic` is putting the connection back, since they may use it."""
+        self._is_leaving_block = True
+        try:
+            yield
+        finally:
+            self._is_leaving_block = False
+            self._notify()
+
+    def _notify(self) -> None:
         while self._ended:
             journal, committed = self._ended.pop(0)
             journal.end(committed=committed)

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
-from admission._tables import Database, Query, Table, Values
+from admission._tables import Database, Query, Table, Values, in_parts, most_keys, refusal
+from admission.django._internals import assigning, converted, selecting
 from admission.django._models import Model, parent_links, table_of
 from fault import Invalid
 
-_MOST_VALUES, _MOST_TUPLES = 10_000, 500  # SQLite takes about 32,000 parameters, and PostgreSQL nests tuples
 _LOCKS = {"update": " FOR NO KEY UPDATE", "delete": " FOR UPDATE"}
 
 
@@ -100,7 +100,7 @@ class Connected(Database):
             if keys and any(self._among(key, source.sql, key, [*keys], [f"({source.dangles})"])):
                 first = table.path[0]
                 message = f"there is no such {first.related_model.__name__}; create it, or name one that exists"
-                raise Invalid(message, code="reference-not-found", field=f"spec.{first.attname}")
+                raise refusal([Invalid(message, code="reference-not-found", field=f"spec.{first.attname}")])
 
     def page(self, table: Table, after: Values | None, limit: int) -> Sequence[Sequence[Any]]:
         source = _source(cast(Model, table))
@@ -131,25 +131,25 @@ class Connected(Database):
 
     def update(self, table: Table, changes: Sequence[tuple[Values, Mapping[str, Any]]]) -> None:
         fields, groups = cast(Model, table).fields, defaultdict(list)
-        for key, values in changes:
-            for name, value in values.items():
-                groups[name].append((value, key))
         source = _source(cast(Model, table))
         own = [source.columns[each] for each in table.key]
-        for name, rows in groups.items():
+        for key, values in changes:
+            for name, value in values.items():
+                slot, parameters = assigning(self._connection, fields[name], value)
+                groups[name, slot].append([*parameters, *self._prepared(own, [key])])
+        for (name, slot), rows in groups.items():
             field = fields[name]
             part = [Column(source.columns[name].alias, each) for each in field.model._meta.pk_fields]
             found = f"SELECT {_listed(part)} FROM {source.sql} WHERE ({_listed(own)}) = ({_slots(len(own))})"
             where = f"({', '.join(_quoted(each.field.column) for each in part)}) = ({found})"
             with self._connection.cursor() as cursor:
                 cursor.executemany(
-                    f"UPDATE {_quoted(table_of(field))} SET {_quoted(field.column)} = %s WHERE {where}",
-                    [[field.get_db_prep_save(each, self._connection), *self._prepared(own, [k])] for each, k in rows],
+                    f"UPDATE {_quoted(table_of(field))} SET {_quoted(field.column)} = {slot} WHERE {where}", rows
                 )
 
     def _matching(self, query: Query, shown: Sequence[Any], end: str) -> Iterator[Sequence[Any]]:
         source, where, parameters = _source(cast(Model, query.table)), [], []
-        if query.tenants is not None and len(query.tenants) <= _MOST_VALUES:
+        if query.tenants is not None and len(query.tenants) <= most_keys(1):
             parameters = self._prepared(source.tenant, [(each,) for each in query.tenants if each is not None])
             either = [f"{source.tenant[0]} IN ({_slots(len(parameters))})"] if parameters else []
             either += [f"{source.tenant[0]} IS NULL"] if len(parameters) < len(query.tenants) else []
@@ -169,9 +169,8 @@ class Connected(Database):
         parameters: Sequence[Any] = (),
         end: str = "",
     ) -> Iterator[Sequence[Any]]:
-        size, slot = (_MOST_VALUES, "%s") if len(by) == 1 else (_MOST_TUPLES, f"({_slots(len(by))})")
-        for start in range(0, len(values), size):
-            part = values[start : start + size]
+        slot = "%s" if len(by) == 1 else f"({_slots(len(by))})"
+        for part in in_parts(values):
             among = f"({_listed(by)}) IN ({', '.join([slot] * len(part))})"
             yield from self._select(shown, tables, [*where, among], [*parameters, *self._prepared(by, part)], end)
 
@@ -185,21 +184,12 @@ class Connected(Database):
         self, shown: Sequence[Any], tables: str, where: Sequence[str], parameters: Sequence[Any], end: str
     ) -> list[list[Any]]:
         conditions = f" WHERE {' AND '.join(where)}" if where else ""
+        database = self._connection.alias, self._connection.vendor
+        read = [(each, ()) if isinstance(each, str) else selecting(*database, each.field, each.alias) for each in shown]
         with self._connection.cursor() as cursor:
-            cursor.execute(f"SELECT {_listed(shown)} FROM {tables}{conditions}{end}", parameters)
+            sql = f"SELECT {_listed([text for text, _ in read])} FROM {tables}{conditions}{end}"
+            cursor.execute(sql, [*(each for _, own in read for each in own), *parameters])
             return converted(self._connection, [getattr(each, "field", None) for each in shown], cursor.fetchall())
-
-
-def converted(connection: Any, fields: Sequence[Any], found: Sequence[Values]) -> list[list[Any]]:
-    """A driver's rows, with the values that a QuerySet would give."""
-    rows = [[bytes(each) if type(each) is memoryview else each for each in row] for row in found]
-    for place, field in enumerate(fields):
-        if field is not None:
-            column = field.get_col(table_of(field))
-            for convert in (*connection.ops.get_db_converters(column), *column.get_db_converters(connection)):
-                for row in rows:
-                    row[place] = convert(row[place], column, connection)
-    return rows
 
 
 def _listed(columns: Sequence[Any]) -> str:

@@ -2,7 +2,7 @@
 
 import contextlib
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, cast
 
 from django.db import DatabaseError, connections, transaction
@@ -11,10 +11,16 @@ from admission._core import Pipeline, Review
 from admission._tables import Batch, Guard, lost_lock
 from admission.django._calls import Call, Transaction
 from admission.django._database import Connected
+from admission.django._internals import block_commits, require_whole
 from admission.django._models import Model, cascades, lineage, models_around
 
 GUARDS: dict[str, "Guarded"] = {}
 """By the alias of the database."""
+
+
+def active(alias: str | None) -> "Guarded | None":
+    guard = GUARDS.get(alias or "")
+    return guard if guard is not None and guard.is_on else None
 
 
 class Guarded(Guard):
@@ -73,10 +79,11 @@ class Guarded(Guard):
         return False
 
     @contextlib.contextmanager
-    def _call(self, owner: object = None) -> Iterator[Call]:
+    def _call(self, instances: Iterable[Any] = (), owner: object = None) -> Iterator[Call]:
         """Join the open call, or else make one that is checked at the end of the block, and undone if it fails."""
         state = self._transaction(connection := connections[self._using])
         if call := state.call:
+            call.note(instances)
             outer, call.owner = call.owner, None if owner is not None else call.owner  # only the first save settles it
             try:
                 with transaction.atomic(self._using, savepoint=False):
@@ -87,11 +94,12 @@ class Guarded(Guard):
         database = Connected(connection, self._models)
         call = Call(Batch(self, database, state.journal), database)
         call.owner, stored = owner, list[bool]()
+        call.note(instances)
         try:
             if not connection.in_atomic_block and not connection.get_autocommit():
                 database.begin(self.kinds[0].table)  # SQLite would else commit when the savepoint is released
             with transaction.atomic(self._using):
-                if len(connection.atomic_blocks) == 1 and connection.commit_on_exit:
+                if block_commits(connection):
                     transaction.on_commit(lambda: stored.append(True), self._using)  # a later callback may raise
                 state.call = call
                 try:
@@ -111,5 +119,5 @@ class Guarded(Guard):
         state = self._transaction(connection := connections[self._using])
         if state.call is call:
             state.call = None
-            connection.validate_no_broken_transaction()
+            require_whole(connection)
             call.check(dry_run=dry_run)

@@ -1,24 +1,21 @@
-"""Refusals where Django's users look for them: on forms, in the admin, and in REST framework's answers."""
+"""Refusals as answers: those of a view, and those of REST framework."""
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction
 from django.contrib import messages
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
 
 from admission._core import ANONYMOUS, Identity, acting_as
 from admission.django._guard import GUARDS
 from fault import Fault, Internal, Invalid, Unavailable
 
-_WORDED_BY_FORMS = {"invalid", "required", "missing", "empty", "incomplete", "overflow", "contradiction"}
-"""A form replaces the message of an error that has one of its own codes. Its others have an underscore."""
 
-
-def _column(fault: Fault) -> str:
+def column_of(fault: Fault) -> str:
     return (fault.field or "").removeprefix("spec.").split(".")[0].split("[")[0]
 
 
@@ -28,28 +25,18 @@ def _field_name(column: str) -> str:
     return next((each.name for each in fields if each.attname == column), column)
 
 
-def _sentence(fault: Fault) -> str:
-    return ": ".join(filter(None, (fault.resource, _field_name(_column(fault)), fault.message)))
+def sentence(fault: Fault) -> str:
+    return ": ".join(filter(None, (fault.resource, _field_name(column_of(fault)), fault.message)))
 
 
 def _headers(fault: Fault) -> dict[str, str]:
     return {"Retry-After": "1"} if isinstance(fault, Unavailable) else {}
 
 
-def _refusal(error: Exception) -> Fault | None:
+def refusal_in(error: Exception) -> Fault | None:
     """A `save` may call `full_clean`. A rule that crashed is a bug, which Django must log and keep from the caller."""
     fault = error.__cause__ if isinstance(error, ValidationError) else error
     return fault if isinstance(fault, Fault) and fault.status != Internal.status else None
-
-
-def validation_error(fault: Fault, model: Any, exclude: Collection[str]) -> ValidationError | None:
-    """As in Django's own validation, a field in `exclude` has no errors: the caller may yet set it."""
-    names, errors = {each.attname: each.name for each in model._meta.concrete_fields}, defaultdict(list)
-    for each in fault.leaves():
-        if (name := names.get(_column(each), NON_FIELD_ERRORS)) not in exclude:
-            code = f"admission-{each.code}" if each.code in _WORDED_BY_FORMS or "_" in each.code else each.code
-            errors[name].append(ValidationError(each.message, code))
-    return ValidationError(dict(errors)) if errors else None
 
 
 class Middleware:
@@ -73,9 +60,9 @@ class Middleware:
             return await self._get_response(request)
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if (error := _refusal(exception)) is None:
+        if (error := refusal_in(exception)) is None:
             return None
-        sentences = [*map(_sentence, error.leaves())]
+        sentences = [*map(sentence, error.leaves())]
         if request.method == "POST" and request.resolver_match and "admin" in request.resolver_match.app_names:
             for each in sentences:
                 messages.error(request, f"Refused: {each}")
@@ -107,12 +94,12 @@ def exception_handler(exception: Exception, context: dict[str, Any]) -> Any:
     """REST framework's `EXCEPTION_HANDLER`, which also answers refusals: 400 with errors by field, 403, 409 or 503."""
     from rest_framework import exceptions, settings, views
 
-    if (error := _refusal(exception)) is None:
+    if (error := refusal_in(exception)) is None:
         return views.exception_handler(exception, context)
     if isinstance(error, Invalid):
         names, errors = _serializer_names(context.get("view")), defaultdict(list)
         for each in error.leaves():
-            column = _column(each)
+            column = column_of(each)
             name = names.get(column) or names.get(_field_name(column)) or _field_name(column)
             message = f"{each.resource}: {each.message}" if each.resource else each.message
             errors[name or settings.api_settings.NON_FIELD_ERRORS_KEY].append(
@@ -120,7 +107,7 @@ def exception_handler(exception: Exception, context: dict[str, Any]) -> Any:
             )
         answer = exceptions.ValidationError(dict(errors))
     else:
-        answer = exceptions.APIException("; ".join(map(_sentence, error.leaves())), error.code)
+        answer = exceptions.APIException("; ".join(map(sentence, error.leaves())), error.code)
         answer.status_code = error.status
     response = views.exception_handler(answer, context)  # which also rolls back an atomic request
     for header, value in _headers(error).items():

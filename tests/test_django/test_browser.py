@@ -77,6 +77,14 @@ def test_the_admin_shows_refusals_in_a_browser(site, browser, tmp_path):
     submit({"records-0-ttl": "50"})
     assert "added successfully" in shown(".messagelist .success")
 
+    browser.get(f"{site}/dns/zone/add/")
+    find(".add-row a").click()
+    submit(
+        {"org": "1"} | {f"records-{n}-{key}": each for n in (0, 1) for key, each in (("name", "twin"), ("ttl", "50"))}
+    )
+    assert "must be unique" in shown("#records-group .errorlist")
+    assert find("[name=records-1-name]").get_attribute("value") == "twin"
+
     browser.get(f"{site}/dns/record/2/delete/")
     submit({}, "#content [type=submit]")
     assert shown(".messagelist .error") == "Refused: is pinned"

@@ -62,6 +62,40 @@ def test_the_inlines_of_a_new_parent_are_checked_on_their_fields(guarded, admin)
 
 
 @pytest.mark.parametrize(
+    ("fault", "errors"),
+    [
+        (Invalid(MARKUP, field="spec.ttl"), {"ttl": [MARKUP]}),
+        (Invalid(MARKUP, field="spec.id"), {"__all__": [f"id: {MARKUP}"]}),
+        (Unavailable(MARKUP), {"__all__": [f"late: {MARKUP}"]}),
+    ],
+)
+def test_the_admin_keeps_what_was_typed_when_only_the_save_is_refused(guard_with, admin, fault, errors):
+    guard_with(rules.validator(Records, name="late")(lambda request: [] if request.dry_run else [fault]))
+    page = admin.post("/admin/dns/record/add/", {"tag": 0, "zone": 2, "name": "typed", "ttl": 50})
+    assert page.context_data["adminform"].form.errors == errors
+    assert ('value="typed"' in page.text, ESCAPED in page.text, MARKUP in page.text) == (True, True, False)
+    assert (Record.objects.count(), LogEntry.objects.count()) == (3, 0)
+
+
+def test_the_admin_shows_a_refusal_on_the_inline_that_was_one_too_many(guard_with, admin):
+    guard_with(rules.Quota(Records, 3))
+    data = {"org": 1, "records-TOTAL_FORMS": 2, "records-INITIAL_FORMS": 0}
+    data |= {f"records-{n}-{name}": value for n in (0, 1) for name, value in (("name", f"typed{n}"), ("ttl", 50))}
+    page = admin.post("/admin/dns/zone/add/", data)
+    assert [[*each] for each in page.context_data["inline_admin_formsets"][0].formset.errors] == [[], ["__all__"]]
+    assert ('value="typed1"' in page.text, Zone.objects.count(), Record.objects.count()) == (True, 12, 3)
+
+
+def test_the_admins_list_keeps_what_was_typed(guard_with, admin):
+    guard_with(rules.Unique(Records, "spec.ttl"))
+    data = {"_save": "", "form-TOTAL_FORMS": 2, "form-INITIAL_FORMS": 2}
+    data |= {f"form-{n}-{name}": value for n in (0, 1) for name, value in (("id", n + 1), ("ttl", 77))}
+    page = admin.post("/admin/dns/record/", data)
+    assert [[*each] for each in page.context_data["cl"].formset.errors] == [[], ["ttl"]]
+    assert ('value="77"' in page.text, Record.objects.filter(ttl=77).count()) == (True, 0)
+
+
+@pytest.mark.parametrize(
     ("url", "data"), [("2/delete/", {}), ("", {"action": "delete_selected", "_selected_action": [1, 2]})]
 )
 def test_the_admin_shows_a_refused_delete_as_text_and_does_not_log_it(guard_with, admin, url, data):

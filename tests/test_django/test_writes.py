@@ -17,7 +17,7 @@ from django.test.utils import CaptureQueriesContext
 from admission import Operation, rules
 from admission.django import kind_of
 from fault import Fault, Forbidden, Unavailable
-from tests.test_django.dns.models import Key, Label, Mail, Org, Record, Relay, Seat, Zone
+from tests.test_django.dns.models import Alias, Key, Label, Mail, Org, Record, Relay, Seat, Zone
 from tests.test_django.ways import Records, load
 
 Through = Record.labels.through
@@ -208,6 +208,59 @@ def test_a_quota_cannot_be_raced(guard_with):
     assert Record.objects.filter(zone=2).count() == 4
 
 
+def locked_save(rows):
+    with transaction.atomic():
+        rows.select_for_update().first().save()
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+@pytest.mark.parametrize(
+    "rival",
+    [
+        lambda: Record.objects.update_or_create({"ttl": 50}, id=1),
+        lambda: locked_save(Alias.objects.annotate(n=-F("id")).select_related("zone").filter(zone=2).order_by("-n")),
+    ],
+)
+def test_a_row_is_locked_after_its_tenant_so_that_two_writers_do_not_deadlock(guarded, rival):
+    def write():
+        with contextlib.closing(connection):
+            rival()
+
+    with ThreadPoolExecutor(1) as pool:
+        with transaction.atomic(), connection.cursor() as cursor:
+            new().save()
+            other = pool.submit(write)
+            while not other.done() and not cursor.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount:
+                time.sleep(0.005)
+            Record.objects.filter(id=1).update(tag=7)
+        other.result(30)
+    assert Record.objects.get(id=1).tag == 7
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_read_takes_no_extra_statement_unless_it_waits_for_guarded_rows(guarded):
+    rows = Record.objects.all()
+    reads = rows, rows.select_for_update(skip_locked=True), Label.objects.select_for_update()
+    with transaction.atomic(), CaptureQueriesContext(connection) as statements:
+        assert [*map(len, reads)] == [3, 3, 0]
+    assert len(statements) == 3
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+def test_a_locking_read_gives_what_it_did_at_any_isolation_level(guarded):
+    rows = Record.objects.select_for_update(of=["self"]).order_by("id")
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        assert (rows.exists(), rows.count(), [*rows.none()], [*rows.filter(id__in=[])]) == (True, 3, [], [])
+        assert [*rows.values_list("name", flat=True)[1:].iterator()] == ["r1", "r2"]
+
+
+def test_a_bulk_create_through_a_proxy_is_checked(guarded):
+    with refused("ttl-too-low"):
+        Alias.objects.bulk_create([new(Alias, ttl=5)])
+    assert Alias.objects.bulk_create([new(Alias)])[0].name == "new"
+
+
 def test_repeatable_read_is_refused(guarded, database):
     if database == "postgres":
         with pytest.raises(Fault, match="REPEATABLE READ"), transaction.atomic(), connection.cursor() as cursor:
@@ -227,8 +280,7 @@ def test_writes_that_reach_no_guarded_row_take_no_extra_statement(guard_with):
 
 
 def test_more_rows_than_a_statement_has_parameters_are_checked(guarded, monkeypatch):
-    monkeypatch.setattr("admission.django._statements._MOST_PARAMETERS", 2)
-    monkeypatch.setattr("admission.django._database._MOST_VALUES", 2)
+    monkeypatch.setattr("admission._tables._schema._MOST_VALUES", 2)
     Record.objects.filter(id=3).update(ttl=31)
     assert Record.objects.update(ttl=F("ttl") - 1) == 3
     with refused("ttl-too-low"):

@@ -1,5 +1,6 @@
 """The tables of `naive`, and some that are harder to guard."""
 
+import dataclasses
 import uuid
 
 from django.db import models
@@ -54,6 +55,52 @@ class Key(models.Model):
     made = models.DateTimeField(auto_now_add=True)
     size = models.IntegerField(db_default=7)
     bits = models.GeneratedField(expression=models.F("size") * 8, output_field=models.IntegerField(), db_persist=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Code:
+    text: str
+
+
+class CodeField(models.Field):
+    def db_type(self, connection):
+        return "text"
+
+    def to_python(self, value):
+        return Code(value) if isinstance(value, str) else value
+
+    def from_db_value(self, value, expression, connection):
+        return self.to_python(value)
+
+    def get_prep_value(self, value):
+        return value and self.to_python(value).text
+
+
+class WrappedField(models.TextField):
+    """The database converts it both ways, as it does a geometry or an encrypted field."""
+
+    def get_placeholder(self, value, compiler, connection):
+        return "'~' || %s"
+
+    def select_format(self, compiler, sql, params):
+        return f"SUBSTR({sql}, %s)", (*params, 2)
+
+    def from_db_value(self, value, expression, connection):
+        return value
+
+
+class Sample(models.Model):
+    code = CodeField(null=True)
+    wrapped = WrappedField(null=True)
+    file = models.FileField(null=True)
+    json = models.JSONField(null=True)
+    data = models.BinaryField(null=True)
+    price = models.DecimalField(max_digits=5, decimal_places=2, null=True)
+    uuid = models.UUIDField(null=True)
+    moment = models.DateTimeField(null=True)
+    lifetime = models.DurationField(null=True)
+    address = models.GenericIPAddressField(null=True)
+    tag = models.IntegerField(default=0)
 
 
 class Seat(models.Model):

@@ -26,7 +26,7 @@ async def add(request):
     return HttpResponse()
 
 
-admin.site.register(Record)
+admin.site.register(Record, list_display=["id", "ttl"], list_editable=["ttl"])
 admin.site.register(Zone, inlines=[RecordInline])
 router = routers.SimpleRouter()
 router.register("records", RecordViews)

@@ -1,0 +1,135 @@
+"""Refusals on forms: `full_clean` asks the rules, and the admin shows a form again if its save is refused."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+import attrs
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import DataError, IntegrityError, models, router, transaction
+
+from admission._storage import setting
+from admission.django._guard import GUARDS, active
+from admission.django._internals import Method, save_without_signals
+from admission.django._web import column_of, refusal_in, sentence
+from fault import Fault, Internal
+
+_WORDED_BY_FORMS = {"invalid", "required", "missing", "empty", "incomplete", "overflow", "contradiction"}
+"""A form replaces the message of an error that has one of its own codes. Its others have an underscore."""
+
+
+@attrs.define
+class _Submission:
+    """What one run of an admin's view has done."""
+
+    forms: list[Any] = attrs.field(factory=list)
+    """Those that it has cleaned, in order."""
+    refused: dict[Fault, Any] = attrs.field(factory=dict)
+    """The instance whose save raised each fault."""
+    errors: dict[tuple[type, str | None], dict[str, list[ValidationError]]] = attrs.field(factory=dict)
+    """What an earlier run left to be shown, by the model and the prefix of the form."""
+
+
+_submission = ContextVar[_Submission | None]("submission", default=None)
+
+
+def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: Any, **options: Any) -> None:
+    """The rules are asked by a save that sends no signals and is rolled back. An open batch has no end state yet."""
+    clean(self, exclude := {*(exclude or ())}, *arguments, **options)
+    guard, submission = active(using := router.db_for_write(type(self), instance=self)), _submission.get()
+    if not (guard and guard._holds(type(self))) or guard._transaction().call or (submission and submission.errors):
+        return
+    try:
+        with guard._call() as call:
+            _rehearse(self, using, {}, lambda: call.batch.undo(None))
+            guard._settle(call, dry_run=True)
+            transaction.set_rollback(True, using)
+    except (IntegrityError, DataError):
+        return  # it is not yet a row that the database would take, so the rules get it when it is saved
+    except Fault as fault:
+        if fault.status >= Internal.status:
+            raise
+        # As in Django's own validation, a field in `exclude` has no errors: the caller may yet set it.
+        found = _by_field(fault, self, [each.name for each in self._meta.concrete_fields])
+        if errors := {name: each for name, each in found.items() if name not in exclude}:
+            raise ValidationError(errors) from fault
+
+
+def _rehearse(
+    instance: Any, using: str, copies: dict[int, Any], forget_parents: Callable[[], None] = lambda: None
+) -> None:
+    """Write a copy, after the unsaved parents that it has if it is an inline. Those have forms of their own."""
+    trial = copies[id(instance)] = object.__new__(type(instance))
+    vars(trial).update(instance.__getstate__())  # copy.copy would need the model to be in an installed app
+    for field in trial._meta.concrete_fields:
+        if isinstance(field, models.FileField):
+            vars(trial)[field.attname] = getattr(instance, field.attname).name  # which leaves an upload unsaved
+        elif field.is_relation and (parent := field.get_cached_value(trial, None)) is not None and parent._state.adding:
+            if id(parent) not in copies:
+                _rehearse(parent, using, copies)
+            setattr(trial, field.name, copies[id(parent)])
+    forget_parents()
+    save_without_signals(trial, using)
+
+
+def _by_field(fault: Fault, instance: Any, shown: Collection[str]) -> dict[str, list[ValidationError]]:
+    """An error that is about none of the `shown` fields of the instance says what it is about."""
+    names, errors = {each.attname: each.name for each in instance._meta.concrete_fields}, defaultdict(list)
+    for each in fault.leaves():
+        code = f"admission-{each.code}" if each.code in _WORDED_BY_FORMS or "_" in each.code else each.code
+        if (name := names.get(column_of(each), "")) in shown:
+            errors[name].append(ValidationError(each.message, code))
+        else:
+            errors[NON_FIELD_ERRORS].append(ValidationError(sentence(each), code))
+    return dict(errors)
+
+
+def admin_form(view: Method, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
+    """After a refusal the view runs again, and a form that now has the errors keeps it from saving."""
+    if request.method != "POST" or not GUARDS:
+        return view(self, request, *arguments, **options)
+    try:
+        with setting(_submission, first := _Submission()), transaction.atomic(router.db_for_write(self.model)):
+            return view(self, request, *arguments, **options)
+    except (Fault, ValidationError) as error:
+        if (fault := refusal_in(error)) is None or not first.forms:
+            raise
+    own = [each for each in first.forms if each.instance is first.refused.get(fault)]
+    form = (own or first.forms)[0]
+    is_alone = own and not any(each.resource for each in fault.leaves())
+    errors = _by_field(fault, form.instance, [each.name for each in form.visible_fields() if is_alone])
+    with setting(_submission, _Submission(errors={(type(form.instance), form.prefix): errors})):
+        return view(self, request, *arguments, **options)
+
+
+def admin_list(view: Method, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
+    if self.list_editable and "_save" in request.POST:
+        return admin_form(view, self, request, *arguments, **options)
+    return view(self, request, *arguments, **options)
+
+
+def clean_form(clean: Method, self: Any) -> None:
+    submission = (self.is_bound and _submission.get()) or _Submission()
+    submission.forms.append(self)
+    clean(self)
+    if errors := submission.errors.get((type(self.instance), self.prefix)):
+        self.add_error(None, errors)
+
+
+def save(method: Method, self: Any, *arguments: Any, **options: Any) -> None:
+    try:
+        method(self, *arguments, **options)
+    except Fault as fault:
+        if submission := _submission.get():
+            submission.refused.setdefault(fault, self)
+        raise
+
+
+def admin_action(respond: Method, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
+    """The admin logs "delete selected" before it deletes, and outside any transaction."""
+    using = router.db_for_write(self.model)
+    is_delete = active(using) and "delete_selected" in request.POST.getlist("action") and request.POST.get("post")
+    with transaction.atomic(using) if is_delete else nullcontext():
+        return respond(self, request, *arguments, **options)
