@@ -42,8 +42,7 @@ MADE_BY_THE_LIBRARY = {
     *("Report", "Review", "Row", "Snapshot", "Stage", "Step", "StoreView", "Watch"),
 }
 USED_BY_THE_LIBRARY = {
-    *("async_capable", "audit_with", "claims", "created_by", "fill", "follow", "has", "indexes_items", "is_on"),
-    *("lookups", "process_exception", "sync_capable", "watches", "with_stubs"),
+    *("async_capable", "claims", "fill", "indexes_items", "lookups", "process_exception", "sync_capable", "with_stubs"),
 }
 
 

@@ -11,7 +11,7 @@ default or a cascade leaves. The adapter of an ORM does four things.
    application (or for a whole `deferred` block), and tells the batch of each statement:
 
        batch = Batch(guard, database, journal)
-       patches = batch.before_insert(kind, drafts)  # for each of guard.created_by(table); apply the patches
+       patches = batch.before_insert(kind, drafts)  # for each of guard.cascades.created_by(table); apply the patches
        batch.after_insert(kind, keys)
        keys = batch.before_change(table, by, find, columns)  # an UPDATE, or with None a DELETE, of just these keys
        batch.after_change()

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from admission._core import Identity, Operation, Phase, Request, current_identity, is_failure
 from admission._storage import Reads
 from admission._tables._drafts import Draft, Tenants, changed_values, patch_from
-from admission._tables._guard import Guard
+from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
 from admission._tables._kinds import Row, renamed, row_of
 from admission._tables._locks import Locks
@@ -62,7 +62,7 @@ class Batch:
         known = {namespace_of(each) for each in tenants if each is not MISSING} if kind.namespaced else {None}
         self._locks.take({self._scope(kind, Operation.CREATE, each) for each in known})
         patches: list[dict[str, Any]] = [{} for _ in drafts]
-        if self._guard.has(Phase.MUTATING, kind):
+        if has_rules(self._guard, Phase.MUTATING, kind):
             for place, patch in self._mutate(kind, drafts, tenants):
                 patches[place] = {name: thawed(each) for name, each in patch.items()}
         pairs = zip(drafts, patches, strict=True)

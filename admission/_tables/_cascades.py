@@ -22,8 +22,13 @@ class Cascades:
             self._into[each.target].append(each)
         self._watched: dict[tuple[str, Changed], bool] = {}
 
-    def watches(self, table: str, changed: Changed) -> bool:
-        """Whether such a write can reach a guarded row."""
+    def created_by(self, table: str) -> list[Kind]:
+        """The kinds of which an INSERT into `table` makes rows."""
+        return [kind for kind in self.kinds_in.get(table, ()) if kind.table.home == table]
+
+    def watches(self, table: str, columns: Collection[str] | None) -> bool:
+        """Whether an UPDATE of these columns, or with None a DELETE, can reach a guarded row."""
+        changed = None if columns is None else frozenset(columns)
         if (table, changed) not in self._watched:
             reached = [(table, changed)]
             for step in reached:  # it grows meanwhile

@@ -4,7 +4,7 @@ import contextlib
 import logging
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ _PAGE = 1000
 
 
 class Guard(ABC):
-    """Raises TypeError or ValueError for a pipeline that cannot guard tables. Call `follow` before the first write."""
+    """Raises TypeError or ValueError for a pipeline that cannot guard tables. Call `_follow` before the first write."""
 
     def __init__(self, pipeline: Pipeline) -> None:
         if not isinstance(pipeline, Pipeline) or not pipeline.kinds:
@@ -41,9 +41,9 @@ class Guard(ABC):
             observers=pipeline.observers,
             kinds=kinds,
         )
-        self.follow(())
+        self._follow(())
 
-    def follow(self, cascades: Iterable[Cascade]) -> None:
+    def _follow(self, cascades: Iterable[Cascade]) -> None:
         self.cascades = Cascades(self.kinds, cascades)
 
     @abstractmethod
@@ -65,22 +65,10 @@ class Guard(ABC):
 
     @property
     def is_on(self) -> bool:
+        """False inside `unchecked`."""
         return self not in _switched_off.get()
 
-    def watches(self, table: str, columns: Collection[str] | None) -> bool:
-        """Whether an UPDATE of these columns, or with None a DELETE, can reach a guarded row."""
-        return self.cascades.watches(table, None if columns is None else frozenset(columns))
-
-    def created_by(self, table: str) -> list[Kind]:
-        """The kinds of which an INSERT into `table` makes rows."""
-        return [kind for kind in self.cascades.kinds_in.get(table, ()) if kind.table.home == table]
-
-    def has(self, phase: Phase, kind: Kind) -> bool:
-        """Whether a create meets a rule of this phase."""
-        plan = self.pipeline.plan(kind.gvk, Operation.CREATE)
-        return any(each.phase is phase and each.rollout.mode is not Mode.OFF for each in plan)
-
-    def audit_with(self, database: Database) -> Iterator[list[Review[Any]]]:
+    def _audit_with(self, database: Database) -> Iterator[list[Review[Any]]]:
         """Review every row as a create, without a lock. Each page may have a transaction of its own."""
         for kind in self.kinds:
             after, earlier = None, Counter[str | None]()
@@ -94,6 +82,12 @@ class Guard(ABC):
                 yield reviews
                 earlier.update(each for row in page for each in {row.metadata.namespace, None})
                 after = page[-1].key
+
+
+def has_rules(guard: Guard, phase: Phase, kind: Kind) -> bool:
+    """Whether a create meets a rule of this phase."""
+    plan = guard.pipeline.plan(kind.gvk, Operation.CREATE)
+    return any(each.phase is phase and each.rollout.mode is not Mode.OFF for each in plan)
 
 
 class _WithoutPage(Before):

@@ -9,7 +9,7 @@ import attrs
 from admission._core import LEFT_OUT, Phase, Request, Review, has_remote_rules, refused, with_remote_verdict
 from admission._storage import NO_LOOP, Reads
 from admission._tables._drafts import changed_values
-from admission._tables._guard import Guard
+from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
 from admission._tables._kinds import Columns, Row
 from admission._tables._locks import Locks
@@ -56,7 +56,7 @@ class Reviewer:
     def _review(self, requests: _Requests, unmutated: Sequence[Mapping[str, Any]]) -> _Reviews:
         """Gates judge what the caller sent, and not what a mutator has made of it."""
         if not any(
-            sent and self.guard.has(Phase.GATE, type(each.object))
+            sent and has_rules(self.guard, Phase.GATE, type(each.object))
             for each, sent in zip(requests, unmutated, strict=True)
         ):
             return self._run(requests, requests, (Phase.GATE, Phase.MUTATING, Phase.VALIDATING))

@@ -38,7 +38,7 @@ class Guarded(Guard):
         for table in tables:
             if not isinstance(table, Model):
                 raise TypeError(f"{table.name} is not a kind of Django's; make it with admission.django.kind_of")
-        self.follow(cascades(tables))
+        self._follow(cascades(tables))
         self._using, self._models = using, models_around(tables)
         self._transactions = weakref.WeakKeyDictionary[Any, Transaction]()
         GUARDS[using] = self
@@ -56,7 +56,7 @@ class Guarded(Guard):
 
     def audit(self) -> Iterator[Review[Any]]:
         """Review every stored row as if it were being created, a page at a time and without a lock."""
-        for page in self.audit_with(Connected(connections[self._using], self._models)):
+        for page in self._audit_with(Connected(connections[self._using], self._models)):
             yield from page
 
     def _transaction(self, connection: Any = None) -> Transaction:
@@ -74,7 +74,9 @@ class Guarded(Guard):
         for part in (each._meta for each in lineage(model)):
             fields = part.local_concrete_fields
             columns = [each.column for each in fields if names is None or each.name in names or each.attname in names]
-            if self.watches(part.db_table, columns) or (names is None and self.watches(part.db_table, None)):
+            if self.cascades.watches(part.db_table, columns) or (
+                names is None and self.cascades.watches(part.db_table, None)
+            ):
                 return True
         return False
 

@@ -86,7 +86,7 @@ def _bulk_update(update: Method, self: Any, objs: Iterable[Any], fields: Any, *a
 def _delete(delete: Method, self: Any) -> Any:
     guard, (deleted, fields, instances) = active(self.using), internals.collected(self)
     is_watched = guard and (
-        any(guard.watches(each._meta.db_table, None) for each in deleted)
+        any(guard.cascades.watches(each._meta.db_table, None) for each in deleted)
         or any(guard._reaches(each.model, [each.name]) for each in fields)
     )
     with guard._call(instances) if guard and is_watched else nullcontext():

@@ -18,9 +18,9 @@ def insert(execute: Method, compiler: Any, returning_fields: Any = None) -> Any:
     if (guard := active(statement.connection.alias)) is None:
         return execute(compiler, returning_fields)
     table, instances = (meta := statement.model._meta).db_table, statement.instances
-    if (upserted := statement.assigned) is not None and guard.watches(table, upserted):
+    if (upserted := statement.assigned) is not None and guard.cascades.watches(table, upserted):
         raise cannot_check(f"an upsert into {meta.object_name}", "use update_or_create, or bulk_create and bulk_update")
-    created = guard.created_by(table)
+    created = guard.cascades.created_by(table)
     # The mutators of a child may fill a column of its parent, whose row is inserted first.
     below = [each for each in lineage(type(instances[0])) if statement.model in lineage(each)[1:]]
     heirs = [kind for kind in guard.kinds if kind.table.model in below and not statement.is_from_fixture]
@@ -46,7 +46,7 @@ def change(execute: Method, compiler: Any, *arguments: Any, **options: Any) -> A
     """An UPDATE or a DELETE, which is kept to the rows that were locked."""
     statement = Statement(compiler)
     guard, meta, columns = active(statement.connection.alias), statement.model._meta, statement.assigned
-    if guard is None or statement.is_confined or not guard.watches(meta.db_table, columns):
+    if guard is None or statement.is_confined or not guard.cascades.watches(meta.db_table, columns):
         return execute(compiler, *arguments, **options)
     with guard._call() as call:
         find = functools.partial(statement.matching, meta.pk_fields)

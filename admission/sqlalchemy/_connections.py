@@ -65,10 +65,12 @@ class Connections:
     def _is_watched(self, statement: Any, table: sa.Table, parameters: statements.Parameters = ()) -> bool:
         if (conflict := statements.on_conflict(statement)) == "replace" or statement.is_delete:
             everything = [] if statement.is_delete else [each.name for each in table.columns]
-            return self._guard.watches(table.fullname, None) or self._guard.watches(table.fullname, everything)
+            return self._guard.cascades.watches(table.fullname, None) or self._guard.cascades.watches(
+                table.fullname, everything
+            )
         if statement.is_insert and conflict != "update":
             return table.fullname in self._guard.cascades.kinds_in
-        return self._guard.watches(
+        return self._guard.cascades.watches(
             table.fullname, statements.assigned(statement, statements.target_of(statement), parameters)
         )
 

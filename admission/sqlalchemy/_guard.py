@@ -38,7 +38,7 @@ class Guarded(Guard):
         models = [cast(Model, kind.table) for kind in self.kinds]
         for model in models:
             _verify(model, dialect.name)
-        self.follow(cascades(models))
+        self._follow(cascades(models))
         self._connections = Connections(self, self._engine, tables_around(models))
 
     def remove(self) -> None:
@@ -69,7 +69,7 @@ class Guarded(Guard):
 
     def _pages(self) -> Any:
         with self._engine.connect() as connection:
-            for page in self.audit_with(Connected(connection, self._connections.tables)):
+            for page in self._audit_with(Connected(connection, self._connections.tables)):
                 connection.rollback()
                 yield page
 
