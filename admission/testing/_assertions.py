@@ -137,7 +137,7 @@ def _review(rules: Rules, request: Request[R], by: str | None) -> tuple[Review[R
 def _steps(review: Review[Any], by: str | None) -> Sequence[Step]:
     steps = [step for step in review.steps if by in (None, step.admission)]
     if by is not None and not steps:
-        raise AssertionError(f"there is no rule {quote(by)}{hint(by, (step.admission for step in review.steps))}")
+        raise AssertionError(f"there is no admission {quote(by)}{hint(by, (step.admission for step in review.steps))}")
     return steps
 
 

@@ -58,7 +58,7 @@ def test_a_true_claim_passes_and_returns_what_it_found():
         (lambda: assert_idempotent(grows, SHORT), "second run"),
         (lambda: assert_idempotent(short_queues, SHORT), "nothing to repeat"),
         (lambda: assert_skipped(short_queues, SHORT), "to be skipped"),
-        (lambda: assert_skipped(short_queues, OTHER, by="typo"), "no rule"),
+        (lambda: assert_skipped(short_queues, OTHER, by="typo"), "no admission"),
         (lambda: assert_skipped(short_queues, MISROUTED), "is for a Broker"),
     ],
 )
