@@ -5,7 +5,8 @@ import json
 from admission.stores._rows import Sql, damaged
 from api_types import Resource
 from api_types._internal import Path, field_paths, kind_info, parse, render
-from fault._wording import some
+from fault import Internal
+from fault._wording import closest, some
 
 
 class FieldRecord:
@@ -44,6 +45,22 @@ class FieldRecord:
             " ON CONFLICT (kind) DO UPDATE SET api_version = excluded.api_version, paths = excluded.paths",
             (kind_info(kind).name, kind.api_version, json.dumps(paths)),
         )
+
+    def require_right_renames(self, kind: type[Resource]) -> None:
+        """A migration with a misspelt old path would store the default, and correcting the path would come too late."""
+        name, paths = self._recorded.get(kind_info(kind).name, ("", []))
+        for version in (each for each in kind.versions if each.api_version == name):
+            lacking = [*map(parse, self.lacking(kind))]
+            for old in (parse(each) for each in version.renamed if each not in paths):
+                beside = [
+                    path[len(old) - 1] for path in lacking if len(path) >= len(old) and path[: len(old) - 1] == old[:-1]
+                ]
+                if meant := closest(str(old[-1]), [*map(str, beside)]):
+                    message = (
+                        f"the version {name} of {kind.kind} renames {render(old)}, which the store has never held; "
+                        f'did you mean "{render((*old[:-1], meant))}"?'
+                    )
+                    raise Internal(message, code="misspelt-rename")
 
     def why_refused(self, kind: type[Resource]) -> str | None:
         """A class that both lacks a field and has a new one would show the new default in place of a stored value."""

@@ -34,6 +34,8 @@ class Records:
         self._stale = [kind for kind in self._own if kind_name(kind) in self.declared.stale]
         for kind in self._stale if self.format else ():
             self._require_same_scope(kind)
+        for kind in self._own:
+            self._fields.require_right_renames(kind)
 
     @property
     def are_current(self) -> bool:

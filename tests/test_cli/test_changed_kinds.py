@@ -182,3 +182,21 @@ def test_a_class_that_lacks_a_recorded_index_writes_only_after_migrate():
     assert refused.exit_code == 2
     assert "run admission migrate" in refused.stderr
     assert command("migrate").exit_code == command("apply", "-", stdin=manifest("a")).exit_code == 0
+
+
+@pytest.mark.parametrize("name", ["migrate", "audit"])
+@pytest.mark.parametrize("misspelt", ["spec.max_size", "spec.maxSzie"])
+def test_a_misspelt_old_path_is_refused_while_correcting_it_still_helps(name, misspelt):
+    before = kind("Cluster", {"max_size": int})
+    with open_store(URL, [before]) as store:
+        ControlPlane(store, pipeline_for([before])).create(make(before, "a", maxSize=50))
+
+    def with_rename(name, old):
+        plugin = Path(f"{old.replace('.', '_')}.py")
+        plugin.write_text(PLUGIN.replace("size: int", "size: int = 1").replace("spec.gib", old))
+        return run(name, "--plugin", str(plugin), "--store", URL)
+
+    refused = with_rename(name, misspelt)
+    assert refused.exit_code == 2
+    assert 'did you mean "spec.maxSize"' in refused.stderr
+    assert with_rename("migrate", "spec.maxSize").stdout == "ok: 1 rewritten\n"
