@@ -1,13 +1,14 @@
 """The check that an object's stored form reads back as that object."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from api_types._codec import Alteration, Mismatch, alterations
 from api_types._json import Path, render
 from api_types._model._forms import stored_form
 from api_types._model._kind_info import kind_info
 from api_types._model._metadata import ResourceLike
-from api_types._shape import unchanged
+from api_types._shape import at, unchanged
 from fault import Fault, Invalid
 from fault._wording import MOST_FAULTS
 
@@ -15,6 +16,8 @@ _CHANGED_AGAIN = (
     "a validator or converter would change it on the next patch; it must leave its own output alone, "
     "so make such a change in a mutator"
 )
+_MASK = "*" * 10
+_MASKED = "it is the mask that Pydantic shows in place of a secret; give the secret itself, as to_dict() does"
 
 
 def unstorable(old: ResourceLike | None, new: ResourceLike) -> list[Fault]:
@@ -26,11 +29,28 @@ def unstorable(old: ResourceLike | None, new: ResourceLike) -> list[Fault]:
         return faults
     if old is None and new.metadata.resource_version:
         return []  # an audit checks a stored object as a create
+    document = stored_form(new)
     try:
-        paths = [each.path for each in _altered(new, info.decode(stored_form(new)))]
+        causes = [(each.path, _CHANGED_AGAIN) for each in _altered(new, info.decode(document))]
     except Mismatch as found:
-        paths = [each.path for each in found.problems]
-    return _refusals((path, _CHANGED_AGAIN) for path in paths if old is None or not unchanged(old, new, path))
+        causes = [(each.path, _CHANGED_AGAIN) for each in found.problems]
+    if info.has_hidden_fields and (masks := [*_masks(document)]):
+        shown = new.to_dict(secrets=False, stored=True)
+        causes += [(_outermost_secret(shown, path), _MASKED) for path in masks if at(shown, path) is None]
+    return _refusals((path, cause) for path, cause in causes if old is None or not unchanged(old, new, path))
+
+
+def _masks(value: Any, path: Path = ()) -> Iterator[Path]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _masks(item, (*path, key))
+    elif value == _MASK:
+        yield path
+
+
+def _outermost_secret(shown: dict[str, Any], path: Path) -> Path:
+    """The keys inside a secret may be secret too."""
+    return next(path[:depth] for depth in range(1, len(path) + 1) if at(shown, path[:depth]) is None)
 
 
 def lost_in_storing(obj: ResourceLike) -> list[Fault]:

@@ -382,3 +382,30 @@ def test_a_generated_model_round_trips(seed):
         assert again.to_dict()["spec"] == obj.to_dict()["spec"]
     assert "hush" not in str(obj.to_dict(secrets=False))
     jsonschema.Draft202012Validator.check_schema(json_schema(cls))
+
+
+def test_repr_hides_a_url_only_if_it_holds_a_password():
+    class Mirrors(pydantic.BaseModel):
+        site: pydantic.HttpUrl
+        database: pydantic.PostgresDsn
+        others: dict[str, list[pydantic.HttpUrl]]
+
+    others = {"eu": ["https://a.test", "https://ann:swordfish@b.test"]}
+    spec = make(
+        kind("Mirror", Mirrors), "a", site="https://site.test", database="postgres://ann:swordfish@db/x", others=others
+    ).spec
+    assert "swordfish" not in f"{spec} {spec!r}"
+    assert "site.test" in repr(spec)
+
+
+def test_a_dumped_model_does_not_replace_its_secret_with_the_mask():
+    class Login(BaseModel):
+        key: pydantic.SecretStr
+        note: str = ""
+
+    account = kind("Account", Login)
+    plane = ControlPlane(open_store("memory:", [account]), pipeline_for([account]))
+    stored = plane.create(make(account, "a", key="swordfish", note="*" * 10))
+    with pytest.raises(fault.Invalid, match=r"^spec\.key: cannot be stored: it is the mask"):
+        plane.patch(account, "team", "a", {"spec": stored.spec.model_dump(mode="json")})
+    assert plane.get(account, "team", "a").spec.key.get_secret_value() == "swordfish"

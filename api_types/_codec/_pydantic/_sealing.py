@@ -1,5 +1,6 @@
 """Copies of models that no rule can change. Copying such a copy gives an ordinary model again."""
 
+import collections
 import functools
 import inspect
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 from api_types._codec._pydantic._copying import freeze, thaw
 from api_types._codec._pydantic._encode import EncodePlain, encode_model
 from api_types._json import refuse_change
-from api_types._shape import Sealed, once
+from api_types._shape import Sealed, once, passwords_in
 from fault import Fault
 
 _put = object.__setattr__
@@ -28,6 +29,19 @@ def _document(encode_plain: EncodePlain, model: Any) -> Any:
     return model.__encoded__
 
 
+def _holds_password(value: Any) -> bool:
+    """Whether it is a URL with a password, or a container of one. A model inside it hides its own."""
+    if isinstance(value, dict):
+        return _holds_password([*value, *value.values()])
+    if isinstance(value, list | tuple | set | frozenset | collections.deque):
+        return any(map(_holds_password, value))
+    return hasattr(type(value), "unicode_string") and bool(passwords_in(str(value)))
+
+
+def _shown(cls: Any, model: Any) -> list[tuple[str | None, Any]]:
+    return [(name, "**********" if _holds_password(value) else value) for name, value in cls.__repr_args__(model)]
+
+
 @once
 def _sealed_class(cls: type, encode_plain: EncodePlain) -> type:
     """A subclass that passes for `cls`. It is made behind the back of Pydantic, which would build a schema for it."""
@@ -41,6 +55,7 @@ def _sealed_class(cls: type, encode_plain: EncodePlain) -> type:
         # Pydantic picks a union's member by its exact class, and would dump a sealed child as its parent.
         "model_dump": lambda self, **options: thaw(self).model_dump(**options),
         "model_dump_json": lambda self, **options: thaw(self).model_dump_json(**options),
+        "__repr_args__": lambda self: _shown(cls, self),
         "__copy__": thaw,
         "__deepcopy__": thaw,
         "__reduce_ex__": lambda self, protocol: (seal, (thaw(self), getattr(self, "__faults__", ()), encode_plain)),
