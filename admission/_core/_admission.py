@@ -136,8 +136,13 @@ def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Reques
         if (is_awaitable(found) or inspect.isasyncgen(found)) and _is_remote(request):
             collecting: Any = _collect(found, faults)
             request.wait(collecting)
+        elif isinstance(found, (Fault, bool)):
+            faults.append(_misuse(name, f"returned a value of type {type(found).__name__}"))
         elif found is not None:
             for each in found:
+                if not isinstance(each, Fault):
+                    faults.append(_misuse(name, f"gave a value of type {type(each).__name__}"))
+                    break
                 faults.append(each)
                 if len(faults) > MOST_FAULTS:
                     break
@@ -151,6 +156,13 @@ def _refuse_any(name: str, check: Callable[[Request[Any]], Any], request: Reques
         raise Fault.combine(capped(faults))
     obj: Resource | None = request.object
     return obj
+
+
+def _misuse(name: str, what: str) -> Fault:
+    message = f'{name} {what}; a rule must yield its errors, as in yield Forbidden("why")'
+    fault = Internal(message, code="admission-crashed", admission=name)
+    fault.__cause__ = TypeError(what)
+    return fault
 
 
 def _is_remote(request: Request[Any]) -> bool:

@@ -62,6 +62,8 @@ def _check_protocol(admission: object) -> None:
     if isinstance(admission, list | tuple):
         raise TypeError(f"a {type(admission).__name__} is not a rule; unpack it, as in *rules.integrity(kinds)")
     if missing := [member for member in ("name", "phase", "handles", "admit") if not hasattr(admission, member)]:
+        if inspect.isfunction(admission):
+            raise TypeError(f"{admission.__name__} is not a rule; decorate it, as with @rules.validator(Queue)")
         offender = getattr(admission, "name", None) or getattr(admission, "__name__", type(admission).__name__)
         raise TypeError(f"{offender} is not a rule: it has no {', '.join(missing)}")
     name = getattr(admission, "name")  # noqa: B009
@@ -93,9 +95,9 @@ def _holds_some(values: object) -> bool:
 def refuse_mistakes(stages: Sequence[Stage], kinds: Collection[type[Resource]]) -> None:
     """Raises TypeError for a declaration that nothing would read, and ValueError for a rule that can never run."""
     if mistakes := [*(mistake for kind in kinds for mistake in kind_info(kind).mistakes), *_misdeclared(stages)]:
-        raise TypeError("\n".join(mistakes))
+        raise TypeError(". Also, ".join(mistakes))
     if idle := [*_missing_targets(kinds), *filter(None, (why_idle(each, kinds) for each in stages))]:
-        raise ValueError("\n".join(idle))
+        raise ValueError(". Also, ".join(idle))
 
 
 def why_idle(stage: Stage, kinds: Collection[type[Resource]]) -> str | None:

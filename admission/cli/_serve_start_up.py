@@ -145,6 +145,7 @@ def _greeting(config: Config, api: socket.socket, scraped: socket.socket, tls: T
             credentials.write_private(file, credentials.kubeconfig(settings.name, url, tls.own_authority, admin))
         if settings.tls:
             example = "kubectl api-resources" if settings.resources else "kubectl apply -f FILE_OR_FOLDER"
+            example += " --token TOKEN_FROM_YOUR_TOKEN_FILE" if admin is None else ""
             lines += ["In another terminal:", f"  export KUBECONFIG={shlex.quote(str(file))}", f"  {example}"]
         else:
             lines.append(f"The token is in {file}. kubectl sends none over plain HTTP.")

@@ -275,7 +275,7 @@ def _within(kind: type[Resource], namespace: str | None) -> str | None:
 
 def _key(kind: type[Resource], namespace: str | None, name: str) -> Key:
     if kind.namespaced and namespace is None:
-        raise BadRequest(f"a {kind.kind} is in a namespace; say which")
+        raise BadRequest(f"every {kind.kind} is in a namespace; say which")
     return kind, _within(kind, namespace), as_name(name)
 
 

@@ -19,6 +19,7 @@ WHY_SKIPPED = {
 }
 NOT_LOADED = "no such kind is loaded"
 _GENERATED, _LONGEST_PREFIX, _MOST_NAMES = 5, 58, 200
+_OWN_PACKAGES = ("admission", "api_types", "fault")
 
 # GitHub Actions obeys a line that starts with :: or holds ##[, and Azure Pipelines one that holds ##vso[.
 _LOG_COMMAND = re.compile(r"(?<=#)#(?=(?:vso)?\[)|(?:^|(?<=\n))[^\S\n]*+:(?=:)", re.IGNORECASE)
@@ -71,8 +72,11 @@ def _crash_site(fault: Fault) -> str:
     """Where a rule crashed, if it did. The error's own text may hold a secret."""
     if not is_failure(fault) or not (error := fault.__cause__) or not error.__traceback__:
         return ""
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f" ({type(error).__name__} at {frame.filename}:{frame.lineno})"
+    frames = [*traceback.walk_tb(error.__traceback__)]
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+    rules = next((each for each in modules if each.partition(".")[0] not in _OWN_PACKAGES), modules[-1])
+    frame, line = dict(zip(modules, frames, strict=True))[rules]  # its last, and none in a library that it called
+    return f" ({type(error).__name__} at {frame.f_code.co_filename}:{line})"
 
 
 @attrs.frozen

@@ -37,10 +37,11 @@ def completed(document: Any, kind: Any, implies_spec: bool) -> tuple[Any, list[P
 
 def without_follow_ons(document: Any, own: list[Problem], decoded: Sequence[Problem]) -> Iterator[Problem]:
     """A misspelt `name` or `spec` is one mistake, so what then seems to be missing is not reported too."""
+    if isinstance(document, dict) and "spec" not in document:  # the decoder was given an empty one
+        unknown = [each for each in decoded if each.code == "unknown-field" and len(each.path) == 1]
+        specs = [each for each in unknown[:10] if closest(str(each.path[0]), ["spec"])]
+        decoded = [each._replace(meant="spec") if each in specs else each for each in decoded]
     misspelt = {(*problem.path[:-1], problem.meant) for problem in decoded}
-    if isinstance(document, dict) and "spec" not in document:
-        unknown = [str(each.path[0]) for each in decoded if each.code == "unknown-field" and len(each.path) == 1]
-        misspelt |= {(closest(key, ["spec"]),) for key in unknown[:10]}
     yield from (problem for problem in own if problem.path not in misspelt)
     yield from (problem for problem in decoded if problem.code != "required" or problem.path[:1] not in misspelt)
 

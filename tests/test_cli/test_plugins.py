@@ -101,6 +101,8 @@ def test_a_plugin_may_build_on_another():
         (PLUGIN + "admissions += (print,)", "print"),
         (PLUGIN.replace("admissions =", "ADMISSIONS ="), "in ADMISSIONS; list them in admissions"),
         (PLUGIN + "kinds = ()", "can never run without Job"),
+        (PLUGIN + "kinds = ()", "drop the rule. Also, "),
+        (PLUGIN + "def bare(request): ...\nadmissions += (bare,)", "bare is not a rule; decorate it"),
         (PLUGIN + "rules.Immutable(Job, 'spec.before')", "before"),
         (PLUGIN.replace('"spec.after"', '"spec.later"'), "later"),
         (PLUGIN.replace('to="Job"', 'to="Task"'), "Task"),
@@ -126,6 +128,25 @@ def test_a_rule_that_crashes_refuses_and_tells_where_but_not_the_text():
     assert result.exit_code == 1
     assert "KeyError at" in result.stderr and "jobs.py:26" in result.stderr
     assert "hunter2" not in result.output
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [
+        (
+            "return __import__('fault').Forbidden('hunter2')",
+            "mine returned a value of type Forbidden; a rule must yield",
+        ),
+        ("return False", "mine returned a value of type bool; a rule must yield"),
+        ("yield 'hunter2'", "mine gave a value of type str; a rule must yield"),
+        ("__import__('json').loads('hunter2')", f"jobs.py:{len(PLUGIN.splitlines()) + 2})"),
+    ],
+)
+def test_a_mistake_in_a_rule_is_told_in_terms_of_the_rule(body, told):
+    source = f"{PLUGIN}@rules.validator(Job)\ndef mine(request): {body}\nadmissions += (mine,)"
+    result = run("validate", "--plugin", save("jobs.py", source), "-", stdin=job("a"))
+    assert result.exit_code == 1
+    assert told in result.stderr and "hunter2" not in result.output
 
 
 def test_a_plugin_need_not_list_the_rules_for_its_references():

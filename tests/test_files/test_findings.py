@@ -4,6 +4,10 @@ import random
 import pytest
 import yaml
 
+from admission import pipeline_for
+from admission.files import load
+from api_types import Reference
+from tests.objects import kind
 from tests.test_files.manifests import check, judge, linking, manifest, only, save, stream
 
 
@@ -116,3 +120,9 @@ def test_a_mutated_file_ends_in_findings_only(file):
             assert str(finding).isprintable() and finding.line >= 1 and finding.column >= 1, data
             codes.add(finding.code)
     assert codes >= {"invalid-syntax", "unknown-field", "unknown-kind", "invalid-encoding"}
+
+
+def test_a_misspelt_spec_is_not_blamed_for_what_it_would_have_held():
+    job = kind("Job", {"after": str}, references=(Reference("spec.after", to="Job"),))
+    text = "{apiVersion: example.com/v1, kind: Job, metadata: {name: a}, Spec: {after: a}}"
+    assert only(load(save("a.yaml", text), [job], pipeline_for([job]))).field == "Spec"

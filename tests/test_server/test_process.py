@@ -114,6 +114,12 @@ def test_sigkill_loses_nothing_acknowledged_and_the_credentials_are_reused(tmp_p
     assert [file.stat().st_mode & 0o777 for file in private] == [0o600] * 3
 
 
+def test_the_greeting_asks_for_a_token_if_the_kubeconfig_has_none(tmp_path):
+    (tmp_path / "tokens.yaml").write_text(f"[{{token: {'3f9a' * 16}, subject: ann, role: writer}}]")
+    with serving(tmp_path, "--token-file=tokens.yaml") as server:
+        assert "kubectl apply -f FILE_OR_FOLDER --token " in server.log
+
+
 def test_plain_http_still_needs_a_token(tmp_path):
     with serving(tmp_path, "--no-tls") as server:
         assert server.url.startswith("http://")
