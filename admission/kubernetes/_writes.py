@@ -30,7 +30,7 @@ def check_write(
     if not of_status:
         found = metadata_problems(metadata, needs_dns_name=old is None and definition.has_dns_names)
         errors[:0] = (each.under("metadata") for each in found)
-        errors += (each for each in definition.further_problems(new) if each not in errors)
+        errors += (each for each in definition.further_problems(new, old) if each not in errors)
     deprecation = definition.deprecation(version)
     return errors, [*([Problem((), "warning", deprecation)] if deprecation else ()), *validation.warnings]
 

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from admission.kubernetes import Cluster
-from api_types._internal import at
+from api_types._internal import at, merge_patch
 
 pytestmark = pytest.mark.slow
 
@@ -33,18 +33,26 @@ NOT_DEFAULTS = {
 
 
 @pytest.fixture(scope="module")
-def compare(kube):
-    """Gives what the server and we make of an object, which is None where it is refused."""
+def cluster(kube):
     version = kube.request("GET", "/version").body
-    cluster = Cluster([], kubernetes_version=f"{version['major']}.{version['minor']}")
     kube.request("POST", "/api/v1/namespaces", {"metadata": {"name": NAMESPACE}})
+    return Cluster([], kubernetes_version=f"{version['major']}.{version['minor']}")
+
+
+def collection_of(cluster, document):
+    kind = cluster.kind(api_version := document["apiVersion"], document["kind"])
+    path = f"/{'apis' if kind.gvk.group else 'api'}/{api_version}{f'/namespaces/{NAMESPACE}' * kind.namespaced}"
+    return f"{path}/{kind.plural}"
+
+
+@pytest.fixture(scope="module")
+def compare(kube, cluster):
+    """Gives what the server and we make of an object, which is None where it is refused."""
     account = {"metadata": {"name": "default"}, "automountServiceAccountToken": False}
     kube.request("POST", f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts", account)
 
     def both(document):
-        kind, api_version = cluster.kind(document["apiVersion"], document["kind"]), document["apiVersion"]
-        path = f"/{'apis' if kind.gvk.group else 'api'}/{api_version}{f'/namespaces/{NAMESPACE}' * kind.namespaced}"
-        answer = kube.request("POST", f"{path}/{kind.plural}?dryRun=All&fieldValidation=Strict", document)
+        answer = kube.request("POST", f"{collection_of(cluster, document)}?dryRun=All&fieldValidation=Strict", document)
         review = cluster.review(document)
         theirs = comparable(answer.body) if answer.status == 201 else None
         return theirs, comparable(review.object.to_dict()) if review.allowed else None
@@ -103,3 +111,44 @@ def test_no_edit_that_the_server_allows_is_refused_and_most_others_are(compare):
         else:
             assert ours == theirs, (document["kind"], path, value)
     assert sum(caught) > 0.8 * len(caught)
+
+
+NARROWER = {"spec": {"selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}}
+UPDATES = [
+    *((kind, {}, NARROWER, ["spec.selector"]) for kind in ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")),
+    *((kind, {}, {"roleRef": {"name": "other"}}, ["roleRef"]) for kind in ("RoleBinding", "ClusterRoleBinding")),
+    ("Deployment", {}, {"spec": {"replicas": 3}}, []),
+    ("StatefulSet", {}, {"spec": {"serviceName": "other"}}, ["spec.serviceName"]),
+    ("StatefulSet", {}, {"spec": {"podManagementPolicy": None}}, ["spec.podManagementPolicy"]),
+    ("RoleBinding", {}, {"roleRef": {"apiGroup": "rbac.authorization.k8s.io"}}, []),
+    ("IngressClass", {}, {"spec": {"controller": "example.com/other"}}, ["spec.controller"]),
+    ("PriorityClass", {}, {"value": 1}, ["value"]),
+    ("PriorityClass", {}, {"preemptionPolicy": "Never"}, ["preemptionPolicy"]),
+    ("PersistentVolumeClaim", {}, {"spec": {"accessModes": ["ReadOnlyMany"]}}, ["spec.accessModes"]),
+    ("PersistentVolumeClaim", {}, {"spec": {"storageClassName": "fast"}}, ["spec.storageClassName"]),
+    ("PersistentVolumeClaim", {}, {"spec": {"volumeMode": "Block"}}, ["spec.volumeMode"]),
+    ("PersistentVolumeClaim", {}, {"spec": {"volumeName": "a"}}, []),
+    ("PersistentVolumeClaim", {"spec": {"volumeName": "a"}}, {"spec": {"volumeName": "b"}}, ["spec.volumeName"]),
+    ("StorageClass", {}, {"provisioner": "example.com/other"}, ["provisioner"]),
+    ("StorageClass", {}, {"reclaimPolicy": "Retain"}, ["reclaimPolicy"]),
+    ("StorageClass", {}, {"volumeBindingMode": "WaitForFirstConsumer"}, ["volumeBindingMode"]),
+    ("StorageClass", {"parameters": {"a": "1"}}, {"parameters": {"a": "2"}}, ["parameters"]),
+    ("Service", {}, {"spec": {"clusterIP": "10.0.0.9", "ports": [{"port": 80}]}}, ["spec.clusterIP"]),
+    ("Secret", {}, {"type": "example.com/other"}, ["type"]),
+    ("Secret", {"immutable": True}, {"stringData": {"password": "other"}}, ["data"]),
+    ("ConfigMap", {}, {"data": {"a.txt": "b"}, "immutable": True}, []),
+    ("ConfigMap", {"immutable": True}, {"binaryData": None, "immutable": False}, ["binaryData", "immutable"]),
+]
+
+
+@pytest.mark.parametrize("case", range(len(UPDATES)), ids=lambda case: f"{UPDATES[case][0]}-{case}")
+def test_a_change_to_an_immutable_field_is_refused_as_by_the_server(kube, cluster, case):
+    kind, start, change, fields = UPDATES[case]
+    sample = next(each for each in OBJECTS if each["kind"] == kind and at(each, ("spec", "type")) != "LoadBalancer")
+    new = merge_patch(old := merge_patch(sample, start | {"metadata": {"name": f"updated-{case}"}}), change)
+    path = collection_of(cluster, old)
+    assert kube.request("POST", path, old).status == 201
+    answer = kube.request("PUT", f"{path}/updated-{case}?dryRun=All", new)
+    assert answer.status == (422 if fields else 200), answer.body
+    assert cluster.review(new).allowed
+    assert [(each.code, each.field) for each in cluster.review(new, old).denials] == [("immutable", f) for f in fields]

@@ -122,8 +122,8 @@ class Definition:
         """The metadata of an object, with what the server adds to it."""
         return metadata
 
-    def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:
-        """What is wrong with one of its objects, beyond what the schema says."""
+    def further_problems(self, document: Mapping[str, Any], old: Mapping[str, Any] | None) -> Iterable[Problem]:
+        """What is wrong with a write of one of its objects, beyond what the schema says."""
         return ()
 
 

@@ -14,6 +14,7 @@ import attrs
 from admission.kubernetes._definition import UNTYPED, Definition, check_definition, priority
 from admission.kubernetes._own._constraints import constraints_in
 from admission.kubernetes._own._schemas import Schemas
+from admission.kubernetes._own._updates import forbidden_changes
 from admission.kubernetes._schema import Unmarshalling
 from api_types import Metadata
 from api_types._internal import Problem, at, plural_of
@@ -33,6 +34,9 @@ _WITHOUT_GO_TYPES = ("extensions/v1beta1 PodSecurityPolicy", "policy/v1beta1 Pod
 class _Own(Definition):
     is_builtin = True
     pruning = Unmarshalling
+
+    def further_problems(self, document: Mapping[str, Any], old: Mapping[str, Any] | None) -> Iterable[Problem]:
+        return () if old is None else forbidden_changes(document, old)
 
 
 class _Secret(_Own):
@@ -59,7 +63,7 @@ class _LabelledLikeItsPods(_Own):
 class _CustomResourceDefinition(Definition):
     is_builtin = True
 
-    def further_problems(self, document: Mapping[str, Any]) -> Iterable[Problem]:
+    def further_problems(self, document: Mapping[str, Any], old: Mapping[str, Any] | None) -> Iterable[Problem]:
         return check_definition(document)[1]
 
 
