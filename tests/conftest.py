@@ -1,3 +1,4 @@
+import gc
 import sys
 from pathlib import Path
 
@@ -10,6 +11,25 @@ from tests.postgres import running_postgres
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("quick")
+gc.set_threshold(50_000)  # by default, looking for garbage takes a good part of the run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give each file to one worker, so that its servers start once, and hand out first what takes long.
+
+    The files that start a kube-apiserver share a worker. Any other slow test may go to any.
+    """
+    with_kube = {item.path for item in items if "kube" in item.fixturenames}
+    alone = {item for item in items if item.get_closest_marker("slow") and item.path not in with_kube}
+    for item in items:
+        if item not in alone and item.get_closest_marker("xdist_group") is None:
+            item.add_marker(pytest.mark.xdist_group("kube" if item.path in with_kube else str(item.path)))
+    items.sort(key=lambda item: (item.path not in with_kube, item not in alone))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # so that a test which collects garbage need not search every library
 
 
 def _truth(obj):
@@ -39,9 +59,9 @@ def postgres():
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def kube():
-    """One kube-apiserver for many tests, so each keeps to an API group of its own."""
+    """One kube-apiserver for the tests of a file. Even an idle one is too busy to keep for longer."""
     with running_kube() as server:
         yield server
 

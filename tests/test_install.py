@@ -29,12 +29,6 @@ def run(folder, *command):
     return result.stdout
 
 
-def wheel(source):
-    run(source, sys.executable, "-m", "build", "--wheel", "--outdir", source.parent / "dist")
-    [built] = (source.parent / "dist").glob("*.whl")
-    return built
-
-
 def git_url(source):
     need(shutil.which("git"), "git is not installed")
     settings = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
@@ -43,13 +37,13 @@ def git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("publish", [wheel, git_url])
-def test_the_installed_command_validates_the_examples(publish, tmp_path):
+def test_the_installed_command_validates_the_examples(tmp_path):
+    """pip builds the wheel from the repository, and installs that."""
     source, environment = tmp_path / "source", tmp_path / "environment"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "venv", "build", "dist"))
     venv.create(environment, symlinks=True)
     python, admission = environment / "bin/python", environment / "bin/admission"
-    run(tmp_path, sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", publish(source))
+    run(tmp_path, sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", git_url(source))
     examples = shutil.move(source / "docs/examples", tmp_path)
     shutil.rmtree(source)
 

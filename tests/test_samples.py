@@ -17,7 +17,9 @@ pytestmark = pytest.mark.slow
 
 def output_of(*arguments, **variables):
     path = os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"]))
-    environment = os.environ | {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"} | variables
+    environment = os.environ | {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} | variables
+    if sys.pycache_prefix is None:  # or bytecode would be left among the samples
+        environment["PYTHONDONTWRITEBYTECODE"] = "1"
     done = subprocess.run([sys.executable, *arguments], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
