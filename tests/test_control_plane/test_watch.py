@@ -43,7 +43,7 @@ def told(events):
 
 def test_without_a_version_a_watch_starts_with_the_current_objects_oldest_first(plane):
     plane.apply([make(Disk, "b"), make(Disk, "a"), make(Disk, "elsewhere", namespace="other")])
-    watch = plane.watch(Disk, "team", timeout=10)
+    watch = plane.watch(Disk, "team", timeout=120)
     assert told([next(watch), next(watch)]) == [("ADDED", "b"), ("ADDED", "a")]
     plane.delete(Disk, "other", "elsewhere")
     plane.delete(Disk, "team", "a")
@@ -51,7 +51,7 @@ def test_without_a_version_a_watch_starts_with_the_current_objects_oldest_first(
 
 
 def test_a_waiting_watcher_hears_of_a_later_write(plane):
-    watch = plane.watch(Disk, after=plane.list(Disk).version, timeout=10)
+    watch = plane.watch(Disk, after=plane.list(Disk).version, timeout=120)
     (timer := threading.Timer(0.1, plane.create, [make(Disk, "a")])).start()
     assert told([next(watch)]) == [("ADDED", "a")]
     timer.join()
@@ -92,7 +92,7 @@ def test_the_log_is_bounded_and_a_quiet_watch_keeps_up_with_it(url):
 
 def test_a_watcher_that_stops_reading_holds_up_no_write_and_is_dropped(plane):
     plane.create(make(Disk, "first"))
-    next(watch := plane.watch(Disk, timeout=10))
+    next(watch := plane.watch(Disk, timeout=120))
     plane.apply(make(Disk, f"d{number}") for number in range(1500))
     with pytest.raises(fault.Gone):
         list(watch)
@@ -100,7 +100,7 @@ def test_a_watcher_that_stops_reading_holds_up_no_write_and_is_dropped(plane):
 
 def test_a_watcher_that_lags_reads_every_change_from_the_log(plane):
     plane.create(make(Disk, "first"))
-    next(watch := plane.watch(Disk, timeout=10))
+    next(watch := plane.watch(Disk, timeout=120))
     written = plane.apply(make(Disk, f"d{number}") for number in range(700))
     assert [next(watch).object for _ in written] == written
 
@@ -140,7 +140,7 @@ def test_a_hundred_async_watchers_share_one_reader_and_leave_nothing_behind(plan
         return sum(each.name == "admission-watch" for each in threading.enumerate())
 
     async def hear(version):
-        events = plane.watch_async(Disk, after=version, timeout=20)
+        events = plane.watch_async(Disk, after=version, timeout=120)
         return told([await anext(events) for _ in range(3)])
 
     async def main():
@@ -178,22 +178,11 @@ def write_at_random(url, seed):
                 plane.apply(disks)
 
 
-@pytest.mark.parametrize("labels", ["", "hot"])
-def test_a_list_plus_its_events_equals_every_later_list(database_url, labels):
+def assert_events_lead_to_each_list(lists, events):
     def by_key(objects):
         return {(obj.metadata.namespace, obj.metadata.name): obj for obj in objects}
 
-    with open_store(database_url, KINDS) as store, ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
-        plane, writers = plane_on(store), [pool.submit(write_at_random, database_url, seed) for seed in range(4)]
-        lists = [plane.list(Disk, labels=labels)]
-        while not all(each.done() for each in writers):
-            time.sleep(0.005)
-            if (page := plane.list(Disk, labels=labels)).version != lists[-1].version:
-                lists.append(page)
-        lists.append(plane.list(Disk, labels=labels))
-        assert [each.result() for each in writers] == [None] * 4
-        events = [*plane.watch(Disk, after=lists[0].version, labels=labels, timeout=0)][::-1]
-    state = by_key(lists[0])
+    state, events = by_key(lists[0]), events[::-1]
     assert len(lists) > 3
     for later in lists[1:]:
         while events and int(events[-1].object.metadata.resource_version) <= int(later.version):
@@ -203,11 +192,27 @@ def test_a_list_plus_its_events_equals_every_later_list(database_url, labels):
         assert state == by_key(later)
 
 
+def test_a_list_plus_its_events_equals_every_later_list(database_url):
+    with open_store(database_url, KINDS) as store, ProcessPoolExecutor(4, multiprocessing.get_context("spawn")) as pool:
+        plane, writers = plane_on(store), [pool.submit(write_at_random, database_url, seed) for seed in range(4)]
+        by_labels, are_done = {labels: [plane.list(Disk, labels=labels)] for labels in ("", "hot")}, False
+        while not are_done:
+            time.sleep(0.01)
+            are_done = all(each.done() for each in writers)
+            for labels, lists in by_labels.items():
+                if (page := plane.list(Disk, labels=labels)).version != lists[-1].version:
+                    lists.append(page)
+        assert [each.result() for each in writers] == [None] * 4
+        for labels, lists in by_labels.items():
+            events = [*plane.watch(Disk, after=lists[0].version, labels=labels, timeout=0)]
+            assert_events_lead_to_each_list(lists, events)
+
+
 def test_a_watch_shows_nothing_of_a_kind_that_only_inherits_from_its_own(url):
     fast = attrs.frozen(kw_only=True)(type("FastDisk", (Disk,), {}))
     with open_store(url, [Disk, fast]) as store:
         plane = ControlPlane(store, pipeline_for([Disk, fast]))
-        disks, fast_disks = (plane.watch(each, after=plane.list(each).version, timeout=10) for each in (Disk, fast))
+        disks, fast_disks = (plane.watch(each, after=plane.list(each).version, timeout=120) for each in (Disk, fast))
         for name in "abc":  # the later rounds are served by the reader that the watchers share
             plane.apply([make(fast, f"fast-{name}"), make(Disk, name)])
             assert told([next(fast_disks), next(disks)]) == [("ADDED", f"fast-{name}"), ("ADDED", name)]

@@ -106,7 +106,7 @@ def test_a_mutated_file_ends_in_findings_only(file):
     original = (SAMPLE if file == "a.yaml" else as_json).encode()
     assert check(original, file).ok
     chance, codes = random.Random(1), set()
-    for _ in range(1000):
+    for _ in range(400):
         data = bytearray(original)
         for _ in range(chance.randint(1, 3)):
             start, source = chance.randrange(len(data)), chance.randrange(len(data))

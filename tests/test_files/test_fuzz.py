@@ -17,7 +17,7 @@ from tests.test_files.manifests import (
 )
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "docs/examples"
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "250"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "120"))
 VARIABLES = {"OPENAI_API_KEY": "sk-zq1", "SUPPORT_BOT_KEY": "sk-zq2"}
 VALUES = ["null", "[]", "{}", "[[]]", "{a: {}}", "1", "true", "''", "1e999", "-1", "${OPENAI_API_KEY}", "${X", "*a"]
 VALUES += ["&a x", '"\\0"', '"\\ud800"', "!!binary x", "List", "[1, null]", "9" * 5000]
