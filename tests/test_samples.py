@@ -25,6 +25,7 @@ def output_of(*arguments, **variables):
     return done.stdout
 
 
+@pytest.mark.timeout(600)  # it runs the command a hundred times
 def test_the_sample_files_of_every_folder_get_their_verdicts(shared):
     assert int(output_of(shared / "tools/check-cases").splitlines()[-1].split()[0]) > 0
 
