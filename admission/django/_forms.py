@@ -31,6 +31,12 @@ class _Submission:
     errors: dict[tuple[type, str | None], dict[str, list[ValidationError]]] = attrs.field(factory=dict)
     """What an earlier run left to be shown, by the model and the prefix of the form."""
 
+    def leaves_it_to_the_save(self) -> bool:
+        """The errors are known already, or an earlier form will have changed a row by the time this one is saved."""
+        return bool(self.errors) or any(
+            not each.instance._state.adding and each.has_changed() for each in self.forms[:-1]
+        )
+
 
 _submission = ContextVar[_Submission | None]("submission", default=None)
 
@@ -39,7 +45,9 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
     """The rules are asked by a save that sends no signals and is rolled back. An open batch has no end state yet."""
     clean(self, exclude := {*(exclude or ())}, *arguments, **options)
     guard, submission = active(using := router.db_for_write(type(self), instance=self)), _submission.get()
-    if not (guard and guard._holds(type(self))) or guard._transaction().call or (submission and submission.errors):
+    if not (guard and guard._holds(type(self))) or guard._transaction().call:
+        return
+    if submission and submission.leaves_it_to_the_save():
         return
     try:
         with guard._call() as call:

@@ -86,6 +86,31 @@ def test_the_admin_shows_a_refusal_on_the_inline_that_was_one_too_many(guard_wit
     assert ('value="typed1"' in page.text, Zone.objects.count(), Record.objects.count()) == (True, 12, 3)
 
 
+def test_the_admin_can_replace_an_inline_when_the_quota_is_full(guard_with, admin):
+    guard_with(rules.Quota(Records, 1))
+    data = {"org": 2, "records-TOTAL_FORMS": 2, "records-INITIAL_FORMS": 1}
+    data |= {"records-0-id": 3, "records-0-name": "r2", "records-0-ttl": 300}
+    data |= {"records-1-name": "new", "records-1-ttl": 50}
+    assert "at most 1 records" in admin.post("/admin/dns/zone/1/change/", data).text
+    assert admin.post("/admin/dns/zone/1/change/", data | {"records-0-DELETE": "on"}).status_code == 302
+    assert Record.objects.get(zone=1).name == "new"
+
+
+def test_the_admin_checks_an_inline_against_its_parent_as_that_is_submitted(guard_with, admin):
+    @rules.validator(Records)
+    def not_in_org_two(request):
+        if request.store.get(Zones, None, request.object.spec.zone_id).spec.org_id == 2:
+            yield Invalid("is closed", field="spec.name")
+
+    guard_with(not_in_org_two, kinds=[Zones := kind_of(Zone), Records])
+    zone = Zone.objects.create(org_id=2)
+    data = {"records-TOTAL_FORMS": 1, "records-INITIAL_FORMS": 0, "records-0-name": "new", "records-0-ttl": 50}
+    url = f"/admin/dns/zone/{zone.id}/change/"
+    assert "<li>is closed</li>" in admin.post(url, data | {"org": 2}).text
+    assert admin.post(url, data | {"org": 1}).status_code == 302
+    assert "<li>is closed</li>" in admin.post("/admin/dns/zone/add/", data | {"org": 2}).text
+
+
 def test_the_admins_list_keeps_what_was_typed(guard_with, admin):
     guard_with(rules.Unique(Records, "spec.ttl"))
     data = {"_save": "", "form-TOTAL_FORMS": 2, "form-INITIAL_FORMS": 2}
