@@ -1,5 +1,6 @@
 """Reviewing writes that the tables hold already, and storing what the mutators make of them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, cast
@@ -19,6 +20,10 @@ from admission._tables._values import frozen, thawed
 from api_types import describe
 from api_types._internal import assemble, capped, key_of, with_metadata
 from fault import Fault, Invalid
+from fault._wording import printable
+
+_log = logging.getLogger("admission")
+_MOST_LOGGED = 10
 
 _Requests = Sequence[Request[Any]]
 _Reviews = list[Review[Any]]
@@ -47,6 +52,8 @@ class Reviewer:
         self.journal.add(reviews, stored=_allowed(reviews) and not requests[0].dry_run)
         if not _allowed(reviews):
             raise refusal(capped([fault for each in reviews for fault in _denials(each, len(reviews) > 1)]))
+        if not requests[0].dry_run:
+            _log_warnings(reviews)
         return [
             (type(row), row.key, {name: thawed(vars(row.spec)[name]) for name in (*before, *after)})
             for row, before, after in zip(stored, unmutated, mutated, strict=True)
@@ -138,6 +145,16 @@ def _mutations(request: Request[Any], review: Review[Any]) -> dict[str, Any]:
 
 def _denials(review: Review[Any], is_one_of_many: bool) -> Sequence[Fault]:
     return [each.replace(resource=describe(review.request.key)) if is_one_of_many else each for each in review.denials]
+
+
+def _log_warnings(reviews: _Reviews) -> None:
+    """An ORM has no way to hand them to its caller."""
+    found = [(review, each) for review in reviews for each in review.warnings]
+    for review, each in found[:_MOST_LOGGED]:
+        named = each.replace(resource=describe(review.request.key), _unspoken="spec.")
+        _log.warning("%s warns: %s", each.admission, printable(str(named)))
+    if len(found) > _MOST_LOGGED:
+        _log.warning("the same batch has %d more warnings", len(found) - _MOST_LOGGED)
 
 
 def _as_sent(request: Request[Any], unmutated: Mapping[str, Any]) -> Request[Any]:

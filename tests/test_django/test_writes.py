@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import F, signals
 from django.test.utils import CaptureQueriesContext
 
-from admission import Operation, rules
+from admission import Mode, Operation, Rollout, rules
 from admission.django import kind_of
 from fault import Fault, Forbidden, Unavailable
 from tests.test_django.dns.models import Alias, Key, Label, Mail, Org, Record, Relay, Seat, Zone
@@ -313,6 +313,22 @@ def test_migrations_run_unchecked_and_the_audit_finds_what_they_left(guarded):
     with pytest.raises(CommandError, match="1 of 15 rows did not pass"):
         call_command("admission", "audit", stdout=out)
     assert out.getvalue() == "15 of 15 rows passed\nRecord 3: ttl: is too low [ttl-too-low]\n"
+
+
+def test_a_warning_is_logged_for_a_write_and_listed_by_the_audit(guard_with, caplog):
+    rule = rules.validator(Records, name="long")(
+        lambda r: [Forbidden("too\nlong", field="spec.ttl")] * (r.object.spec.ttl > 300)
+    )
+    guard_with(rule, rollouts={"long": Rollout(Mode.WARN)})
+    Record(zone_id=1, name="a", ttl=301).full_clean()
+    assert caplog.messages == []
+    Record.objects.filter(id=3).update(ttl=301)
+    assert caplog.messages == ["long warns: Record r2: ttl: too\\nlong"]
+    call_command("admission", "audit", stdout=(out := io.StringIO()))
+    assert out.getvalue() == "warning: Record 3: ttl: too\\nlong [forbidden]\n15 of 15 rows passed\n"
+    caplog.clear()
+    Record.objects.bulk_create(Record(zone_id=1, name="a", ttl=301) for _ in range(12))
+    assert caplog.messages[10:] == ["the same batch has 2 more warnings"]
 
 
 def test_the_command_lists_the_rules_of_each_model(guarded):

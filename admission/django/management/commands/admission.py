@@ -23,9 +23,12 @@ class Command(BaseCommand):
         rows = failed = 0
         for review in guarded.audit():
             rows, failed = rows + 1, failed + (not review.allowed)
-            for each in review.denials:
+            found = [("", each) for each in review.denials] + [("warning", each) for each in review.warnings]
+            for severity, each in found:
                 place = f"{review.request.object.kind} {review.request.name}", (each.field or "").removeprefix("spec.")
-                self.stdout.write(printable(": ".join(filter(None, (*place, f"{each.message} [{each.code}]")))))
+                self.stdout.write(
+                    printable(": ".join(filter(None, (severity, *place, f"{each.message} [{each.code}]"))))
+                )
         if failed:
             raise CommandError(f"{failed} of {rows} rows did not pass")
         self.stdout.write(f"{rows} of {rows} rows passed")
