@@ -60,8 +60,11 @@ class Guard(ABC):
     def unchecked(self) -> Iterator[None]:
         """Let the writes of this thread or task pass unchecked, and log that."""
         _log.warning("%s is writing to guarded tables unchecked", repr(current_identity().subject))
-        with setting(_switched_off, (*_switched_off.get(), self)):
+        with self._off():
             yield
+
+    def _off(self) -> contextlib.AbstractContextManager[object]:
+        return setting(_switched_off, (*_switched_off.get(), self))
 
     @property
     def is_on(self) -> bool:

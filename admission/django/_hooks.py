@@ -118,7 +118,7 @@ def _load(load: Method, self: Any, *arguments: Any) -> Any:
 
 
 def _migrate(migrate: Method, self: Any, *arguments: Any, **options: Any) -> Any:
-    with guard.unchecked() if (guard := active(self.connection.alias)) else nullcontext():
+    with guard._off() if (guard := active(self.connection.alias)) else nullcontext():
         return migrate(self, *arguments, **options)
 
 

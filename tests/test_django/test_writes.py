@@ -304,12 +304,13 @@ def test_a_lock_that_is_not_given_in_time_is_unavailable(guarded, database, monk
         assert isinstance(pool.submit(write).exception(30), Unavailable)
 
 
-def test_migrations_run_unchecked_and_the_audit_finds_what_they_left(guarded):
+def test_migrations_run_unchecked_and_the_audit_finds_what_they_left(guarded, caplog):
     migration = migrations.Migration("shorten", "dns")
     migration.operations = [migrations.RunPython(lambda *_: Record.objects.filter(id=3).update(ttl=1))]
     call_command("admission", "audit", stdout=(out := io.StringIO()))
     (executor := MigrationExecutor(connection)).loader.graph.add_node(("dns", "shorten"), migration)
     executor.migrate([("dns", "shorten")])
+    assert caplog.messages == []
     with pytest.raises(CommandError, match="1 of 15 rows did not pass"):
         call_command("admission", "audit", stdout=out)
     assert out.getvalue() == "15 of 15 rows passed\nRecord 3: ttl: is too low [ttl-too-low]\n"
