@@ -136,7 +136,7 @@ class Row(Generic[M], Resource):
 
         Give the `namespace` if the kind finds it through a foreign key.
         """
-        values = {name: getattr(instance, name) for name in cls.table.types}
+        values = cls.table.values_of(instance)
         if namespace is None and cls.table.tenant and len(cls.table.tenant_path) == 1:
             namespace = values[cls.table.tenant[0]]
         return row_of(cls, values, namespace)
@@ -244,6 +244,8 @@ def declare(
         "secret": frozenset(secret),
         "confined": [each for each in table.links if {*each.attributes}.isdisjoint(shared)],
     }
+    if not table.is_named_by_class:
+        attributes["plural"] = f"{table.name} rows"
     return type(table.name, (Row,), attributes)
 
 

@@ -48,6 +48,8 @@ class Table:
     name: str
     group: str = "tables"
     """Two kinds of one name must differ in this."""
+    is_named_by_class: bool = True
+    """If not, its name may be a plural already, as those of bare and many-to-many tables are."""
     types: Mapping[str, type | None]
     """The class of each attribute's values, or None for JSON and custom types."""
     key: tuple[str, ...]
@@ -65,6 +67,9 @@ class Table:
     """Every table that holds some of a row, also for a subclass, with the attributes by column. Each has the key."""
     covers: Collection[str]
     """Those of `parts` that hold no other rows."""
+
+    def values_of(self, instance: object) -> dict[str, Any]:
+        return {name: getattr(instance, name) for name in self.types}
 
     def key_in(self, table: str) -> tuple[str, ...]:
         columns = {attribute: column for column, attribute in self.parts[table].items()}

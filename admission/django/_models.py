@@ -60,6 +60,8 @@ def kind_of(
     Messages name a row by its `label` column. The foreign keys in `acyclic` may form no cycle, and those in `shared`
     may lead to another tenant. The columns in `secret` are kept out of logs and messages.
     """
+    if not isinstance(model, type) and hasattr(model, "through"):
+        raise TypeError("a many-to-many field is not a model; give kind_of its .through")
     if not (isinstance(model, type) and issubclass(model, models.Model)) or model._meta.abstract:
         raise TypeError(f"{getattr(model, '__name__', type(model).__name__)} is not a model that has a table")
     return declare(_describe(model._meta.concrete_model, namespace), label, acyclic, secret, shared)
@@ -104,6 +106,7 @@ def _describe(model: Any, namespace: str | None) -> Model:
         model=model,
         name=model.__name__,
         group=meta.app_label.lower().replace("_", "-"),
+        is_named_by_class=not meta.auto_created,
         types=types,
         key=key,
         searchable=[name for name in fields if types[name] or name in indexed],

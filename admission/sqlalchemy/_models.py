@@ -64,6 +64,17 @@ class Model(Table):
     """For each attribute that holds an enum, its members by their stored texts."""
     statements: dict[object, Any] = attrs.field(factory=dict)
 
+    def values_of(self, instance: object) -> dict[str, Any]:
+        """An instance lacks its columns' defaults until it is flushed. Those that compute a value are not run."""
+        values = super().values_of(instance)
+        for name, column in self.source.columns.items():
+            if name not in vars(instance) and isinstance(default := column.default, sa.ColumnDefault):
+                if default.is_scalar:
+                    values[name] = default.arg
+                elif (empty := getattr(default.arg, "__wrapped__", None)) in (dict, list):
+                    values[name] = empty()
+        return values
+
 
 @overload
 def kind_of(
@@ -154,6 +165,7 @@ def _describe(source: Source, namespace: str | None) -> Model:
     return Model(
         model=mapper.class_ if mapper else home,
         name=source.name,
+        is_named_by_class=mapper is not None,
         types=types,
         key=key,
         searchable=[name for name, column in source.columns.items() if _is_searchable(column)],

@@ -332,6 +332,14 @@ def test_a_warning_is_logged_for_a_write_and_listed_by_the_audit(guard_with, cap
     assert caplog.messages[10:] == ["the same batch has 2 more warnings"]
 
 
+def test_messages_speak_plainly_of_a_many_to_many_table(guard_with):
+    with pytest.raises(TypeError, match=r"its \.through"):
+        kind_of(Record.labels)
+    guard_with(rules.Quota(Links := kind_of(Through), 0), kinds=[Links])
+    with pytest.raises(Forbidden, match="at most 0 Record_labels rows;"):
+        Record.objects.get(id=1).labels.create(org_id=1)
+
+
 def test_the_command_lists_the_rules_of_each_model(guarded):
     call_command("admission", "rules", stdout=(out := io.StringIO()))
     assert "  pinned-stays (validating, enforce): update, delete\n" in out.getvalue().split("dns.Record\n")[1]

@@ -201,6 +201,25 @@ def test_sqlmodel(engine):
             own.commit()
 
 
+def test_a_row_that_is_made_from_an_instance_has_the_defaults_of_its_columns():
+    class Own(DeclarativeBase):
+        pass
+
+    class Plan(Own):
+        __tablename__ = "plan"
+        id: Mapped[int] = mapped_column(primary_key=True)
+        tier: Mapped[Tier] = mapped_column(default=Tier.FREE)
+        seats: Mapped[int] = mapped_column(default=1)
+        limits: Mapped[dict] = mapped_column(sa.JSON, default=dict)
+
+    spec = kind_of(Plan).of(Plan(seats=0)).spec
+    assert (spec.id, spec.tier, spec.seats, spec.limits) == (None, Tier.FREE, 0, {})
+
+
+def test_a_bare_table_is_counted_in_rows():
+    assert (Memberships.plural, Teams.plural) == ("membership rows", "teams")
+
+
 def test_a_row_is_made_from_an_instance_without_a_database_and_cannot_be_changed():
     team = Teams.of(Team(code=Code("a"), tenant=ONE, key=b"hunter2", settings={"tags": []}))
     assert pipeline_for([Teams]).admit(Request.create(team)).metadata.namespace == str(ONE)
