@@ -15,7 +15,7 @@ _TOKEN = re.compile(
     | \b(?:[bB]?[rR]|[rR][bB])(?P<raw>'''|\"""|'|").*?(?P=raw)
     | (?P<quote>'''|\"""|'|")(?:\\.|[^\\])*?(?:(?P=quote)|\\?\Z)
     | (?P<member>\.\s*+\??\s*+(?P<method>\w++))(?P<variables>(?=\s*+\(\s*+\w++\s*+,\s*+\w++\s*+,))?
-    | (?P<has>\bhas\s*+\(\s*+)?(?P<root>\b[A-Za-z_]\w*+)(?P<steps>(?:\s*+\.\??\s*+\w++(?!\s*+\())*+)""",
+    | (?P<has>\bhas\s*+\(\s*+)?(?P<root>\b[A-Za-z_]\w*+)(?P<steps>(?>(?:\s*+\.\??\s*+\w++(?!\s*+\())*))""",
     re.VERBOSE | re.DOTALL,
 )
 _STEP = re.compile(r"\s*\.(\??)\s*(\w+)")

@@ -9,7 +9,7 @@ from admission._cel._library import comparisons, function, succeeds
 _NUMBER = "(?:0|[1-9][0-9]{0,19})"
 _PART = f"(?:[0-9]*+[A-Za-z-][0-9A-Za-z-]*+|{_NUMBER})"
 _SYNTAX = re.compile(
-    rf"({_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_PART}(?:\.{_PART})*+)?)(?:\+[0-9A-Za-z-]++(?:\.[0-9A-Za-z-]++)*+)?"
+    rf"({_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-{_PART}(?>(?:\.{_PART})*))?)(?:\+[0-9A-Za-z-]++(?>(?:\.[0-9A-Za-z-]++)*))?"
 )
 
 

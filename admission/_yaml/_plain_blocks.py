@@ -14,7 +14,7 @@ _LINE = re.compile(
     r"""^(?:
         \ *+ (?:\#[ -~]*+)?                                       # a blank line or a comment
       | (\ *+) (-\ )? (?: ([A-Za-z][\w./-]{0,200}+) : (?=\ |$) \ *+ )?  # the indentation, a dash and a key
-        (?: ([A-Za-z/] (?:[\w./@+=-] | [:\ ](?=[\w/]))*+          # words
+        (?: ([A-Za-z/] (?> (?:[\w./@+=-]++ | [:\ ](?=[\w/]))* )   # words
             | [0-9]++ (?:\.[0-9]++)? (?:[KMGT]i | [mkMGTsh%]))    # or an amount with a unit, which is text too
           | (0 | [1-9][0-9]{0,14})
           | ("[ !\#-\[\]-~]*+" | '[ -&(-~]*+')                    # in quotes, with no escape

@@ -7,7 +7,7 @@ from api_types._internal import EACH, FirstWith, Path
 from fault._wording import quote
 
 _STEP = re.compile(
-    r"""\.(?P<name>(?:[^.\[\\]|\\.)++)|\.?\[(?:
+    r"""\.(?P<name>(?>(?:[^.\[\\]|\\.)+))|\.?\[(?:
         (?P<index>[0-9]{1,9}) | (?P<all>[*:]) | '(?P<quoted>[^']*+)'
         | \?\(\s*+@\.(?P<key>[\w-]++)\s*+==\s*+(?P<mark>["'])(?P<value>[^"']*+)(?P=mark)\s*+\)
     )\]""",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 # Strings and comments end where Cedar's lexer ends them, or brackets could hide in the difference.
-_TOKEN = re.compile(r'//[^\n\r]*|"(?:[^"\\]|\\[\s\S])*+"?|[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[=!<>]=|&&|\|\||::|\S')
+_TOKEN = re.compile(r'//[^\n\r]*|"(?>(?:[^"\\]++|\\[\s\S])*)"?|[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[=!<>]=|&&|\|\||::|\S')
 
 
 class Statement(NamedTuple):

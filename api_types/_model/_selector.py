@@ -15,7 +15,7 @@ _REQUIREMENT = re.compile(
       | (?P<key>[\w./-]++) (?: \s*+(?P<sign>==|=|!=)\s*+(?P<value>[^\s,()=!]*+)
                              | \s*+(?P<comparison>[<>])\s*+(?P<bound>[0-9]{1,18}+)
                              | \s++(?P<word>in|notin)\s*+\(
-                               (?P<values>\s*+[^\s,()=!]*+\s*+(?:,\s*+[^\s,()=!]*+\s*+)*+)\) )?
+                               (?P<values>\s*+[^\s,()=!]*+\s*+(?>(?:,\s*+[^\s,()=!]*+\s*+)*))\) )?
     )\s*+(?:,(?!\s*+\Z)|\Z)""",
     re.VERBOSE,
 )

@@ -9,7 +9,7 @@ from admission._cel import CompileError, EvaluationError, Expression, Scope
 from api_types._internal import FrozenDict, Path, Problem
 
 _CODES = {"FieldValueForbidden": "forbidden", "FieldValueRequired": "required", "FieldValueDuplicate": "duplicate"}
-_STEP = re.compile(r"\.(?P<name>[^.\[\]]+)|\['(?P<quoted>(?:[^'\\]|\\[abfnrtv'\\])*+)'\]")
+_STEP = re.compile(r"\.(?P<name>[^.\[\]]+)|\['(?P<quoted>(?>(?:[^'\\]|\\[abfnrtv'\\])*))'\]")
 _ESCAPES = dict(zip("abfnrtv'\\", "\a\b\f\n\r\t\v'\\", strict=True))
 
 

@@ -41,8 +41,8 @@ _TOKEN = re.compile(
     | (?P<reference> \\(?![0-7]{{3}})[1-9][0-9]?|\\k<\w+>|\(\?P=\w+\) )
     | (?P<repeat> (?:[*+?]|\{{(?=[0-9,])(?P<least>[0-9]*+)(?:,[0-9]*+)?\}})[?+]? )
     # In ECMA-262 these two are whole sets. Where that would leave a stray "]", they start a set, as in Python.
-    | (?P<bare_set> \[\^?\](?!\[\]|(?:\\.|[^\[\]\\])*+\]) )
-    | (?P<set> \[(?P<negated>\^?+)(?P<members>\]?+(?:\\.|[^\]\\])*+)\] )
+    | (?P<bare_set> \[\^?\](?!\[\]|(?>(?:\\.|[^\[\]\\]++)*)\]) )
+    | (?P<set> \[(?P<negated>\^?+)(?P<members>\]?+(?>(?:\\.|[^\]\\]++)*))\] )
     | {_ESCAPE} | .
     """,
     re.VERBOSE | re.DOTALL,
