@@ -1,5 +1,6 @@
 """What a rule sees of the store."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from time import perf_counter
@@ -75,9 +76,12 @@ class StoreView:
         return self._reader(kind).count(kind, self._scope(kind, namespace))
 
     def referrers(self, kind: type[R], namespace: str | int | None, path: str, value: object) -> Iterator[R]:
-        """Return the objects of `kind` that have `value` at `path`. References and `indexes` make this fast."""
+        """Return the objects of `kind` that have `value` at `path`. References and `indexes` make this fast.
+
+        They are read as you iterate. Like a list, the result is false if there are none.
+        """
         term = kind_info(kind).term(path, value)
-        return iter(self._reader(kind).referrers(kind, self._scope(kind, namespace), path, term))
+        return _Found(self._reader(kind).referrers(kind, self._scope(kind, namespace), path, term))
 
     def count_referrers(self, kind: type[R], namespace: str | int | None, path: str, value: object) -> int:
         """How many objects `referrers` would give."""
@@ -110,6 +114,22 @@ class StoreView:
             )
             raise Internal(message, code="cross-namespace-read")
         return scope
+
+
+class _Found(Iterator[R]):
+    """A plain iterator is always true, so `if not store.referrers(...)` would never refuse anything."""
+
+    def __init__(self, objects: Iterable[R]) -> None:
+        self._rest, self._has_some = iter(objects), False
+
+    def __next__(self) -> R:
+        obj, self._has_some = next(self._rest), True
+        return obj
+
+    def __bool__(self) -> bool:
+        if not self._has_some and (first := next(self, None)) is not None:
+            self._rest = itertools.chain([first], self._rest)
+        return self._has_some
 
 
 def read_ahead(view: StoreView, lookups: Iterable[Lookup]) -> None:

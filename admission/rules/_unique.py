@@ -66,7 +66,8 @@ class Unique(Validating):
                 if (other := (own[0], namespace, name)) != own and since <= self._since(batch, own, claim):
                     together = "".join(f" with {self._paths[0].spell(each.field)}" for each in values[:-1])
                     clash = f"{describe(own)} has the same value as {describe(other)}"
-                    usual = f"must be unique{together}, but {'the value is taken' if self.across_namespaces else clash}"
+                    is_named = not self.across_namespaces and describe(own) != describe(other)  # labels may be alike
+                    usual = f"must be unique{together}, but {clash if is_named else 'the value is taken'}"
                     yield Conflict(self._message.format(usual), code="not-unique", field=values[-1].field)
                     break
 

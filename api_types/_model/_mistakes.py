@@ -120,6 +120,8 @@ def own_bases(kind: type) -> list[type]:
 
 def verify_class(kind: Any) -> None:
     """Raises TypeError for a class that cannot be a kind."""
+    if not hasattr(kind, "gvk") and (hasattr(kind, "__table__") or hasattr(kind, "_meta")):
+        raise TypeError(f"{kind!r} is a model of an ORM, and not a kind: give what kind_of returns for it")
     if not hasattr(kind, "gvk"):
         raise TypeError(f'{kind!r} is not a kind: subclass Resource and set api_version = "<group>/<version>"')
     if not is_declared(kind):

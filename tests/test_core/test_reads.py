@@ -40,6 +40,15 @@ def test_gaps_are_filled_from_one_list_a_kind(reader, calls):
     assert store.calls == calls
 
 
+@pytest.mark.parametrize("reader", [ListOnly, stored])
+@pytest.mark.parametrize(("broker", "names"), [("x", ["a"]), ("unused", [])])
+def test_referrers_are_true_only_if_there_are_some_and_asking_loses_none(reader, broker, names):
+    found = Request.create(queue(), store=reader(*OBJECTS)).store.referrers(Queue, "team", "spec.broker", broker)
+    assert bool(found) == bool(found) == bool(names)
+    assert [each.metadata.name for each in found] == names
+    assert bool(found) == bool(names)
+
+
 def test_a_request_that_is_run_again_sees_the_store_as_it_is_then():
     store, seen = ListOnly(), []
     pipeline = Pipeline([checking(lambda request: seen.append(request.store.count(Queue, "team")))])

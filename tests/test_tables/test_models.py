@@ -14,7 +14,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, rela
 
 from admission import Mode, Operation, Request, Rollout, pipeline_for, rules
 from admission.sqlalchemy import guard, kind_of
+from admission.testing import assert_denied, stored
 from fault import Conflict, Fault, Forbidden, Invalid
+from tests.test_tables import dns
 
 
 @dataclasses.dataclass(frozen=True)
@@ -245,3 +247,15 @@ def test_a_delete_that_the_database_restricts_fails_as_it_did(engine, session):
         session.flush()
         with pytest.raises(sa.exc.IntegrityError):
             session.execute(delete(Team))
+
+
+@pytest.mark.parametrize("wire", [lambda model: pipeline_for([model]), lambda model: rules.Quota(model, 1)])
+def test_a_model_in_place_of_its_kind_points_to_kind_of(wire):
+    with pytest.raises(TypeError, match="kind_of"):
+        wire(dns.Record)
+
+
+def test_two_rows_with_one_label_are_not_both_named_by_it():
+    first, second = (dns.Records.of(dns.Record(id=each, name="www"), namespace=1) for each in (1, 2))
+    request = Request.create(second, store=stored(first))
+    assert_denied(rules.Unique(dns.Records, "spec.name"), request, match="the value is taken")
