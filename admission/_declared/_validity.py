@@ -84,7 +84,7 @@ class ReferenceValidity(Validating):
 
     def _cycles(self, request: Request[Resource], edges: list[tuple[Mention, Resource]]) -> Iterator[Fault]:
         own, batch = key_of(request.object), request.batch
-        graph, may_return = batch.once((self, request.namespace), lambda: self._graph(request))
+        graph, may_return = batch.once((self, "graph", request.namespace), lambda: self._graph(request))
         for mention, target in edges:
             if may_return(key_of(target)) and (component := graph.component(own)) == graph.component(key_of(target)):
                 # One report for each component: in a batch, every object on a cycle would tell of the same one.

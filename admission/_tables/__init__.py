@@ -29,7 +29,7 @@ from admission._tables._batch import Batch
 from admission._tables._drafts import Draft
 from admission._tables._guard import Guard
 from admission._tables._journal import Journal
-from admission._tables._kinds import Row, declare, row_of
+from admission._tables._kinds import Row, declare
 from admission._tables._locks import lost_lock
 from admission._tables._schema import (
     Cascade,
@@ -43,4 +43,3 @@ from admission._tables._schema import (
     most_keys,
     refusal,
 )
-from admission._tables._values import thawed

@@ -52,28 +52,32 @@ class Batch:
         """Rows that were deleted, and whose key a new row has taken."""
         self._inserts: list[_Insert] = []
         """Those whose rows have not been read yet."""
-        self._unmutated: dict[Kind, Sequence[Mapping[str, Any]]] = {}
+        self._drafted: dict[Kind, _Insert] = {}
+        """Those that are about to be made, and so have no keys yet."""
         self._rekeyed: list[tuple[Kind, list[Values]]] = []
 
     def before_insert(self, kind: Kind, drafts: Sequence[Draft]) -> list[dict[str, Any]]:
         """Lock the tenants that are known already, and return the values that the mutators set in each draft."""
+        identity = current_identity()  # now, or the row could put its caller in a group
         self._locks.begin(kind.table)
         tenants = self._tenants.of(kind, drafts)
         known = {namespace_of(each) for each in tenants if each is not MISSING} if kind.namespaced else {None}
         self._locks.take({self._scope(kind, Operation.CREATE, each) for each in known})
         patches: list[dict[str, Any]] = [{} for _ in drafts]
         if has_rules(self._guard, Phase.MUTATING, kind):
-            for place, patch in self._mutate(kind, drafts, tenants):
+            for place, patch in self._mutate(kind, drafts, tenants, identity):
                 patches[place] = {name: thawed(each) for name, each in patch.items()}
         pairs = zip(drafts, patches, strict=True)
-        self._unmutated[kind] = [{name: draft.values.get(name) for name in patch} for draft, patch in pairs]
+        unmutated = [{name: draft.values.get(name) for name in patch} for draft, patch in pairs]
+        self._drafted[kind] = _Insert(kind, (), identity, unmutated)
         return patches
 
     def after_insert(self, kind: Kind, keys: Sequence[Values]) -> None:
         """Give the key of every row that was inserted, in the order of the drafts."""
         if any(None in key for key in keys):
             raise cannot_check(f"a {kind.kind} whose key is not known", "give each row its key")
-        self._inserts.append(_Insert(kind, keys, current_identity(), self._unmutated.pop(kind, ())))
+        drafted = self._drafted.pop(kind, None) or _Insert(kind, (), current_identity(), ())
+        self._inserts.append(drafted._replace(keys=keys))
 
     def before_change(
         self, table: str, by: Sequence[str], find: Callable[[], Collection[Values]], columns: Collection[str] | None
@@ -100,7 +104,7 @@ class Batch:
                 operation = Operation.DELETE if effect is None else Operation.UPDATE
                 scopes |= {self._scope(kind, operation, row.metadata.namespace) for row in rows.values()}
                 if is_final:
-                    self._remember(kind, keys, rows, identity, is_direct)
+                    self._remember(kind, keys, rows, effect, identity, is_direct)
                 if effect and any(effect.intersection(kind.table.key_in(each)) for each in kind.table.parts):
                     self._rekeyed.append((kind, [row.key for row in rows.values()]))
             self._locks.take(scopes)
@@ -164,35 +168,49 @@ class Batch:
         return self._guard.pipeline.lock_scope(kind.gvk, operation, namespace, by_value=True)
 
     def _mutate(
-        self, kind: Kind, drafts: Sequence[Draft], tenants: Sequence[Any]
+        self, kind: Kind, drafts: Sequence[Draft], tenants: Sequence[Any], identity: Identity
     ) -> Iterable[tuple[int, dict[str, Any]]]:
         """They run again on the whole row. So a failure counts only there, and so does a refusal of a partial row."""
-        rows, table, identity = {}, kind.table, current_identity()
+        rows, table = {}, kind.table
         for place, (draft, tenant) in enumerate(zip(drafts, tenants, strict=True)):
             if tenant is not MISSING or table.tenant == table.key:
                 values = {name: draft.values.get(name) for name in table.types}
                 rows[place] = row_of(kind, values, _NEW_TENANT if tenant is MISSING else tenant, f"(new {place + 1})")
         reads = Reads(Before(self._database, ()), self._database.waiter)
         requests = [Request.create(row, identity=identity) for row in rows.values()]
-        reviews = self._guard.pipeline.review_all(requests, reads, phases=(Phase.GATE, Phase.MUTATING), notify=False)
+        # Gates read the tables as they were before the batch, which these reads show only for its first statement.
+        gates_wait = bool(self._entries or self._inserts) and has_rules(self._guard, Phase.GATE, kind)
+        phases = [Phase.MUTATING] if gates_wait else [Phase.GATE, Phase.MUTATING]
+        reviews = self._guard.pipeline.review_all(requests, reads, phases=phases, notify=False)
         if reads.failure:
             raise reads.failure
         pairs = [*zip(rows, reviews, strict=True)]
         sure = (review for place, review in pairs if review.denials and {*drafts[place].unknown} <= {*table.key})
-        if denials := [each for review in sure for each in review.denials if each.admission and not is_failure(each)]:
+        denials = [each for review in sure for each in review.denials if each.admission and not is_failure(each)]
+        if denials and not gates_wait:
             self._journal.add(reviews, stored=False)
             raise refusal(denials)
         return [(place, patch_from(drafts[place], rows[place], review)) for place, review in pairs]
 
     def _remember(
-        self, kind: Kind, keys: Iterable[Values], rows: Mapping[str, Row[Any]], identity: Identity, is_direct: bool
+        self,
+        kind: Kind,
+        keys: Iterable[Values],
+        rows: Mapping[str, Row[Any]],
+        columns: Collection[str] | None,
+        identity: Identity,
+        is_direct: bool,
     ) -> None:
         """A key that has no row may get one: an UPDATE can turn a row into one of a subclass."""
+        assigned = {part[each] for part in kind.table.parts.values() for each in columns or () if each in part}
         for name, key in ({name_of(key): key for key in keys} | {name: row.key for name, row in rows.items()}).items():
             if (entry := self._entries.get((kind, name))) is None:
                 self._entries[kind, name] = _Entry(key, rows.get(name), identity, is_direct)
-            elif is_direct:
-                self._entries[kind, name] = entry._replace(identity=identity, is_direct=True)
+            elif entry.identity != identity:
+                raise cannot_check(f"a {kind.kind} that two callers write in one batch", "give each caller a batch")
+            else:
+                unmutated = {each: sent for each, sent in entry.unmutated.items() if each not in assigned}
+                self._entries[kind, name] = entry._replace(is_direct=entry.is_direct or is_direct, unmutated=unmutated)
 
     def _read_inserts(self) -> dict[tuple[Kind, str], Row[Any]]:
         """A row goes by the key that the database gives back, which may be spelt otherwise than the one it got."""

@@ -32,6 +32,8 @@ class Guard(ABC):
         for kind in (*kinds, *(kind for each in pipeline.stages for kind in named_kinds(each.admission))):
             if not issubclass(kind, Row):
                 raise TypeError(f"{kind.kind} is not the kind of a table; make it with kind_of")
+        if selective := [each.name for each in pipeline.stages if each.rollout.labels]:
+            raise ValueError(f"the rollout of {selective[0]} selects by labels, which rows do not have")
         self.kinds: Sequence[Kind] = [kind for kind in kinds if issubclass(kind, Row)]
         _verify_acyclic(self.kinds)
         stages = [each for each in pipeline.stages if type(each.admission) is not Validate]  # a row has no constraints

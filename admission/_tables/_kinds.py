@@ -80,7 +80,8 @@ class _Info(KindInfo):
             name: _field(name, Scalar(cls) if cls in (str, bool) else FreeJson(), name in self.kind.secret)
             for name, cls in self._table.types.items()
         }
-        parts = {"metadata": record_of(Metadata), "spec": Record(Columns, columns)}
+        metadata = {name: record_of(Metadata).fields[name] for name in ("name", "namespace")}
+        parts = {"metadata": Record(Metadata, metadata), "spec": Record(Columns, columns)}
         return Record(self.kind, {name: _field(name, shape) for name, shape in parts.items()})
 
     @staticmethod

@@ -57,6 +57,8 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
     except (IntegrityError, DataError):
         return  # it is not yet a row that the database would take, so the rules get it when it is saved
     except Fault as fault:
+        if exclude and any(each.code == "admission-crashed" for each in fault.leaves()):
+            return  # a rule may have met a field that is invalid or not yet set, and will crash again if not
         if fault.status >= Internal.status:
             raise
         # As in Django's own validation, a field in `exclude` has no errors: the caller may yet set it.

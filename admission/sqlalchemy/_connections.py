@@ -24,6 +24,8 @@ class Connections:
 
     def __init__(self, guard: Guard, engine: sa.Engine, tables: Mapping[str, sa.Table]) -> None:
         self._guard, self._engine, self.tables = guard, engine, tables
+        self._fold = str.lower if engine.name == "sqlite" else str  # SQLite's names have no case
+        self._by_name = {self._fold(name): table for name, table in tables.items()}
         self._transactions = weakref.WeakKeyDictionary[sa.Connection, Transaction]()
         self._committing = weakref.WeakKeyDictionary[Any, Transaction]()
         self._sessions = Sessions(engine, self.transaction, self._is_guarded_insert)
@@ -58,9 +60,8 @@ class Connections:
         name, default = getattr(target, "name", ""), self._engine.dialect.default_schema_name
         schema = getattr(target, "schema", None)
         spellings = [name, f"{default}.{name}"] if schema in (None, default) else [f"{schema}.{name}"]
-        return next(
-            (self.tables[each] for each in (getattr(target, "fullname", ""), *spellings) if each in self.tables), None
-        )
+        names = map(self._fold, (getattr(target, "fullname", ""), *spellings))
+        return next((self._by_name[each] for each in names if each in self._by_name), None)
 
     def _is_watched(self, statement: Any, table: sa.Table, parameters: statements.Parameters = ()) -> bool:
         if (conflict := statements.on_conflict(statement)) == "replace" or statement.is_delete:
@@ -141,13 +142,14 @@ class Connections:
         if getattr(context, "compiled", None) is None or OWN in context.execution_options or not self._guard.is_on:
             return
         unseen = [*statements.writes_in(context.compiled)]
-        is_plain = isinstance(context.invoked_statement, sa.UpdateBase)
-        if is_plain and not (transaction and transaction.start(context)):
-            unseen.append(context.invoked_statement)  # another listener may have replaced it
+        invoked = context.compiled.statement if context.invoked_statement is None else context.invoked_statement
+        if isinstance(invoked, sa.UpdateBase) and not (transaction and transaction.start(context)):
+            unseen.append(invoked)  # it was compiled by hand, or another listener has replaced it
         for statement in unseen:
             table = self._table_of(statement)
             if table is not None and self._is_watched(statement, table, context.compiled_parameters):
-                raise cannot_check(f"a write to {table.name} inside another statement", "execute it by itself")
+                what = f"a write to {table.name} that is compiled already, or inside another statement"
+                raise cannot_check(what, "execute it by itself")
 
     def _after_execute(
         self, connection: sa.Connection, statement: Any, many: Any, one: Any, options: Any, result: Any

@@ -32,10 +32,6 @@ def table_under(target: Any) -> Any:
     return table_under(target.element) if isinstance(target, sa.Alias) else target
 
 
-def is_from_orm(statement: Any) -> bool:
-    return "parententity" in statement.table._annotations
-
-
 def writes_in(compiled: Any) -> Iterator[Any]:
     """Every INSERT, UPDATE and DELETE of a compiled statement, other than a plain one that is the statement itself."""
     yield from (each.element for each in getattr(compiled, "ctes", None) or () if each.element.is_dml)

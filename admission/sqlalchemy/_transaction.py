@@ -29,7 +29,7 @@ class Transaction:
         """Those that have, by their execution contexts."""
         self.deferrals, self.has_ended, self.is_checked = 0, False, True
         self._unshown: list[Any] = []
-        self._savepoints: dict[str, tuple[int, object]] = {}
+        self._savepoints: dict[str, tuple[int, object, bool]] = {}
 
     @contextlib.contextmanager
     def breaking(self) -> Iterator[None]:
@@ -85,11 +85,11 @@ class Transaction:
                     show(instance, values)
 
     def save(self, name: str) -> None:
-        self._savepoints[name] = self.journal.mark(), self.batch.mark()
+        self._savepoints[name] = self.journal.mark(), self.batch.mark(), self.is_checked
 
     def restore(self, name: str) -> None:
         """No savepoint can be made in a broken transaction, so this one is from before the failure."""
-        heard, mark = self._savepoints.get(name, (0, None))
+        heard, mark, self.is_checked = self._savepoints.get(name, (0, None, True))
         self.journal.undo(heard)
         self.batch.undo(mark)
         self._failure, self.expected, self.running, self._unshown = None, [], {}, []

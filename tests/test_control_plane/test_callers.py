@@ -150,3 +150,15 @@ def test_the_gates_of_a_cascade_run_once_and_name_no_dependent_to_a_stranger(sta
     asked.clear()
     plane.delete(Zone, "team", "a", identity=Identity("ada"))
     assert asked == ["a", "secret-host"]
+
+
+@pytest.mark.parametrize("namespace", ["referrers", "members", "graph"])
+def test_the_name_of_a_namespace_does_not_disturb_the_search_for_cycles(namespace):
+    Node = kind("Node", {"up": (str | None, None)}, references=(Reference("spec.up", to="Node", acyclic=True),))
+    plane = ControlPlane(open_store("memory:", [Node]), pipeline_for([Node]))
+    chain = {"a": None, "b": "a", "c": "b", "d": "c"}
+    assert plane.apply(
+        make(Node, name, namespace=each, up=up) for each in ("x", namespace) for name, up in chain.items()
+    )
+    with refused("reference-cycle"):
+        plane.update(make(Node, "a", namespace=namespace, up="d"))

@@ -1,15 +1,15 @@
 import pytest
 from asgiref.sync import async_to_sync
 from django.contrib.admin.models import LogEntry
-from django.contrib.auth.models import User
+from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.forms import modelform_factory
-from django.test import AsyncClient, Client, override_settings
+from django.test import AsyncClient, Client, RequestFactory, override_settings
 from rest_framework.test import APIClient
 
 from admission import Operation, rules
-from admission.django import kind_of
-from fault import Conflict, Forbidden, Invalid, Unavailable
+from admission.django import Middleware, kind_of
+from fault import Conflict, Forbidden, Internal, Invalid, Unavailable
 from tests.test_django.dns.models import Key, Record, Zone
 from tests.test_django.ways import Records
 
@@ -165,3 +165,27 @@ def test_a_save_that_calls_full_clean_is_answered_like_any_other(guard_with, mon
     monkeypatch.setattr(Record, "save", lambda self, **_: self.full_clean())
     assert APIClient().patch("/records/1/", {"name": "a"}, format="json").json() == {"seconds": ["no"]}
     assert Client().post("/add/").status_code == 422
+
+
+def test_a_row_does_not_put_its_own_caller_in_a_group(guard_with):
+    Members = kind_of(User.groups.through)
+    user, admins = User.objects.create(username="eve"), Group.objects.create(name="admins")
+    gate = rules.gate(Members, name="admins")(lambda request: () if request.identity.groups else [Forbidden("no")])
+    guard_with(gate, kinds=[Members])
+    (request := RequestFactory().post("/")).user = user
+    with pytest.raises(Forbidden):
+        Middleware(lambda request: request.user.groups.add(admins))(request)
+    assert not user.groups.exists()
+
+
+def test_a_rule_that_crashes_on_an_invalid_field_leaves_the_form_its_own_error(guard_with):
+    @rules.validator(Records)
+    def no_wildcard(request):
+        if request.object.spec.name[0] == "*":
+            yield Invalid("may be no wildcard")
+
+    guard_with(no_wildcard)
+    form = modelform_factory(Record, fields=["zone", "name", "ttl"])({"zone": 2, "name": "", "ttl": 60})
+    assert [*form.errors] == ["name"]
+    with pytest.raises(Internal):
+        Record.objects.create(zone_id=2, name="", ttl=60)

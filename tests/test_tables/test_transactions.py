@@ -1,7 +1,6 @@
 """What a guard does to a transaction, a result and a rival."""
 
 import asyncio
-import contextlib
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session, aliased, joinedload
 
-from admission import Identity, acting_as, pipeline_for, rules
+from admission import Identity, Rollout, acting_as, pipeline_for, rules
 from admission.sqlalchemy import guard
 from fault import Conflict, Fault, Forbidden, Internal, Invalid, Unavailable
 from tests.test_tables import dns, naive
@@ -28,22 +27,6 @@ def row(name="a", **values):
 def names(engine):
     with engine.connect() as connection:
         return sorted(connection.scalars(select(Record.name)))
-
-
-@pytest.fixture
-def heard():
-    return []
-
-
-@pytest.fixture
-def guard_with(engine, heard):
-    with engine.begin() as connection:
-        dns.create_tables(connection)
-    usual = [each.admission for each in naive.pipeline(Zones, Records).stages]
-    with contextlib.ExitStack() as stack:
-        yield lambda *own: stack.enter_context(
-            guard(engine, pipeline_for([Zones, Records], own or usual, observers=[heard.append]))
-        )
 
 
 @pytest.fixture
@@ -333,3 +316,35 @@ def test_an_audit_blames_only_the_excess_across_pages(engine, guard_with, monkey
     with guarded.unchecked(), engine.begin() as connection:
         connection.execute(insert(Record), [row(each) for each in "abcde"])
     assert [each.object.spec.name for each in guarded.audit() if not each.allowed] == ["d", "e"]
+
+
+def test_a_statement_that_is_compiled_by_hand_is_not_run(engine, session):
+    with pytest.raises((Internal, sa.exc.ObjectNotExecutableError)), engine.begin() as connection:  # by 2.0, or 2.1
+        connection.execute(TABLE.insert().values(row(ttl=1, tag=0)).compile(engine))
+    assert names(engine) == []
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_sqlite_finds_a_table_in_any_case_and_so_does_the_guard(session):
+    session.execute(insert(Record), row())
+    with pytest.raises(Invalid):
+        session.execute(update(sa.table("RECORD", sa.column("id", sa.Integer), sa.column("ttl"))).values(ttl=1))
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_refusal_that_was_rolled_back_does_not_make_a_later_error_fatal(engine, session):
+    session.execute(insert(Record), row(id=1))
+    with pytest.raises(Invalid), session.begin_nested():
+        session.execute(update(Record).values(ttl=1))
+    with pytest.raises(sa.exc.IntegrityError):
+        session.execute(insert(Record).values(row("b", id=1)))
+    session.commit()
+    assert names(engine) == ["a"]
+
+
+def test_a_rule_that_depends_on_labels_is_refused_since_rows_have_none(engine):
+    quota = rules.Quota(Records, 1)
+    with pytest.raises(ValueError, match="selects by labels"):
+        guard(engine, pipeline_for([Zones, Records], [quota], rollouts={quota.name: Rollout(labels="env=prod")}))
+    with pytest.raises(ValueError, match="has no field"):
+        rules.Unique(Records, "metadata.labels.a")
