@@ -18,7 +18,6 @@ from admission.server._streams import END_OF_INITIAL_EVENTS, Lines, Streams, lin
 from admission.server._views import Document, table, wants_table
 from api_types import Metadata, Resource
 from api_types._internal import DEFAULT_NAMESPACE, Selector
-from fault import Gone
 
 
 class Namespaces:
@@ -63,13 +62,12 @@ class Namespaces:
         yield b""
         start = await to_thread.run_sync(self._store_version)
         names = await self._names(identity, selector)
-        if options.initial_events:
+        # A watcher that has missed some hears of all again. After a 410 it would list, and kopf ignores that list.
+        if options.initial_events or options.after not in (None, _version(names)):
             # Only the last has a version to resume from.
             last = max(names, default=None)
             for name in sorted(names):
                 yield line("ADDED", _shown(request, [name], _version(names if name == last else ()), as_list=False))
-        elif options.after not in (None, _version(names)):
-            raise Gone("the namespaces in use have changed; list again, and watch from there")
         if options.marks_their_end:
             metadata = {"resourceVersion": _version(names), **END_OF_INITIAL_EVENTS}
             yield line("BOOKMARK", {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})

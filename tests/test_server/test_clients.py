@@ -1,6 +1,8 @@
 """The Python clients of Kubernetes, unchanged."""
 
+import itertools
 import sys
+import time
 
 import pytest
 
@@ -29,15 +31,22 @@ def clean(name, **_):
 
 def test_kopf_serves_a_namespace_that_was_empty_when_it_started(server, tmp_path):
     (tmp_path / "handlers.py").write_text(OPERATOR)
-    command = [sys.executable, "-m", "kopf", "run", "handlers.py", "--standalone", "--debug", "-n", "operated"]
-    path = f"/apis/{GROUP}/{VERSION}/namespaces/operated/caches"
+    command = [sys.executable, "-m", "kopf", "run", "handlers.py", "--standalone", "--debug", "-n", "operated-*"]
+    namespaces = (f"operated-{number}" for number in itertools.count())
+
+    def provisioned():
+        """kopf overlooks a namespace that appears before its watch has begun, so each attempt takes a new one."""
+        server.admin.post(f"/apis/{GROUP}/{VERSION}/namespaces/{next(namespaces)}/caches", json=named("a"))
+        time.sleep(0.5)
+        caches = server.admin.get(f"/apis/{GROUP}/{VERSION}/caches").json()["items"]
+        return next((each for each in caches if "provision" in each.get("status", {})), None)
+
     with spawned(command, tmp_path, KUBECONFIG=str(server.kubeconfig), NO_PROXY="127.0.0.1"):
         [log] = tmp_path.glob("*.log")
         eventually(lambda: "Starting the watch-stream for namespaces" in log.read_text())
-        server.admin.post(path, json=named("a"))
-        status = eventually(lambda: server.admin.get(f"{path}/a").json().get("status"))
-        assert status == {"provision": {"host": "a.cache.internal"}}
-        server.kubectl("delete", "cache", "a", "-n", "operated")
+        cache = eventually(provisioned)
+        assert cache["status"] == {"provision": {"host": "a.cache.internal"}}
+        server.kubectl("delete", "cache", "a", "-n", cache["metadata"]["namespace"])
         assert (tmp_path / "cleaned-a").exists()
 
 

@@ -1,5 +1,4 @@
 import itertools
-import json
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -250,5 +249,5 @@ def test_namespaces_are_listed_and_announced_to_those_who_may_list_in_them(serve
         assert take(own, 1) == [("ADDED", "team")]
     with watching(server.admin, NAMESPACES, timeoutSeconds=1, fieldSelector="metadata.name=listed") as events:
         assert take(events, 2) == [("ADDED", "listed")]
-    missed = server.admin.get(NAMESPACES, params={"watch": 1, "resourceVersion": version_of(listed)})
-    assert json.loads(missed.text)["object"]["code"] == 410
+    with watching(server.admin, NAMESPACES, resourceVersion=version_of(listed)) as after_a_gap:
+        assert ("ADDED", "announced") in take(after_a_gap, len(server.admin.get(NAMESPACES).json()["items"]))
