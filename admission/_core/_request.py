@@ -208,12 +208,6 @@ def store_of(request: Request[Any]) -> StoreReader | None:
     return request._store  # noqa: SLF001
 
 
-def with_store(request: Request[R], store: StoreReader | None) -> Request[R]:
-    return Request(
-        request.operation, request.gvk, request.object, request.old, request.identity, request.dry_run, store
-    )
-
-
 def placeholder(key: Key) -> Resource:
     """Stands for an object that does not exist, so that a gate can refuse a caller who would else learn that."""
     empty: Resource = assemble(key[0], Metadata(namespace=key[1], name=key[2]), None, None)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from admission._core._admission import Phase, Stage
-from admission._core._request import Change, Operation, Request, store_of, with_store
+from admission._core._request import Change, Operation, Request, store_of
 from admission._core._review import ALREADY_REFUSED, LEFT_OUT, Review, Step, skipped
 from admission._core._rollout import Mode
 from admission._core._step import BatchState, take_step
@@ -155,7 +155,7 @@ class Run:
             for each in stages
         )
         return Review(
-            case.request if store_of(case.request) is self.store else with_store(case.request, self.store),
+            case.request if store_of(case.request) is self.store else attrs.evolve(case.request, store=self.store),
             case.mutated,
             respelled(case.sent, case.denials),
             respelled(case.sent, case.warnings),

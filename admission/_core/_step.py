@@ -12,7 +12,7 @@ import attrs
 from admission._core._admission import Phase, Stage, crash, is_failure
 from admission._core._crashes import log_crashes, without_error_text
 from admission._core._remote import REMOTE_TIMEOUT, TimedWaiter, call_within
-from admission._core._request import Batch, Call, Operation, Request, is_placeholder, with_store
+from admission._core._request import Batch, Call, Operation, Request, is_placeholder
 from admission._core._review import FAILED_OPEN, Outcome, Step, changed_fields, skipped
 from admission._core._rollout import ENFORCED, Mode
 from admission._core._view import Timeline, timed_out
@@ -114,7 +114,7 @@ def _call(stage: Stage, request: Request[Any], state: BatchState) -> tuple[Any, 
         admissions=state.enforced,
         waiter=TimedWaiter(waiter, timeout) if is_remote and timeout else waiter,
     )
-    request = with_store(request, call)
+    request = attrs.evolve(request, store=call)
     try:
         if is_remote and timeout:
             result, faults = call_within(timeout, functools.partial(_admit, stage, request))

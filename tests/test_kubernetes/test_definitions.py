@@ -64,7 +64,7 @@ def test_a_bad_header_is_refused_at_its_place(definition, field):
 
 def test_a_crd_may_be_given_twice_only_if_it_says_the_same():
     assert len(Cluster([crd(STRING), crd(STRING)]).kinds) == 1
-    assert refused_fields(crd(STRING), crd(INTEGER)) == ["spec.names"]
+    assert refused_fields(crd(STRING), crd(INTEGER)) == ["spec"]
 
 
 def test_a_definition_that_contains_itself_is_refused():
