@@ -259,3 +259,14 @@ def test_two_rows_with_one_label_are_not_both_named_by_it():
     first, second = (dns.Records.of(dns.Record(id=each, name="www"), namespace=1) for each in (1, 2))
     request = Request.create(second, store=stored(first))
     assert_denied(rules.Unique(dns.Records, "spec.name"), request, match="the value is taken")
+
+
+@pytest.mark.parametrize("mode", [Mode.ENFORCE, Mode.WARN])
+@pytest.mark.parametrize(("secret", "named"), [(["settings"], "spec.settings"), ([], "spec.settings.hunter2")])
+def test_a_mutation_is_not_located_inside_a_secret_column(mode, secret, named):
+    kind = kind_of(Team, secret=secret)
+    drop = rules.mutator(kind, name="drop")(lambda each: each.object.patch({"spec": {"settings": {"hunter2": None}}}))
+    pipeline = pipeline_for([kind], [drop], rollouts={"drop": Rollout(mode)})
+    review = pipeline.review(Request.create(kind.of(Team(code=Code("a"), settings={"hunter2": "admin"}))))
+    assert [each.changes for each in review.steps if each.changes] == [(named,)]
+    assert [each.message for each in review.warnings] == [f"would change {named}"] * (mode is Mode.WARN)
