@@ -61,7 +61,7 @@ def run():
         obj = Function.from_dict(json.loads(text)).patch({"metadata": {"resourceGroup": "default"}})
         obj.validate()
         assert store.get(Function, "default", obj.spec.links[0].target)
-        assert not store.referrers(Function, "default", "spec.links[].target", obj.metadata.name)
+        assert not any(store.referrers(Function, "default", "spec.links[].target", obj.metadata.name))
 
     def plain():
         assert converter.structure(json.loads(text), PlainFunction).spec.links[0].target == "base"
