@@ -8,7 +8,8 @@ Query: TypeAlias = tuple[str, Sequence[object]]
 Position: TypeAlias = tuple[bytes, bytes]
 START: Position = (b"", b"")
 
-_FIRST_BATCH, _GROWTH = 16, 6
+_FIRST_BATCH, _GROWTH = 16, 3
+"""Two batches hold little more than the 50 referrers that a refused delete counts."""
 
 
 class Search(NamedTuple):
