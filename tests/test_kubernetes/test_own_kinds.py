@@ -38,6 +38,7 @@ spec:
       volumes: [{name: data}]
 """
 POD, CONTAINER = ("spec", "template", "spec"), ("spec", "template", "spec", "containers", 0)
+ODD = [REMOVED, None, "", "x", 0, 1.5, 1e300, float("nan"), True, [], [[]], [{}], {}, {"a": None}, {1: 2}, "\ud800"]
 
 
 def web(path=("spec", "paused"), value=None):
@@ -102,9 +103,8 @@ def test_a_field_that_the_server_cannot_omit_is_null():
 
 def test_no_value_of_any_type_crashes_a_check_and_the_form_is_stable():
     cases, chance = [(document, path) for document in OBJECTS for path, _ in edits(document)], random.Random(0)
-    odd = [REMOVED, None, "", "x", 0, 1.5, 1e300, float("nan"), True, [], [[]], [{}], {}, {"a": None}, {1: 2}, "\ud800"]
     for document, path in chance.sample(cases, 800):
-        review = CLUSTER.review(edited(document, path, value := chance.choice(odd)))
+        review = CLUSTER.review(edited(document, path, value := chance.choice(ODD)))
         assert not any(isinstance(each, Internal) for each in review.denials), (path, value)
         if review.allowed:
             assert review.object.from_dict(review.object.to_dict()) == review.object
@@ -186,6 +186,55 @@ def test_validate_knows_them_with_no_flag(tmp_path, monkeypatch, before, after, 
     (tmp_path / "web.yaml").write_text(text := WEB.replace(before, after), encoding="utf-16")
     for result in (run("validate", *options, "."), run("validate", *options, "-", stdin=text)):
         assert (result.exit_code, words in result.output) == (status, True), result.output
+
+
+JOB = """\
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, labels: {}, annotations: {}}
+spec:
+  template:
+    spec: {restartPolicy: Never, containers: [{name: a, image: "a:1"}]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("plain", "in_old", "in_new", "status"),
+    [
+        ("", "", "", 1),
+        *(
+            ("annotations: {}", "annotations: {}", f"annotations: {{{mark}}}", status)
+            for mark, status in {
+                "helm.sh/hook: 'pre-install,pre-upgrade'": 0,
+                "helm.sh/hook-weight: '1'": 1,
+                "argocd.argoproj.io/hook: PreSync": 0,
+                "argocd.argoproj.io/sync-options: 'Force=true,Replace=true'": 0,
+                "argocd.argoproj.io/sync-options: Prune=false": 1,
+                "kustomize.toolkit.fluxcd.io/force: Enabled": 0,
+                "kustomize.toolkit.fluxcd.io/force: disabled": 1,
+                "kustomize.toolkit.fluxcd.io/ssa: IfNotPresent": 0,
+                "kapp.k14s.io/update-strategy: fallback-on-replace": 0,
+            }.items()
+        ),
+        ("labels: {}", "labels: {}", "labels: {kustomize.toolkit.fluxcd.io/force: enabled}", 0),
+        ("  template:", "  ttlSecondsAfterFinished: 0\n  template:", "  template:", 0),
+        ("Never", "Always", "Never", 0),
+    ],
+)
+def test_a_job_may_change_only_if_no_cluster_would_update_it(tmp_path, monkeypatch, plain, in_old, in_new, status):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "old.yaml").write_text(JOB.replace(plain, in_old))
+    (tmp_path / "new.yaml").write_text(JOB.replace(plain, in_new).replace("a:1", "a:2"))
+    result = run("validate", "new.yaml", "--against", "old.yaml")
+    assert (result.exit_code, "[0].image: is immutable" in result.output) == (status, bool(status)), result.output
+
+
+def test_no_old_value_of_any_type_crashes_an_update():
+    cases, chance = [(document, path) for document in OBJECTS for path, _ in edits(document)], random.Random(0)
+    for document, path in chance.sample(cases, 500):
+        odd = edited(document, path, value := chance.choice(ODD))
+        for review in (CLUSTER.review(document, odd), CLUSTER.review(odd, document)):
+            assert not any(isinstance(each, Internal) for each in review.denials), (path, value)
 
 
 def test_a_run_without_them_does_not_load_them(tmp_path):

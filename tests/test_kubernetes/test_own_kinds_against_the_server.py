@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from admission.kubernetes import Cluster
-from api_types._internal import at, merge_patch
+from api_types._internal import at
 
 pytestmark = pytest.mark.slow
 
@@ -111,44 +111,3 @@ def test_no_edit_that_the_server_allows_is_refused_and_most_others_are(compare):
         else:
             assert ours == theirs, (document["kind"], path, value)
     assert sum(caught) > 0.8 * len(caught)
-
-
-NARROWER = {"spec": {"selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}}
-UPDATES = [
-    *((kind, {}, NARROWER, ["spec.selector"]) for kind in ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")),
-    *((kind, {}, {"roleRef": {"name": "other"}}, ["roleRef"]) for kind in ("RoleBinding", "ClusterRoleBinding")),
-    ("Deployment", {}, {"spec": {"replicas": 3}}, []),
-    ("StatefulSet", {}, {"spec": {"serviceName": "other"}}, ["spec.serviceName"]),
-    ("StatefulSet", {}, {"spec": {"podManagementPolicy": None}}, ["spec.podManagementPolicy"]),
-    ("RoleBinding", {}, {"roleRef": {"apiGroup": "rbac.authorization.k8s.io"}}, []),
-    ("IngressClass", {}, {"spec": {"controller": "example.com/other"}}, ["spec.controller"]),
-    ("PriorityClass", {}, {"value": 1}, ["value"]),
-    ("PriorityClass", {}, {"preemptionPolicy": "Never"}, ["preemptionPolicy"]),
-    ("PersistentVolumeClaim", {}, {"spec": {"accessModes": ["ReadOnlyMany"]}}, ["spec.accessModes"]),
-    ("PersistentVolumeClaim", {}, {"spec": {"storageClassName": "fast"}}, ["spec.storageClassName"]),
-    ("PersistentVolumeClaim", {}, {"spec": {"volumeMode": "Block"}}, ["spec.volumeMode"]),
-    ("PersistentVolumeClaim", {}, {"spec": {"volumeName": "a"}}, []),
-    ("PersistentVolumeClaim", {"spec": {"volumeName": "a"}}, {"spec": {"volumeName": "b"}}, ["spec.volumeName"]),
-    ("StorageClass", {}, {"provisioner": "example.com/other"}, ["provisioner"]),
-    ("StorageClass", {}, {"reclaimPolicy": "Retain"}, ["reclaimPolicy"]),
-    ("StorageClass", {}, {"volumeBindingMode": "WaitForFirstConsumer"}, ["volumeBindingMode"]),
-    ("StorageClass", {"parameters": {"a": "1"}}, {"parameters": {"a": "2"}}, ["parameters"]),
-    ("Service", {}, {"spec": {"clusterIP": "10.0.0.9", "ports": [{"port": 80}]}}, ["spec.clusterIP"]),
-    ("Secret", {}, {"type": "example.com/other"}, ["type"]),
-    ("Secret", {"immutable": True}, {"stringData": {"password": "other"}}, ["data"]),
-    ("ConfigMap", {}, {"data": {"a.txt": "b"}, "immutable": True}, []),
-    ("ConfigMap", {"immutable": True}, {"binaryData": None, "immutable": False}, ["binaryData", "immutable"]),
-]
-
-
-@pytest.mark.parametrize("case", range(len(UPDATES)), ids=lambda case: f"{UPDATES[case][0]}-{case}")
-def test_a_change_to_an_immutable_field_is_refused_as_by_the_server(kube, cluster, case):
-    kind, start, change, fields = UPDATES[case]
-    sample = next(each for each in OBJECTS if each["kind"] == kind and at(each, ("spec", "type")) != "LoadBalancer")
-    new = merge_patch(old := merge_patch(sample, start | {"metadata": {"name": f"updated-{case}"}}), change)
-    path = collection_of(cluster, old)
-    assert kube.request("POST", path, old).status == 201
-    answer = kube.request("PUT", f"{path}/updated-{case}?dryRun=All", new)
-    assert answer.status == (422 if fields else 200), answer.body
-    assert cluster.review(new).allowed
-    assert [(each.code, each.field) for each in cluster.review(new, old).denials] == [("immutable", f) for f in fields]

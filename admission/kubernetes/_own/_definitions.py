@@ -11,11 +11,11 @@ from typing import Any
 
 import attrs
 
-from admission.kubernetes._definition import UNTYPED, Definition, check_definition, priority
+from admission.kubernetes._definition import UNTYPED, Definition, check_definition, check_header, priority
 from admission.kubernetes._own._constraints import constraints_in
 from admission.kubernetes._own._schemas import Schemas
 from admission.kubernetes._own._updates import forbidden_changes
-from admission.kubernetes._schema import Unmarshalling
+from admission.kubernetes._schema import Unmarshalling, Validation
 from api_types import Metadata
 from api_types._internal import Problem, at, plural_of
 from fault._wording import quote
@@ -36,7 +36,10 @@ class _Own(Definition):
     pruning = Unmarshalling
 
     def further_problems(self, document: Mapping[str, Any], old: Mapping[str, Any] | None) -> Iterable[Problem]:
-        return () if old is None else forbidden_changes(document, old)
+        if old is None or not (problems := [*forbidden_changes(document, old)]):
+            return ()
+        was_refused = Validation(self.versions[old["apiVersion"]].node, old).errors  # so no cluster holds it
+        return () if was_refused else problems
 
 
 class _Secret(_Own):
@@ -64,7 +67,9 @@ class _CustomResourceDefinition(Definition):
     is_builtin = True
 
     def further_problems(self, document: Mapping[str, Any], old: Mapping[str, Any] | None) -> Iterable[Problem]:
-        return check_definition(document)[1]
+        if (problems := check_definition(document)[1]) or old is None or check_header(old)[1]:
+            return problems
+        return forbidden_changes(document, old)
 
 
 _CLASSES: Mapping[str, type[Definition]] = {

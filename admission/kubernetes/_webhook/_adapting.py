@@ -5,22 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from admission._core import Admission, Operation, Pipeline, Request, refuse_mistakes
 from admission._declared import ReferenceValidity, Validate, wired
 from admission.kubernetes._kinds import own_kinds
+from admission.kubernetes._own import immutable_parts
 from admission.rules import Defaults
 from api_types import GVK, Reference, Resource
 from api_types._internal import Mention, at, kind_info, with_metadata
 from fault import Fault
-
-_IMMUTABLE = {
-    "CSIDriver CertificateSigningRequest IPAddress Job PersistentVolume PersistentVolumeClaim Pod": "spec",
-    "ResourceClaim ResourceClaimTemplate ServiceCIDR VolumeAttachment": "spec",
-    "DaemonSet Deployment ReplicaSet StatefulSet": "spec.selector",
-    "StatefulSet": "spec.podManagementPolicy spec.serviceName spec.volumeClaimTemplates",
-    "PriorityClass": "preemptionPolicy value",
-    "ResourceQuota": "spec.scopes",
-    "Service": "spec.loadBalancerClass",
-    "StorageClass VolumeAttributesClass": "parameters reclaimPolicy volumeBindingMode",
-}
-"""For Kubernetes' own kinds, the parts in which an update may add nothing, or next to nothing."""
 
 
 def for_cluster(pipeline: Pipeline, kinds: Sequence[type[Resource]]) -> Pipeline:
@@ -97,9 +86,7 @@ class _PossibleDefaults(Defaults):
 def _server_allows(old: Resource, new: Resource) -> bool:
     if is_kubernetes_own(type(old)):
         before, after = old.to_dict(), new.to_dict()
-        paths = [path for kinds, listed in _IMMUTABLE.items() if old.kind in kinds.split() for path in listed.split()]
-        paths += ["data", "binaryData"] if before.get("immutable") else []
-        return all(at(before, path) == at(after, path) for path in (tuple(each.split(".")) for each in paths))
+        return all(at(before, path) == at(after, path) for path in immutable_parts(before))
     if not (info := kind_info(type(old))).follows_kubernetes:
         return True
     try:
