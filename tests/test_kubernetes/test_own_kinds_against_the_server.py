@@ -111,3 +111,105 @@ def test_no_edit_that_the_server_allows_is_refused_and_most_others_are(compare):
         else:
             assert ours == theirs, (document["kind"], path, value)
     assert sum(caught) > 0.8 * len(caught)
+
+
+POD, CONTAINER = "spec.template.spec", "spec.template.spec.containers.0"
+FIELDS = "metadata.uid metadata.labels['a.test/b'] spec.host spec.serviceAccountName status.hostIP status.podIPs"
+GOOD_AND_BAD = [
+    (
+        "CronJob spec.schedule",
+        ["*/90 0-23 ? jan,Feb MON-fri", "5/10 1-5/2,7, 31 12 0", "@every 90m", "@midnight"],
+        [
+            *("60 * * * *", "0 24 * * *", "0 0 0 * *", "0 0 * 13 *", "0 0 * * 7", "0 22-2 * * *", "0 0 L * *"),
+            *("*/0 * * * *", "0 0 0 * * *", "@reboot"),
+        ],
+    ),
+    ("Job metadata.name", ["a" * 63], ["a" * 64]),
+    (
+        f"Deployment {CONTAINER}.env.1.valueFrom.fieldRef.fieldPath",
+        FIELDS.split(),
+        ["metadata.labels", "metadata.labels.app", "metadata.nodeName", "status.podIp"],
+    ),
+    (f"Deployment {CONTAINER}.envFrom.0.configMapRef.name", ["a.b", "a-"], ["A_b"]),
+    (f"Deployment {CONTAINER}.envFrom.1.secretRef.name", ["a.b", "a-"], ["A_b"]),
+    (
+        f"Deployment {CONTAINER}.resources",
+        [{"requests": {"a.test/b": 1}, "limits": {"a.test/b": "1000m"}}, {"requests": {"kubernetes.io/b": 1}}],
+        [{"requests": {"a.test/b": 1}}, {"requests": {"a.test/b": 1}, "limits": {"a.test/b": 2}}],
+    ),
+    (
+        f"Deployment {CONTAINER}.securityContext",
+        [{"privileged": False, "allowPrivilegeEscalation": False}],
+        [{"privileged": True, "allowPrivilegeEscalation": False}],
+    ),
+    (
+        f"Deployment {POD}.initContainers",
+        [[{"name": "a", "image": "a", "startupProbe": {"grpc": {"port": 1}}, "restartPolicy": "Always"}]],
+        [[{"name": "a", "image": "a", "startupProbe": {"grpc": {"port": 1}}}]],
+    ),
+    (f"Deployment {POD}.hostAliases", [[{"ip": "010.0.0.1"}, {"ip": "fd00::1"}]], [[{"ip": "a.test"}], [{}]]),
+    (f"Deployment {POD}.dnsConfig", [{"nameservers": ["10.0.0.1"]}], [{"nameservers": ["a.test"]}]),
+    (f"Deployment {POD}.runtimeClassName", ["a.b"], [""]),
+    (
+        f"DaemonSet {POD}.tolerations.0",
+        [{"key": "a", "effect": "NoExecute", "tolerationSeconds": 0}],
+        [{"key": "a", "tolerationSeconds": 0}],
+    ),
+    (
+        "DaemonSet spec.updateStrategy",
+        [
+            {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": "0%"}},
+            {"type": "OnDelete", "rollingUpdate": {"maxSurge": 1}},
+        ],
+        [{"rollingUpdate": {"maxSurge": 1}}, {"rollingUpdate": {"maxUnavailable": 0}}],
+    ),
+    ("StatefulSet spec.updateStrategy", [{"type": "OnDelete"}], [{"type": "OnDelete", "rollingUpdate": {}}]),
+    (
+        "PodTemplate template.spec.volumes.5.projected",
+        [{"defaultMode": 0o644, "sources": [{}]}],
+        [{"defaultMode": 644}, {"sources": [{"secret": {"name": "a"}, "configMap": {"name": "a"}}]}],
+    ),
+    ("Service spec.loadBalancerSourceRanges", [[" 10.0.0.1/8 ", "::/0"]], [["10.0.0.1"], ["10.0.0.0/33"]]),
+    (
+        "Service spec",
+        [{"clusterIP": "None", "externalIPs": ["192.0.2.1"], "externalTrafficPolicy": "Local"}],
+        [
+            {"ports": [{"port": 80}], key: value}
+            for key, value in {
+                "allocateLoadBalancerNodePorts": False,
+                "clusterIP": "none",
+                "externalIPs": ["a.test"],
+                "externalTrafficPolicy": "Cluster",
+                "loadBalancerClass": "a",
+                "loadBalancerSourceRanges": ["10.0.0.0/8"],
+            }.items()
+        ],
+    ),
+    ("Endpoints subsets.0.addresses.0.ip", ["fd00::1"], ["a.test"]),
+    ("Ingress spec.tls.0.hosts", [["*.a.test"]], [[""], ["A.test"]]),
+    ("Ingress spec.ingressClassName", ["a.b"], [""]),
+    (
+        "NetworkPolicy spec.ingress.0.from.0",
+        [{"podSelector": {}, "namespaceSelector": {}}],
+        [{}, {"podSelector": None}, {"podSelector": {}, "ipBlock": {"cidr": "10.0.0.0/8"}}],
+    ),
+    ("NetworkPolicy spec.egress.0.to.0.ipBlock.except", [["10.0.0.1/32"]], [["10.0.0.1"]]),
+    ("HorizontalPodAutoscaler spec.metrics.0.resource.target", [], [{"type": "Utilization"}]),
+    ("PersistentVolumeClaim spec.storageClassName", ["", "a.b"], ["-"]),
+    (
+        "PersistentVolume spec",
+        [],
+        [{"accessModes": ["ReadWriteOnce"], "capacity": {"storage": 1}, "local": {"path": "/a"}}],
+    ),
+    ("ConfigMap data", [{"a": "a" * 1_000_000}], [{"a": "a" * 600_000, "b": "a" * 600_000}]),
+]
+
+
+@pytest.mark.parametrize(("place", "good", "bad"), GOOD_AND_BAD, ids=[each[0] for each in GOOD_AND_BAD])
+def test_a_common_mistake_is_refused_by_both_and_its_neighbours_by_neither(compare, place, good, bad):
+    kind, path = place.split()
+    sample = next(each for each in OBJECTS if each["kind"] == kind)
+    steps = tuple(int(each) if each.isdigit() else each for each in path.split("."))
+    for value in (*good, *bad):
+        verdicts = [each is not None for each in compare(edited(sample, steps, value))]
+        assert verdicts == [value in good] * 2, value

@@ -36,6 +36,14 @@ def one_of(*keys: str, but: Sequence[str] = (), or_none: bool = False) -> Check:
     return check
 
 
+def only_with(key: str, value: str, *dependents: str) -> Check:
+    return lambda fields: (
+        Problem((each,), "forbidden", f"needs {key}: {value}")
+        for each in dependents
+        if each in fields and fields.get(key) != value
+    )
+
+
 def unique(*keys: str, within: Sequence[str] = ()) -> Check:
     """Among the items of a list or, for a mapping, of the lists `within` it. Those that lack the first key are free."""
 
@@ -105,6 +113,14 @@ def not_above(lower: str, upper: str) -> Check:
     return check
 
 
+def devices_have_limits(resources: Fields) -> Iterator[Problem]:
+    for name, amount in resources.get("requests", {}).items():
+        most = resources.get("limits", {}).get(name)
+        is_device = "/" in name and "kubernetes.io/" not in name
+        if is_device and (most is None or amount_of_quantity(amount) < amount_of_quantity(most)):
+            yield Problem(("requests", name), "invalid", f"needs the same amount in limits.{name}")
+
+
 def resource_names(*known: str) -> Check:
     def check(amounts: Fields) -> Iterator[Problem]:
         for name in (name for name in amounts if name not in known and "/" not in name and "hugepages-" not in name):
@@ -127,6 +143,8 @@ def service_ports(spec: Fields) -> Iterator[Problem]:
         yield Problem(("ports",), "required", "is required, unless clusterIP is None")
     if is_headless and spec["type"] in ("NodePort", "LoadBalancer"):
         yield Problem(("clusterIP",), "invalid", f"cannot be None in a Service of type {spec['type']}")
+    if "externalTrafficPolicy" in spec and spec["type"] == "ClusterIP" and "externalIPs" not in spec:
+        yield Problem(("externalTrafficPolicy",), "forbidden", "needs a Service of type NodePort or LoadBalancer")
     for path, port in _items(spec, "ports"):
         if len(ports) > 1 and "name" not in port:
             yield Problem((*path, "name"), "required", "is required when there is more than one port")

@@ -4,20 +4,24 @@ import re
 from collections.abc import Mapping
 
 from admission.kubernetes._own import _checks as checks
-from admission.kubernetes._own._checks import holds, not_above, one_of, resource_names, unique
+from admission.kubernetes._own._checks import holds, not_above, one_of, only_with, resource_names, unique
 from admission.kubernetes._own._keywords import (
+    ADDRESS,
     AMOUNT,
     BE_A_LABEL,
     COUNT_OR_PERCENT,
+    HOST,
     KEY,
     KEYS,
     LABEL,
     LABELS,
     MODE,
     NOT_NEGATIVE,
+    POD_FIELD,
     PORT,
     PORT_OR_NAME,
     POSITIVE,
+    RANGE,
     RELATIVE,
     REQUIRED,
     SCHEDULE,
@@ -29,7 +33,7 @@ from admission.kubernetes._own._keywords import (
     text_that,
     that,
 )
-from admission.kubernetes._schema import has_format
+from admission.kubernetes._schema import address_bits, has_format
 
 _COMPUTE = ("cpu", "memory", "ephemeral-storage")
 _OF_A_QUOTA = (
@@ -64,18 +68,26 @@ _WEBHOOK = {
     "timeoutSeconds": {"minimum": 1, "maximum": 30},
 }
 _ONE_SUCCESS = {"maximum": 1}
+_PREFIX = text_that(has_format("dns1123SubdomainPrefix"), "be a DNS name: a-z, 0-9, '-' and '.'")
+_ROLLS = that(only_with("type", "RollingUpdate", "rollingUpdate"))
 
 _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "admissionregistration.v1.MutatingWebhook": _WEBHOOK,
     "admissionregistration.v1.ValidatingWebhook": _WEBHOOK,
     "apps.v1.DaemonSetSpec": _STATELESS,
+    "apps.v1.DaemonSetUpdateStrategy": {
+        "": such_that(
+            lambda strategy: (
+                strategy["type"] != "RollingUpdate"
+                or sum(each in (0, "0%") for each in strategy["rollingUpdate"].values()) == 1
+            ),
+            "must have 0 for exactly one of maxSurge and maxUnavailable, which is 1 by default",
+            "rollingUpdate",
+        )
+    },
     "apps.v1.DeploymentSpec": {**_STATELESS, "replicas revisionHistoryLimit progressDeadlineSeconds": NOT_NEGATIVE},
     "apps.v1.DeploymentStrategy": {
-        "": such_that(
-            lambda strategy: strategy["type"] != "Recreate" or "rollingUpdate" not in strategy,
-            "cannot go with the type Recreate",
-            "rollingUpdate",
-        ),
+        "": _ROLLS,
         "rollingUpdate": such_that(
             lambda update: {update["maxSurge"], update["maxUnavailable"]} - {0, "0%"},
             "cannot be 0 when maxSurge is 0",
@@ -85,7 +97,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     },
     "apps.v1.ReplicaSetSpec": {**_STATELESS, "replicas": NOT_NEGATIVE},
     "apps.v1.StatefulSet": {"": that(_NAMED_BY_LABEL), "spec": that(checks.mounts_have_volumes_or_claims)},
-    "apps.v1.StatefulSetSpec": {**_WORKLOAD, "replicas": NOT_NEGATIVE},
+    "apps.v1.StatefulSetSpec": {**_WORKLOAD, "replicas": NOT_NEGATIVE, "updateStrategy": _ROLLS},
     "autoscaling.v1.HorizontalPodAutoscalerSpec": {**_AUTOSCALER, "targetCPUUtilizationPercentage": POSITIVE},
     "autoscaling.v2.HPAScalingPolicy": {
         "type": REQUIRED | among("Percent", "Pods"),
@@ -99,6 +111,9 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "type": REQUIRED | among("ContainerResource", "External", "Object", "Pods", "Resource"),
     },
     "autoscaling.v2.MetricTarget": {
+        "": such_that(
+            lambda target: target.keys() - {"type"}, "must have an averageUtilization, averageValue or value"
+        ),
         "type": REQUIRED | among("AverageValue", "Utilization", "Value"),
         "averageUtilization": POSITIVE,
     },
@@ -107,12 +122,23 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "spec.schedule": REQUIRED | SCHEDULE,
         "spec.startingDeadlineSeconds spec.successfulJobsHistoryLimit spec.failedJobsHistoryLimit": NOT_NEGATIVE,
     },
+    "batch.v1.Job": {
+        "": such_that(
+            lambda job: len(job["metadata"].get("name", "")) < 64 or job["spec"]["manualSelector"],
+            "must have at most 63 characters",
+            "metadata.name",
+            "wrong-format",
+        )
+    },
     "batch.v1.JobSpec": {
         "parallelism completions backoffLimit activeDeadlineSeconds ttlSecondsAfterFinished": NOT_NEGATIVE,
         "template.spec": that(checks.mounts_have_volumes, _ENDS),
     },
-    "core.v1.ConfigMap": {"data binaryData": KEYS},
-    "core.v1.ConfigMapEnvSource": {"name": REQUIRED},
+    "core.v1.ConfigMap": {
+        "data binaryData": KEYS,
+        "data": such_that(lambda data: len("".join(data.values()).encode()) <= 1 << 20, "must be at most 1 MiB in all"),
+    },
+    "core.v1.ConfigMapEnvSource": {"name": REQUIRED | _PREFIX},
     "core.v1.ConfigMapKeySelector": {"name": REQUIRED | SUBDOMAIN, "key": REQUIRED | KEY},
     "core.v1.ConfigMapVolumeSource": {"name": REQUIRED, "defaultMode": MODE},
     "core.v1.Container": {
@@ -124,16 +150,18 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "resources.limits resources.requests": that(resource_names(*_COMPUTE)),
     },
     "core.v1.ContainerPort": {"containerPort": REQUIRED | PORT, "hostPort": PORT, "name": PORT_OR_NAME},
-    "core.v1.EndpointAddress": {"ip": REQUIRED},
+    "core.v1.EndpointAddress": {"ip": REQUIRED | ADDRESS},
     "core.v1.EndpointPort": {"port": REQUIRED | PORT, "name": LABEL},
     "core.v1.EnvFromSource": {"": that(one_of("configMapRef", "secretRef"))},
     "core.v1.EnvVar": {
         "": that(one_of("value", "valueFrom", or_none=True)),
         "name": REQUIRED | text_that(lambda name: "=" not in name, "not hold ="),
         "valueFrom": that(one_of()),
+        "valueFrom.fieldRef.fieldPath": POD_FIELD,
     },
     "core.v1.GRPCAction": {"port": REQUIRED | PORT},
     "core.v1.HTTPGetAction": {"port": REQUIRED | PORT_OR_NAME},
+    "core.v1.HostAlias": {"ip": REQUIRED | ADDRESS},
     "core.v1.HostPathVolumeSource": {"path": REQUIRED},
     "core.v1.KeyToPath": {"key": REQUIRED, "path": REQUIRED | RELATIVE, "mode": MODE},
     "core.v1.LifecycleHandler": {"": that(one_of()), "exec.command": REQUIRED},
@@ -151,9 +179,19 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
     "core.v1.NodeSelector": {"nodeSelectorTerms": REQUIRED},
     "core.v1.NodeSelectorRequirement": {"": that(checks.values_fit_operator), "key operator": REQUIRED},
     "core.v1.ObjectFieldSelector": {"fieldPath": REQUIRED},
-    "core.v1.PersistentVolume": {"spec.accessModes spec.capacity": REQUIRED},
+    "core.v1.PersistentVolume": {
+        "spec": such_that(
+            lambda spec: "local" not in spec or "nodeAffinity" in spec, "is required", "nodeAffinity", "required"
+        ),
+        "spec.accessModes spec.capacity": REQUIRED,
+    },
     "core.v1.PersistentVolumeClaimSpec": {
         "accessModes": REQUIRED,
+        "storageClassName": such_that(
+            lambda name: not name or has_format("dns1123Subdomain")(name),
+            "must be a DNS name, or empty",
+            code="wrong-format",
+        ),
         "resources": such_that(
             lambda asked: "storage" in asked.get("requests", ()), "is required", "requests.storage", "required"
         ),
@@ -169,8 +207,12 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "": that(unique("name", within=("containers", "initContainers"))),
         "containers": REQUIRED,
         "volumes": that(unique("name")),
+        "initContainers[]": that(
+            only_with("restartPolicy", "Always", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe")
+        ),
+        "dnsConfig.nameservers[]": ADDRESS,
         "nodeSelector": LABELS,
-        "serviceAccountName priorityClassName nodeName": SUBDOMAIN,
+        "serviceAccountName priorityClassName runtimeClassName nodeName": SUBDOMAIN,
         "hostname subdomain": LABEL,
     },
     "core.v1.PodTemplate": {"template.spec": _MOUNTS},
@@ -188,6 +230,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "exec.command": REQUIRED,
         "initialDelaySeconds timeoutSeconds periodSeconds successThreshold failureThreshold": NOT_NEGATIVE,
     },
+    "core.v1.ProjectedVolumeSource": {"defaultMode": MODE, "sources[]": that(one_of(or_none=True))},
     "core.v1.ReplicationControllerSpec": {
         **_STATELESS,
         "": that(checks.selects_template_by_labels),
@@ -195,21 +238,37 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "replicas": NOT_NEGATIVE,
     },
     "core.v1.ResourceQuotaSpec": {"hard": that(resource_names(*_OF_A_QUOTA)), "hard[]": AMOUNT},
-    "core.v1.ResourceRequirements": {"": that(not_above("requests", "limits")), "limits[] requests[]": AMOUNT},
+    "core.v1.ResourceRequirements": {
+        "": that(not_above("requests", "limits"), checks.devices_have_limits),
+        "limits[] requests[]": AMOUNT,
+    },
     "core.v1.Secret": {"": that(checks.keys_of_secret_type), "data": KEYS},
-    "core.v1.SecretEnvSource": {"name": REQUIRED},
+    "core.v1.SecretEnvSource": {"name": REQUIRED | _PREFIX},
     "core.v1.SecretKeySelector": {"name": REQUIRED | SUBDOMAIN, "key": REQUIRED | KEY},
     "core.v1.SecretVolumeSource": {"secretName": REQUIRED, "defaultMode": MODE},
-    "core.v1.SecurityContext": {"runAsUser runAsGroup": NOT_NEGATIVE},
+    "core.v1.SecurityContext": {
+        "": such_that(
+            lambda context: not context.get("privileged") or context.get("allowPrivilegeEscalation", True),
+            "cannot be false in a privileged container",
+            "allowPrivilegeEscalation",
+        ),
+        "runAsUser runAsGroup": NOT_NEGATIVE,
+    },
     "core.v1.Service": {"": that(_NAMED_BY_LABEL)},
     "core.v1.ServicePort": {"port": REQUIRED | PORT, "targetPort": PORT_OR_NAME, "name": LABEL},
     "core.v1.ServiceSpec": {
         "": that(
             checks.service_ports,
+            only_with(
+                "type", "LoadBalancer", "allocateLoadBalancerNodePorts", "loadBalancerClass", "loadBalancerSourceRanges"
+            ),
             holds(lambda spec: spec["type"] != "ExternalName" or "externalName" in spec, "is required", "externalName"),
         ),
         "ports": that(unique("name"), unique("port", "protocol"), unique("nodePort", "protocol")),
         "selector": LABELS,
+        "clusterIP": text_that(lambda text: text == "None" or address_bits(text), "be None or an IP address"),
+        "externalIPs[]": ADDRESS,
+        "loadBalancerSourceRanges[]": RANGE,
     },
     "core.v1.TCPSocketAction": {"port": REQUIRED | PORT_OR_NAME},
     "core.v1.Toleration": {
@@ -222,6 +281,7 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
             holds(
                 lambda each: "value" not in each or each.get("operator") != "Exists", "cannot go with Exists", "value"
             ),
+            only_with("effect", "NoExecute", "tolerationSeconds"),
         )
     },
     "core.v1.TopologySpreadConstraint": {"maxSkew": POSITIVE, "topologyKey whenUnsatisfiable": REQUIRED},
@@ -246,20 +306,25 @@ _CONSTRAINTS: Mapping[str, Mapping[str, Keywords]] = {
         "pathType": REQUIRED,
     },
     "networking.v1.HTTPIngressRuleValue": {"paths": REQUIRED},
-    "networking.v1.IPBlock": {"cidr": REQUIRED | text_that(lambda text: "/" in text, "be a range, such as 10.0.0.0/8")},
+    "networking.v1.IPBlock": {"cidr": REQUIRED | RANGE, "except[]": RANGE},
     "networking.v1.IngressBackend": {"": that(one_of("service", "resource"))},
-    "networking.v1.IngressRule": {
-        "host": text_that(
-            lambda host: has_format("dns1123Subdomain")(host.removeprefix("*.")), "be a DNS name in lower case"
-        )
-    },
+    "networking.v1.IngressRule": {"host": HOST},
     "networking.v1.IngressServiceBackend": {
         "name": REQUIRED | LABEL,
         "port": that(one_of("name", "number")),
         "port.name port.number": PORT_OR_NAME,
     },
     "networking.v1.IngressSpec": {
-        "": such_that(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend")
+        "": such_that(lambda spec: "rules" in spec or "defaultBackend" in spec, "must have rules or a defaultBackend"),
+        "ingressClassName": SUBDOMAIN,
+        "tls[].hosts[]": HOST,
+    },
+    "networking.v1.NetworkPolicyPeer": {
+        "": that(
+            holds(bool, "must have a podSelector, a namespaceSelector or an ipBlock", code="required"),
+            one_of("ipBlock", "podSelector", or_none=True),
+            one_of("ipBlock", "namespaceSelector", or_none=True),
+        )
     },
     "networking.v1.NetworkPolicyPort": {"port": PORT_OR_NAME},
     "node.v1.RuntimeClass": {"handler": REQUIRED | LABEL},

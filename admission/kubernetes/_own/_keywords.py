@@ -6,7 +6,7 @@ from typing import Any
 
 from admission.kubernetes._own import _checks as checks
 from admission.kubernetes._own._checks import Check, holds
-from admission.kubernetes._schema import CHECKS, has_format, label_problems
+from admission.kubernetes._schema import CHECKS, address_bits, has_format, is_cidr, label_problems
 
 Keywords = dict[str, Any]
 
@@ -43,6 +43,32 @@ def _is_port(port: int | str) -> object:
     return len(port) <= 15 and re.fullmatch("[a-z0-9]+(-[a-z0-9]+)*", port) and re.search("[a-z]", port)
 
 
+def _is_schedule(text: str) -> object:
+    if "TZ=" in text:  # an older CronJob may keep one
+        return True
+    if text.startswith("@"):
+        return re.fullmatch("@(yearly|annually|monthly|weekly|daily|midnight|hourly|every .+)", text)
+    fields = text.lower().split()
+    return len(fields) == 5 and all(
+        _is_span(span, *limits)
+        for field, limits in zip(fields, _CRON_FIELDS, strict=True)
+        for span in filter(None, field.split(","))
+    )
+
+
+def _is_span(text: str, least: int, most: int, names: str) -> bool:
+    numbers = {name: least + index for index, name in enumerate(names.split())}
+    if not (found := re.fullmatch(r"(?:[*?](?:-\w*)?|(\w{1,9})(?:-(\w{1,9}))?)(?:/0*[1-9][0-9]*)?", text)):
+        return False
+    ends = [int(each) if each.isdecimal() else numbers.get(each, -1) for each in found.groups() if each]
+    return (bounds := [least, *ends, most]) == sorted(bounds)
+
+
+_CRON_FIELDS = (
+    *((0, 59, ""), (0, 23, ""), (1, 31, "")),
+    (1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"),
+    (0, 6, "sun mon tue wed thu fri sat"),
+)
 BE_A_LABEL = "be a DNS label: 1 to 63 of a-z, 0-9 and '-', with a letter or a digit at each end"
 _BE_A_KEY = "be 1 to 253 of A-Z, a-z, 0-9, '-', '_' and '.'"
 _is_key = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}").fullmatch
@@ -71,7 +97,14 @@ COUNT_OR_PERCENT = text_that(
 RELATIVE = text_that(
     lambda path: not path.startswith("/") and ".." not in path.split("/"), "be a relative path with no .."
 )
-SCHEDULE = text_that(
-    lambda text: text.startswith("@") or len(text.split()) == 5 or "TZ=" in text,
-    "have five fields, as in '0 3 * * *', or be like @daily",
+SCHEDULE = text_that(_is_schedule, "be like @daily, or '0 3 * * *' with fields in 0-59, 0-23, 1-31, 1-12 and 0-6")
+HOST = text_that(lambda host: has_format("dns1123Subdomain")(host.removeprefix("*.")), "be a DNS name in lower case")
+ADDRESS = text_that(address_bits, "be an IP address")
+RANGE = text_that(lambda text: is_cidr(text.strip()), "be a range, such as 10.0.0.0/8")
+POD_FIELD = text_that(
+    re.compile(
+        r"metadata\.(name|namespace|uid|(labels|annotations)\['.+'\])|spec\.(host|nodeName|serviceAccountName)"
+        r"|status\.(host|pod)IPs?"
+    ).fullmatch,
+    "be a field such as metadata.name, metadata.labels['app'], spec.nodeName or status.podIP",
 )

@@ -46,7 +46,7 @@ def _uuid(version: int, variant: str) -> Callable[[str], bool]:
     return _matching(f"{_HEX}{{8}}-?{_HEX}{{4}}-?{version}{_HEX}{{3}}-?{variant}{_HEX}{{3}}-?{_HEX}{{12}}")
 
 
-def _address_bits(text: str) -> int:
+def address_bits(text: str) -> int:
     """32 or 128 for an IP address, and otherwise 0. Its numbers may have leading zeros."""
     try:
         return (
@@ -65,10 +65,10 @@ def _is_ipv6(text: str) -> bool:
         return False
 
 
-def _is_cidr(text: str) -> bool:
+def is_cidr(text: str) -> bool:
     address, _, length = text.partition("/")
     found = re.fullmatch("0*([0-9]{1,3})", length)
-    return found is not None and 0 < _address_bits(address) >= int(found[1])
+    return found is not None and 0 < address_bits(address) >= int(found[1])
 
 
 def _is_mac(text: str) -> bool:
@@ -105,12 +105,12 @@ def _is_credit_card(text: str) -> bool:
 _FORMATS: dict[str, Callable[[str], object]] = {
     **{name: has_format(name) for name in ("byte", "date", "datetime", "duration", "uri", "uuid")},
     "bsonobjectid": _matching(f"{_HEX}{{24}}"),
-    "cidr": _is_cidr,
+    "cidr": is_cidr,
     "creditcard": _is_credit_card,
     "email": _matching(rf"{_MAILBOX}|{_PHRASE}+:{_MAILBOX};{_COMMENTS}"),
     "hexcolor": _matching(f"#?(?:{_HEX}{{3}}){{1,2}}"),
     "hostname": _is_hostname,
-    "ipv4": lambda text: "." in text and _address_bits(text),
+    "ipv4": lambda text: "." in text and address_bits(text),
     "ipv6": _is_ipv6,
     "isbn": lambda text: _is_isbn10(text) or _is_isbn13(text),
     "isbn10": _is_isbn10,
