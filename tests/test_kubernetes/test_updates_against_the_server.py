@@ -61,6 +61,7 @@ NARROWER = in_spec("selector: {matchExpressions: [{key: app, operator: Exists}]}
 IN_TEMPLATE, CLAIM, SIZE = "template: {spec: {%s}}", "spec.volumeClaimTemplates[0].spec", "resources.requests.storage"
 BALANCED, DEVICE = "type: LoadBalancer, loadBalancerClass: a", "{name: a, exactly: {deviceClassName: a}}"
 INDEXED = "completionMode: Indexed, completions: %d, parallelism: %d"
+SCOPES, LOCAL = ["Terminating", "NotBestEffort"], "type: LoadBalancer, externalTrafficPolicy: Local"
 UPDATES = [
     *((kind, "{}", NARROWER, "spec.selector") for kind in ("Deployment", "DaemonSet", "ReplicaSet", "StatefulSet")),
     *((kind, "{}", "roleRef: {name: other}", "roleRef") for kind in ("RoleBinding", "ClusterRoleBinding")),
@@ -104,6 +105,12 @@ UPDATES = [
     ("Service", in_spec("type: ExternalName, externalName: a"), in_spec("type: ClusterIP, clusterIP: None"), ""),
     ("Service", "{}", in_spec(BALANCED), ""),
     ("Service", in_spec(BALANCED), in_spec("loadBalancerClass: b"), "spec.loadBalancerClass"),
+    (
+        "Service",
+        in_spec(f"{LOCAL}, healthCheckNodePort: 30001"),
+        in_spec("healthCheckNodePort: 30002"),
+        "spec.healthCheckNodePort",
+    ),
     ("CustomResourceDefinition", "{}", in_spec("scope: Cluster"), "spec.scope"),
     ("CustomResourceDefinition", "{}", in_spec("names: {kind: Drive}"), "spec.names.kind"),
     ("CustomResourceDefinition", "{}", versions(("v2", "true")), "spec.versions"),
@@ -124,6 +131,7 @@ UPDATES = [
     ("CSIStorageCapacity", "{}", "storageClassName: b", "storageClassName"),
     ("ResourceClaim", "{}", in_spec(f"devices: {{requests: [{DEVICE}]}}"), "spec.devices.requests"),
     ("ResourceQuota", "{}", in_spec("scopes: [Terminating]"), "spec.scopes"),
+    ("ResourceQuota", in_spec(f"scopes: {SCOPES}"), in_spec(f"scopes: {SCOPES[::-1]}"), ""),
     ("RuntimeClass", "{}", "handler: other", "handler"),
     ("EndpointSlice", "{}", "{addressType: IPv6, endpoints: []}", "addressType"),
     ("Secret", "{}", "type: example.com/other", "type"),

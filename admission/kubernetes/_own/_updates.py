@@ -97,6 +97,8 @@ def _changed(new: Fields, old: Fields) -> Iterator[Path]:
         before, after = at(old, part), at(new, part)
         if part[-1] in ("spec", "volumeClaimTemplates"):
             yield from _differences(after, before, part)
+        elif part == ("spec", "scopes"):
+            yield from [part] if after and {*after} != {*(before or ())} else ()
         elif before != after and (after is not None or part in _frozen(old)):
             yield part
 
