@@ -68,19 +68,18 @@ class DefinedKindInfo(KindInfo):
 
     @functools.cached_property
     def record(self) -> Record:
-        return self.envelope_in(self.kind.api_version)
+        return self.envelope_in(self.kind.api_version, self.definition.write_only)
 
-    def envelope_in(self, api_version: str) -> Record:
+    def envelope_in(self, api_version: str, without: Sequence[str] = ()) -> Record:
         root = self.definition.versions[api_version].node
         metadata = Field(name="metadata", argument="metadata", read_shape=lambda: record_of(Metadata))
-        fields = {key: each for key, each in _fields_of(root).items() if key not in RESOURCE_KEYS} | {
-            "metadata": metadata
-        }
+        fields = {key: each for key, each in _fields_of(root).items() if key not in (*RESOURCE_KEYS, *without)}
+        fields["metadata"] = metadata
         return Described(self.kind, fields, root.preserves, self.decode, functools.partial(self._json_schema, root))
 
     @functools.cached_property
     def envelope(self) -> Record:
-        return self.record
+        return self.envelope_in(self.kind.api_version)
 
     def _json_schema(self, root: Node, writer: Any) -> dict[str, Any]:
         schema = json_schema_of(root)

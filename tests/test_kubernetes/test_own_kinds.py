@@ -143,6 +143,14 @@ def test_a_misspelt_path_or_attribute_is_an_error():
         _ = Deployment.from_dict(web()).spec.replica
 
 
+def test_no_default_goes_in_string_data_where_it_would_overwrite_the_secrets_own_value():
+    with pytest.raises(ValueError, match="stringData"):
+        rules.Defaults(secret := CLUSTER.kind("v1", "Secret"), {"stringData": {"password": "default"}})
+    obj = secret.from_dict(of("Secret"))
+    assert rules.Defaults(secret, {"data": {"password": "Yg=="}}).fill(obj) == obj
+    assert obj.patch({"stringData": {"password": "b"}}).to_dict()["data"]["password"] == "Yg=="
+
+
 def test_an_empty_string_references_nothing():
     cluster = Cluster([], references={"PersistentVolumeClaim": [Reference("spec.storageClassName", to="StorageClass")]})
     claim = cluster.kind("v1", "PersistentVolumeClaim").from_dict(of("PersistentVolumeClaim"))

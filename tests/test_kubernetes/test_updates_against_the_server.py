@@ -212,7 +212,7 @@ def test_a_claim_can_grow_and_an_expansion_that_failed_can_be_reduced(kube, clus
         ("CSIDriver", "{}", in_spec("tokenRequests: [{audience: a}]"), True),
         ("Event", "{}", "note: a", False),
         ("ConfigMap", "immutable: true", "data: {c: d}", False),
-        ("Secret", "immutable: true", "stringData: {c: d}", False),
+        ("Secret", "immutable: true", "data: {c: ZA==}", False),
         ("Secret", "{}", "immutable: true", True),
     ],
 )

@@ -42,6 +42,8 @@ class Definition:
     pruning = Pruning
     removed: Mapping[str, str] = EMPTY
     secret_fields: Sequence[str] = ()
+    write_only: Sequence[str] = ()
+    """The fields that a document may have and an object never has, so that no rule's path may name them."""
 
     def __init__(self, spec: Mapping[str, Any], read_schema: Callable[[int], Mapping[str, Any]]) -> None:
         self.group: str = spec["group"]

@@ -44,6 +44,7 @@ class _Own(Definition):
 
 class _Secret(_Own):
     secret_fields = ("data", "stringData")
+    write_only = ("stringData",)
 
 
 class _Namespace(_Own):

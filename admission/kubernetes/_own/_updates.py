@@ -63,7 +63,7 @@ def immutable_parts(old: Fields) -> list[Path]:
 
 
 def _frozen(old: Fields) -> list[Path]:
-    return [("binaryData",), ("data",), ("immutable",), ("stringData",)] if old.get("immutable") else []
+    return [("binaryData",), ("data",), ("immutable",)] if old.get("immutable") else []
 
 
 def forbidden_changes(new: Fields, old: Fields) -> Iterator[Problem]:
