@@ -37,7 +37,8 @@ class Connected(Database):
             if isinstance(statement, str):
                 return self._connection.exec_driver_sql(statement, None, options)
             return self._connection.execute(statement, parameters, execution_options=options)
-        except sa.exc.DBAPIError as error:
+        except sa.exc.StatementError as error:
+            error.hide_parameters = True  # they may be a secret column's values
             if fault := lost_lock(error.orig or error):
                 raise fault from error
             raise

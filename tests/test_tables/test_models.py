@@ -288,3 +288,14 @@ def test_a_rule_whose_errors_would_show_part_of_a_secret_column_cannot_be_made(m
     make(Teams)
     with pytest.raises(ValueError, match=r"Team\.\w+ is secret"):
         make(kind_of(Team, secret=["settings", "budget"]))
+
+
+def test_a_statement_of_the_guard_that_fails_does_not_show_its_parameters(engine, session):
+    kind = kind_of(Person, secret=["name"])
+    session.execute(sa.text("CREATE UNIQUE INDEX one_role ON person (role, length(name))"))
+    session.execute(insert(Person), [{"name": "seven.."}, {"name": ""}])
+    fill = rules.mutator(kind, name="fill")(lambda request: request.object.patch({"spec": {"name": "hunter2"}}))
+    session.commit()
+    with guard(engine, pipeline_for([kind], [fill])), pytest.raises(sa.exc.IntegrityError) as failure:
+        session.execute(update(Person).filter_by(name="").values(tenant=ONE))
+    assert "hunter2" not in str(failure.value)
