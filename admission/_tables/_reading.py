@@ -1,8 +1,10 @@
 """The tables as a store that rules can read."""
 
+import datetime
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -14,6 +16,9 @@ from api_types._internal import amount_of, key_of, kind_info
 from fault import Internal
 
 Kind = type[Row[Any]]
+
+_INEXACT_IN_SQLITE = Decimal, datetime.datetime, datetime.time
+"""It holds these as floats and texts, which may differ where the ORM reads the same value."""
 
 
 def as_rows(kind: Kind, found: Iterable[Sequence[Any]]) -> list[Row[Any]]:
@@ -63,12 +68,13 @@ class TableReader:
         return {each: found.get((each.namespace, each.arguments[0])) for each in asked}
 
     def _search(self, method: str, kind: Kind, attribute: Any, asked: Sequence[Lookup]) -> Mapping[Lookup, Any]:
-        query = _query(kind, attribute if method.endswith("referrers") else None, asked)
-        is_wide = asked[0].namespace is None
+        is_wide, is_by_value = asked[0].namespace is None, method.endswith("referrers")
+        is_exact = self._database.is_postgres or kind.table.types.get(attribute) not in _INEXACT_IN_SQLITE
+        query = _query(kind, attribute if is_by_value and is_exact else None, asked)
         is_empty = (query.by and not query.values) or query.tenants == []
 
         def place(namespace: str | None, value: Any) -> tuple[object, ...]:
-            return None if is_wide else namespace, *([text_of(value)] if query.by else ())
+            return None if is_wide else namespace, *([text_of(value)] if is_by_value else ())
 
         found: Any
         if method in ("list", "referrers"):

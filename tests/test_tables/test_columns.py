@@ -15,6 +15,7 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 from admission import pipeline_for, rules
 from admission.sqlalchemy import guard, kind_of
+from fault import Conflict, Forbidden
 from tests.test_tables.columns import exercise
 
 
@@ -157,3 +158,20 @@ def test_a_mutator_sees_an_enums_member_where_its_name_was_given(engine):
     )
     with guard(engine, pipeline_for([samples.kind], [mark])):
         assert samples.read(samples.create(value="FREE"), "tag") == 0
+
+
+@pytest.mark.parametrize(
+    ("column_type", "stored", "same"),
+    [
+        (sa.Numeric(6, 2), "1.1 * 3", Decimal("3.3")),
+        (sa.DateTime, "'2030-01-01 12:00:00'", NOON.replace(tzinfo=None)),
+        (sa.Time, "'12:00:00'", NOON.time()),
+    ],
+)
+@pytest.mark.parametrize("rule", [rules.Unique, lambda kind, path: rules.Quota(kind, 1, per=path)])
+def test_a_value_is_found_however_the_database_spells_it(engine, column_type, stored, same, rule):
+    samples = Samples(engine, column_type)
+    with guard(engine, pipeline_for([samples.kind], [rule(samples.kind, "spec.value")])):
+        samples.create(value=sa.literal_column(stored))
+        with pytest.raises((Conflict, Forbidden)):
+            samples.create(value=same)
