@@ -55,9 +55,9 @@ class Reviewer:
         if not requests[0].dry_run:
             _log_warnings(reviews)
         return [
-            (type(row), row.key, {name: thawed(vars(row.spec)[name]) for name in (*before, *after)})
-            for row, before, after in zip(stored, unmutated, mutated, strict=True)
-            if before or after
+            (type(row), row.key, {name: thawed(vars(row.spec)[name]) for name in names})
+            for request, row, before, after in zip(requests, stored, unmutated, mutated, strict=True)
+            if row is not None and (names := (*before, *after, *changed_values(request.object, row)))
         ]
 
     def _review(self, requests: _Requests, unmutated: Sequence[Mapping[str, Any]]) -> _Reviews:

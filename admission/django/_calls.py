@@ -35,7 +35,7 @@ class Call:
                 self._instances[id(each)] = each, held, each._state.adding, each._state.db
 
     def restore(self) -> None:
-        """An instance that kept the key of a refused row could overwrite the next row that gets this key."""
+        """Take back keys, which the next row may get, and mutators' values, which would seem to be the caller's."""
         for instance, held, adding, db in self._instances.values():
             vars(instance).update(held)
             instance._state.adding, instance._state.db = adding, db
@@ -47,6 +47,7 @@ class Call:
         drafts = [_draft(table, each, late) for each in instances]
         for instance, patch in zip(instances, self.batch.before_insert(kind, drafts), strict=True):
             for name, value in patch.items():
+                self._instances[id(instance)][1].setdefault(name, getattr(instance, name))
                 setattr(instance, name, value)
 
     def check(self, *, dry_run: bool = False) -> None:

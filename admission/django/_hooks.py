@@ -107,7 +107,8 @@ def _related_manager(get: Method, *arguments: Any, **options: Any) -> Any:
 def _related_write(write: Method, self: Any, /, *arguments: Any, **options: Any) -> Any:
     model = getattr(self, "through", self.model)
     guard = active(router.db_for_write(model, instance=self.instance))
-    with guard._call() if guard and guard._reaches(model, None) else nullcontext():
+    instances = (each for each in arguments if isinstance(each, models.Model))
+    with guard._call(instances) if guard and guard._reaches(model, None) else nullcontext():
         return write(self, *arguments, **options)
 
 

@@ -84,6 +84,8 @@ class Sessions:
         with self.grouping(session):
             result = state.invoke_statement(statement.returning(*added) if added else None)
         with closed_on_failure(result):
+            if statements.returns_rows(statement) and not isinstance(result, sa.CursorResult):
+                result = result.freeze()()  # which loads its instances, in time to be given the mutators' values
             self.settle(session)
         return result.columns(*range(len(result.keys()) - len(added))) if added else result
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import attributes
+from sqlalchemy.orm import MANYTOONE, attributes
 from sqlalchemy.sql import operators, visitors
 from sqlalchemy.sql.elements import BinaryExpression, BindParameter, BooleanClauseList
 
@@ -185,8 +185,13 @@ def values_in(rows: Sequence[sa.Row[Any]], columns: Sequence[Any]) -> list[Value
 def show(instance: Any, values: Mapping[str, Any]) -> None:
     """Set attributes as if they were loaded, so that a `Mutable` goes on tracking changes. A newer value stays."""
     state = sa.inspect(instance)
-    for name in (names := values.keys() - state.committed_state.keys()):
+    names = values.keys() - state.committed_state.keys()
+    columns = {column for name in names for column in state.mapper.column_attrs[name].columns}
+    for name in names:
         attributes.set_committed_value(instance, name, values[name])
+    for each in state.mapper.relationships:
+        if each.direction is MANYTOONE and each.local_columns & columns and each.key not in state.committed_state:
+            state.session.expire(instance, [each.key])
     state.manager.dispatch.refresh(state, None, names)
 
 

@@ -349,3 +349,23 @@ def test_the_command_lists_the_rules_of_each_model(guarded):
 def test_a_namespace_that_leads_nowhere_names_the_model(namespace):
     with pytest.raises(ValueError, match="of Record leads nowhere"):
         kind_of(Record, namespace)
+
+
+def test_a_refused_instance_does_not_keep_what_a_mutator_set(guarded):
+    with refused("ttl-too-low"):
+        (record := new(ttl=5)).save()
+    assert record.name == "NEW"
+
+
+def test_an_instance_that_a_related_manager_adds_shows_what_a_mutator_set(guarded):
+    with guarded.unchecked():
+        (record := new()).save()
+    record.zone.records.add(record)
+    assert record.name == "new"
+
+
+def test_a_generated_column_follows_a_mutated_one_on_the_instance(guard_with):
+    Keys = kind_of(Key)
+    guard_with(rules.mutator(Keys, name="shrink")(lambda r: r.object.patch({"spec": {"size": 2}})), kinds=[Keys])
+    key = Key.objects.create(zone_id=2, price=1, lifetime=datetime.timedelta(3), data=b"", options={})
+    assert (key.size, key.bits) == (2, 16)

@@ -81,6 +81,15 @@ class Manager(Person):
     __mapper_args__ = {"polymorphic_identity": "manager"}  # noqa: RUF012
 
 
+class Desk(Base):
+    __tablename__ = "desk"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(sa.ForeignKey("person.id"))
+    owner: Mapped[Person] = relationship()
+    phone: Mapped[int] = mapped_column(sa.Computed("100 + owner_id", persisted=True))
+    __mapper_args__ = {"eager_defaults": True}  # noqa: RUF012
+
+
 Teams = kind_of(Team, namespace="tenant", secret=["key"])
 People, Engineers, Managers = (kind_of(each, namespace="tenant", label="name") for each in (Person, Engineer, Manager))
 Memberships = kind_of(membership, namespace="person.tenant")
@@ -299,3 +308,14 @@ def test_a_statement_of_the_guard_that_fails_does_not_show_its_parameters(engine
     with guard(engine, pipeline_for([kind], [fill])), pytest.raises(sa.exc.IntegrityError) as failure:
         session.execute(update(Person).filter_by(name="").values(tenant=ONE))
     assert "hunter2" not in str(failure.value)
+
+
+def test_what_follows_from_a_mutated_column_is_not_left_stale(engine, session):
+    kind = kind_of(Desk)
+    move = rules.mutator(kind, name="move")(lambda request: request.object.patch({"spec": {"owner_id": 2}}))
+    session.add_all([desk := Desk(owner=Person(id=1)), second := Person(id=2)])
+    session.commit()
+    with guard(engine, pipeline_for([kind], [move])):
+        desk.owner = Person(id=3)
+        session.flush()
+        assert (desk.owner_id, desk.owner, desk.phone) == (2, second, 102)

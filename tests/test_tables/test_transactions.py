@@ -348,3 +348,9 @@ def test_a_rule_that_depends_on_labels_is_refused_since_rows_have_none(engine):
         guard(engine, pipeline_for([Zones, Records], [quota], rollouts={quota.name: Rollout(labels="env=prod")}))
     with pytest.raises(ValueError, match="has no field"):
         rules.Unique(Records, "metadata.labels.a")
+
+
+@pytest.mark.parametrize("statement", [update(Record).values(name="B"), insert(Record).values([row("B")])])
+def test_an_instance_that_a_statement_returns_shows_what_a_mutator_made_of_it(session, statement):
+    session.execute(insert(Record), [row()])
+    assert session.scalars(statement.returning(Record)).one().name == "b"
