@@ -89,7 +89,7 @@ class Statement(NamedTuple):
     def waits_for_rows(self) -> bool:
         """Whether it is a SELECT that waits until it can lock its rows."""
         query = self.compiler.query
-        is_locking = query.select_for_update and query.compiler == sql.Query.compiler
+        is_locking = query.select_for_update and query.compiler == sql.Query.compiler and not query.explain_info
         return bool(is_locking and not (query.select_for_update_nowait or query.select_for_update_skip_locked))
 
     @property

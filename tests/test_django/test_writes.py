@@ -253,6 +253,7 @@ def test_a_locking_read_gives_what_it_did_at_any_isolation_level(guarded):
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         assert (rows.exists(), rows.count(), [*rows.none()], [*rows.filter(id__in=[])]) == (True, 3, [], [])
         assert [*rows.values_list("name", flat=True)[1:].iterator()] == ["r1", "r2"]
+        assert "LockRows" in rows.explain()
 
 
 def test_a_bulk_create_through_a_proxy_is_checked(guarded):
