@@ -4,20 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, cast
 
 import attrs
-from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.core.exceptions import NON_FIELD_ERRORS, ObjectDoesNotExist, ValidationError
 from django.db import DataError, IntegrityError, models, router, transaction
 
 from admission._storage import setting
-from admission.django._guard import GUARDS, active
+from admission.django._guard import GUARDS, Guarded, active
 from admission.django._internals import Method, save_without_signals
+from admission.django._models import Model
 from admission.django._web import column_of, refusal_in, sentence
 from fault import Fault, Internal
 
 _WORDED_BY_FORMS = {"invalid", "required", "missing", "empty", "incomplete", "overflow", "contradiction"}
 """A form replaces the message of an error that has one of its own codes. Its others have an underscore."""
+_UNFINISHED = IntegrityError, DataError, ObjectDoesNotExist, TypeError, ValueError, ValidationError
+"""What the save of an instance raises if that is not yet a row which the database would take."""
 
 
 @attrs.define
@@ -47,15 +50,15 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
     guard, submission = active(using := router.db_for_write(type(self), instance=self)), _submission.get()
     if not (guard and guard._holds(type(self))) or guard._transaction().call:
         return
-    if submission and submission.leaves_it_to_the_save():
+    if (submission and submission.leaves_it_to_the_save()) or _awaits_tenant(guard, self, exclude):
         return
     try:
         with guard._call() as call:
             _rehearse(self, using, {}, lambda: call.batch.undo(None))
             guard._settle(call, dry_run=True)
             transaction.set_rollback(True, using)
-    except (IntegrityError, DataError):
-        return  # it is not yet a row that the database would take, so the rules get it when it is saved
+    except _UNFINISHED:
+        return  # the rules get it when it is saved
     except Fault as fault:
         if exclude and any(each.code == "admission-crashed" for each in fault.leaves()):
             return  # a rule may have met a field that is invalid or not yet set, and will crash again if not
@@ -65,6 +68,21 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
         found = _by_field(fault, self, [each.name for each in self._meta.concrete_fields])
         if errors := {name: each for name, each in found.items() if name not in exclude}:
             raise ValidationError(errors) from fault
+
+
+def _awaits_tenant(guard: Guarded, instance: Any, exclude: Collection[str]) -> bool:
+    """Whether the caller has yet to give a new row its tenant, so that the rules would be asked about another."""
+    for table in (cast(Model, kind.table) for kind in guard.kinds):
+        if table.path and isinstance(instance, table.model) and table.path[0].name in exclude:
+            holder = instance
+            for field in table.path:
+                if holder is None or not holder._state.adding:
+                    break
+                parent = field.get_cached_value(holder, None) if field.is_relation else None
+                if parent is None and not field.primary_key and getattr(holder, field.attname) in (None, ""):
+                    return True
+                holder = parent
+    return False
 
 
 def _rehearse(

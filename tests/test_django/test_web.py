@@ -10,8 +10,8 @@ from rest_framework.test import APIClient
 from admission import Operation, rules
 from admission.django import Middleware, kind_of
 from fault import Conflict, Forbidden, Internal, Invalid, Unavailable
-from tests.test_django.dns.models import Key, Record, Zone
-from tests.test_django.ways import Records
+from tests.test_django.dns.models import Contact, Key, Record, Zone
+from tests.test_django.ways import Records, Zones
 
 MARKUP, ESCAPED = "<b>100%</b>", "&lt;b&gt;100%&lt;/b&gt;"
 
@@ -39,6 +39,18 @@ def test_a_form_shows_the_rules_own_message_on_the_fields_that_it_has(guard_with
     guard_with(refusing(Invalid(MARKUP, field=field)))
     form = modelform_factory(Record, fields=["zone", "name", "ttl"])({"zone": 2, "name": "a", "ttl": 5})
     assert (form.errors, form.instance.pk, Record.objects.count()) == (errors, None, 3)
+
+
+@pytest.mark.parametrize(("org", "errors"), [(None, []), (1, []), (2, ["zone"])])
+def test_a_form_is_not_checked_before_its_row_is_given_a_tenant(guard_with, org, errors):
+    Contacts = kind_of(Contact, namespace="org_id")
+    guard_with(rules.Quota(Contacts, 9), kinds=[Zones, Contacts])
+    assert [*modelform_factory(Contact, fields=["zone"])({"zone": 2}, instance=Contact(org_id=org)).errors] == errors
+
+
+@pytest.mark.parametrize("ttl", ["soon", []])
+def test_a_field_that_is_excluded_from_cleaning_may_hold_anything(guarded, ttl):
+    Record(zone_id=2, name="new", ttl=ttl).full_clean(exclude=["ttl"])
 
 
 def test_a_form_stores_no_upload(guard_with, tmp_path):
@@ -99,10 +111,10 @@ def test_the_admin_can_replace_an_inline_when_the_quota_is_full(guard_with, admi
 def test_the_admin_checks_an_inline_against_its_parent_as_that_is_submitted(guard_with, admin):
     @rules.validator(Records)
     def not_in_org_two(request):
-        if request.store.get(Zones, None, request.object.spec.zone_id).spec.org_id == 2:
+        if request.store.get(AllZones, None, request.object.spec.zone_id).spec.org_id == 2:
             yield Invalid("is closed", field="spec.name")
 
-    guard_with(not_in_org_two, kinds=[Zones := kind_of(Zone), Records])
+    guard_with(not_in_org_two, kinds=[AllZones := kind_of(Zone), Records])
     zone = Zone.objects.create(org_id=2)
     data = {"records-TOTAL_FORMS": 1, "records-INITIAL_FORMS": 0, "records-0-name": "new", "records-0-ttl": 50}
     url = f"/admin/dns/zone/{zone.id}/change/"

@@ -103,6 +103,13 @@ class Sample(models.Model):
     tag = models.IntegerField(default=0)
 
 
+class Contact(models.Model):
+    """Its tenant is optional."""
+
+    org = models.ForeignKey(Org, models.CASCADE, null=True)
+    zone = models.ForeignKey(Zone, models.CASCADE)
+
+
 class Seat(models.Model):
     pk = models.CompositePrimaryKey("org_id", "name")
     org = models.ForeignKey(Org, models.CASCADE)
