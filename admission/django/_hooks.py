@@ -16,6 +16,7 @@ from django.forms import BaseModelForm
 from admission.django import _forms, _internals as internals, _statements
 from admission.django._guard import GUARDS, active
 from admission.django._internals import Method, Methods
+from fault import Fault
 
 
 @functools.cache
@@ -108,8 +109,13 @@ def _related_write(write: Method, self: Any, /, *arguments: Any, **options: Any)
     model = getattr(self, "through", self.model)
     guard = active(router.db_for_write(model, instance=self.instance))
     instances = (each for each in arguments if isinstance(each, models.Model))
-    with guard._call(instances) if guard and guard._reaches(model, None) else nullcontext():
-        return write(self, *arguments, **options)
+    try:
+        with guard._call(instances) if guard and guard._reaches(model, None) else nullcontext():
+            return write(self, *arguments, **options)
+    except Fault as fault:
+        if hasattr(self, "through"):  # its errors name the columns of that table, which no serializer has
+            vars(fault)["relation"] = internals.attribute_of(self)
+        raise
 
 
 def _load(load: Method, self: Any, *arguments: Any) -> Any:

@@ -156,6 +156,12 @@ def alias_for_write(queryset: Any) -> str:
     return str(queryset._db or router.db_for_write(queryset.model, **queryset._hints))
 
 
+def attribute_of(manager: Any) -> str:
+    """The name under which its instance has a many-to-many manager."""
+    field = manager.instance._meta.get_field(manager.prefetch_cache_name)
+    return str(field.get_accessor_name() if manager.reverse else field.name)
+
+
 def collected(collector: Any) -> tuple[list[Any], list[Any], Iterator[Any]]:
     """The models from which a `delete` deletes, the fields that it sets, and the instances that it has loaded."""
     deleted = [*collector.data, *(each.model for each in collector.fast_deletes)]

@@ -99,7 +99,7 @@ def exception_handler(exception: Exception, context: dict[str, Any]) -> Any:
     if isinstance(error, Invalid):
         names, errors = _serializer_names(context.get("view")), defaultdict(list)
         for each in error.leaves():
-            column = column_of(each)
+            column = getattr(error, "relation", None) or column_of(each)
             name = names.get(column) or names.get(_field_name(column)) or _field_name(column)
             message = f"{each.resource}: {each.message}" if each.resource else each.message
             errors[name or settings.api_settings.NON_FIELD_ERRORS_KEY].append(

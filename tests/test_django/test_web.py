@@ -8,9 +8,9 @@ from django.test import AsyncClient, Client, RequestFactory, override_settings
 from rest_framework.test import APIClient
 
 from admission import Operation, rules
-from admission.django import Middleware, kind_of
+from admission.django import Middleware, exception_handler, kind_of
 from fault import Conflict, Forbidden, Internal, Invalid, Unavailable
-from tests.test_django.dns.models import Contact, Key, Record, Zone
+from tests.test_django.dns.models import Contact, Key, Label, Record, Zone
 from tests.test_django.ways import Records, Zones
 
 MARKUP, ESCAPED = "<b>100%</b>", "&lt;b&gt;100%&lt;/b&gt;"
@@ -158,6 +158,17 @@ def test_rest_framework_answers_in_its_own_form(guard_with, fault, status, body)
     guard_with(refusing(fault))
     answer = APIClient().patch("/records/1/", {"name": "a"}, format="json")
     assert (answer.status_code, answer.json(), "Retry-After" in answer) == (status, body, status == 503)
+
+
+@pytest.mark.parametrize("field", ["spec.label_id", "spec.record_id", None])
+def test_rest_framework_shows_the_error_of_a_many_to_many_table_on_its_field(guard_with, field):
+    Links = kind_of(Record.labels.through)
+    guard_with(refusing(Invalid("no", field=field), Links), kinds=[Links])
+    answer = APIClient().patch("/records/1/", {"tags": [Label.objects.create(org_id=1).id]}, format="json")
+    assert (answer.status_code, answer.json()) == (400, {"tags": ["no"]})
+    with pytest.raises(Invalid) as refusal:
+        Label.objects.get().record_set.add(1)
+    assert exception_handler(refusal.value, {}).data == {"record_set": ["no"]}
 
 
 @pytest.mark.parametrize(("accept", "media"), [("text/html", "text/plain"), ("*/*", "application/problem+json")])

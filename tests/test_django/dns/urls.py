@@ -3,7 +3,7 @@ from django.http import HttpResponse
 from django.urls import path
 from rest_framework import routers, serializers, viewsets
 
-from tests.test_django.dns.models import Record, Zone
+from tests.test_django.dns.models import Label, Record, Zone
 
 
 class RecordInline(admin.TabularInline):
@@ -12,9 +12,10 @@ class RecordInline(admin.TabularInline):
 
 class RecordSerializer(serializers.ModelSerializer):
     seconds = serializers.IntegerField(source="ttl")
+    tags = serializers.PrimaryKeyRelatedField(source="labels", many=True, queryset=Label.objects.all())
 
     class Meta:
-        model, fields = Record, ("zone", "name", "seconds", "target")
+        model, fields = Record, ("zone", "name", "seconds", "target", "tags")
 
 
 class RecordViews(viewsets.ModelViewSet):
