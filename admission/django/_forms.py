@@ -1,16 +1,20 @@
 """Refusals on forms: `full_clean` asks the rules, and the admin shows a form again if its save is refused."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any, cast
 
 import attrs
 from django.core.exceptions import NON_FIELD_ERRORS, ObjectDoesNotExist, ValidationError
 from django.db import DataError, IntegrityError, models, router, transaction
+from django.forms.formsets import DELETION_FIELD_NAME
 
+from admission._core import Phase
 from admission._storage import setting
+from admission.django._calls import Call
 from admission.django._guard import GUARDS, Guarded, active
 from admission.django._internals import Method, save_without_signals
 from admission.django._models import Model
@@ -31,6 +35,10 @@ class _Submission:
     """Those that it has cleaned, in order."""
     refused: dict[Fault, Any] = attrs.field(factory=dict)
     """The instance whose save raised each fault."""
+    found: list[Fault] = attrs.field(factory=list)
+    """The errors that a save or a `full_clean` has raised."""
+    call: Call | None = None
+    """The batch of all its saves, if they are one."""
     errors: dict[tuple[type, str | None], dict[str, list[ValidationError]]] = attrs.field(factory=dict)
     """What an earlier run left to be shown, by the model and the prefix of the form."""
 
@@ -39,6 +47,22 @@ class _Submission:
         return bool(self.errors) or any(
             not each.instance._state.adding and each.has_changed() for each in self.forms[:-1]
         )
+
+    def kept_forms(self) -> list[Any]:
+        return [each for each in self.forms if not each.cleaned_data.get(DELETION_FIELD_NAME)]
+
+    def is_better_together(self, guard: Guarded, using: str) -> bool:
+        """Whether the errors of single rows are gone when all are one batch. A gate's refusal is final."""
+        instances = [each.instance for each in self.kept_forms() if each is self.forms[0] or each.has_changed()]
+        gates = {each.name for each in guard.pipeline.stages if each.phase is Phase.GATE}
+        codes = {each.code for each in self.found}
+        if len(instances) < 2 or not codes or any(each.admission in gates for each in self.found):
+            return False
+        try:
+            _dry_run(guard, using, instances)
+        except Fault as fault:
+            return all(each.status < Internal.status and each.code not in codes for each in fault.leaves())
+        return True
 
 
 _submission = ContextVar[_Submission | None]("submission", default=None)
@@ -53,12 +77,7 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
     if (submission and submission.leaves_it_to_the_save()) or _awaits_tenant(guard, self, exclude):
         return
     try:
-        with guard._call() as call:
-            _rehearse(self, using, {}, lambda: call.batch.undo(None))
-            guard._settle(call, dry_run=True)
-            transaction.set_rollback(True, using)
-    except _UNFINISHED:
-        return  # the rules get it when it is saved
+        _dry_run(guard, using, [self])
     except Fault as fault:
         if exclude and any(each.code == "admission-crashed" for each in fault.leaves()):
             return  # a rule may have met a field that is invalid or not yet set, and will crash again if not
@@ -67,6 +86,9 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
         # As in Django's own validation, a field in `exclude` has no errors: the caller may yet set it.
         found = _by_field(fault, self, [each.name for each in self._meta.concrete_fields])
         if errors := {name: each for name, each in found.items() if name not in exclude}:
+            if submission:
+                excluded = {each.attname for each in self._meta.concrete_fields if each.name in exclude}
+                submission.found += (each for each in fault.leaves() if column_of(each) not in excluded)
             raise ValidationError(errors) from fault
 
 
@@ -83,6 +105,17 @@ def _awaits_tenant(guard: Guarded, instance: Any, exclude: Collection[str]) -> b
                     return True
                 holder = parent
     return False
+
+
+def _dry_run(guard: Guarded, using: str, instances: Sequence[Any]) -> None:
+    """Raise what the rules say to these rows as one batch. An unfinished one meets them only when it is saved."""
+    copies: dict[int, Any] = {}
+    with suppress(*_UNFINISHED), guard._call() as call:
+        _rehearse(instances[0], using, copies, lambda: call.batch.undo(None))
+        for each in instances[1:]:
+            _rehearse(each, using, copies)
+        guard._settle(call, dry_run=True)
+        transaction.set_rollback(True, using)
 
 
 def _rehearse(
@@ -116,11 +149,12 @@ def _by_field(fault: Fault, instance: Any, shown: Collection[str]) -> dict[str, 
 
 def admin_form(view: Method, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
     """After a refusal the view runs again, and a form that now has the errors keeps it from saving."""
+    run = functools.partial(view, self, request, *arguments, **options)
     if request.method != "POST" or not GUARDS:
-        return view(self, request, *arguments, **options)
+        return run()
     try:
-        with setting(_submission, first := _Submission()), transaction.atomic(router.db_for_write(self.model)):
-            return view(self, request, *arguments, **options)
+        with setting(_submission, first := _Submission()):
+            return _submit(run, first, router.db_for_write(self.model), has_uploads=bool(request.FILES))
     except (Fault, ValidationError) as error:
         if (fault := refusal_in(error)) is None or not first.forms:
             raise
@@ -129,7 +163,37 @@ def admin_form(view: Method, self: Any, request: Any, *arguments: Any, **options
     is_alone = own and not any(each.resource for each in fault.leaves())
     errors = _by_field(fault, form.instance, [each.name for each in form.visible_fields() if is_alone])
     with setting(_submission, _Submission(errors={(type(form.instance), form.prefix): errors})):
-        return view(self, request, *arguments, **options)
+        return run()
+
+
+def _submit(run: Callable[[], Any], submission: _Submission, using: str, *, has_uploads: bool) -> Any:
+    """Rows that need each other are saved as one batch, if the view stopped before it had saved any of them.
+
+    Others are saved one by one, so that a gate finds the parent of an inline and an error finds its form.
+    """
+    guard = active(using)
+    try:
+        with transaction.atomic(using):
+            page = run()
+    except Fault as fault:
+        is_first = any(each.instance is submission.refused.get(fault) for each in submission.forms[:1])
+        # The save has stored the uploads, and may have moved them away.
+        if has_uploads or not (guard and is_first and submission.is_better_together(guard, using)):
+            raise
+    else:
+        has_stopped = any(each.errors for each in submission.kept_forms())
+        if not (guard and has_stopped and submission.is_better_together(guard, using)):
+            return page
+    with guard._call() as submission.call:
+        return run()
+
+
+def admin_message(tell: Method, self: Any, *arguments: Any, **options: Any) -> None:
+    """The check of a submission's batch comes before the message that it was saved."""
+    submission = _submission.get()
+    if submission and submission.call and (guard := active(router.db_for_write(self.model))):
+        guard._settle(submission.call)
+    tell(self, *arguments, **options)
 
 
 def admin_list(view: Method, self: Any, request: Any, *arguments: Any, **options: Any) -> Any:
@@ -152,6 +216,7 @@ def save(method: Method, self: Any, *arguments: Any, **options: Any) -> None:
     except Fault as fault:
         if submission := _submission.get():
             submission.refused.setdefault(fault, self)
+            submission.found += fault.leaves()
         raise
 
 

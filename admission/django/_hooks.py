@@ -45,6 +45,7 @@ def install() -> None:
     internals.SAVE.wrap(_forms.save)
     internals.ADMIN_FORM.wrap(_forms.admin_form)
     Methods(ModelAdmin, "changelist_view").wrap(_forms.admin_list)
+    Methods(ModelAdmin, "message_user").wrap(_forms.admin_message)
     internals.ADMIN_ACTION.wrap(_forms.admin_action)
 
 

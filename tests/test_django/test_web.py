@@ -1,5 +1,6 @@
 import pytest
 from asgiref.sync import async_to_sync
+from django.contrib.admin import site
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -96,6 +97,60 @@ def test_the_admin_shows_a_refusal_on_the_inline_that_was_one_too_many(guard_wit
     page = admin.post("/admin/dns/zone/add/", data)
     assert [[*each] for each in page.context_data["inline_admin_formsets"][0].formset.errors] == [[], ["__all__"]]
     assert ('value="typed1"' in page.text, Zone.objects.count(), Record.objects.count()) == (True, 12, 3)
+
+
+@rules.validator(Zones)
+def has_records(request):
+    if not request.store.count_referrers(Records, request.namespace, "spec.zone_id", request.object.spec.id):
+        yield Invalid("needs a record", code="empty-zone")
+
+
+def inlines(*ttls):
+    data = {"org": 1, "records-TOTAL_FORMS": len(ttls), "records-INITIAL_FORMS": 0}
+    return data | {f"records-{n}-{name}": ttl for n, ttl in enumerate(ttls) for name in ("name", "ttl")}
+
+
+@pytest.mark.parametrize("is_org_set_late", [False, True])
+@pytest.mark.parametrize(
+    ("ttls", "error"), [((), "needs a record"), ((50, 50), "must be unique"), (("x",), "Enter a whole number")]
+)
+def test_the_admin_adds_a_row_whose_rule_needs_its_inlines(
+    guard_with, admin, monkeypatch, is_org_set_late, ttls, error
+):
+    if is_org_set_late:
+        monkeypatch.setattr(zones := site.get_model_admin(Zone), "exclude", ["org"])
+        monkeypatch.setattr(zones, "save_model", lambda _, zone, *rest: setattr(zone, "org_id", 1) or zone.save())
+    guard_with(has_records, rules.Unique(Records, "spec.ttl"))
+    page = admin.post("/admin/dns/zone/add/", inlines(*ttls)).text
+    assert (error in page, "needs a record" in page, "successfully" in page) == (True, not ttls, False)
+    assert (Zone.objects.count(), Record.objects.count(), LogEntry.objects.count()) == (12, 3, 0)
+    assert admin.post("/admin/dns/zone/add/", inlines(50, 60), follow=True).text.count("successfully") == 1
+    assert (Zone.objects.count(), Zone.objects.latest("id").records.count(), LogEntry.objects.count()) == (13, 2, 1)
+
+
+def test_the_admin_does_not_save_a_parent_that_its_inlines_do_not_help(guard_with, admin, monkeypatch):
+    guard_with(refusing(Invalid("no", field="spec.org_id"), Zones))
+    monkeypatch.setattr(Zone, "save", lambda self: pytest.fail("it was saved"))
+    page = admin.post("/admin/dns/zone/add/", inlines(50))
+    assert page.context_data["adminform"].form.errors == {"org": ["no"]}
+
+
+def test_the_admin_does_not_hide_a_new_parent_from_a_gate_that_refuses_its_inline(guard_with, admin):
+    @rules.gate(Records)
+    def closed(request):
+        if request.store.get(Zones, request.namespace, request.object.spec.zone_id) is not None:
+            yield Forbidden("is closed")
+
+    guard_with(closed)
+    assert "is closed" in admin.post("/admin/dns/zone/add/", inlines(50)).text
+
+
+def test_the_admins_list_can_swap_unique_values(guard_with, admin):
+    Record.objects.filter(id=1).update(ttl=77)
+    guard_with(rules.Unique(Records, "spec.ttl"))
+    data = {"_save": "", "form-TOTAL_FORMS": 2, "form-INITIAL_FORMS": 2}
+    admin.post("/admin/dns/record/", data | {"form-0-id": 1, "form-0-ttl": 300, "form-1-id": 2, "form-1-ttl": 77})
+    assert Record.objects.get(ttl=77).id == 2
 
 
 def test_the_admin_can_replace_an_inline_when_the_quota_is_full(guard_with, admin):
