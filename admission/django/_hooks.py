@@ -16,6 +16,7 @@ from django.forms import BaseModelForm
 from admission.django import _forms, _internals as internals, _statements
 from admission.django._guard import GUARDS, active
 from admission.django._internals import Method, Methods
+from fault import Fault
 
 
 @functools.cache
@@ -44,6 +45,7 @@ def install() -> None:
     internals.SAVE.wrap(_forms.save)
     internals.ADMIN_FORM.wrap(_forms.admin_form)
     Methods(ModelAdmin, "changelist_view").wrap(_forms.admin_list)
+    Methods(ModelAdmin, "message_user").wrap(_forms.admin_message)
     internals.ADMIN_ACTION.wrap(_forms.admin_action)
 
 
@@ -107,8 +109,14 @@ def _related_manager(get: Method, *arguments: Any, **options: Any) -> Any:
 def _related_write(write: Method, self: Any, /, *arguments: Any, **options: Any) -> Any:
     model = getattr(self, "through", self.model)
     guard = active(router.db_for_write(model, instance=self.instance))
-    with guard._call() if guard and guard._reaches(model, None) else nullcontext():
-        return write(self, *arguments, **options)
+    instances = (each for each in arguments if isinstance(each, models.Model))
+    try:
+        with guard._call(instances) if guard and guard._reaches(model, None) else nullcontext():
+            return write(self, *arguments, **options)
+    except Fault as fault:
+        if hasattr(self, "through"):  # its errors name the columns of that table, which no serializer has
+            vars(fault)["relation"] = internals.attribute_of(self)
+        raise
 
 
 def _load(load: Method, self: Any, *arguments: Any) -> Any:

@@ -89,7 +89,7 @@ class Statement(NamedTuple):
     def waits_for_rows(self) -> bool:
         """Whether it is a SELECT that waits until it can lock its rows."""
         query = self.compiler.query
-        is_locking = query.select_for_update and query.compiler == sql.Query.compiler
+        is_locking = query.select_for_update and query.compiler == sql.Query.compiler and not query.explain_info
         return bool(is_locking and not (query.select_for_update_nowait or query.select_for_update_skip_locked))
 
     @property
@@ -154,6 +154,12 @@ def assigning(connection: Any, field: Any, value: Any) -> tuple[str, Sequence[An
 
 def alias_for_write(queryset: Any) -> str:
     return str(queryset._db or router.db_for_write(queryset.model, **queryset._hints))
+
+
+def attribute_of(manager: Any) -> str:
+    """The name under which its instance has a many-to-many manager."""
+    field = manager.instance._meta.get_field(manager.prefetch_cache_name)
+    return str(field.get_accessor_name() if manager.reverse else field.name)
 
 
 def collected(collector: Any) -> tuple[list[Any], list[Any], Iterator[Any]]:

@@ -1,5 +1,6 @@
 import pytest
 from asgiref.sync import async_to_sync
+from django.contrib.admin import site
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth.models import Group, User
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -8,10 +9,10 @@ from django.test import AsyncClient, Client, RequestFactory, override_settings
 from rest_framework.test import APIClient
 
 from admission import Operation, rules
-from admission.django import Middleware, kind_of
+from admission.django import Middleware, exception_handler, kind_of
 from fault import Conflict, Forbidden, Internal, Invalid, Unavailable
-from tests.test_django.dns.models import Key, Record, Zone
-from tests.test_django.ways import Records
+from tests.test_django.dns.models import Contact, Key, Label, Record, Zone
+from tests.test_django.ways import Records, Zones
 
 MARKUP, ESCAPED = "<b>100%</b>", "&lt;b&gt;100%&lt;/b&gt;"
 
@@ -39,6 +40,18 @@ def test_a_form_shows_the_rules_own_message_on_the_fields_that_it_has(guard_with
     guard_with(refusing(Invalid(MARKUP, field=field)))
     form = modelform_factory(Record, fields=["zone", "name", "ttl"])({"zone": 2, "name": "a", "ttl": 5})
     assert (form.errors, form.instance.pk, Record.objects.count()) == (errors, None, 3)
+
+
+@pytest.mark.parametrize(("org", "errors"), [(None, []), (1, []), (2, ["zone"])])
+def test_a_form_is_not_checked_before_its_row_is_given_a_tenant(guard_with, org, errors):
+    Contacts = kind_of(Contact, namespace="org_id")
+    guard_with(rules.Quota(Contacts, 9), kinds=[Zones, Contacts])
+    assert [*modelform_factory(Contact, fields=["zone"])({"zone": 2}, instance=Contact(org_id=org)).errors] == errors
+
+
+@pytest.mark.parametrize("ttl", ["soon", []])
+def test_a_field_that_is_excluded_from_cleaning_may_hold_anything(guarded, ttl):
+    Record(zone_id=2, name="new", ttl=ttl).full_clean(exclude=["ttl"])
 
 
 def test_a_form_stores_no_upload(guard_with, tmp_path):
@@ -86,6 +99,60 @@ def test_the_admin_shows_a_refusal_on_the_inline_that_was_one_too_many(guard_wit
     assert ('value="typed1"' in page.text, Zone.objects.count(), Record.objects.count()) == (True, 12, 3)
 
 
+@rules.validator(Zones)
+def has_records(request):
+    if not request.store.count_referrers(Records, request.namespace, "spec.zone_id", request.object.spec.id):
+        yield Invalid("needs a record", code="empty-zone")
+
+
+def inlines(*ttls):
+    data = {"org": 1, "records-TOTAL_FORMS": len(ttls), "records-INITIAL_FORMS": 0}
+    return data | {f"records-{n}-{name}": ttl for n, ttl in enumerate(ttls) for name in ("name", "ttl")}
+
+
+@pytest.mark.parametrize("is_org_set_late", [False, True])
+@pytest.mark.parametrize(
+    ("ttls", "error"), [((), "needs a record"), ((50, 50), "must be unique"), (("x",), "Enter a whole number")]
+)
+def test_the_admin_adds_a_row_whose_rule_needs_its_inlines(
+    guard_with, admin, monkeypatch, is_org_set_late, ttls, error
+):
+    if is_org_set_late:
+        monkeypatch.setattr(zones := site.get_model_admin(Zone), "exclude", ["org"])
+        monkeypatch.setattr(zones, "save_model", lambda _, zone, *rest: setattr(zone, "org_id", 1) or zone.save())
+    guard_with(has_records, rules.Unique(Records, "spec.ttl"))
+    page = admin.post("/admin/dns/zone/add/", inlines(*ttls)).text
+    assert (error in page, "needs a record" in page, "successfully" in page) == (True, not ttls, False)
+    assert (Zone.objects.count(), Record.objects.count(), LogEntry.objects.count()) == (12, 3, 0)
+    assert admin.post("/admin/dns/zone/add/", inlines(50, 60), follow=True).text.count("successfully") == 1
+    assert (Zone.objects.count(), Zone.objects.latest("id").records.count(), LogEntry.objects.count()) == (13, 2, 1)
+
+
+def test_the_admin_does_not_save_a_parent_that_its_inlines_do_not_help(guard_with, admin, monkeypatch):
+    guard_with(refusing(Invalid("no", field="spec.org_id"), Zones))
+    monkeypatch.setattr(Zone, "save", lambda self: pytest.fail("it was saved"))
+    page = admin.post("/admin/dns/zone/add/", inlines(50))
+    assert page.context_data["adminform"].form.errors == {"org": ["no"]}
+
+
+def test_the_admin_does_not_hide_a_new_parent_from_a_gate_that_refuses_its_inline(guard_with, admin):
+    @rules.gate(Records)
+    def closed(request):
+        if request.store.get(Zones, request.namespace, request.object.spec.zone_id) is not None:
+            yield Forbidden("is closed")
+
+    guard_with(closed)
+    assert "is closed" in admin.post("/admin/dns/zone/add/", inlines(50)).text
+
+
+def test_the_admins_list_can_swap_unique_values(guard_with, admin):
+    Record.objects.filter(id=1).update(ttl=77)
+    guard_with(rules.Unique(Records, "spec.ttl"))
+    data = {"_save": "", "form-TOTAL_FORMS": 2, "form-INITIAL_FORMS": 2}
+    admin.post("/admin/dns/record/", data | {"form-0-id": 1, "form-0-ttl": 300, "form-1-id": 2, "form-1-ttl": 77})
+    assert Record.objects.get(ttl=77).id == 2
+
+
 def test_the_admin_can_replace_an_inline_when_the_quota_is_full(guard_with, admin):
     guard_with(rules.Quota(Records, 1))
     data = {"org": 2, "records-TOTAL_FORMS": 2, "records-INITIAL_FORMS": 1}
@@ -99,10 +166,10 @@ def test_the_admin_can_replace_an_inline_when_the_quota_is_full(guard_with, admi
 def test_the_admin_checks_an_inline_against_its_parent_as_that_is_submitted(guard_with, admin):
     @rules.validator(Records)
     def not_in_org_two(request):
-        if request.store.get(Zones, None, request.object.spec.zone_id).spec.org_id == 2:
+        if request.store.get(AllZones, None, request.object.spec.zone_id).spec.org_id == 2:
             yield Invalid("is closed", field="spec.name")
 
-    guard_with(not_in_org_two, kinds=[Zones := kind_of(Zone), Records])
+    guard_with(not_in_org_two, kinds=[AllZones := kind_of(Zone), Records])
     zone = Zone.objects.create(org_id=2)
     data = {"records-TOTAL_FORMS": 1, "records-INITIAL_FORMS": 0, "records-0-name": "new", "records-0-ttl": 50}
     url = f"/admin/dns/zone/{zone.id}/change/"
@@ -146,6 +213,17 @@ def test_rest_framework_answers_in_its_own_form(guard_with, fault, status, body)
     guard_with(refusing(fault))
     answer = APIClient().patch("/records/1/", {"name": "a"}, format="json")
     assert (answer.status_code, answer.json(), "Retry-After" in answer) == (status, body, status == 503)
+
+
+@pytest.mark.parametrize("field", ["spec.label_id", "spec.record_id", None])
+def test_rest_framework_shows_the_error_of_a_many_to_many_table_on_its_field(guard_with, field):
+    Links = kind_of(Record.labels.through)
+    guard_with(refusing(Invalid("no", field=field), Links), kinds=[Links])
+    answer = APIClient().patch("/records/1/", {"tags": [Label.objects.create(org_id=1).id]}, format="json")
+    assert (answer.status_code, answer.json()) == (400, {"tags": ["no"]})
+    with pytest.raises(Invalid) as refusal:
+        Label.objects.get().record_set.add(1)
+    assert exception_handler(refusal.value, {}).data == {"record_set": ["no"]}
 
 
 @pytest.mark.parametrize(("accept", "media"), [("text/html", "text/plain"), ("*/*", "application/problem+json")])

@@ -81,6 +81,15 @@ class Manager(Person):
     __mapper_args__ = {"polymorphic_identity": "manager"}  # noqa: RUF012
 
 
+class Desk(Base):
+    __tablename__ = "desk"
+    id: Mapped[int] = mapped_column(primary_key=True)
+    owner_id: Mapped[int] = mapped_column(sa.ForeignKey("person.id"))
+    owner: Mapped[Person] = relationship()
+    phone: Mapped[int] = mapped_column(sa.Computed("100 + owner_id", persisted=True))
+    __mapper_args__ = {"eager_defaults": True}  # noqa: RUF012
+
+
 Teams = kind_of(Team, namespace="tenant", secret=["key"])
 People, Engineers, Managers = (kind_of(each, namespace="tenant", label="name") for each in (Person, Engineer, Manager))
 Memberships = kind_of(membership, namespace="person.tenant")
@@ -270,3 +279,43 @@ def test_a_mutation_is_not_located_inside_a_secret_column(mode, secret, named):
     review = pipeline.review(Request.create(kind.of(Team(code=Code("a"), settings={"hunter2": "admin"}))))
     assert [each.changes for each in review.steps if each.changes] == [(named,)]
     assert [each.message for each in review.warnings] == [f"would change {named}"] * (mode is Mode.WARN)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda kind: rules.Immutable(kind, "spec.settings[]"),
+        lambda kind: rules.MaxSize(kind, "spec.settings.headers[]", 9),
+        lambda kind: rules.Unique(kind, ["spec.settings[].id", "spec.tier"]),
+        lambda kind: rules.Quota(kind, 1, per="spec.settings[]"),
+        lambda kind: rules.Cel(kind, "self != ''", path="spec.settings[]"),
+        lambda kind: rules.Sum(kind, "spec.budget", 9),
+        lambda kind: rules.Sum(kind, "spec.settings.seats", 9),
+    ],
+)
+def test_a_rule_whose_errors_would_show_part_of_a_secret_column_cannot_be_made(make):
+    make(Teams)
+    with pytest.raises(ValueError, match=r"Team\.\w+ is secret"):
+        make(kind_of(Team, secret=["settings", "budget"]))
+
+
+def test_a_statement_of_the_guard_that_fails_does_not_show_its_parameters(engine, session):
+    kind = kind_of(Person, secret=["name"])
+    session.execute(sa.text("CREATE UNIQUE INDEX one_role ON person (role, length(name))"))
+    session.execute(insert(Person), [{"name": "seven.."}, {"name": ""}])
+    fill = rules.mutator(kind, name="fill")(lambda request: request.object.patch({"spec": {"name": "hunter2"}}))
+    session.commit()
+    with guard(engine, pipeline_for([kind], [fill])), pytest.raises(sa.exc.IntegrityError) as failure:
+        session.execute(update(Person).filter_by(name="").values(tenant=ONE))
+    assert "hunter2" not in str(failure.value)
+
+
+def test_what_follows_from_a_mutated_column_is_not_left_stale(engine, session):
+    kind = kind_of(Desk)
+    move = rules.mutator(kind, name="move")(lambda request: request.object.patch({"spec": {"owner_id": 2}}))
+    session.add_all([desk := Desk(owner=Person(id=1)), second := Person(id=2)])
+    session.commit()
+    with guard(engine, pipeline_for([kind], [move])):
+        desk.owner = Person(id=3)
+        session.flush()
+        assert (desk.owner_id, desk.owner, desk.phone) == (2, second, 102)
