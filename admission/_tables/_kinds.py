@@ -10,13 +10,11 @@ from admission._tables._tenancy import SameTenant
 from admission._tables._values import MISSING, Text, coerced, frozen, name_of, namespace_of, text_of
 from api_types import Metadata, Reference, Resource
 from api_types._internal import (
-    EACH,
     Field,
     FreeJson,
     FrozenDict,
     KindInfo,
     Mention,
-    Path,
     Record,
     Scalar,
     Sealed,
@@ -90,22 +88,7 @@ class _Info(KindInfo):
     def implied_rules(kinds: Sequence[Any]) -> list[Any]:
         return [rule] if (rule := SameTenant([each for each in kinds if issubclass(each, Row)])).kinds else []
 
-    def path(self, text: str) -> Path:
-        if EACH in (path := super().path(text)):
-            self._refuse_secret(path, "no rule can take its items one by one: errors would show their keys")
-        return path
-
-    def _refuse_secret(self, path: Path, consequence: str) -> None:
-        if path[1:] and path[0] == "spec" and path[1] in self.kind.secret:
-            raise ValueError(f"{self.kind.kind}.{path[1]} is secret, so {consequence}")
-
-    @functools.cached_property
-    def summed_paths(self) -> tuple[str, ...]:
-        shown = (f"spec.{name}" for name in self._table.searchable if name not in self.kind.secret)
-        return tuple(filter(self.holds_amounts, shown))
-
     def holds_amounts(self, text: str) -> bool:
-        self._refuse_secret(self.path(text), "it can have no sum: errors would show its amounts")
         return self._table.types.get(text.removeprefix("spec.")) in (int, float, Decimal, None)
 
     def term(self, text: str, value: Any) -> str:

@@ -6,8 +6,8 @@ from typing import Any
 
 from admission._core import Operation, Request, Validating
 from admission.rules._options import WRITES, operations_for, rule_name
-from api_types import Resource, json_schema
-from api_types._internal import Path, Scalar, SchemaWriter, find, kind_info, render
+from api_types import FieldPath, Resource, json_schema
+from api_types._internal import Path, Scalar, SchemaWriter, find, kind_info
 from fault import Fault, Internal, Invalid
 
 _TIMEDELTA = SchemaWriter("").write(Scalar(timedelta))
@@ -34,7 +34,7 @@ class Cel(Validating):
 
         info = kind_info(kind)
         self.name, self.kinds, self._path = name or rule_name(kind, "cel", path), (kind,), info.path(path)
-        schema = _schema_at(kind, self._path)
+        self._field, schema = FieldPath(kind, path).field, _schema_at(kind, self._path)
         try:
             self._expression = Scope({"self": schema, "oldSelf": schema}).compile(expression)
         except CompileError as error:
@@ -55,7 +55,7 @@ class Cel(Validating):
         for path, value in find(request.object.to_dict(stored=True), self._path):
             if self._is_transition and path not in old:
                 continue
-            field = render(path) or None
+            field = self._field(path) or None
             try:
                 if not self._expression.evaluate({"self": value, "oldSelf": old.get(path)}):
                     yield Invalid(self._message or f"failed rule: {self._text}", code="rule-failed", field=field)

@@ -68,15 +68,15 @@ class Immutable(Validating):
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         old, new = self._values(request.old), self._values(request.object)
-        changed = [field for field in old | new if old.get(field) != new.get(field)]
+        changed = [path for path in old | new if old.get(path) != new.get(path)]
         defaulted = self._values(_with_defaults(request)) if changed else {}
-        for field in changed:
-            if defaulted.get(field) != new.get(field):
-                usual = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
-                yield Invalid(self._message.format(usual), code="immutable", field=field)
+        refused = (path for path in changed if defaulted.get(path) != new.get(path))
+        for field in dict.fromkeys(map(self._path.field, refused)):
+            usual = f"is immutable{self._reason}; keep it, or create another {request.gvk.kind}"
+            yield Invalid(self._message.format(usual), code="immutable", field=field)
 
-    def _values(self, obj: Resource | None) -> dict[str, Hashable]:
-        return {each.field: each.identity for each in self._path.values(obj)}
+    def _values(self, obj: Resource | None) -> dict[tuple[str | int, ...], Hashable]:
+        return {each.path: each.identity for each in self._path.values(obj)}
 
 
 def _with_defaults(request: Request[Resource]) -> Resource | None:

@@ -48,11 +48,11 @@ class Sum(Validating):
 
     def validate(self, request: Request[Resource]) -> Iterator[Fault]:
         values = self._path.values(request.object)
-        stored = {each.field: each.amount for each in self._path.values(request.old)}
+        stored = {each.path: each.amount for each in self._path.values(request.old)}
         for each in values:
             if each.amount is None:
                 yield Invalid("must be a number or a quantity", code="wrong-type", field=each.field)
-            elif each.amount < 0 and each.amount != stored.get(each.field):
+            elif each.amount < 0 and each.amount != stored.get(each.path):
                 yield Invalid(
                     "must not be negative, since it counts towards a limit", code="out-of-range", field=each.field
                 )
@@ -70,7 +70,9 @@ class Sum(Validating):
         asked, rest = from_here_on[key]
         if total - rest + asked > allowed:
             like = (limit, *(each.value for each in values[:1]))
-            used, more = format_amount(total - rest, like), format_amount(asked, like)
+            used, more = (
+                "<secret>" if self._path.is_secret else format_amount(each, like) for each in (total - rest, asked)
+            )
             holder = f"{describe_namespace(key)} uses" if namespace else f"the {key[0].plural} use"
             usual = f"{holder} {used} of at most {limit}, and this asks for {more} more"
             message = self._message.format(usual, limit=limit, used=used, asked=more)

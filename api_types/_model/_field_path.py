@@ -7,11 +7,11 @@ from typing import Any
 import attrs
 
 from api_types._codec import Mismatch, decoder_for, encode
-from api_types._json import Path, render
+from api_types._json import EACH, Path, render
 from api_types._model._kind_info import kind_info
 from api_types._model._resource import Resource
 from api_types._model._terms import json_of, term
-from api_types._shape import Computed, Record, Shape, amount_of, find, shapes_at
+from api_types._shape import Computed, Record, Shape, amount_of, find, hidden_depth, shapes_at
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -19,8 +19,10 @@ class FieldValue:
     """One value inside an object."""
 
     field: str
-    """Its place, such as `spec.links[0].target`, as an error's `field` takes it."""
+    """Its place, such as `spec.links[0].target`, as an error's `field` takes it. It has no key of a secret map."""
     value: Any
+    path: Path = ()
+    """Its whole place, as keys and indexes, which tells it from the other values of a secret map."""
     _shapes: Sequence[Shape] = ()
 
     @property
@@ -49,7 +51,13 @@ class FieldPath:
     def __init__(self, kind: type[Resource], text: str) -> None:
         self._kind, self._path = kind, kind_info(kind).path(text)
         self._shapes = kind_info(kind).shapes(text)
+        self._hidden_depth = hidden_depth(kind_info(kind).record, self._path)
         self.text = text
+
+    @property
+    def is_secret(self) -> bool:
+        """Whether its values must stay out of messages."""
+        return self._hidden_depth is not None
 
     @property
     def holds_amounts(self) -> bool:
@@ -63,7 +71,14 @@ class FieldPath:
     def values(self, obj: Resource | None) -> list[FieldValue]:
         """Return every value that `obj` has there, without nulls."""
         found = [] if obj is None else find(obj, self._path)
-        return [FieldValue(render(path), value, self._shapes) for path, value in found if value is not None]
+        return [FieldValue(self.field(path), value, path, self._shapes) for path, value in found if value is not None]
+
+    def field(self, path: Path) -> str:
+        """Return the `field` of an error about the value at `path`."""
+        for depth in range(self._hidden_depth or len(path), len(path)):
+            if self._path[depth] == EACH and isinstance(path[depth], str):
+                return render(path[:depth])
+        return render(path)
 
 
 def checked_defaults(kind: type[Resource], patch: Mapping[str, Any]) -> dict[str, Any]:

@@ -41,5 +41,16 @@ from api_types._shape._shapes import (
     Variants,
     bare,
 )
-from api_types._shape._values import at, child, differences, drop_secrets, find, passwords_in, plain, same, unchanged
+from api_types._shape._values import (
+    at,
+    child,
+    differences,
+    drop_secrets,
+    find,
+    hidden_depth,
+    passwords_in,
+    plain,
+    same,
+    unchanged,
+)
 from api_types._shape._walking import all_fields, all_shapes, alternatives, parts, shape_under, shapes_at

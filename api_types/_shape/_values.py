@@ -137,7 +137,7 @@ def unchanged(old: Any, new: Any, path: Path) -> bool:
 def differences(old: Any, new: Any, shape: Shape | None = None) -> Iterable[Path]:
     """The paths at which two values differ. None leads into a field that its class, or `shape`, keeps out of `repr`."""
     found = _differences(old, new, ())
-    return found if shape is None else dict.fromkeys(_up_to_hidden([shape], each) for each in found)
+    return found if shape is None else dict.fromkeys(each[: hidden_depth(shape, each)] for each in found)
 
 
 def _differences(old: Any, new: Any, path: Path) -> Iterator[Path]:
@@ -180,12 +180,14 @@ def _roots(shape: Shape) -> list[Field]:
     return [shape.root, *_roots(shape.root.shape)] if isinstance(shape, Model) and shape.root else []
 
 
-def _up_to_hidden(shapes: Sequence[Shape], path: Path) -> Path:
+def hidden_depth(shape: Shape, path: Path) -> int | None:
+    """How many steps of `path` lead to a field that is kept out of `repr`, if any do."""
+    shapes = [shape]
     for depth, key in enumerate(path, 1):
         fields, shapes = _descend(shapes, key)
         if any(field.hidden for field in fields):
-            return path[:depth]
-    return path
+            return depth
+    return None
 
 
 def drop_secrets(value: Any, document: Any) -> None:

@@ -281,24 +281,6 @@ def test_a_mutation_is_not_located_inside_a_secret_column(mode, secret, named):
     assert [each.message for each in review.warnings] == [f"would change {named}"] * (mode is Mode.WARN)
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda kind: rules.Immutable(kind, "spec.settings[]"),
-        lambda kind: rules.MaxSize(kind, "spec.settings.headers[]", 9),
-        lambda kind: rules.Unique(kind, ["spec.settings[].id", "spec.tier"]),
-        lambda kind: rules.Quota(kind, 1, per="spec.settings[]"),
-        lambda kind: rules.Cel(kind, "self != ''", path="spec.settings[]"),
-        lambda kind: rules.Sum(kind, "spec.budget", 9),
-        lambda kind: rules.Sum(kind, "spec.settings.seats", 9),
-    ],
-)
-def test_a_rule_whose_errors_would_show_part_of_a_secret_column_cannot_be_made(make):
-    make(Teams)
-    with pytest.raises(ValueError, match=r"Team\.\w+ is secret"):
-        make(kind_of(Team, secret=["settings", "budget"]))
-
-
 def test_a_statement_of_the_guard_that_fails_does_not_show_its_parameters(engine, session):
     kind = kind_of(Person, secret=["name"])
     session.execute(sa.text("CREATE UNIQUE INDEX one_role ON person (role, length(name))"))
