@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from admission._core import Identity, Operation, Phase, Request, current_identity, is_failure
 from admission._storage import Reads
-from admission._tables._drafts import Draft, Tenants, changed_values, patch_from
+from admission._tables._drafts import Draft, Mutation, Mutations, Tenants, changed_values, patch_from
 from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
 from admission._tables._kinds import Row, renamed, row_of
@@ -16,7 +16,8 @@ from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._reviewing import Reviewer
 from admission._tables._schema import Database, Values, cannot_check, refusal
-from admission._tables._values import MISSING, name_of, namespace_of, thawed
+from admission._tables._values import MISSING, frozen, name_of, namespace_of, thawed
+from api_types._internal import EMPTY
 from fault import Internal
 
 _NEW_TENANT = "(new)"
@@ -30,15 +31,14 @@ class _Entry(NamedTuple):
     identity: Identity
     is_direct: bool = True
     """If not, it was only within reach of a cascade, and is no write unless it has changed."""
-    unmutated: Mapping[str, Any] = {}
-    """What the caller sent for the values that mutators replaced before the INSERT."""
+    mutations: Mutations = EMPTY
 
 
 class _Insert(NamedTuple):
     kind: Kind
     keys: Sequence[Values]
     identity: Identity
-    unmutated: Sequence[Mapping[str, Any]]
+    mutations: Sequence[Mutations]
 
 
 class Batch:
@@ -54,23 +54,35 @@ class Batch:
         """Those whose rows have not been read yet."""
         self._drafted: dict[Kind, _Insert] = {}
         """Those that are about to be made, and so have no keys yet."""
+        self._early = defaultdict[Kind, list[Mutations]](list)
+        """What the mutators did to the rows that were given `early`, in order, until those are given again."""
         self._rekeyed: list[tuple[Kind, list[Values]]] = []
 
-    def before_insert(self, kind: Kind, drafts: Sequence[Draft]) -> list[dict[str, Any]]:
-        """Lock the tenants that are known already, and return the values that the mutators set in each draft."""
+    def before_insert(self, kind: Kind, drafts: Sequence[Draft], *, early: bool = False) -> list[dict[str, Any]]:
+        """Lock the tenants that are known already, and return the values that the mutators set in each draft.
+
+        A row with several tables may be given `early` too, once, so that mutators can fill the columns of the first.
+        """
         identity = current_identity()  # now, or the row could put its caller in a group
         self._locks.begin(kind.table)
         tenants = self._tenants.of(kind, drafts)
         known = {namespace_of(each) for each in tenants if each is not MISSING} if kind.namespaced else {None}
         self._locks.take({self._scope(kind, Operation.CREATE, each) for each in known})
-        patches: list[dict[str, Any]] = [{} for _ in drafts]
+        mutations = [] if early else self._early[kind][: len(drafts)]
+        del self._early[kind][: len(mutations)]
+        if any(mutations):
+            self._drafted[kind] = _Insert(kind, (), identity, mutations)
+            return [{} for _ in drafts]
+        mutations = [{} for _ in drafts]
         if has_rules(self._guard, Phase.MUTATING, kind):
             for place, patch in self._mutate(kind, drafts, tenants, identity):
-                patches[place] = {name: thawed(each) for name, each in patch.items()}
-        pairs = zip(drafts, patches, strict=True)
-        unmutated = [{name: draft.values.get(name) for name in patch} for draft, patch in pairs]
-        self._drafted[kind] = _Insert(kind, (), identity, unmutated)
-        return patches
+                sent = drafts[place].values
+                mutations[place] = {name: Mutation(frozen(sent.get(name)), each) for name, each in patch.items()}
+        if early:
+            self._early[kind] += mutations
+        else:
+            self._drafted[kind] = _Insert(kind, (), identity, mutations)
+        return [{name: thawed(each.made) for name, each in own.items()} for own in mutations]
 
     def after_insert(self, kind: Kind, keys: Sequence[Values]) -> None:
         """Give the key of every row that was inserted, in the order of the drafts."""
@@ -134,6 +146,7 @@ class Batch:
         entries, replaced, inserts = mark or ({}, [], [])
         self._entries, self._replaced, self._inserts = dict(entries), [*replaced], [*inserts]
         self._tenants = Tenants(self._database)
+        self._early.clear()
         self._locks.forget()
 
     def check(self, *, dry_run: bool = False) -> list[tuple[Kind, Values, dict[str, Any]]]:
@@ -151,16 +164,16 @@ class Batch:
         writes = [(each, None) for each in self._replaced] + [
             (each, now.get(place)) for place, each in self._entries.items()
         ]
-        requests, unmutated = [], []
+        requests, mutations = [], []
         for entry, new in writes:
             if (old := entry.old) is None and new is None:
                 continue
             if old is None or new is None or entry.is_direct or _differ(old, new):
                 requests.append(_request(old, new, entry.identity, dry_run))
-                unmutated.append(entry.unmutated if new is not None else {})
+                mutations.append(entry.mutations if new is not None else {})
         try:
             reviewer = Reviewer(self._guard, self._database, self._locks, self._journal)
-            return reviewer.check(requests, unmutated) if requests else []
+            return reviewer.check(requests, mutations) if requests else []
         finally:
             self.undo(None)
 
@@ -209,8 +222,8 @@ class Batch:
             elif entry.identity != identity:
                 raise cannot_check(f"a {kind.kind} that two callers write in one batch", "give each caller a batch")
             else:
-                unmutated = {each: sent for each, sent in entry.unmutated.items() if each not in assigned}
-                self._entries[kind, name] = entry._replace(is_direct=entry.is_direct or is_direct, unmutated=unmutated)
+                mutations = {each: its for each, its in entry.mutations.items() if each not in assigned}
+                self._entries[kind, name] = entry._replace(is_direct=entry.is_direct or is_direct, mutations=mutations)
 
     def _read_inserts(self) -> dict[tuple[Kind, str], Row[Any]]:
         """A row goes by the key that the database gives back, which may be spelt otherwise than the one it got."""
@@ -221,20 +234,20 @@ class Batch:
             rows = by_key(self._database, kind, [*keys.values()])
             if len(rows) < len(keys) and kind.table.home in kind.table.covers:
                 raise cannot_check(f"a {kind.kind} that its key does not find", "give the key as the column holds it")
-            origins: dict[str, tuple[Identity, Mapping[str, Any]]] = {
-                name: (each.identity, unmutated)
+            origins: dict[str, tuple[Identity, Mutations]] = {
+                name: (each.identity, mutations)
                 for each in own
-                for name, unmutated in zip(
+                for name, mutations in zip(
                     map(name_of, each.keys),
-                    each.unmutated if len(each.unmutated) == len(each.keys) else itertools.repeat({}),
+                    each.mutations if len(each.mutations) == len(each.keys) else itertools.repeat({}),
                     strict=False,
                 )
             }
             for name in (*(each for each in keys if each in rows), *(each for each in rows if each not in keys)):
                 if (earlier := self._entries.get((kind, name))) and earlier.old is not None:
                     self._replaced.append(earlier._replace(old=renamed(earlier.old, " (deleted)")))
-                identity, unmutated = origins.get(name) or (own[-1].identity, {})
-                self._entries[kind, name] = _Entry(rows[name].key, None, identity, True, unmutated)
+                identity, mutations = origins.get(name) or (own[-1].identity, {})
+                self._entries[kind, name] = _Entry(rows[name].key, None, identity, True, mutations)
                 inserted[kind, name] = rows[name]
         return inserted
 

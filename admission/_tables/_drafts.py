@@ -1,7 +1,7 @@
 """Rows that are about to be inserted: their tenants, and what the mutators make of them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from admission._core import Review
 from admission._tables._kinds import Row
@@ -17,6 +17,16 @@ class Draft(NamedTuple):
     values: Mapping[str, Any]
     unknown: Collection[str] = ()
     """The attributes that an expression, a function or the database will fill in."""
+
+
+class Mutation(NamedTuple):
+    """A value that the mutators replaced before the INSERT."""
+
+    sent: Any
+    made: Any
+
+
+Mutations: TypeAlias = Mapping[str, Mutation]
 
 
 class Tenants:

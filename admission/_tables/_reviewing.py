@@ -9,16 +9,16 @@ import attrs
 
 from admission._core import LEFT_OUT, Phase, Request, Review, has_remote_rules, refused, with_remote_verdict
 from admission._storage import NO_LOOP, Reads
-from admission._tables._drafts import changed_values
+from admission._tables._drafts import Mutations, changed_values
 from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
 from admission._tables._kinds import Columns, Row
 from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._schema import Database, Values, refusal
-from admission._tables._values import frozen, thawed
+from admission._tables._values import thawed
 from api_types import describe
-from api_types._internal import assemble, capped, key_of, with_metadata
+from api_types._internal import assemble, capped, key_of, same, with_metadata
 from fault import Fault, Invalid
 from fault._wording import printable
 
@@ -36,12 +36,10 @@ class Reviewer:
     locks: Locks
     journal: Journal
 
-    def check(
-        self, requests: _Requests, unmutated: Sequence[Mapping[str, Any]]
-    ) -> list[tuple[Kind, Values, dict[str, Any]]]:
-        """`unmutated` has, for each request, what its caller sent in place of a mutator's values."""
+    def check(self, requests: _Requests, earlier: Sequence[Mutations]) -> list[tuple[Kind, Values, dict[str, Any]]]:
+        """`earlier` has, for each request, what the mutators did before its INSERT."""
         self.locks.take(self.guard.pipeline.locks(requests, by_value=True))
-        reviews = self._refuse_moves(requests) or self._review(requests, unmutated)
+        reviews = self._refuse_moves(requests) or self._review(requests, earlier)
         mutated = [_mutations(*each) for each in zip(requests, reviews, strict=True)]
         stored = [each.object for each in requests]
         if any(mutated) and _allowed(reviews):
@@ -56,21 +54,26 @@ class Reviewer:
             _log_warnings(reviews)
         return [
             (type(row), row.key, {name: thawed(vars(row.spec)[name]) for name in names})
-            for request, row, before, after in zip(requests, stored, unmutated, mutated, strict=True)
+            for request, row, before, after in zip(requests, stored, earlier, mutated, strict=True)
             if row is not None and (names := (*before, *after, *changed_values(request.object, row)))
         ]
 
-    def _review(self, requests: _Requests, unmutated: Sequence[Mapping[str, Any]]) -> _Reviews:
-        """Gates judge what the caller sent, and not what a mutator has made of it."""
+    def _review(self, requests: _Requests, earlier: Sequence[Mutations]) -> _Reviews:
+        """Gates judge what the caller sent. Mutators start from it again, since they first saw a row without its key.
+
+        They start from the stored row if something else has changed their values since, as a trigger may.
+        """
+        sent = [*map(_as_sent, requests, earlier)]
+        start = [own if _holds(each, its) else each for each, own, its in zip(requests, sent, earlier, strict=True)]
         if not any(
-            sent and has_rules(self.guard, Phase.GATE, type(each.object))
-            for each, sent in zip(requests, unmutated, strict=True)
+            each is not own and has_rules(self.guard, Phase.GATE, type(each.object))
+            for each, own in zip(start, sent, strict=True)
         ):
-            return self._run(requests, requests, (Phase.GATE, Phase.MUTATING, Phase.VALIDATING))
-        gated = self._run([*map(_as_sent, requests, unmutated)], requests, [Phase.GATE])
+            return self._run(start, requests, (Phase.GATE, Phase.MUTATING, Phase.VALIDATING))
+        gated = self._run(sent, requests, [Phase.GATE])
         if not _allowed(gated):
             return gated
-        return [*map(_joined, gated, self._run(requests, requests, (Phase.MUTATING, Phase.VALIDATING)))]
+        return [*map(_joined, gated, self._run(start, requests, (Phase.MUTATING, Phase.VALIDATING)))]
 
     def _run(self, requests: _Requests, held: _Requests, phases: Collection[Phase]) -> _Reviews:
         before = Before(self.database, [(each.old, each.object) for each in held], self.locks.take_values)
@@ -157,12 +160,16 @@ def _log_warnings(reviews: _Reviews) -> None:
         _log.warning("the same batch has %d more warnings", len(found) - _MOST_LOGGED)
 
 
-def _as_sent(request: Request[Any], unmutated: Mapping[str, Any]) -> Request[Any]:
-    if not unmutated:
+def _as_sent(request: Request[Any], mutations: Mutations) -> Request[Any]:
+    if not mutations:
         return request
     row = request.object
-    spec = Columns(vars(row.spec) | {name: frozen(each) for name, each in unmutated.items()}, row.secret)
+    spec = Columns(vars(row.spec) | {name: each.sent for name, each in mutations.items()}, row.secret)
     return attrs.evolve(request, object=assemble(type(row), row.metadata, spec, None))
+
+
+def _holds(request: Request[Any], mutations: Mutations) -> bool:
+    return all(same(vars(request.object.spec)[name], each.made) for name, each in mutations.items())
 
 
 def _in_tenant_of(request: Request[Any], old: Any) -> Request[Any]:

@@ -22,6 +22,7 @@ class Call:
         self.owner: Any = None
         """The instance whose `save` this is."""
         self._instances: dict[int, tuple[Any, dict[str, Any], bool, str | None]] = {}
+        self._early: set[tuple[object, int]] = set()
 
     def note(self, instances: Iterable[Any]) -> None:
         """Call it before Django changes their keys."""
@@ -40,12 +41,15 @@ class Call:
             vars(instance).update(held)
             instance._state.adding, instance._state.db = adding, db
 
-    def mutate(self, kind: type[Row[Any]], instances: Sequence[Any]) -> None:
+    def mutate(self, kind: type[Row[Any]], instances: Sequence[Any], *, early: bool) -> None:
         """Lock the tenants of rows that are about to be inserted, and apply the mutators to them."""
+        if early:
+            instances = [each for each in instances if (kind, id(each)) not in self._early]
+            self._early.update((kind, id(each)) for each in instances)
         table = cast(Model, kind.table)
         late = {name for name, field in table.fields.items() if _is_filled_late(field)}
         drafts = [_draft(table, each, late) for each in instances]
-        for instance, patch in zip(instances, self.batch.before_insert(kind, drafts), strict=True):
+        for instance, patch in zip(instances, self.batch.before_insert(kind, drafts, early=early), strict=True):
             for name, value in patch.items():
                 self._instances[id(instance)][1].setdefault(name, getattr(instance, name))
                 setattr(instance, name, value)

@@ -28,7 +28,7 @@ def insert(execute: Method, compiler: Any, returning_fields: Any = None) -> Any:
         return execute(compiler, returning_fields)
     with guard._call(instances) as call:
         for kind in kinds:
-            call.mutate(kind, instances)
+            call.mutate(kind, instances, early=kind not in created)
         if not created:
             return execute(compiler, returning_fields)
         named, asked = {each.column: each for each in meta.local_concrete_fields}, [*(returning_fields or ())]

@@ -50,9 +50,10 @@ def prepare_insert(
         if given is None:
             raise cannot_check(f"this INSERT into {table.name}", "give the rows and their keys as parameters")
         batch.before_change(parent.home, parent.key_in(parent.home), functools.partial(list, given), ())
+    members = {}
     for kind in created:
         model = cast(Model, kind.table)
-        places = [n for n, row in enumerate(rows or ()) if _is_member(model, row)]
+        places = members[kind] = [n for n, row in enumerate(rows or ()) if _is_member(model, row)]
         is_foreign = target is not table
         patches = batch.before_insert(kind, [*_drafts(model, table, [(rows or ())[n] for n in places], is_foreign)])
         if any(patches) and rows and not is_foreign:
@@ -66,7 +67,11 @@ def prepare_insert(
         keys = read_keys(result)
         for kind in created:
             order = [by.index(each) for each in kind.table.key_in(name)]
-            batch.after_insert(kind, [tuple([each[n] for n in order]) for each in keys])
+            own = [tuple([each[n] for n in order]) for each in keys]
+            if len(members[kind]) < len(rows or ()) == len(own):  # the drafts were of only some rows
+                batch.after_insert(kind, [own[n] for n in members[kind]])
+                own = [own[n] for n in sorted({*range(len(own))} - {*members[kind]})]
+            batch.after_insert(kind, own)
 
     return Write(statement, parameters, finish)
 
@@ -81,7 +86,7 @@ def prepare_instance(batch: Batch, kind: type[Row[Any]], instance: Any) -> None:
             unknown.add(name)
         else:
             values[name] = fixed.get(name) if value is None else value
-    for name, value in batch.before_insert(kind, [_draft(model, values, unknown)])[0].items():
+    for name, value in batch.before_insert(kind, [_draft(model, values, unknown)], early=True)[0].items():
         setattr(instance, name, value)
 
 

@@ -19,6 +19,7 @@ from admission.django import kind_of
 from fault import Fault, Forbidden, Unavailable
 from tests.test_django.dns.models import Alias, Key, Label, Mail, Org, Record, Relay, Seat, Zone
 from tests.test_django.ways import Records, load
+from tests.test_tables import naive
 
 Through = Record.labels.through
 
@@ -370,3 +371,20 @@ def test_a_generated_column_follows_a_mutated_one_on_the_instance(guard_with):
     guard_with(rules.mutator(Keys, name="shrink")(lambda r: r.object.patch({"spec": {"size": 2}})), kinds=[Keys])
     key = Key.objects.create(zone_id=2, price=1, lifetime=datetime.timedelta(3), data=b"", options={})
     assert (key.size, key.bits) == (2, 16)
+
+
+def test_a_mutator_has_the_effect_of_one_run_on_the_whole_row_as_it_was_sent(guard_with):
+    guard_with(rules.mutator(Records, name="number", operations=[Operation.CREATE])(naive.numbered))
+    (one := new(name="a")).save()
+    records = [one, *Record.objects.bulk_create([new(name="b"), new(name="c", id=77), new(name="d")])]
+    meant = [f"{name}-{each.id}" for name, each in zip("abcd", records, strict=True)]
+    assert [each.name for each in records] == meant
+    assert sorted(Record.objects.filter(name__contains="-").values_list("name", flat=True)) == meant
+
+
+@pytest.mark.parametrize("model", [Mail, Relay])
+def test_a_mutator_of_a_child_has_the_effect_of_one_run_on_the_whole_row(guard_with, model):
+    kind = kind_of(model, namespace="zone.org_id")
+    guard_with(rules.mutator(kind, name="number", operations=[Operation.CREATE])(naive.numbered), kinds=[kind])
+    (child := new(model, name="a", **({"code": "x"} if model is Relay else {}))).save()
+    assert child.name == Record.objects.get(id=child.id).name == f"a-{child.id}"

@@ -186,3 +186,9 @@ def compare(seed, ways, commit, read, steps):
         assert ({*zones}, {row["tag"]: row for row in records}) == ({*state.zones}, state.records), story
         seen.update(codes or ["allowed"])
     return seen
+
+
+def numbered(request):
+    """A mutator that needs the key, and would change its own result again."""
+    spec = request.object.spec
+    return request.object.patch({"spec": {"name": f"{spec.name}-{spec.id}"}})

@@ -16,7 +16,7 @@ from admission import Mode, Operation, Request, Rollout, pipeline_for, rules
 from admission.sqlalchemy import guard, kind_of
 from admission.testing import assert_denied, stored
 from fault import Conflict, Fault, Forbidden, Invalid
-from tests.test_tables import dns
+from tests.test_tables import dns, naive
 
 
 @dataclasses.dataclass(frozen=True)
@@ -301,3 +301,11 @@ def test_what_follows_from_a_mutated_column_is_not_left_stale(engine, session):
         desk.owner = Person(id=3)
         session.flush()
         assert (desk.owner_id, desk.owner, desk.phone) == (2, second, 102)
+
+
+@pytest.mark.parametrize(("model", "kind"), [(Engineer, Engineers), (Manager, Managers)])
+def test_a_mutator_of_a_subclass_has_the_effect_of_one_run_on_the_whole_row(engine, session, model, kind):
+    with guard(engine, pipeline_for([kind], [rules.mutator(kind, name="number")(naive.numbered)])):
+        session.add_all(people := [model(name="a"), Person(name="b"), model(name="c", tenant=ONE), model(name="d")])
+        session.commit()
+    assert [each.name for each in people] == ["a-1", "b", "c-3", "d-4"]

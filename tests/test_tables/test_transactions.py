@@ -354,3 +354,12 @@ def test_a_rule_that_depends_on_labels_is_refused_since_rows_have_none(engine):
 def test_an_instance_that_a_statement_returns_shows_what_a_mutator_made_of_it(session, statement):
     session.execute(insert(Record), [row()])
     assert session.scalars(statement.returning(Record)).one().name == "b"
+
+
+@pytest.mark.parametrize("way", dns.WAYS[naive.Create].values(), ids=dns.WAYS[naive.Create])
+def test_a_mutator_has_the_effect_of_one_run_on_the_whole_row_as_it_was_sent(engine, guard_with, way):
+    number = rules.mutator(Records, name="number", operations=["create"])(naive.numbered)
+    guard_with(number)
+    with Session(engine) as session, session.begin():
+        way(session, naive.Create([row(name, tag=0, pinned=False, target_id=None) for name in "ab"]))
+    assert names(engine) == ["a-1", "b-2"]
