@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _OWN_API_VERSION = re.compile(
     r"(?:v1(?![\w./-])|(?:apps|autoscaling|batch|extensions|policy|[\w.]+\.k8s\.io)\\?/|[*|>#])"
 )
 _UNUSED = "no kustomization that was built includes these"
+_ENCRYPTED = "a Secret there is encrypted with SOPS, so only the other objects are checked"
 
 
 class Batch(NamedTuple):
@@ -57,6 +58,8 @@ class _Revision:
         self.scopes: dict[str, _Scope] = {}
         """That of each file to check. The file of a kustomization stands for its build."""
         self.failures: dict[_Scope, list[Finding]] = {}
+        self.encrypted: set[str] = set()
+        """The files and builds of which reading has left out a Secret."""
         self.built: set[Path] = set()
         """The files that are read by a build."""
         own = [each for file, why in self.skipped.items() if why == KUSTOMIZATION and (each := layout.nearest(file))]
@@ -94,8 +97,13 @@ class _Revision:
         except Invalid as fault:
             self.failures[scope] = [Finding(code=fault.code, message=fault.message, file=file, line=1, column=1)]
 
-    def read(self, file: str) -> Iterable[Document | Lost]:
-        return self._parsed[file] if file in self._parsed else documents(file, read=self._texts.read)
+    def read(self, file: str) -> Iterator[Document | Lost]:
+        for each in self._parsed[file] if file in self._parsed else documents(file, read=self._texts.read):
+            match each.value if self.selection.skip_unknown and isinstance(each, Document) else None:
+                case {"apiVersion": "v1", "kind": "Secret", "sops": {"mac": str()}}:
+                    self.encrypted.add(file)
+                case _:
+                    yield each
 
     def objects(self, file: str, kinds: Collection[str] | None = None) -> list[Source]:
         """All, or those of some kinds. A file is parsed only if it may have one, and then not again to be checked."""
@@ -201,7 +209,8 @@ class Repository:
             for finding, names in builds.items()
         ]
         parts = [attrs.evolve(report, findings=()) if batch.built_from else report for batch, report in reports]
-        return combined(self._new.selection, parts, [*self._findings, *traced], self._new.skipped)
+        skipped = self._new.skipped | dict.fromkeys(sorted(self._new.encrypted), _ENCRYPTED)
+        return combined(self._new.selection, parts, [*self._findings, *traced], skipped)
 
 
 def _unbuilt(revision: _Revision, so: str) -> Iterator[Finding]:

@@ -332,3 +332,16 @@ def test_a_kustomization_that_waits_for_helm_is_a_part_of_its_chart():
     write("chart/kustomization.yaml", {"resources": ["rendered.yaml"]})
     write("a.yaml", ACCOUNT)
     assert "skipped chart/Chart.yaml, chart/kustomization.yaml: a Helm" in run("validate", "--kustomize", ".").stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--kustomize"]])
+def test_only_a_secret_that_sops_has_encrypted_is_skipped_and_named(kustomize, options):
+    sealed = "ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]"
+    secret, config = (core(kind, "a", {"key": sealed}) | {"sops": {"mac": sealed}} for kind in ("Secret", "ConfigMap"))
+    write("kustomization.yaml", {"resources": ["a.yaml"]})
+    write("a.yaml", secret, ACCOUNT)
+    result = run("validate", "--skip-unknown", *options, ".")
+    assert (result.exit_code, "encrypted with SOPS" in result.output, "1 resource" in result.output) == (0, True, True)
+    assert ("a.yaml", "unknown-field") in verdict(*options, ".")[1]
+    write("a.yaml", secret, config)
+    assert verdict("--skip-unknown", *options, ".") == (1, [("a.yaml", "unknown-field")])
