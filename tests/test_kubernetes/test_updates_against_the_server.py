@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from admission import rules
+from admission.kubernetes import Cluster
 from api_types._internal import merge_patch
 from tests.kube import eventually, program
 from tests.test_kubernetes.test_own_kinds_against_the_server import NAMESPACE, OBJECTS, cluster, collection_of
@@ -225,3 +226,16 @@ def test_the_webhook_gives_an_older_object_only_defaults_that_the_server_takes(
     assert kube.request("PUT", f"{path}?dryRun=All", filled).status == (200 if is_possible else 422)
     _, mutated = Simulation([cls], [rules.Defaults(cls, defaults)]).mutate(stored, stored)
     assert mutated == (filled if is_possible else stored)
+
+
+@pytest.mark.parametrize(
+    ("subresource", "change"),
+    [
+        ("ephemeralcontainers", {"ephemeralContainers": [{"name": "debug", "image": "b"}]}),
+        ("resize", {"containers": [{"name": "a", "image": "a", "resources": {"limits": {"cpu": "2"}}}]}),
+    ],
+)
+def test_a_pod_may_change_by_a_subresource(subresource, change):
+    containers = [{"name": "a", "image": "a", "resources": {"limits": {"cpu": "1"}}}]
+    old = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": containers}}
+    assert Cluster([]).review(merge_patch(old, {"spec": change}), old, subresource=subresource).denials == ()

@@ -35,10 +35,11 @@ _EXCEPT = {
     "PersistentVolume": """accessModes capacity claimRef csi.controllerExpandSecretRef mountOptions nodeAffinity
         persistentVolumeReclaimPolicy storageClassName volumeAttributesClassName""",
     "PersistentVolumeClaim": "resources.requests volumeAttributesClassName",
-    "Pod": """activeDeadlineSeconds containers.image containers.imagePullPolicy initContainers.image
-        initContainers.imagePullPolicy serviceAccount tolerations""",
+    "Pod": """activeDeadlineSeconds containers.image containers.imagePullPolicy containers.resizePolicy
+        containers.resources ephemeralContainers initContainers.image initContainers.imagePullPolicy
+        initContainers.resizePolicy initContainers.resources resources serviceAccount tolerations""",
 }
-"""The fields of those specs that can change, at least in some states, and those that merely follow another."""
+"""The fields of those specs that can change, if only in some states or by a subresource, or that follow another."""
 _SET_LATER = {
     "Job": "selector",
     "PersistentVolumeClaim": "dataSource dataSourceRef storageClassName volumeName",
