@@ -13,7 +13,7 @@ from admission._core._admission import Phase, Stage
 from admission._core._request import Request
 from admission._core._rollout import Mode
 from api_types import Resource
-from api_types._internal import R, differences, kind_info, render
+from api_types._internal import R, kind_info, render
 from fault import Fault
 
 ALREADY_REFUSED = "already refused"
@@ -98,8 +98,7 @@ def _skipped(name: str, mode: Mode, reason: str, phase: Phase) -> Step:
 
 
 def changed_fields(before: Resource, after: Resource) -> tuple[str, ...]:
-    info = kind_info(type(before))
-    return tuple(map(render, differences(before, after, info.record if info.has_hidden_fields else None)))
+    return tuple(map(render, kind_info(type(before)).differences(before, after)))
 
 
 def refused(review: Review[R], denials: Sequence[Fault]) -> Review[R]:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from admission._core import Identity, Operation, Phase, Request, current_identity, is_failure
 from admission._storage import Reads
-from admission._tables._drafts import Draft, Mutation, Mutations, Tenants, changed_values, patch_from
+from admission._tables._drafts import Draft, Mutation, Mutations, Tenants, patch_from
 from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
-from admission._tables._kinds import Row, renamed, row_of
+from admission._tables._kinds import Row, changed_values, renamed, row_of
 from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._reviewing import Reviewer
@@ -190,7 +190,7 @@ class Batch:
                 values = {name: draft.values.get(name) for name in table.types}
                 rows[place] = row_of(kind, values, _NEW_TENANT if tenant is MISSING else tenant, f"(new {place + 1})")
         reads = Reads(Before(self._database, ()), self._database.waiter)
-        requests = [Request.create(row, identity=identity) for row in rows.values()]
+        requests = [Request.create(row, store=reads, identity=identity) for row in rows.values()]
         # Gates read the tables as they were before the batch, which these reads show only for its first statement.
         gates_wait = bool(self._entries or self._inserts) and has_rules(self._guard, Phase.GATE, kind)
         phases = [Phase.MUTATING] if gates_wait else [Phase.GATE, Phase.MUTATING]

@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from admission._core import Review
-from admission._tables._kinds import Row
+from admission._tables._kinds import Row, changed_values
 from admission._tables._reading import Kind
 from admission._tables._schema import Database
 from admission._tables._values import MISSING, name_of
-from api_types._internal import same
 
 
 class Draft(NamedTuple):
@@ -56,15 +55,6 @@ class Tenants:
             MISSING if any(name in draft.unknown for name in deciding) else tenant
             for draft, tenant in zip(drafts, tenants, strict=True)
         ]
-
-
-def changed_values(before: Row[Any], after: Row[Any]) -> dict[str, Any]:
-    if before.spec is after.spec:
-        return {}
-    held = vars(before.spec)
-    return {
-        name: each for name, each in vars(after.spec).items() if each is not held[name] and not same(each, held[name])
-    }
 
 
 def patch_from(draft: Draft, sent: Row[Any], review: Review[Any]) -> dict[str, Any]:

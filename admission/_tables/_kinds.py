@@ -1,7 +1,7 @@
 """A table as a kind, and its rows as resources."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
@@ -15,11 +15,13 @@ from api_types._internal import (
     FrozenDict,
     KindInfo,
     Mention,
+    Path,
     Record,
     Scalar,
     Sealed,
     Shape,
     assemble,
+    differences,
     json_of,
     merge_patch,
     record_of,
@@ -90,6 +92,10 @@ class _Info(KindInfo):
 
     def holds_amounts(self, text: str) -> bool:
         return self._table.types.get(text.removeprefix("spec.")) in (int, float, Decimal, None)
+
+    def differences(self, old: Any, new: Any) -> Iterable[Path]:
+        columns = (("spec", name) for name in changed_values(old, new))
+        return *differences(old.metadata, new.metadata, ("metadata",)), *columns
 
     def term(self, text: str, value: Any) -> str:
         return value if isinstance(value, Text) else text_of(value)
@@ -203,6 +209,15 @@ def row_of(kind: type[AnyRow], values: dict[str, Any], tenant: Any, unnamed: str
     metadata = Metadata(name=name, namespace=namespace_of(tenant) if kind.namespaced else None)
     row: AnyRow = assemble(kind, metadata, Columns(values, kind.secret), None)
     return row
+
+
+def changed_values(before: Row[Any], after: Row[Any]) -> dict[str, Any]:
+    if before.spec is after.spec:
+        return {}
+    held = vars(before.spec)
+    return {
+        name: each for name, each in vars(after.spec).items() if each is not held[name] and not same(each, held[name])
+    }
 
 
 def renamed(row: AnyRow, suffix: str) -> AnyRow:

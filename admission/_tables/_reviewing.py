@@ -9,10 +9,10 @@ import attrs
 
 from admission._core import LEFT_OUT, Phase, Request, Review, has_remote_rules, refused, with_remote_verdict
 from admission._storage import NO_LOOP, Reads
-from admission._tables._drafts import Mutations, changed_values
+from admission._tables._drafts import Mutations
 from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
-from admission._tables._kinds import Columns, Row
+from admission._tables._kinds import Columns, Row, changed_values
 from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._schema import Database, Values, refusal

@@ -27,6 +27,7 @@ from api_types._shape import (
     all_fields,
     all_shapes,
     class_list,
+    differences,
     find,
     once,
     record_of,
@@ -130,6 +131,10 @@ class KindInfo:
     def find(self, obj: ResourceLike, text: str) -> list[tuple[Path, Any]]:
         """Every value at a path, with its own path."""
         return find(obj, self.path(text))
+
+    def differences(self, old: Any, new: Any) -> Iterable[Path]:
+        """Where two of its objects differ. No path leads into a secret."""
+        return differences(old, new)
 
     def term(self, text: str, value: Any) -> str:
         """What a value at a path is indexed under. It may be given as the field holds it, or as a document does."""

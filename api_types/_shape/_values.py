@@ -1,7 +1,7 @@
 """Reading decoded objects by the keys of their documents."""
 
 import enum
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -134,13 +134,8 @@ def unchanged(old: Any, new: Any, path: Path) -> bool:
     return same(old, new)
 
 
-def differences(old: Any, new: Any, shape: Shape | None = None) -> Iterable[Path]:
-    """The paths at which two values differ. None leads into a field that its class, or `shape`, keeps out of `repr`."""
-    found = _differences(old, new, ())
-    return found if shape is None else dict.fromkeys(each[: hidden_depth(shape, each)] for each in found)
-
-
-def _differences(old: Any, new: Any, path: Path) -> Iterator[Path]:
+def differences(old: Any, new: Any, path: Path = ()) -> Iterator[Path]:
+    """The paths at which two values differ. It does not look inside a field that is kept out of `repr`."""
     if old is new:
         return
     if type(old) is type(new) and (fields := _fields(old)):
@@ -149,18 +144,19 @@ def _differences(old: Any, new: Any, path: Path) -> Iterator[Path]:
             if before is after:
                 continue
             if not field.hidden:
-                yield from _differences(before, after, (*path, key))
+                yield from differences(before, after, (*path, key))
             elif not same(before, after):
                 yield (*path, key)
     elif type(old) is type(new) and isinstance(old, Sealed):
-        yield from (path + each for each in differences(old.__document__, new.__document__, record_of(old.__class__)))
+        shape, inside = record_of(old.__class__), differences(old.__document__, new.__document__)
+        yield from dict.fromkeys(path + each[: hidden_depth(shape, each)] for each in inside)
     elif isinstance(old, dict) and isinstance(new, dict):
         old, new = _by_text(old), _by_text(new)
         for key in {**old, **new}:
             if key not in old or key not in new:
                 yield (*path, key)
             elif old[key] is not new[key]:
-                yield from _differences(old[key], new[key], (*path, key))
+                yield from differences(old[key], new[key], (*path, key))
     elif not same(old, new):
         yield path
 

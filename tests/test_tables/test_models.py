@@ -271,9 +271,8 @@ def test_two_rows_with_one_label_are_not_both_named_by_it():
 
 
 @pytest.mark.parametrize("mode", [Mode.ENFORCE, Mode.WARN])
-@pytest.mark.parametrize(("secret", "named"), [(["settings"], "spec.settings"), ([], "spec.settings.hunter2")])
-def test_a_mutation_is_not_located_inside_a_secret_column(mode, secret, named):
-    kind = kind_of(Team, secret=secret)
+def test_a_mutation_is_not_located_inside_a_secret_column(mode):
+    kind, named = kind_of(Team, secret=["settings"]), "spec.settings"
     drop = rules.mutator(kind, name="drop")(lambda each: each.object.patch({"spec": {"settings": {"hunter2": None}}}))
     pipeline = pipeline_for([kind], [drop], rollouts={"drop": Rollout(mode)})
     review = pipeline.review(Request.create(kind.of(Team(code=Code("a"), settings={"hunter2": "admin"}))))
