@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from admission._core import Identity, Operation, Phase, Request, current_identity, is_failure
 from admission._storage import Reads
-from admission._tables._drafts import Draft, Mutation, Mutations, Tenants, patch_from
+from admission._tables._drafts import Draft, Mutations, Tenants, mutations_of
 from admission._tables._guard import Guard, has_rules
 from admission._tables._journal import Journal
 from admission._tables._kinds import Row, changed_values, renamed, row_of
@@ -16,7 +16,7 @@ from admission._tables._locks import Locks
 from admission._tables._reading import Before, Kind, by_key
 from admission._tables._reviewing import Reviewer
 from admission._tables._schema import Database, Values, cannot_check, refusal
-from admission._tables._values import MISSING, frozen, name_of, namespace_of, thawed
+from admission._tables._values import MISSING, name_of, namespace_of, thawed
 from api_types._internal import EMPTY
 from fault import Internal
 
@@ -68,16 +68,10 @@ class Batch:
         tenants = self._tenants.of(kind, drafts)
         known = {namespace_of(each) for each in tenants if each is not MISSING} if kind.namespaced else {None}
         self._locks.take({self._scope(kind, Operation.CREATE, each) for each in known})
-        mutations = [] if early else self._early[kind][: len(drafts)]
-        del self._early[kind][: len(mutations)]
-        if any(mutations):
-            self._drafted[kind] = _Insert(kind, (), identity, mutations)
+        if not early and any(applied := self._take_early(kind, len(drafts))):
+            self._drafted[kind] = _Insert(kind, (), identity, applied)
             return [{} for _ in drafts]
-        mutations = [{} for _ in drafts]
-        if has_rules(self._guard, Phase.MUTATING, kind):
-            for place, patch in self._mutate(kind, drafts, tenants, identity):
-                sent = drafts[place].values
-                mutations[place] = {name: Mutation(frozen(sent.get(name)), each) for name, each in patch.items()}
+        mutations = self._mutate(kind, drafts, tenants, identity)
         if early:
             self._early[kind] += mutations
         else:
@@ -180,10 +174,18 @@ class Batch:
     def _scope(self, kind: Kind, operation: Operation, namespace: str | None) -> str | None:
         return self._guard.pipeline.lock_scope(kind.gvk, operation, namespace, by_value=True)
 
+    def _take_early(self, kind: Kind, count: int) -> list[Mutations]:
+        taken = self._early[kind][:count]
+        del self._early[kind][:count]
+        return taken
+
     def _mutate(
         self, kind: Kind, drafts: Sequence[Draft], tenants: Sequence[Any], identity: Identity
-    ) -> Iterable[tuple[int, dict[str, Any]]]:
+    ) -> list[Mutations]:
         """They run again on the whole row. So a failure counts only there, and so does a refusal of a partial row."""
+        mutations: list[Mutations] = [{} for _ in drafts]
+        if not has_rules(self._guard, Phase.MUTATING, kind):
+            return mutations
         rows, table = {}, kind.table
         for place, (draft, tenant) in enumerate(zip(drafts, tenants, strict=True)):
             if tenant is not MISSING or table.tenant == table.key:
@@ -203,7 +205,9 @@ class Batch:
         if denials and not gates_wait:
             self._journal.add(reviews, stored=False)
             raise refusal(denials)
-        return [(place, patch_from(drafts[place], rows[place], review)) for place, review in pairs]
+        for place, review in pairs:
+            mutations[place] = mutations_of(drafts[place], rows[place], review)
+        return mutations
 
     def _remember(
         self,

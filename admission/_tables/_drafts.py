@@ -7,7 +7,7 @@ from admission._core import Review
 from admission._tables._kinds import Row, changed_values
 from admission._tables._reading import Kind
 from admission._tables._schema import Database
-from admission._tables._values import MISSING, name_of
+from admission._tables._values import MISSING, frozen, name_of
 
 
 class Draft(NamedTuple):
@@ -57,7 +57,8 @@ class Tenants:
         ]
 
 
-def patch_from(draft: Draft, sent: Row[Any], review: Review[Any]) -> dict[str, Any]:
+def mutations_of(draft: Draft, sent: Row[Any], review: Review[Any]) -> Mutations:
     """A value that is not known yet only seemed to be null, so the mutators get to it after the INSERT."""
     changed = {} if review.denials else changed_values(sent, review.object)
-    return {name: each for name, each in changed.items() if name not in draft.unknown}
+    known = (name for name in changed if name not in draft.unknown)
+    return {name: Mutation(frozen(draft.values.get(name)), changed[name]) for name in known}

@@ -40,7 +40,7 @@ class Reviewer:
         """`earlier` has, for each request, what the mutators did before its INSERT."""
         self.locks.take(self.guard.pipeline.locks(requests, by_value=True))
         reviews = self._refuse_moves(requests) or self._review(requests, earlier)
-        mutated = [_mutations(*each) for each in zip(requests, reviews, strict=True)]
+        mutated = [_values_to_store(*each) for each in zip(requests, reviews, strict=True)]
         stored = [each.object for each in requests]
         if any(mutated) and _allowed(reviews):
             stored = self._store(requests, mutated)
@@ -142,7 +142,7 @@ def _allowed(reviews: _Reviews) -> bool:
     return not any(each.denials for each in reviews)
 
 
-def _mutations(request: Request[Any], review: Review[Any]) -> dict[str, Any]:
+def _values_to_store(request: Request[Any], review: Review[Any]) -> dict[str, Any]:
     return {} if request.object is None else changed_values(request.object, review.object)
 
 
