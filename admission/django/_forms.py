@@ -2,29 +2,27 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from contextvars import ContextVar
-from typing import Any, cast
+from typing import Any
 
 import attrs
-from django.core.exceptions import NON_FIELD_ERRORS, ObjectDoesNotExist, ValidationError
-from django.db import DataError, IntegrityError, models, router, transaction
+from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
+from django.db import router, transaction
 from django.forms.formsets import DELETION_FIELD_NAME
 
 from admission._core import Phase
 from admission._storage import setting
 from admission.django._calls import Call
 from admission.django._guard import GUARDS, Guarded, active
-from admission.django._internals import Method, save_without_signals
-from admission.django._models import Model
+from admission.django._internals import Method
+from admission.django._rehearsal import awaits_tenant, dry_run
 from admission.django._web import column_of, refusal_in, sentence
 from fault import Fault, Internal
 
 _WORDED_BY_FORMS = {"invalid", "required", "missing", "empty", "incomplete", "overflow", "contradiction"}
 """A form replaces the message of an error that has one of its own codes. Its others have an underscore."""
-_UNFINISHED = IntegrityError, DataError, ObjectDoesNotExist, TypeError, ValueError, ValidationError
-"""What the save of an instance raises if that is not yet a row which the database would take."""
 
 
 @attrs.define
@@ -59,7 +57,7 @@ class _Submission:
         if len(instances) < 2 or not codes or any(each.admission in gates for each in self.found):
             return False
         try:
-            _dry_run(guard, using, instances)
+            dry_run(guard, using, instances)
         except Fault as fault:
             return all(each.status < Internal.status and each.code not in codes for each in fault.leaves())
         return True
@@ -74,10 +72,10 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
     guard, submission = active(using := router.db_for_write(type(self), instance=self)), _submission.get()
     if not (guard and guard._holds(type(self))) or guard._transaction().call:
         return
-    if (submission and submission.leaves_it_to_the_save()) or _awaits_tenant(guard, self, exclude):
+    if (submission and submission.leaves_it_to_the_save()) or awaits_tenant(guard, self, exclude):
         return
     try:
-        _dry_run(guard, using, [self])
+        dry_run(guard, using, [self])
     except Fault as fault:
         if exclude and any(each.code == "admission-crashed" for each in fault.leaves()):
             return  # a rule may have met a field that is invalid or not yet set, and will crash again if not
@@ -90,49 +88,6 @@ def clean_instance(clean: Method, self: Any, exclude: Any = None, *arguments: An
                 excluded = {each.attname for each in self._meta.concrete_fields if each.name in exclude}
                 submission.found += (each for each in fault.leaves() if column_of(each) not in excluded)
             raise ValidationError(errors) from fault
-
-
-def _awaits_tenant(guard: Guarded, instance: Any, exclude: Collection[str]) -> bool:
-    """Whether the caller has yet to give a new row its tenant, so that the rules would be asked about another."""
-    for table in (cast(Model, kind.table) for kind in guard.kinds):
-        if table.path and isinstance(instance, table.model) and table.path[0].name in exclude:
-            holder = instance
-            for field in table.path:
-                if holder is None or not holder._state.adding:
-                    break
-                parent = field.get_cached_value(holder, None) if field.is_relation else None
-                if parent is None and not field.primary_key and getattr(holder, field.attname) in (None, ""):
-                    return True
-                holder = parent
-    return False
-
-
-def _dry_run(guard: Guarded, using: str, instances: Sequence[Any]) -> None:
-    """Raise what the rules say to these rows as one batch. An unfinished one meets them only when it is saved."""
-    copies: dict[int, Any] = {}
-    with suppress(*_UNFINISHED), guard._call() as call:
-        _rehearse(instances[0], using, copies, lambda: call.batch.undo(None))
-        for each in instances[1:]:
-            _rehearse(each, using, copies)
-        guard._settle(call, dry_run=True)
-        transaction.set_rollback(True, using)
-
-
-def _rehearse(
-    instance: Any, using: str, copies: dict[int, Any], forget_parents: Callable[[], None] = lambda: None
-) -> None:
-    """Write a copy, after the unsaved parents that it has if it is an inline. Those have forms of their own."""
-    trial = copies[id(instance)] = object.__new__(type(instance))
-    vars(trial).update(instance.__getstate__())  # copy.copy would need the model to be in an installed app
-    for field in trial._meta.concrete_fields:
-        if isinstance(field, models.FileField):
-            vars(trial)[field.attname] = getattr(instance, field.attname).name  # which leaves an upload unsaved
-        elif field.is_relation and (parent := field.get_cached_value(trial, None)) is not None and parent._state.adding:
-            if id(parent) not in copies:
-                _rehearse(parent, using, copies)
-            setattr(trial, field.name, copies[id(parent)])
-    forget_parents()
-    save_without_signals(trial, using)
 
 
 def _by_field(fault: Fault, instance: Any, shown: Collection[str]) -> dict[str, list[ValidationError]]:
