@@ -79,7 +79,7 @@ class DefinedKindInfo(KindInfo):
 
     @functools.cached_property
     def envelope(self) -> Record:
-        return self.envelope_in(self.kind.api_version)
+        return self.envelope_in(self.kind.api_version) if self.definition.write_only else self.record
 
     def _json_schema(self, root: Node, writer: Any) -> dict[str, Any]:
         schema = json_schema_of(root)

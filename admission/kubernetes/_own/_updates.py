@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from admission._cel import amount_of_quantity
+from admission.kubernetes._own._checks import Fields
 from api_types._internal import Path, Problem, at
-
-Fields = Mapping[str, Any]
 
 _IMMUTABLE = {
     "CSIDriver": "spec.attachRequired spec.volumeLifecycleModes",
@@ -109,8 +108,9 @@ def _differences(new: Any, old: Any, path: Path) -> Iterator[Path]:
         for key, each in new.items():
             yield from _differences(each, at(old, (key,)), (*path, key))
     elif isinstance(new, list | tuple) and old and isinstance(old[0], Mapping) and len(new) <= len(old):
-        for index, each in enumerate(new if len(new) == len(old) else ()):
-            yield from _differences(each, old[index], (*path, index))
+        if len(new) == len(old):  # a shorter list may only lack what the cluster has added
+            for index, each in enumerate(new):
+                yield from _differences(each, old[index], (*path, index))
     elif new is not None and old is not None and path[-2] in ("limits", "requests"):
         yield from [path] if amount_of_quantity(new) != amount_of_quantity(old) else ()
     elif new is not None and new != old:
